@@ -1,0 +1,73 @@
+/** What tests and the sandbox's command may ask of the local Azure, outside Azure's own API. All of it is JSON. */
+export type ControlRequest =
+  | FaultRequest
+  | { readonly kind: "inventory" }
+  | { readonly kind: "journal" }
+  | ArmCallRequest
+  | { readonly kind: "run"; readonly machine: string; readonly script: string };
+
+export type FaultRequest =
+  | {
+      readonly kind: "fault";
+      readonly fault: "power-off" | "delete" | "fail-boot" | "throttle" | "quota" | "clear";
+      /** A host name. `power-off` and `delete` need it; with `fail-boot` it is a prefix that narrows the fault. */
+      readonly machine?: string;
+    }
+  | { readonly kind: "fault"; readonly fault: "errors"; readonly status: 409 | 429 | 500; readonly count: number };
+
+/** One call as the subscription's owner. It waits for the call's operation, and is exempt from throttles and faults. */
+export interface ArmCallRequest {
+  readonly kind: "arm";
+  readonly method: string;
+  readonly path: string;
+  readonly apiVersion: string;
+  readonly body?: unknown;
+}
+
+/** A refusal is a result too. An operation that fails after it was accepted gives status 500 and its error. */
+export interface ArmCallResult {
+  readonly status: number;
+  readonly body: unknown;
+}
+
+export interface Inventory {
+  readonly resources: readonly { readonly id: string; readonly type: string }[];
+  readonly machines: readonly InventoryMachine[];
+}
+
+export interface InventoryMachine {
+  readonly id: string;
+  readonly hostName: string;
+  readonly address: string;
+  readonly powerState: PowerState;
+  readonly tags: Readonly<Record<string, string>>;
+}
+
+export type PowerState = "starting" | "running" | "stopped";
+
+export type Journal = readonly JournalEntry[];
+export type JournalEntry = JournalRequest | JournalMachineEvent;
+
+export interface JournalRequest {
+  readonly kind: "request";
+  /** ISO 8601. */
+  readonly time: string;
+  readonly method: string;
+  readonly path: string;
+  readonly status: number;
+  /** `owner`, `pulumi` (the owner, through the provider), `control`, `anonymous`, or `identity:NAME`. */
+  readonly caller: string;
+}
+
+export interface JournalMachineEvent {
+  readonly kind: "machine";
+  readonly time: string;
+  readonly event: "created" | "powered-off" | "powered-on" | "deleted";
+  readonly hostName: string;
+}
+
+export interface RunResult {
+  readonly exitCode: number;
+  readonly stdout: string;
+  readonly stderr: string;
+}
