@@ -1,0 +1,43 @@
+import { ArmError, tooManyRequests } from "./arm/errors";
+
+const THROTTLE_ONE_IN = 4;
+
+/** The faults that are switched on. */
+export class Faults {
+  /** The scripts of new machines fail if their host name starts with this. */
+  failingBootPrefix: string | undefined;
+  noSpareCores = false;
+  throttling = false;
+  errors: { status: 409 | 429 | 500; count: number } | undefined;
+  private requestsSeen = 0;
+  private readonly throttled = new Set<string>();
+
+  clear(): void {
+    this.failingBootPrefix = undefined;
+    this.noSpareCores = false;
+    this.throttling = false;
+    this.errors = undefined;
+  }
+
+  failsBootOf(hostName: string): boolean {
+    return this.failingBootPrefix !== undefined && hostName.toLowerCase().startsWith(this.failingBootPrefix);
+  }
+
+  /** Throws if this request is one that should fail. Counted errors spare machines, whose polling would use them up. */
+  strike(method: string, path: string, fromOwner: boolean): void {
+    if (this.throttling) this.throttleSome(`${method} ${path}`);
+    const errors = this.errors;
+    if (!errors || errors.count <= 0 || !fromOwner || (errors.status === 409 && method === "GET")) return;
+    errors.count--;
+    if (errors.status === 429) throw tooManyRequests("injected", 1);
+    const code = errors.status === 409 ? "AnotherOperationInProgress" : "InternalServerError";
+    throw new ArmError(errors.status, code, "The sandbox was asked to fail this request.");
+  }
+
+  /** A retry is let through, so that bad luck alone never exhausts a client's attempts. */
+  private throttleSome(request: string): void {
+    if (this.throttled.delete(request) || ++this.requestsSeen % THROTTLE_ONE_IN !== 0) return;
+    this.throttled.add(request);
+    throw tooManyRequests("injected", 1);
+  }
+}
