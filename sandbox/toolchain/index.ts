@@ -1,0 +1,98 @@
+import { join } from "node:path";
+import { withLock } from "../concurrency";
+import { type Log, logToStderr } from "../log";
+import { cacheHome } from "../paths";
+import { baseImageRecipe } from "./base-image";
+import { ensureEntry, entryPath, isCached, type Recipe, removeAbandonedWork } from "./cache";
+import { removeGoCaches } from "./go";
+import { installedNode, installedPlugin, installedPulumi } from "./installed";
+import { DEFAULT_KUBERNETES_VERSIONS, kubernetesRecipe } from "./kubernetes";
+import * as recipes from "./recipes";
+import * as requirements from "./requirements";
+
+/** Paths of programs, or of the folders that hold them. */
+export interface Toolchain {
+  readonly node: string;
+  readonly pulumiFolder: string;
+  readonly kubernetesProvider: string;
+  readonly azuriteScript: string;
+  readonly baseImage: string;
+  readonly cloudProviderFolder: string;
+  readonly corednsFolder: string;
+  /** By version. */
+  readonly etcdFolders: Readonly<Record<string, string>>;
+  /** By version. */
+  readonly kubernetesFolders: Readonly<Record<string, string>>;
+}
+
+export interface ToolchainOptions {
+  /** Wanted besides the default ones. */
+  readonly kubernetesVersions?: readonly string[];
+  readonly log?: Log;
+}
+
+const HEARTBEAT_MS = 60_000;
+
+/** Checks the host, and then fetches or builds whatever the cache lacks. */
+export async function ensureToolchain(options: ToolchainOptions = {}): Promise<Toolchain> {
+  const { kubernetesVersions = [], log = logToStderr } = options;
+  requirements.requireSupportedHost(requirements.thisHost());
+  const { toolchain, needed } = await plan([...new Set([...DEFAULT_KUBERNETES_VERSIONS, ...kubernetesVersions])]);
+  const missing = needed.filter((recipe) => !isCached(recipe));
+
+  if (missing.length > 0) requirements.requireMicromamba();
+  const forBaseImage = missing.includes(baseImageRecipe) ? requirements.NEEDED_FOR_BASE_IMAGE : {};
+  await requirements.installMissing({ ...requirements.NEEDED_TO_RUN, ...forBaseImage }, log);
+  await requirements.requireKernelFeatures();
+
+  if (missing.length > 0) {
+    const onWait = (): void => log("Waiting for another set-up to finish");
+    await withLock(join(cacheHome(), "locks", "setup"), onWait, () => makeAll(missing, log));
+  }
+  return toolchain;
+}
+
+async function plan(kubernetesVersions: readonly string[]): Promise<{ toolchain: Toolchain; needed: Recipe[] }> {
+  const needed: Recipe[] = [];
+  const need = (recipe: Recipe): string => {
+    needed.push(recipe);
+    return entryPath(recipe);
+  };
+  const needEach = (versions: readonly string[], recipe: (version: string) => Recipe): Record<string, string> =>
+    Object.fromEntries(versions.map((version) => [version, need(recipe(version))]));
+
+  const node = join(installedNode() ?? need(recipes.nodeRecipe()), "bin", "node");
+  const providerFolder = installedPlugin("kubernetes") ?? need(recipes.kubernetesProviderRecipe());
+  const toolchain = {
+    node,
+    pulumiFolder: (await installedPulumi()) ?? need(recipes.pulumiRecipe()),
+    kubernetesProvider: join(providerFolder, "pulumi-resource-kubernetes"),
+    azuriteScript: join(need(recipes.azuriteRecipe), "node_modules/azurite/dist/src/blob/main.js"),
+    baseImage: need(baseImageRecipe),
+    cloudProviderFolder: need(recipes.cloudProviderRecipe()),
+    corednsFolder: need(recipes.corednsRecipe()),
+    etcdFolders: needEach(recipes.ETCD_VERSIONS, recipes.etcdRecipe),
+    kubernetesFolders: needEach(kubernetesVersions, kubernetesRecipe),
+  };
+  return { toolchain, needed };
+}
+
+/** Makes the entries side by side. The first failure stops the rest. */
+async function makeAll(missing: readonly Recipe[], log: Log): Promise<void> {
+  log(`Setting up the sandbox's programs in ${cacheHome()}. This happens once, and is safe to interrupt.`);
+  log("With nothing cached and everything to compile, it takes up to 20 minutes on two cores.");
+  await removeAbandonedWork();
+
+  const heartbeat = setInterval(() => {
+    const names = missing.filter((recipe) => !isCached(recipe)).map(({ name }) => name);
+    log(`Still setting up: ${names.join(", ")}`);
+  }, HEARTBEAT_MS);
+  const failure = new AbortController();
+  const make = (recipe: Recipe): Promise<unknown> =>
+    ensureEntry(recipe, log, failure.signal).catch((error: unknown) => failure.abort(error));
+  await Promise.all(missing.map(make));
+  clearInterval(heartbeat);
+
+  failure.signal.throwIfAborted();
+  await removeGoCaches();
+}
