@@ -1,0 +1,57 @@
+import { mkdir } from "node:fs/promises";
+import type { IncomingMessage, OutgoingHttpHeaders, ServerResponse } from "node:http";
+import type { Layout } from "../layout";
+import { messageOf } from "../log";
+import type { Site } from "../services";
+import type { Toolchain } from "../toolchain";
+import { DOWNLOAD_HOSTS, Downloads } from "./downloads";
+import { baseLayer } from "./images";
+import { assemblePrograms } from "./programs";
+import { Registry, REGISTRY_HOSTS } from "./registry";
+
+interface Answer {
+  readonly status: number;
+  readonly body: string | Buffer;
+  readonly headers?: OutgoingHttpHeaders;
+}
+
+export const MIRRORED_HOSTS = [...DOWNLOAD_HOSTS, ...REGISTRY_HOSTS];
+
+/** Answers for the hosts that machines download programs and images from. */
+export async function startMirror(layout: Layout, toolchain: Toolchain): Promise<Site> {
+  await assemblePrograms(layout, toolchain);
+  const workFolder = layout.path("mirror");
+  await mkdir(workFolder);
+  const versions = { kubernetes: Object.keys(toolchain.kubernetesFolders), etcd: Object.keys(toolchain.etcdFolders) };
+  const downloads = new Downloads(versions.kubernetes, workFolder);
+  const registry = new Registry(versions, await baseLayer(toolchain.baseImage), workFolder);
+
+  async function answer(request: IncomingMessage): Promise<Answer> {
+    if (request.method !== "GET" && request.method !== "HEAD") return { status: 405, body: "The mirror is read-only." };
+    const { hostname, pathname } = new URL(request.url ?? "/", `https://${request.headers.host}`);
+    if (REGISTRY_HOSTS.includes(hostname)) {
+      const found = await registry.find(hostname, pathname);
+      const headers = { "content-type": found?.mediaType, "docker-content-digest": found?.digest };
+      if (found) return { status: 200, body: found.content, headers };
+    } else {
+      const body = await downloads.find(hostname + pathname);
+      if (body) return { status: 200, body };
+    }
+    console.error(`The mirror has no ${hostname}${pathname}`);
+    return { status: 404, body: "Not Found" };
+  }
+
+  return {
+    servesHost: (host) => MIRRORED_HOSTS.includes(host),
+    handleHttps(request, response) {
+      answer(request).then(
+        (found) => send(response, found),
+        (error: unknown) => send(response, { status: 500, body: messageOf(error) }),
+      );
+    },
+  };
+}
+
+function send(response: ServerResponse, { status, body, headers }: Answer): void {
+  response.writeHead(status, { ...headers, "content-length": Buffer.byteLength(body) }).end(body);
+}
