@@ -1,0 +1,40 @@
+import { mkdir, readFile, rename, writeFile } from "node:fs/promises";
+import { startAzure } from "./azure";
+import type { ControlRequest } from "./azure/control";
+import { serveControl } from "./control-socket";
+import { startDns } from "./dns";
+import { Layout } from "./layout";
+import { NamespaceHardware } from "./machines";
+import { startMirror } from "./mirror";
+import { serveIdentity, serveSites } from "./services";
+import type { Toolchain } from "./toolchain";
+
+// The sandbox's one long-lived program. It runs in the router, in the sandbox's folder, until it is killed.
+
+async function main(): Promise<void> {
+  const layout = new Layout(process.cwd());
+  const toolchain = JSON.parse(await readFile(layout.toolchainFile, "utf8")) as Toolchain;
+
+  await mkdir(layout.path("azure"));
+  await startDns();
+  const [mirror, azure] = await Promise.all([
+    startMirror(layout, toolchain),
+    startAzure({
+      hardware: new NamespaceHardware(layout, toolchain.baseImage),
+      folder: layout.path("azure"),
+      azuriteCommand: [toolchain.node, toolchain.azuriteScript],
+    }),
+  ]);
+  await serveSites(layout, [mirror, azure]);
+  await serveIdentity((request, response) => azure.handleIdentity(request, response));
+  await serveControl(layout, (request) => azure.control(request as ControlRequest));
+
+  // `up` waits for this file, and must not read half of it.
+  await writeFile(`${layout.signInFile}.new`, JSON.stringify(azure.environment));
+  await rename(`${layout.signInFile}.new`, layout.signInFile);
+}
+
+main().catch((error: unknown) => {
+  console.error(error);
+  process.exit(1);
+});
