@@ -29,8 +29,6 @@ export interface AzureOptions {
   readonly folder: string;
   /** The program and leading arguments that start `azurite-blob`. */
   readonly azuriteCommand: readonly string[];
-  /** Unused: requests are signed anew for Azurite, which then needs no TLS on loopback. */
-  readonly tls?: { readonly certFile: string; readonly keyFile: string };
   /** Where refusals go. The default is standard error. */
   readonly log?: (line: string) => void;
   readonly now?: () => number;
