@@ -64,6 +64,17 @@ mount_sys() {
       for controller in ${name//,/ }; do ln -s "$name" "$cgroups/$controller"; done
     fi
   done </proc/self/cgroup
+  pin_pod_slices "$cgroups/devices"
+}
+
+# On v1, systemd prunes this hierarchy while the kubelet makes its first pods' cgroups, and a pod that loses
+# the race starts ten seconds late. A cgroup that holds a mount point cannot be pruned.
+pin_pod_slices() {
+  for class in burstable besteffort; do
+    local pin=$1/kubepods.slice/kubepods-$class.slice/pin
+    mkdir -p "$pin"
+    mount -t tmpfs -o ro,size=4k pin "$pin"
+  done
 }
 
 mount_dev() {
