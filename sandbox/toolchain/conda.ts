@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { copyFile, readdir, rename } from "node:fs/promises";
 import { homedir } from "node:os";
 import { join } from "node:path";
@@ -13,11 +14,15 @@ async function install(args: readonly string[], { scratch, signal }: MakeContext
   const prefix = join(scratch, "prefix");
   const root = join(scratch, "mamba");
   // micromamba lists each environment in the home folder. So it gets another home, with the user's settings.
-  const settings = { CONDARC: join(homedir(), ".condarc"), MAMBARC: join(homedir(), ".mambarc") };
+  const settings = { CONDARC: userFile(".condarc"), MAMBARC: userFile(".mambarc") };
   const env = { ...settings, ...process.env, HOME: scratch, MAMBA_ROOT_PREFIX: root, CONDA_PKGS_DIRS: root };
   const options = ["--yes", "--quiet", "--prefix", prefix, "--override-channels", "--channel", "conda-forge"];
   await solves.add(() => run([requireMicromamba(), "create", ...options, ...args], { env, signal }));
   return prefix;
+}
+
+function userFile(name: string): string | undefined {
+  return [join(homedir(), name)].find(existsSync);
 }
 
 /** A package with its libraries. Its programs are in `bin/`. */

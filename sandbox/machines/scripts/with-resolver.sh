@@ -8,4 +8,8 @@ done
 # The host's name cache would answer from outside the sandbox.
 if [[ -d /run/nscd ]]; then mount --no-mtab -t tmpfs none /run/nscd; fi
 shift
+if ! type -P -- "$1" >/dev/null; then
+  echo "error: $1: command not found" >&2
+  exit 127
+fi
 exec "$@"
