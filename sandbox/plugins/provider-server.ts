@@ -67,8 +67,13 @@ function planningMethods(provider: Provider): grpc.UntypedServiceImplementation 
 }
 
 function changingMethods(provider: Provider, canceled: AbortSignal): grpc.UntypedServiceImplementation {
-  const signalFor = (request: { getTimeout(): number }): AbortSignal =>
-    request.getTimeout() > 0 ? AbortSignal.any([canceled, AbortSignal.timeout(request.getTimeout() * 1000)]) : canceled;
+  const signalFor = (request: { getTimeout(): number }): AbortSignal => {
+    const seconds = request.getTimeout() || provider.defaultTimeoutSeconds;
+    if (!seconds) return canceled;
+    const timeout = new AbortController();
+    setTimeout(() => timeout.abort(new Error(`timed out after ${seconds} s`)), seconds * 1000).unref();
+    return AbortSignal.any([canceled, timeout.signal]);
+  };
   return {
     create: unary(async (request: rpc.CreateRequest) => {
       const attempt = { preview: request.getPreview(), signal: signalFor(request) };

@@ -35,6 +35,8 @@ export interface Provider {
   readonly version: string;
   /** If not, the engine sends secrets in the clear and marks the outputs of the same name itself. */
   readonly acceptsSecrets: boolean;
+  /** Applies where a resource has no `customTimeouts`. */
+  readonly defaultTimeoutSeconds?: number;
   configure?(config: Properties): void;
   check(subject: Subject, olds: Properties, news: Properties): Promise<Checked>;
   diff(subject: Subject, olds: Properties, news: Properties): Difference;

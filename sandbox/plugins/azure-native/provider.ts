@@ -8,7 +8,7 @@ import {
   type Stored,
   type Subject,
 } from "../provider";
-import { changesBetween, filterKeys, mapValues, UNKNOWN, type Properties } from "../values";
+import { changesBetween, filterKeys, isObject, mapValues, UNKNOWN, type Properties } from "../values";
 import { ArmClient } from "./arm-client";
 import type { Transport } from "./https";
 import { nameInput, pathInputs, resourceType, type ResourceType } from "./resource-types";
@@ -16,11 +16,11 @@ import { applyDrift, toBody, toInputs, toOutputs } from "./shapes";
 
 /** Stored beside a random name: only then can a replacement be made before its predecessor goes. */
 const CREATE_BEFORE_DELETE = "__createBeforeDelete";
-const DEFAULT_TIMEOUT_MS = 120 * 60_000;
 
 export class AzureNativeProvider implements Provider {
   readonly version = "3.28.0";
   readonly acceptsSecrets = false;
+  readonly defaultTimeoutSeconds = 120 * 60;
   private config: Properties = {};
   private client: ArmClient | undefined;
 
@@ -37,7 +37,9 @@ export class AzureNativeProvider implements Provider {
     const type = resourceType(subject.type);
     const inputs: Properties = { ...news, ...defaultName(type, subject, olds, news), azureApiVersion: type.apiVersion };
     if (type.inputs.includes("location")) inputs.location ??= olds.location ?? (await this.defaultLocation(inputs));
-    const unsupported = Object.keys(news).filter((key) => ![...type.inputs, ...pathInputs(type)].includes(key));
+    // `ignoreChanges: ["*"]` hands back the inputs that an earlier check added.
+    const known = [...type.inputs, ...pathInputs(type), "azureApiVersion", CREATE_BEFORE_DELETE];
+    const unsupported = Object.keys(news).filter((key) => !known.includes(key));
     const missing = pathInputs(type).filter((key) => inputs[key] === undefined);
     const failures = [
       ...unsupported.map((property) => ({ property, reason: "The sandbox's azure-native provider lacks this input." })),
@@ -88,7 +90,7 @@ export class AzureNativeProvider implements Provider {
   }
 
   async delete(subject: Subject, { id }: Stored, signal: AbortSignal): Promise<void> {
-    await this.arm.delete(id, resourceType(subject.type).apiVersion, withDefaultTimeout(signal));
+    await this.arm.delete(id, resourceType(subject.type).apiVersion, signal);
   }
 
   async invoke(token: string): Promise<Properties> {
@@ -109,9 +111,8 @@ export class AzureNativeProvider implements Provider {
     id: string,
     inputs: Properties,
     live: Properties | undefined,
-    canceled: AbortSignal,
+    signal: AbortSignal,
   ): Promise<Properties> {
-    const signal = withDefaultTimeout(canceled);
     const body = toBody(type, inputs);
     const liveProperties = (live?.properties ?? {}) as Properties;
     for (const list of omittedLists(type, inputs)) (body.properties as Properties)[list] = liveProperties[list] ?? [];
@@ -181,9 +182,10 @@ function omittedLists(type: ResourceType, inputs: Properties): string[] {
   return (type.keptLists ?? []).filter((list) => inputs[list] === undefined);
 }
 
-/** Outputs that are left out are unknown. An identity's output has another shape than its input. */
+/** Outputs that are left out are unknown. So are nested objects, to which Azure adds fields. */
 function previewOutputs(type: ResourceType, inputs: Properties): Properties {
-  const echoed = filterKeys(inputs, (key) => type.inputs.includes(key) && key !== "identity");
+  const isNested = (key: string): boolean => key !== "tags" && [inputs[key]].flat().some(isObject);
+  const echoed = filterKeys(inputs, (key) => type.inputs.includes(key) && !isNested(key));
   return { ...echoed, name: inputs[nameInput(type)], azureApiVersion: type.apiVersion };
 }
 
@@ -191,8 +193,4 @@ function inputsInId(type: ResourceType, id: string): Properties {
   const pattern = new RegExp(`^${type.path.replace("/{scope}", "{scope}").replace(/\{(\w+)\}/g, "(?<$1>.+)")}$`, "i");
   const values = filterKeys(pattern.exec(id)?.groups ?? {}, (key) => key !== "subscriptionId");
   return { ...values, azureApiVersion: type.apiVersion };
-}
-
-function withDefaultTimeout(signal: AbortSignal): AbortSignal {
-  return AbortSignal.any([signal, AbortSignal.timeout(DEFAULT_TIMEOUT_MS)]);
 }
