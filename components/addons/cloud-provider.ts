@@ -1,0 +1,73 @@
+import { RoleBinding } from "@pulumi/kubernetes/rbac/v1";
+import type * as pulumi from "@pulumi/pulumi";
+import { CLOUD_CONFIG } from "../../model/boot/cloud-config";
+import { account, type AddonContext, allow, MASTER_LABEL, NAMESPACE, nodeDaemon, RBAC } from "./parts";
+
+const CONTROLLER_PORT = 10268;
+const READ = ["get", "list", "watch"];
+
+/** On every node: sets its provider id, zone and size, and lifts the taint with which it registered. */
+export function cloudNodeManager(context: AddonContext): pulumi.Resource {
+  const name = "cloud-node-manager";
+  const rights = [allow("", ["nodes"], [...READ, "update", "patch"]), allow("", ["nodes/status"], ["patch"])];
+  const container = {
+    // Keeps pods off a node until it has its route.
+    command: [name, "--node-name=$(NODE_NAME)", "--wait-routes=true"],
+    resources: { requests: { cpu: "50m", memory: "50Mi" } },
+  };
+  return nodeDaemon(context, { name, container }, account(context, name, rights));
+}
+
+/** On the masters, one leading: writes the pods' routes and Services' balancers, and removes Nodes whose machine is gone. */
+export function cloudControllerManager(context: AddonContext): pulumi.Resource {
+  const name = "cloud-controller-manager";
+  const { clusterName, network } = context.spec;
+  const rights = [
+    allow("", ["nodes"], [...READ, "update", "patch", "delete"]),
+    allow("", ["nodes/status"], ["patch"]),
+    allow("", ["services", "services/status"], [...READ, "update", "patch"]),
+    allow("", ["events"], ["create", "update", "patch"]),
+    allow("discovery.k8s.io", ["endpointslices"], READ),
+    allow("coordination.k8s.io", ["leases"], ["get", "create", "update"]),
+  ];
+  const authenticationReader = new RoleBinding(
+    context.named(name),
+    {
+      metadata: { name: `baton:${name}`, namespace: NAMESPACE },
+      roleRef: { apiGroup: RBAC, kind: "Role", name: "extension-apiserver-authentication-reader" },
+      subjects: [{ kind: "ServiceAccount", name, namespace: NAMESPACE }],
+    },
+    context.options(),
+  );
+  const container = {
+    command: [
+      name,
+      "--cloud-provider=azure",
+      `--cloud-config=${CLOUD_CONFIG}`,
+      `--cluster-name=${clusterName}`,
+      `--cluster-cidr=${network.podCidr}`,
+      // The node manager does that controller's work, and kube-controller-manager gives out the pods' ranges.
+      "--controllers=*,-cloud-node",
+      "--allocate-node-cidrs=false",
+      "--configure-cloud-routes=true",
+      "--route-reconciliation-period=3s",
+      `--secure-port=${CONTROLLER_PORT}`,
+    ],
+    startupProbe: {
+      httpGet: { path: "/healthz", port: CONTROLLER_PORT, scheme: "HTTPS" },
+      periodSeconds: 2,
+      failureThreshold: 150,
+    },
+    resources: { requests: { cpu: "100m", memory: "128Mi" } },
+    volumeMounts: [
+      { name: "cloud-config", mountPath: CLOUD_CONFIG, readOnly: true },
+      { name: "certificates", mountPath: "/etc/ssl", readOnly: true },
+    ],
+  };
+  const volumes = [
+    { name: "cloud-config", hostPath: { path: CLOUD_CONFIG, type: "File" } },
+    { name: "certificates", hostPath: { path: "/etc/ssl" } },
+  ];
+  const pod = { nodeSelector: { [MASTER_LABEL]: "" }, volumes };
+  return nodeDaemon(context, { name, container, pod }, [...account(context, name, rights), authenticationReader]);
+}

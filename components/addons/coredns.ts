@@ -1,0 +1,116 @@
+import { Deployment } from "@pulumi/kubernetes/apps/v1";
+import { ConfigMap, Service } from "@pulumi/kubernetes/core/v1";
+import { PodDisruptionBudget } from "@pulumi/kubernetes/policy/v1";
+import type { core } from "@pulumi/kubernetes/types/input";
+import type * as pulumi from "@pulumi/pulumi";
+import { dnsAddressOf } from "../../model/addresses";
+import { account, type AddonContext, allow, MASTER_LABEL, NAMESPACE } from "./parts";
+
+const NAME = "coredns";
+const LABELS = { "k8s-app": "kube-dns" };
+// Above 1024, so that a user other than root can listen on it.
+const DNS_PORT = 1053;
+
+// `lameduck` keeps a stopping pod answering until every kube-proxy has dropped it.
+const COREFILE = `.:${DNS_PORT} {
+    errors
+    health {
+        lameduck 5s
+    }
+    ready
+    kubernetes cluster.local in-addr.arpa ip6.arpa {
+        pods insecure
+        fallthrough in-addr.arpa ip6.arpa
+        ttl 30
+    }
+    prometheus :9153
+    forward . /etc/resolv.conf
+    cache 30
+    loop
+    reload
+    loadbalance
+}
+`;
+
+export function coreDns(context: AddonContext): pulumi.Resource[] {
+  const logicalName = context.named(NAME);
+  const metadata = { name: NAME, namespace: NAMESPACE, labels: LABELS };
+  const selector = { matchLabels: LABELS };
+  const watch = ["list", "watch"];
+  const rights = [
+    allow("", ["endpoints", "services", "pods", "namespaces"], watch),
+    allow("discovery.k8s.io", ["endpointslices"], watch),
+  ];
+  const config = new ConfigMap(logicalName, { metadata, data: { Corefile: COREFILE } }, context.options());
+  const strategy = { type: "RollingUpdate", rollingUpdate: { maxUnavailable: 0, maxSurge: 2 } };
+  const template = { metadata: { labels: LABELS }, spec: podSpec(context.images.coredns, config.metadata.name) };
+  const deployment = new Deployment(
+    logicalName,
+    { metadata, spec: { replicas: 2, selector, strategy, template } },
+    context.options(...account(context, NAME, rights)),
+  );
+  const ports = [
+    { name: "dns", port: 53, targetPort: DNS_PORT, protocol: "UDP" },
+    { name: "dns-tcp", port: 53, targetPort: DNS_PORT, protocol: "TCP" },
+  ];
+  const service = { selector: LABELS, clusterIP: dnsAddressOf(context.spec.network.serviceCidr), ports };
+  const budget = { selector, maxUnavailable: 1, unhealthyPodEvictionPolicy: "AlwaysAllow" };
+  return [
+    new Service(
+      logicalName,
+      { metadata: { ...metadata, name: "kube-dns" }, spec: service },
+      context.options(deployment),
+    ),
+    new PodDisruptionBudget(logicalName, { metadata, spec: budget }, context.options(deployment)),
+  ];
+}
+
+function podSpec(image: string, configName: pulumi.Output<string>): core.v1.PodSpec {
+  const onWorkers = {
+    weight: 100,
+    preference: { matchExpressions: [{ key: MASTER_LABEL, operator: "DoesNotExist" }] },
+  };
+  const apart = {
+    weight: 50,
+    podAffinityTerm: { labelSelector: { matchLabels: LABELS }, topologyKey: "kubernetes.io/hostname" },
+  };
+  return {
+    serviceAccountName: NAME,
+    priorityClassName: "system-cluster-critical",
+    dnsPolicy: "Default",
+    // On a master only where no worker will have it.
+    tolerations: [
+      { key: "CriticalAddonsOnly", operator: "Exists" },
+      { key: MASTER_LABEL, effect: "NoSchedule" },
+    ],
+    affinity: {
+      nodeAffinity: { preferredDuringSchedulingIgnoredDuringExecution: [onWorkers] },
+      podAntiAffinity: { preferredDuringSchedulingIgnoredDuringExecution: [apart] },
+    },
+    containers: [
+      {
+        name: NAME,
+        image,
+        args: ["-conf", "/etc/coredns/Corefile"],
+        readinessProbe: { httpGet: { path: "/ready", port: 8181 }, periodSeconds: 2, timeoutSeconds: 3 },
+        livenessProbe: {
+          httpGet: { path: "/health", port: 8080 },
+          initialDelaySeconds: 60,
+          timeoutSeconds: 5,
+          failureThreshold: 5,
+        },
+        resources: { requests: { cpu: "100m", memory: "70Mi" } },
+        securityContext: {
+          runAsNonRoot: true,
+          runAsUser: 65532,
+          readOnlyRootFilesystem: true,
+          allowPrivilegeEscalation: false,
+          // The image's program carries this capability as a file attribute, and does not start without it.
+          capabilities: { drop: ["ALL"], add: ["NET_BIND_SERVICE"] },
+        },
+        volumeMounts: [{ name: "config", mountPath: "/etc/coredns", readOnly: true }],
+      },
+    ],
+    volumes: [{ name: "config", configMap: { name: configName } }],
+  };
+}

@@ -1,0 +1,83 @@
+// What the built-in addons share.
+import { DaemonSet } from "@pulumi/kubernetes/apps/v1";
+import { ServiceAccount } from "@pulumi/kubernetes/core/v1";
+import { ClusterRole, ClusterRoleBinding } from "@pulumi/kubernetes/rbac/v1";
+import type { core, rbac } from "@pulumi/kubernetes/types/input";
+import type * as pulumi from "@pulumi/pulumi";
+import type { BuiltInAddon } from "../../model/images";
+import { API_PORT } from "../../model/names";
+import type { ClusterSpec } from "../../model/spec";
+
+export const NAMESPACE = "kube-system";
+export const RBAC = "rbac.authorization.k8s.io";
+export const MASTER_LABEL = "node-role.kubernetes.io/control-plane";
+
+export interface AddonContext {
+  readonly spec: ClusterSpec;
+  readonly apiAddress: pulumi.Output<string>;
+  readonly images: Readonly<Record<BuiltInAddon, string>>;
+  /** The logical name of one of this cluster's resources. */
+  named(name: string): string;
+  options(...dependsOn: pulumi.Resource[]): pulumi.CustomResourceOptions;
+}
+
+export function allow(apiGroup: string, resources: string[], verbs: string[]): rbac.v1.PolicyRule {
+  return { apiGroups: [apiGroup], resources, verbs };
+}
+
+/** A service account with these rights, or with a built-in role's. Returns what its pods must wait for. */
+export function account(context: AddonContext, name: string, rights: rbac.v1.PolicyRule[] | string): pulumi.Resource[] {
+  const [logicalName, bindingName] = [context.named(name), `baton:${name}`];
+  const role =
+    typeof rights === "string"
+      ? rights
+      : new ClusterRole(logicalName, { metadata: { name: bindingName }, rules: rights }, context.options()).metadata
+          .name;
+  const binding = {
+    metadata: { name: bindingName },
+    roleRef: { apiGroup: RBAC, kind: "ClusterRole", name: role },
+    subjects: [{ kind: "ServiceAccount", name, namespace: NAMESPACE }],
+  };
+  return [
+    new ServiceAccount(logicalName, { metadata: { name, namespace: NAMESPACE } }, context.options()),
+    new ClusterRoleBinding(logicalName, binding, context.options()),
+  ];
+}
+
+export interface NodeDaemon {
+  readonly name: BuiltInAddon;
+  readonly container: Omit<core.v1.Container, "name" | "image" | "env">;
+  readonly pod?: Partial<core.v1.PodSpec>;
+}
+
+/** A DaemonSet that runs before a node has a pod network or Services, whatever the node's taints. */
+export function nodeDaemon(
+  context: AddonContext,
+  { name, container, pod }: NodeDaemon,
+  after: pulumi.Resource[],
+): DaemonSet {
+  const labels = { "k8s-app": name };
+  const env = [
+    { name: "NODE_NAME", valueFrom: { fieldRef: { fieldPath: "spec.nodeName" } } },
+    { name: "KUBERNETES_SERVICE_HOST", value: context.apiAddress },
+    { name: "KUBERNETES_SERVICE_PORT", value: String(API_PORT) },
+  ];
+  const podSpec = {
+    serviceAccountName: name,
+    priorityClassName: "system-node-critical",
+    hostNetwork: true,
+    tolerations: [{ operator: "Exists" }],
+    containers: [{ name, image: context.images[name], env, ...container }],
+    ...pod,
+  };
+  const spec = {
+    selector: { matchLabels: labels },
+    updateStrategy: { type: "RollingUpdate", rollingUpdate: { maxUnavailable: "34%" } },
+    template: { metadata: { labels }, spec: podSpec },
+  };
+  return new DaemonSet(
+    context.named(name),
+    { metadata: { name, namespace: NAMESPACE, labels }, spec },
+    context.options(...after),
+  );
+}

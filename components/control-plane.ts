@@ -1,0 +1,106 @@
+import { VirtualMachine } from "@pulumi/azure-native/compute";
+import type { UserAssignedIdentity } from "@pulumi/azure-native/managedidentity";
+import { NetworkInterface } from "@pulumi/azure-native/network";
+import * as pulumi from "@pulumi/pulumi";
+import type { CloudSettings } from "../model/hook-call";
+import { ADMIN_USER } from "../model/names";
+import { imageReferenceOf, osDiskTypeFor } from "../model/node-image";
+import { masterRevision, zoneOfMaster } from "../model/revision";
+import { masterSlotsOf } from "../model/spec";
+import { declareGeneration, type Generation, linuxConfiguration, type MachineContext, replacedByName } from "./machine";
+
+// Azure sells disk speed by size, and etcd lives here.
+const OS_DISK_SIZE_GB = 256;
+
+export interface ControlPlaneArgs extends MachineContext {
+  readonly identity: UserAssignedIdentity;
+  readonly preflight: pulumi.Resource;
+}
+
+/** kubeadm with stacked etcd. Slots are filled one after another, since etcd takes one new member at a time. */
+export class ControlPlane extends pulumi.ComponentResource {
+  /** Passes once every API server answers with the target version. */
+  readonly gate: pulumi.Resource;
+
+  constructor(name: string, args: ControlPlaneArgs, opts: pulumi.ComponentResourceOptions) {
+    super("baton:index:ControlPlane", name, {}, opts);
+    const { spec, hooks } = args;
+    const cloud = pulumi.jsonStringify(cloudSettingsOf(args));
+    let previous = args.preflight;
+    for (const [index, slot] of masterSlotsOf(spec).entries()) {
+      const slotName = `${name}-${slot}`;
+      const wanted = { slot, revision: masterRevision(spec.controlPlane, index), machine: spec.controlPlane };
+      const generation = declareGeneration(slotName, args, wanted, { parent: this, dependsOn: previous });
+      const vm = this.master(slotName, args, generation, zoneOfMaster(spec.controlPlane, index));
+      const handover = { variables: { slot, machine: generation.name, cloud }, triggers: [vm.id] };
+      previous = hooks.onChange(`${slotName}-handover`, "handover", handover, { parent: this });
+    }
+    this.gate = hooks.inEveryPlan(`${name}-gate`, "gate", {}, { parent: this, dependsOn: previous });
+    this.registerOutputs();
+  }
+
+  private master(
+    name: string,
+    args: ControlPlaneArgs,
+    generation: Generation,
+    zone: string | undefined,
+  ): VirtualMachine {
+    const { network, placement, identity, sshPublicKey } = args;
+    const { vmSize, nodeImage } = args.spec.controlPlane;
+    const nicArgs = {
+      ...placement,
+      tags: generation.tags,
+      networkInterfaceName: generation.name,
+      // kubenet routes each node's pods to its NIC.
+      enableIPForwarding: true,
+      ipConfigurations: [
+        {
+          name: "primary",
+          primary: true,
+          privateIPAllocationMethod: "Dynamic",
+          subnet: { id: network.subnet.id },
+          loadBalancerBackendAddressPools: [{ id: network.apiBackendPoolId }],
+        },
+      ],
+    };
+    const nic = new NetworkInterface(name, nicArgs, replacedByName(nicArgs, "networkInterfaceName", this));
+    const osDisk = {
+      createOption: "FromImage",
+      deleteOption: "Delete",
+      diskSizeGB: OS_DISK_SIZE_GB,
+      managedDisk: { storageAccountType: osDiskTypeFor(vmSize) },
+    };
+    const vmArgs = {
+      ...placement,
+      tags: generation.tags,
+      vmName: generation.name,
+      ...(zone && { zones: [zone] }),
+      identity: { type: "UserAssigned" as const, userAssignedIdentities: [identity.id] },
+      hardwareProfile: { vmSize },
+      // The cloud provider finds a VM by its Node's name.
+      osProfile: {
+        computerName: generation.name,
+        adminUsername: ADMIN_USER,
+        linuxConfiguration: linuxConfiguration(sshPublicKey),
+      },
+      storageProfile: { imageReference: imageReferenceOf(nodeImage), osDisk },
+      networkProfile: { networkInterfaces: [{ id: nic.id, primary: true, deleteOption: "Delete" }] },
+      diagnosticsProfile: { bootDiagnostics: { enabled: true } },
+    };
+    return new VirtualMachine(name, vmArgs, replacedByName(vmArgs, "vmName", this));
+  }
+}
+
+function cloudSettingsOf({
+  identity,
+  network,
+}: ControlPlaneArgs): Record<keyof CloudSettings, pulumi.Output<string | undefined>> {
+  return {
+    tenantId: identity.tenantId,
+    identityClientId: identity.clientId,
+    vnetName: network.virtualNetwork.name,
+    subnetName: network.subnet.name,
+    securityGroupName: network.securityGroup.name,
+    routeTableName: network.routeTable.name,
+  };
+}

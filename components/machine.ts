@@ -1,0 +1,86 @@
+// What masters and pools are built from.
+import type { input } from "@pulumi/azure-native/types";
+import type * as pulumi from "@pulumi/pulumi";
+import type { HookTarget } from "../model/hook-call";
+import type { ClusterKeys } from "../model/keys";
+import { ADMIN_USER, generationName, ownerOf, TAGS } from "../model/names";
+import type { Plan } from "../model/plan";
+import type { ClusterSpec, MachineSpec } from "../model/spec";
+import type { PlanHooks } from "./hooks";
+import type { Network } from "./network";
+import type { Placement } from "./placement";
+
+export interface MachineContext {
+  readonly spec: ClusterSpec;
+  readonly plan: pulumi.Output<Plan>;
+  readonly target: pulumi.Output<HookTarget>;
+  readonly keys: pulumi.Output<ClusterKeys>;
+  readonly sshPublicKey: pulumi.Output<string>;
+  readonly hooks: PlanHooks;
+  readonly placement: Placement;
+  readonly network: Network;
+}
+
+export interface Generation {
+  /** The name of the VM or scale set. It is new at every replacement, also on a revert or a repair. */
+  readonly name: pulumi.Output<string>;
+  readonly tags: Record<string, pulumi.Input<string>>;
+}
+
+export interface Slot {
+  readonly slot: string;
+  readonly revision: string;
+  readonly machine: MachineSpec;
+}
+
+export function declareGeneration(
+  name: string,
+  context: MachineContext,
+  { slot, revision, machine }: Slot,
+  opts: pulumi.CustomResourceOptions,
+): Generation {
+  const ticket = context.plan.apply(({ tickets }) => tickets[slot] ?? "");
+  const command = context.hooks.onChange(
+    `${name}-generation`,
+    "generation",
+    { variables: { slot }, triggers: [revision, ticket] },
+    opts,
+  );
+  return {
+    name: command.stdout.apply((id) => generationName(slot, id)),
+    tags: {
+      ...machine.tags,
+      [TAGS.owner]: context.target.apply(ownerOf),
+      [TAGS.slot]: slot,
+      [TAGS.revision]: revision,
+    },
+  };
+}
+
+/**
+ * The engine makes a new machine when its name changes, and does nothing else to one. It never deletes: after some
+ * failures it would delete one that serves. It never updates: a scale set would be sent a stale capacity.
+ */
+export function replacedByName<Args extends object>(
+  args: Args,
+  nameKey: keyof Args & string,
+  parent: pulumi.Resource,
+): pulumi.CustomResourceOptions {
+  return {
+    parent,
+    replaceOnChanges: [nameKey],
+    ignoreChanges: [...Object.keys(args).filter((key) => key !== nameKey), "azureApiVersion", ...CHANGED_BY_REFRESH],
+    deleteBeforeReplace: false,
+    retainOnDelete: true,
+  };
+}
+
+// Inputs that are left out for some machines, and that a refresh may copy in from Azure.
+const CHANGED_BY_REFRESH = ["zones", "identity"];
+
+export function linuxConfiguration(sshPublicKey: pulumi.Output<string>): input.compute.LinuxConfigurationArgs {
+  return {
+    disablePasswordAuthentication: true,
+    ssh: { publicKeys: [{ path: `/home/${ADMIN_USER}/.ssh/authorized_keys`, keyData: sshPublicKey }] },
+  };
+}

@@ -1,0 +1,98 @@
+import { VirtualMachineScaleSet } from "@pulumi/azure-native/compute";
+import type { input } from "@pulumi/azure-native/types";
+import * as pulumi from "@pulumi/pulumi";
+import { packScript, workerScript } from "../model/boot/worker";
+import { ADMIN_USER, computerNamePrefixOf, poolSlot } from "../model/names";
+import { imageReferenceOf, osDiskTypeFor } from "../model/node-image";
+import { poolRevision } from "../model/revision";
+import type { PoolSpec } from "../model/spec";
+import { declareGeneration, linuxConfiguration, type MachineContext, replacedByName } from "./machine";
+
+export interface NodePoolArgs extends MachineContext {
+  readonly poolName: string;
+  readonly pool: PoolSpec;
+  /** What must be done before this pool's model may carry a new version. */
+  readonly after: pulumi.Resource[];
+}
+
+/** One scale set for each generation, so that a set never holds two versions. */
+export class NodePool extends pulumi.ComponentResource {
+  readonly rollout: pulumi.Resource;
+
+  constructor(name: string, args: NodePoolArgs, opts: pulumi.ComponentResourceOptions) {
+    super("baton:index:NodePool", name, {}, opts);
+    const { pool, placement, hooks } = args;
+    const slot = poolSlot(args.poolName);
+    const wanted = { slot, revision: poolRevision(pool), machine: pool };
+    const generation = declareGeneration(name, args, wanted, { parent: this, dependsOn: args.after });
+    const setArgs = {
+      ...placement,
+      tags: generation.tags,
+      vmScaleSetName: generation.name,
+      // It starts empty. Only the rollout sets its size.
+      sku: { name: pool.vmSize, tier: "Standard", capacity: 0 },
+      ...(pool.availabilityZones.length > 0 && { zones: [...pool.availabilityZones] }),
+      orchestrationMode: "Uniform",
+      upgradePolicy: { mode: "Manual" as const },
+      // Azure would boot spare machines, which join the cluster and then vanish.
+      overprovision: false,
+      singlePlacementGroup: false,
+      virtualMachineProfile: machineProfile(args, generation.name),
+    };
+    const set = new VirtualMachineScaleSet(name, setArgs, replacedByName(setArgs, "vmScaleSetName", this));
+    const rollout = { variables: { slot, machine: generation.name }, triggers: [set.id] };
+    this.rollout = hooks.inEveryPlan(`${name}-rollout`, "rollout", rollout, { parent: this, dependsOn: args.after });
+    this.registerOutputs();
+  }
+}
+
+function machineProfile(
+  args: NodePoolArgs,
+  setName: pulumi.Output<string>,
+): input.compute.VirtualMachineScaleSetVMProfileArgs {
+  const { spec, poolName, pool, network } = args;
+  const script = pulumi
+    .all([setName, network.apiAddress, args.keys])
+    .apply(([scaleSet, apiAddress, keys]) =>
+      packScript(workerScript({ spec, poolName, pool, scaleSet, apiAddress, keys })),
+    );
+  return {
+    osProfile: {
+      // Unique to the generation: the cloud provider finds a Node's scale set by this prefix.
+      computerNamePrefix: setName.apply(computerNamePrefixOf),
+      adminUsername: ADMIN_USER,
+      linuxConfiguration: linuxConfiguration(args.sshPublicKey),
+    },
+    storageProfile: {
+      imageReference: imageReferenceOf(pool.nodeImage),
+      osDisk: {
+        createOption: "FromImage",
+        diskSizeGB: pool.osDiskSizeGB,
+        managedDisk: { storageAccountType: osDiskTypeFor(pool.vmSize) },
+      },
+    },
+    networkProfile: {
+      networkInterfaceConfigurations: [
+        {
+          name: "primary",
+          primary: true,
+          enableIPForwarding: true,
+          ipConfigurations: [{ name: "primary", primary: true, subnet: { id: network.subnet.id } }],
+        },
+      ],
+    },
+    // Unlike cloud-init, Azure waits for an extension and reports its failure.
+    extensionProfile: {
+      extensions: [
+        {
+          name: "boot",
+          publisher: "Microsoft.Azure.Extensions",
+          type: "CustomScript",
+          typeHandlerVersion: "2.1",
+          autoUpgradeMinorVersion: true,
+          protectedSettings: pulumi.secret({ script }),
+        },
+      ],
+    },
+  };
+}

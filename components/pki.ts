@@ -1,0 +1,20 @@
+import { local } from "@pulumi/command";
+import * as pulumi from "@pulumi/pulumi";
+import { hookCommand, type HookTarget } from "../model/hook-call";
+import { hookEnvironment } from "./hooks";
+
+/** The cluster's keys as secret JSON. They are made once, and no change to anything makes them again. */
+export function declareKeys(
+  name: string,
+  target: pulumi.Output<HookTarget>,
+  parent: pulumi.Resource,
+): pulumi.Output<string> {
+  const args = {
+    create: hookCommand("pki"),
+    environment: hookEnvironment(target),
+    logging: local.Logging.None,
+    addPreviousOutputInEnv: false,
+  };
+  const opts = { parent, additionalSecretOutputs: ["stdout"], ignoreChanges: Object.keys(args) };
+  return pulumi.secret(new local.Command(`${name}-pki`, args, opts).stdout);
+}

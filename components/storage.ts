@@ -1,0 +1,36 @@
+import { BlobContainer, StorageAccount } from "@pulumi/azure-native/storage";
+import * as pulumi from "@pulumi/pulumi";
+import { RECORD_CONTAINER } from "../model/names";
+import type { Placement } from "./placement";
+
+export interface StorageArgs {
+  readonly placement: Placement;
+  readonly accountName: pulumi.Output<string>;
+}
+
+/** The private account that holds the cluster's record and failed machines' logs. */
+export class Storage extends pulumi.ComponentResource {
+  constructor(name: string, { placement, accountName }: StorageArgs, opts: pulumi.ComponentResourceOptions) {
+    super("baton:index:Storage", name, {}, opts);
+    const account = new StorageAccount(
+      name,
+      {
+        ...placement,
+        accountName,
+        kind: "StorageV2",
+        sku: { name: "Standard_LRS" },
+        minimumTlsVersion: "TLS1_2",
+        enableHttpsTrafficOnly: true,
+        allowBlobPublicAccess: false,
+      },
+      { parent: this },
+    );
+    const container = {
+      resourceGroupName: placement.resourceGroupName,
+      accountName: account.name,
+      containerName: RECORD_CONTAINER,
+    };
+    new BlobContainer(name, container, { parent: this });
+    this.registerOutputs();
+  }
+}

@@ -1,0 +1,20 @@
+import { local } from "@pulumi/command";
+import type * as pulumi from "@pulumi/pulumi";
+import { hookCommand, type HookTarget } from "../model/hook-call";
+import { hookEnvironment } from "./hooks";
+
+/** Made before any machine and deleted after the last, so that its delete step serves `pulumi destroy`. */
+export function declareTeardown(
+  name: string,
+  target: pulumi.Output<HookTarget>,
+  apiAddress: pulumi.Output<string>,
+  opts: pulumi.CustomResourceOptions,
+): local.Command {
+  const args = {
+    create: hookCommand("claim"),
+    delete: hookCommand("teardown"),
+    environment: hookEnvironment(target, { apiAddress }),
+    logging: local.Logging.Stderr,
+  };
+  return new local.Command(`${name}-teardown`, args, { ...opts, deleteBeforeReplace: false });
+}

@@ -1,0 +1,182 @@
+import type { InstanceViewStatus, VirtualMachineScaleSetVM } from "@azure/arm-compute";
+import type { MachineScript } from "../../model/boot/master";
+import type { InstanceFacts, MachineFacts, ScaleSetFacts, VmFacts } from "../../model/facts";
+import { ownerOf, TAGS } from "../../model/names";
+import type { Tags } from "../../model/spec";
+import { type ResourceManager, unlessNotFound } from "./resource-manager";
+import { runCommand, type RunOptions, type ScriptOutcome } from "./run-command";
+
+const NETWORK_API = "2024-05-01";
+const TAGS_API = "2021-04-01";
+const NICS = "Microsoft.Network/networkInterfaces";
+
+/** The cluster's machines. Lists hold only what carries its owner tag; deleting what is gone succeeds. */
+export interface Cloud {
+  listVms(): Promise<VmFacts[]>;
+  addressOfVm(name: string): Promise<string>;
+  runScript(vm: string, script: MachineScript, options: RunOptions): Promise<ScriptOutcome>;
+  deleteVm(name: string): Promise<void>;
+  listScaleSets(): Promise<ScaleSetFacts[]>;
+  listInstances(set: Pick<ScaleSetFacts, "name" | "slot">): Promise<InstanceFacts[]>;
+  /** Resolves once every new instance has run its boot script; rejects if one failed. */
+  setCapacity(set: string, capacity: number): Promise<void>;
+  bootOutputOf(instance: InstanceFacts): Promise<string>;
+  /** Also lowers the set's capacity. */
+  deleteInstances(set: string, instanceIds: readonly string[]): Promise<void>;
+  deleteScaleSet(name: string): Promise<void>;
+  listLooseNics(): Promise<string[]>;
+  deleteNic(name: string): Promise<void>;
+  changeTags(
+    kind: "virtualMachines" | "virtualMachineScaleSets",
+    name: string,
+    operation: "Merge" | "Delete",
+    tags: Tags,
+  ): Promise<void>;
+}
+
+interface Nic {
+  readonly name: string;
+  readonly tags?: Tags;
+  readonly properties: {
+    readonly virtualMachine?: object;
+    readonly ipConfigurations: readonly { readonly properties: { readonly privateIPAddress: string } }[];
+  };
+}
+
+export class AzureCloud implements Cloud {
+  private readonly group: string;
+
+  constructor(private readonly arm: ResourceManager) {
+    this.group = arm.address.resourceGroupName;
+  }
+
+  async listVms(): Promise<VmFacts[]> {
+    const { virtualMachines } = this.arm.compute;
+    const owned = (await collect(virtualMachines.list(this.group))).filter((vm) => this.owns(vm));
+    const facts = await Promise.all(
+      owned.map(async ({ name = "", tags = {}, provisioningState, timeCreated }) => {
+        const view = await unlessNotFound(virtualMachines.instanceView(this.group, name));
+        const state = stateOf(provisioningState, view?.statuses);
+        return view
+          ? [{ name, slot: tags[TAGS.slot] ?? "", tags, createdAt: timeCreated?.getTime() ?? 0, ...state }]
+          : [];
+      }),
+    );
+    return facts.flat().sort((a, b) => (a.name < b.name ? -1 : 1));
+  }
+
+  // A master's NIC has its VM's name.
+  async addressOfVm(name: string): Promise<string> {
+    const nic = await this.arm.call<Nic>("GET", `${NICS}/${name}`, NETWORK_API);
+    const address = nic.properties.ipConfigurations[0]?.properties.privateIPAddress;
+    if (!address) throw new Error(`The NIC of ${name} has no address.`);
+    return address;
+  }
+
+  runScript(vm: string, script: MachineScript, options: RunOptions): Promise<ScriptOutcome> {
+    return runCommand(this.arm, vm, script, options);
+  }
+
+  deleteVm(name: string): Promise<void> {
+    return this.remove(() => this.arm.compute.virtualMachines.delete(this.group, name));
+  }
+
+  async listScaleSets(): Promise<ScaleSetFacts[]> {
+    const sets = await collect(this.arm.compute.virtualMachineScaleSets.list(this.group));
+    return sets
+      .filter((set) => this.owns(set))
+      .map(({ name = "", tags = {} }) => ({ name, slot: tags[TAGS.slot] ?? "", tags }));
+  }
+
+  async listInstances(set: Pick<ScaleSetFacts, "name" | "slot">): Promise<InstanceFacts[]> {
+    const pages = this.arm.compute.virtualMachineScaleSetVMs.list(this.group, set.name, { expand: "instanceView" });
+    const facts = (await collect(pages)).map((instance) => this.instanceFacts(set, instance));
+    return facts.sort((a, b) => Number(a.instanceId) - Number(b.instanceId));
+  }
+
+  async setCapacity(set: string, capacity: number): Promise<void> {
+    await this.arm.write(() => this.arm.compute.virtualMachineScaleSets.update(this.group, set, { sku: { capacity } }));
+  }
+
+  async bootOutputOf({ scaleSet, instanceId }: InstanceFacts): Promise<string> {
+    const view = await unlessNotFound(
+      this.arm.compute.virtualMachineScaleSetVMs.getInstanceView(this.group, scaleSet, instanceId),
+    );
+    const statuses = (view?.extensions ?? []).flatMap((extension) => extension.statuses ?? []);
+    return (statuses.length > 0 ? statuses : (view?.statuses ?? [])).flatMap(({ message }) => message ?? []).join("\n");
+  }
+
+  deleteInstances(set: string, instanceIds: readonly string[]): Promise<void> {
+    return this.remove(async () => {
+      // Azure refuses the whole call for one id that is gone, as it may be by the time of a retry.
+      const live = await collect(this.arm.compute.virtualMachineScaleSetVMs.list(this.group, set));
+      const left = instanceIds.filter((id) => live.some(({ instanceId }) => instanceId === id));
+      if (left.length > 0)
+        await this.arm.compute.virtualMachineScaleSets.deleteInstances(this.group, set, { instanceIds: left });
+    });
+  }
+
+  deleteScaleSet(name: string): Promise<void> {
+    return this.remove(() => this.arm.compute.virtualMachineScaleSets.delete(this.group, name));
+  }
+
+  async listLooseNics(): Promise<string[]> {
+    const nics = (await unlessNotFound(this.arm.list<Nic>(NICS, NETWORK_API))) ?? [];
+    return nics.filter((nic) => this.owns(nic) && !nic.properties.virtualMachine).map(({ name }) => name);
+  }
+
+  deleteNic(name: string): Promise<void> {
+    return this.remove(() => this.arm.call("DELETE", `${NICS}/${name}`, NETWORK_API));
+  }
+
+  // Through the tags API: a write to a scale set itself could carry a stale capacity.
+  async changeTags(kind: string, name: string, operation: "Merge" | "Delete", tags: Tags): Promise<void> {
+    const path = `Microsoft.Compute/${kind}/${name}/providers/Microsoft.Resources/tags/default`;
+    await this.arm.write(() => this.arm.call("PATCH", path, TAGS_API, { operation, properties: { tags } }));
+  }
+
+  private async remove(action: () => Promise<unknown>): Promise<void> {
+    await unlessNotFound(this.arm.write(action));
+  }
+
+  private owns(resource: { tags?: Tags }): boolean {
+    return resource.tags?.[TAGS.owner] === ownerOf(this.arm.address);
+  }
+
+  private instanceFacts(set: Pick<ScaleSetFacts, "name" | "slot">, instance: VirtualMachineScaleSetVM): InstanceFacts {
+    return {
+      // Azure writes the base-36 suffix in capitals; the kubelet registers in lower case.
+      name: (instance.osProfile?.computerName ?? instance.name ?? "").toLowerCase(),
+      slot: set.slot,
+      scaleSet: set.name,
+      instanceId: instance.instanceId ?? "",
+      createdAt: instance.timeCreated?.getTime() ?? this.arm.clock.now(),
+      ...stateOf(instance.provisioningState, instance.instanceView?.statuses),
+    };
+  }
+}
+
+async function collect<T>(pages: AsyncIterable<T>): Promise<T[]> {
+  const read = async (): Promise<T[]> => {
+    const items: T[] = [];
+    for await (const item of pages) items.push(item);
+    return items;
+  };
+  return (await unlessNotFound(read())) ?? [];
+}
+
+const PROVISIONING: Record<string, MachineFacts["provisioning"]> = {
+  succeeded: "succeeded",
+  failed: "failed",
+  deleting: "deleting",
+};
+
+function stateOf(
+  provisioningState = "",
+  statuses: InstanceViewStatus[] = [],
+): Pick<MachineFacts, "provisioning" | "stopped"> {
+  return {
+    provisioning: PROVISIONING[provisioningState.toLowerCase()] ?? "pending",
+    stopped: statuses.some(({ code = "" }) => /^PowerState\/(stopped|deallocated)$/i.test(code)),
+  };
+}

@@ -1,0 +1,111 @@
+import { ComputeManagementClient } from "@azure/arm-compute";
+import {
+  createDefaultHttpClient,
+  createHttpHeaders,
+  createPipelineRequest,
+  type HttpMethods,
+  type PipelineResponse,
+  RestError,
+} from "@azure/core-rest-pipeline";
+import type { TokenCredential } from "@azure/identity";
+import type { ClusterAddress } from "../../model/names";
+import { MINUTE, SECOND } from "../../model/time";
+import { backoff, type Clock, retry } from "../clock";
+
+const ENDPOINT = "https://management.azure.com";
+
+// The SDK itself retries 429 and 5xx, and honours Retry-After. These are the refusals that it leaves to its caller.
+const PASSING_CONFLICTS =
+  /AnotherOperationInProgress|ConflictingConcurrentWrite|OperationPreempted|NicReservedForAnotherVm|RetryableError|^Conflict\b|Operation was canceled/;
+
+export function isNotFound(thrown: unknown): boolean {
+  return (Object(thrown) as { statusCode?: number }).statusCode === 404;
+}
+
+export async function unlessNotFound<T>(action: Promise<T>): Promise<T | undefined> {
+  try {
+    return await action;
+  } catch (thrown) {
+    if (isNotFound(thrown)) return undefined;
+    throw thrown;
+  }
+}
+
+/** The compute SDK, and plain calls on its pipeline for the few other things that hooks touch. */
+export class ResourceManager {
+  readonly compute: ComputeManagementClient;
+  private readonly http = createDefaultHttpClient();
+  private readonly group: string;
+
+  constructor(
+    readonly credential: TokenCredential,
+    readonly address: ClusterAddress,
+    readonly clock: Clock,
+  ) {
+    this.compute = new ComputeManagementClient(credential, address.subscriptionId, {
+      retryOptions: { maxRetries: 10 },
+    });
+    this.group = `${ENDPOINT}/subscriptions/${address.subscriptionId}/resourceGroups/${address.resourceGroupName}`;
+  }
+
+  /** Runs a write again while Azure says that another is in its way. A NIC is held for three minutes after its VM. */
+  write<T>(action: () => Promise<T>): Promise<T> {
+    const isTransient = (thrown: unknown): boolean => {
+      const { code = "", message = "" } = Object(thrown) as { code?: string; message?: string };
+      return PASSING_CONFLICTS.test(`${code} ${message}`);
+    };
+    return retry(this.clock, { within: 10 * MINUTE, longestPause: 20 * SECOND, isTransient }, action);
+  }
+
+  /** Calls `providers/PATH` in the cluster's resource group, and waits for the operation that it starts. */
+  async call<T>(method: HttpMethods, path: string, apiVersion: string, body?: object): Promise<T> {
+    const response = await this.send(method, `${this.group}/providers/${path}?api-version=${apiVersion}`, body);
+    const operation = response.headers.get("azure-asyncoperation");
+    if (operation) await this.awaitOperation(operation);
+    return JSON.parse(response.bodyAsText || "{}") as T;
+  }
+
+  async list<T>(path: string, apiVersion: string): Promise<T[]> {
+    const items: T[] = [];
+    let url: string | undefined = `${this.group}/providers/${path}?api-version=${apiVersion}`;
+    while (url) {
+      const page = JSON.parse((await this.send("GET", url)).bodyAsText ?? "") as { value: T[]; nextLink?: string };
+      items.push(...page.value);
+      url = page.nextLink;
+    }
+    return items;
+  }
+
+  private async awaitOperation(url: string): Promise<void> {
+    const deadline = this.clock.now() + 30 * MINUTE;
+    for (let attempt = 0; this.clock.now() < deadline; attempt++) {
+      const response = await this.send("GET", url);
+      const { status } = JSON.parse(response.bodyAsText ?? "") as { status: string };
+      if (status === "Succeeded") return;
+      if (status === "Failed" || status === "Canceled") throw errorIn(response);
+      await this.clock.sleep(Number(response.headers.get("retry-after")) * SECOND || backoff(attempt, 10 * SECOND));
+    }
+    throw new Error("An Azure operation did not end within 30 minutes.");
+  }
+
+  private async send(method: HttpMethods, url: string, body?: object): Promise<PipelineResponse> {
+    const headers = createHttpHeaders(body ? { "content-type": "application/json" } : {});
+    const request = createPipelineRequest({
+      method,
+      url,
+      headers,
+      body: body && JSON.stringify(body),
+      timeout: MINUTE,
+    });
+    const response = await this.compute.pipeline.sendRequest(this.http, request);
+    if (response.status >= 400) throw errorIn(response);
+    return response;
+  }
+}
+
+function errorIn({ bodyAsText, status }: PipelineResponse): RestError {
+  const { error } = JSON.parse(bodyAsText?.startsWith("{") ? bodyAsText : "{}") as {
+    error?: { code?: string; message?: string };
+  };
+  return new RestError(error?.message ?? `Azure answered ${status}.`, { code: error?.code, statusCode: status });
+}

@@ -1,0 +1,29 @@
+import type { HookTarget } from "../model/hook-call";
+import type { ClusterKeys } from "../model/keys";
+import type { Plan } from "../model/plan";
+import type { Cloud } from "./clients/azure";
+import type { Etcd } from "./clients/etcd";
+import type { Kubernetes } from "./clients/kubernetes";
+import type { RecordStore } from "./clients/record";
+import type { Clock } from "./clock";
+import type { Progress } from "./progress";
+
+/** What a hook can use while the API server is down. */
+export interface CloudContext {
+  readonly target: HookTarget;
+  readonly clock: Clock;
+  readonly progress: Progress;
+  readonly cloud: Cloud;
+  readonly store: RecordStore;
+}
+
+export interface ClusterContext extends CloudContext {
+  readonly keys: ClusterKeys;
+  readonly apiAddress: string;
+  readonly kubernetes: Kubernetes;
+  readonly etcd: Etcd;
+}
+
+export interface PlanContext extends ClusterContext {
+  readonly plan: Plan;
+}

@@ -1,0 +1,32 @@
+// A failure in the shape that an operator needs: is the cluster serving, the cause, the state now, the next command.
+import { describeState } from "../model/state";
+import type { Observation } from "../model/observation";
+import type { Failure } from "./failure";
+
+const LABEL_WIDTH = 9;
+
+/** "unbuilt" before the first master is proved; "unknown" when the cluster could not be read. */
+export type StateNow = Observation | "unbuilt" | "unknown";
+
+export function explainFailure(failure: Failure, subject: string, stack: string, now: StateNow): string {
+  const rerun = `pulumi up -s ${stack}`;
+  const rows: [string, string | undefined][] = [
+    ["Cause", failure.message],
+    ["Now", typeof now === "string" ? undefined : describeState(now).join("\n")],
+    ["Undone", failure.undone.join("\n")],
+    ["Go on", failure.remedy ? `${failure.remedy}, then: ${rerun}` : rerun],
+  ];
+  const lines = rows.flatMap(([label, text]) =>
+    text ? text.split("\n").map((line, index) => (index === 0 ? label : "").padEnd(LABEL_WIDTH) + line) : [],
+  );
+  return [`error: ${failure.kind}: ${subject} stopped. ${headline(now)}`, ...lines].join("\n");
+}
+
+function headline(now: StateNow): string {
+  if (now === "unbuilt") return "The cluster is not built yet.";
+  if (now === "unknown") return "The cluster could not be read, and may be down.";
+  const isWhole =
+    now.members.every((member) => member.status) &&
+    [...now.masters, ...now.workers].every(({ health }) => health.state !== "broken");
+  return isWhole ? "The cluster is serving; this can wait." : "The cluster is serving, but with a machine down.";
+}

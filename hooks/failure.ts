@@ -1,0 +1,22 @@
+/** Why a hook stopped, in words for someone who was asleep. */
+export class Failure extends Error {
+  constructor(
+    /** A stable name, such as "drain-blocked". */
+    readonly kind: string,
+    cause: string,
+    /** What to do before running the update again: "Mend the pod". */
+    readonly remedy?: string,
+  ) {
+    super(cause);
+  }
+
+  /** What the hook took back before it stopped. */
+  readonly undone: string[] = [];
+}
+
+export function asFailure(thrown: unknown): Failure {
+  if (thrown instanceof Failure) return thrown;
+  const { code, message } = Object(thrown) as { code?: unknown; message?: unknown };
+  const text = typeof message === "string" ? message : String(thrown);
+  return new Failure("failed", typeof code === "string" && !text.includes(code) ? `${code}: ${text}` : text);
+}

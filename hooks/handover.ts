@@ -1,0 +1,57 @@
+import type { VmFacts } from "../model/facts";
+import type { CloudSettings } from "../model/hook-call";
+import { type ClusterRecord, withCondemned, withTicket } from "../model/record";
+import type { PlanContext } from "./context";
+import { asFailure, Failure } from "./failure";
+import { bootMaster } from "./join";
+import { proveMaster } from "./prove-master";
+import { changeRecord, readRecord } from "./records";
+import { retireMaster } from "./retire-master";
+import { ticketFor } from "./tickets";
+import { watching } from "./wait";
+
+/** Makes a new VM the master of its slot, then retires whatever else is in that slot. Safe to run again at any point. */
+export async function handOver(context: PlanContext, slot: string, name: string, cloud: CloudSettings): Promise<void> {
+  const inSlot = (await context.cloud.listVms()).filter((vm) => vm.slot === slot);
+  const successor = inSlot.find((vm) => vm.name === name);
+  if (!successor) throw new Failure("machine-missing", `${name} is not in Azure, so it cannot take over ${slot}.`);
+  const predecessors = inSlot.filter((vm) => vm !== successor).map((vm) => vm.name);
+
+  let record = await readRecord(context);
+  const hasServed = record.tickets[slot]?.machine === name && record.tickets[slot].proved;
+  record = await changeRecord(context, (current) =>
+    withTicket(current, slot, ticketFor(context.plan, slot, name, hasServed)),
+  );
+  try {
+    if (!hasServed) await bootMaster(context, record, name, cloud);
+    await watching(context, (live) => proveMaster(context, live, record, successor, predecessors));
+  } catch (thrown) {
+    const failure = asFailure(thrown);
+    const isItsFault = ["boot-failed", "unhealthy-successor"].includes(failure.kind);
+    if (isItsFault && !hasServed) await discard(context, record, successor, failure);
+    throw failure;
+  }
+  await changeRecord(context, (current) => ({
+    ...withTicket(current, slot, ticketFor(context.plan, slot, name, true)),
+    founded: true,
+  }));
+  context.progress.event(`${name} is healthy`);
+  for (const predecessor of predecessors) await watching(context, (live) => retireMaster(context, live, predecessor));
+}
+
+// At once, since a sick voter weakens etcd. If this fails too, the next preflight finds it condemned.
+async function discard(
+  context: PlanContext,
+  record: ClusterRecord,
+  successor: VmFacts,
+  failure: Failure,
+): Promise<void> {
+  try {
+    await changeRecord(context, (current) => withCondemned(current, successor.name));
+    if (record.founded) await watching(context, (live) => retireMaster(context, live, successor.name));
+    else await context.cloud.deleteVm(successor.name);
+    failure.undone.push(`${successor.name} was deleted, and its log kept.`);
+  } catch (thrown) {
+    failure.undone.push(`Nothing: ${successor.name} could not be removed (${asFailure(thrown).message}).`);
+  }
+}

@@ -1,0 +1,68 @@
+import type { EtcdMember, VmFacts, Workloads } from "../model/facts";
+import { judgeMaster, judgeWorker, type MasterEvidence, versionsOf } from "../model/health";
+import type { ControlPlaneObservation, Master, Observation } from "../model/observation";
+import type { ClusterRecord } from "../model/record";
+import type { ClusterContext } from "./context";
+
+export async function observeCluster(context: ClusterContext, record: ClusterRecord): Promise<Observation> {
+  const { cloud, kubernetes, clock } = context;
+  // Nodes before machines: a Node listed first has its machine in the later list, unless it really is stray.
+  const [workloads, addons] = await Promise.all([kubernetes.snapshot(), kubernetes.listAddons()]);
+  const [vms, scaleSets, looseNics] = await Promise.all([
+    cloud.listVms(),
+    cloud.listScaleSets(),
+    cloud.listLooseNics(),
+  ]);
+  const [controlPlane, instances] = await Promise.all([
+    observeControlPlane(context, record, vms, workloads),
+    Promise.all(scaleSets.map((set) => cloud.listInstances(set))),
+  ]);
+  const workers = instances.flat().map((machine) => {
+    const node = workloads.nodes.get(machine.name);
+    return {
+      ...machine,
+      node,
+      health: judgeWorker({ machine, node, pods: workloads.podsOn(machine.name) }, clock.now()),
+    };
+  });
+  const machines = new Set([...vms, ...workers].map(({ name }) => name));
+  const strayNodes = [...workloads.nodes.values()]
+    .filter((node) => (node.isMaster || node.pool !== undefined) && !machines.has(node.name))
+    .map(({ name }) => name);
+  return { ...controlPlane, record, scaleSets, workers, strayNodes, looseNics, addons };
+}
+
+export async function observeControlPlane(
+  context: ClusterContext,
+  record: ClusterRecord,
+  vms: readonly VmFacts[],
+  workloads: Workloads,
+): Promise<ControlPlaneObservation> {
+  const reachable = vms.filter((vm) => isReachable(vm, workloads)).map(({ name }) => name);
+  const members = context.etcd.members(reachable);
+  const masters = vms.map((vm) => observeMaster(context, record, vm, workloads, members));
+  return { members: await members, masters: await Promise.all(masters) };
+}
+
+export async function observeMaster(
+  { kubernetes, clock }: ClusterContext,
+  record: ClusterRecord,
+  machine: VmFacts,
+  workloads: Workloads,
+  members: Promise<readonly EtcdMember[]>,
+): Promise<Master> {
+  const evidence: MasterEvidence = {
+    machine,
+    apiServer: isReachable(machine, workloads) ? await kubernetes.askApiServer(machine.name) : undefined,
+    member: (await members).find(({ name }) => name === machine.name),
+    node: workloads.nodes.get(machine.name),
+    pods: workloads.podsOn(machine.name),
+  };
+  const health = judgeMaster(evidence, record.hasNodeAddons, clock.now());
+  return { ...machine, node: evidence.node, health, versions: versionsOf(evidence) };
+}
+
+// Asking a machine that is off, or has no kubelet, would only wait for a timeout.
+function isReachable(vm: VmFacts, workloads: Workloads): boolean {
+  return !vm.stopped && workloads.nodes.has(vm.name);
+}

@@ -1,0 +1,207 @@
+import { tokenPath } from "../model/boot/cluster-objects";
+import { bootstrapToken } from "../model/keys";
+import { computerNamePrefixOf } from "../model/names";
+import { decideRollout, type RolloutStep, surgeOf } from "../model/rollout";
+import type { UpgradeSettings } from "../model/spec";
+import { counted } from "../model/text";
+import { SECOND } from "../model/time";
+import { bootFailure } from "./boot-failure";
+import type { LiveWorkloads } from "./clients/watch";
+import type { PlanContext } from "./context";
+import { Drain, undoMarks } from "./drain";
+import { asFailure, Failure } from "./failure";
+import { type Member, type PoolGoal, PoolView } from "./pool-view";
+import { ScaleSet } from "./scale-sets";
+
+// Azure is asked again when a write ends, when an unknown Node appears, and otherwise only to notice a lost machine.
+const SHORTEST_TIME_BETWEEN_LISTS = 5 * SECOND;
+const LONGEST_TIME_BETWEEN_LISTS = 30 * SECOND;
+const SHORTEST_TIME_BETWEEN_STEPS = SECOND / 10;
+
+/** Brings a pool's slot to its goal: grows the current scale set, and drains and deletes everything else in the slot. */
+export async function rollPool(
+  context: PlanContext,
+  live: LiveWorkloads,
+  slot: string,
+  settings: UpgradeSettings,
+  goal?: PoolGoal,
+): Promise<void> {
+  const { cloud } = context;
+  const sets = (await cloud.listScaleSets()).filter((set) => set.slot === slot).map((set) => new ScaleSet(cloud, set));
+  await Promise.all(sets.map((set) => set.refresh()));
+  const current = sets.find(({ facts }) => facts.name === goal?.scaleSet);
+  if (goal && !current) throw new Failure("machine-missing", `The scale set ${goal.scaleSet} is not in Azure.`);
+  const deleteEmptySets = async (): Promise<void> => {
+    for (const set of sets.filter((other) => other !== current && other.instances.length === 0)) {
+      await context.kubernetes.remove(tokenPath(bootstrapToken(context.keys, set.facts.name)));
+      await cloud.deleteScaleSet(set.facts.name);
+      sets.splice(sets.indexOf(set), 1);
+    }
+  };
+  await deleteEmptySets();
+  await new PoolRoll(context, live, sets, current, settings, goal).run();
+  await deleteEmptySets();
+}
+
+class PoolRoll {
+  private readonly view: PoolView;
+  private readonly count: number;
+  private readonly surge: number;
+  private readonly tasks = new Set<Promise<void>>();
+  private readonly stop = new AbortController();
+  private readonly marked = new Set<string>();
+  private readonly announced = new Set<string>();
+  private failure?: Failure;
+  private growing = false;
+  private listedAt: number;
+  private retired = 0;
+
+  constructor(
+    private readonly context: PlanContext,
+    private readonly live: LiveWorkloads,
+    private readonly sets: readonly ScaleSet[],
+    private readonly current: ScaleSet | undefined,
+    private readonly settings: UpgradeSettings,
+    goal: PoolGoal | undefined,
+  ) {
+    this.view = new PoolView(sets, live, goal);
+    this.count = goal?.pool.count ?? 0;
+    this.listedAt = context.clock.now();
+    const members = this.view.members(this.listedAt);
+    this.surge = surgeOf(settings.maxSurge, this.count || members.length);
+    for (const { name, hasServed } of members) if (hasServed) this.announced.add(name);
+  }
+
+  async run(): Promise<void> {
+    const { clock } = this.context;
+    while (!this.failure) {
+      const members = this.view.members(clock.now());
+      const step = decideRollout({
+        count: this.count,
+        surge: this.surge,
+        members,
+        ordered: this.current?.ordered ?? 0,
+        canaryPassed: true,
+      });
+      this.report(members);
+      if (step.done && this.tasks.size === 0) return;
+      const lost = members.find((member) => member.givenUp && !member.leaving && !step.retire.includes(member.name));
+      if (lost) this.fail(await this.failureOf(lost).catch(asFailure));
+      else this.act(step, members);
+      await Promise.all([
+        Promise.race([this.live.changed(SECOND), ...this.tasks]),
+        clock.sleep(SHORTEST_TIME_BETWEEN_STEPS),
+      ]);
+    }
+    await this.backOut(this.failure);
+    throw this.failure;
+  }
+
+  private act(step: RolloutStep, members: readonly Member[]): void {
+    const { current } = this;
+    if (step.grow > 0 && current && !this.growing) this.start(this.grow(current, step.grow));
+    const toTaint = step.steerAway ? members.filter(({ name, current }) => !current && !this.marked.has(name)) : [];
+    for (const { name } of toTaint) this.marked.add(name);
+    // Drains begin once every outdated node is tainted, so that no pod moves to one of them.
+    const tainted = Promise.all(toTaint.map(({ name }) => this.context.kubernetes.mark(name, ["taint"])));
+    if (toTaint.length > 0) this.start(tainted);
+    for (const member of members.filter(({ name }) => step.retire.includes(name))) {
+      this.view.leaving.add(member.name);
+      this.start(tainted.then(() => this.retire(member, this.stop.signal)));
+    }
+    if (this.isListStale(members)) {
+      this.listedAt = this.context.clock.now();
+      this.start(Promise.all(this.sets.map((set) => set.refresh())));
+    }
+  }
+
+  private isListStale(members: readonly Member[]): boolean {
+    const age = this.context.clock.now() - this.listedAt;
+    if (age < SHORTEST_TIME_BETWEEN_LISTS || !this.current) return age >= LONGEST_TIME_BETWEEN_LISTS;
+    const [prefix, known] = [computerNamePrefixOf(this.current.facts.name), new Set(members.map(({ name }) => name))];
+    return (
+      age >= LONGEST_TIME_BETWEEN_LISTS ||
+      [...this.live.nodes.keys()].some((name) => name.startsWith(prefix) && !known.has(name))
+    );
+  }
+
+  private async grow(set: ScaleSet, by: number): Promise<void> {
+    this.growing = true;
+    this.context.progress.event(`adding ${counted(by, "machine")} to ${set.facts.name}`);
+    try {
+      await set.grow(by);
+    } catch (thrown) {
+      const failed = this.view
+        .members(this.context.clock.now())
+        .find(({ instance, hasServed }) => instance.provisioning === "failed" && !hasServed);
+      throw failed ? await this.failureOf(failed) : thrown;
+    } finally {
+      this.growing = false;
+    }
+  }
+
+  private async retire({ name, instance, current }: Member, signal?: AbortSignal): Promise<void> {
+    const { kubernetes, progress } = this.context;
+    this.marked.add(name);
+    if (!instance.stopped && this.live.nodes.has(name)) {
+      progress.event(`draining ${name}`);
+      await new Drain(this.context, this.live, name, this.settings).run(signal);
+    }
+    await this.sets.find(({ facts }) => facts.name === instance.scaleSet)?.delete(instance);
+    await kubernetes.deleteNode(name);
+    // Azure may give the name to a later instance.
+    for (const names of [this.marked, this.announced]) names.delete(name);
+    this.view.forget(name);
+    progress.event(
+      current ? `deleted ${name}` : `deleted ${name}; ${++this.retired}/${this.view.outdatedAtStart} retired`,
+    );
+  }
+
+  private report(members: readonly Member[]): void {
+    const { progress } = this.context;
+    for (const { name, usable, current } of members) {
+      if (!usable || !current || this.announced.has(name)) continue;
+      this.announced.add(name);
+      progress.event(`${name} is healthy`);
+    }
+    const awaited = members.find(({ fault, leaving }) => fault && !leaving);
+    if (awaited) progress.waiting(`waiting for ${awaited.name}: ${awaited.fault}`);
+  }
+
+  private async failureOf({ name, instance, fault, hasServed }: Member): Promise<Failure> {
+    if (hasServed) return new Failure("unhealthy-node", `${name} is not healthy: ${fault}.`);
+    const log = await this.context.cloud.bootOutputOf(instance);
+    return bootFailure(this.context, name, log, instance.provisioning === "failed" ? undefined : fault);
+  }
+
+  /** Lets running writes end, removes new machines that failed, and takes Baton's marks off the nodes that stay. */
+  private async backOut(failure: Failure): Promise<void> {
+    const { clock, cloud, store } = this.context;
+    await Promise.all(this.tasks);
+    const failed = this.view.members(clock.now()).filter(({ hasServed, givenUp }) => givenUp && !hasServed);
+    await Promise.allSettled(
+      failed.map(async (member) => {
+        await store.saveLog(member.name, await cloud.bootOutputOf(member.instance));
+        await this.retire(member);
+        failure.undone.push(`${member.name} was deleted, and its log kept.`);
+      }),
+    );
+    await undoMarks(this.context, [...this.marked], failure);
+  }
+
+  private start(work: Promise<unknown>): void {
+    const task: Promise<void> = work.then(
+      () => void this.tasks.delete(task),
+      (thrown: unknown) => {
+        this.tasks.delete(task);
+        this.fail(asFailure(thrown));
+      },
+    );
+    this.tasks.add(task);
+  }
+
+  private fail(failure: Failure): void {
+    this.failure ??= failure;
+    this.stop.abort();
+  }
+}

@@ -1,0 +1,103 @@
+import { daemonSetFault, healthyDaemonSets } from "../model/daemon-sets";
+import type { InstanceFacts, Workloads } from "../model/facts";
+import { judgeWorker, kubeletVersionFault } from "../model/health";
+import type { PoolMember } from "../model/rollout";
+import type { PoolSpec } from "../model/spec";
+import { MINUTE } from "../model/time";
+import type { ScaleSet } from "./scale-sets";
+
+export interface PoolGoal {
+  readonly pool: PoolSpec;
+  readonly scaleSet: string;
+  readonly condemned: readonly string[];
+}
+
+export interface Member extends PoolMember {
+  readonly instance: InstanceFacts;
+  /** Why a current member is not usable. */
+  readonly fault: string | undefined;
+  /** Waiting for it longer will not help. */
+  readonly givenUp: boolean;
+  /** Whether it has ever been usable, or was there before this rollout. */
+  readonly hasServed: boolean;
+}
+
+/** Turns what Azure and Kubernetes say of a pool into the members that the rollout decides on. */
+export class PoolView {
+  readonly leaving = new Set<string>();
+  readonly outdatedAtStart: number;
+  private readonly outdated = new Set<string>();
+  private readonly served = new Set<string>();
+  private readonly faultySince = new Map<string, number>();
+  private readonly healthySince = new Map<string, number>();
+  private readonly requiredDaemonSets: ReadonlySet<string>;
+
+  /** Without a goal, the pool is being removed. */
+  constructor(
+    private readonly sets: readonly ScaleSet[],
+    private readonly live: Workloads,
+    private readonly goal: PoolGoal | undefined,
+  ) {
+    for (const { name, scaleSet } of this.instances()) {
+      const node = live.nodes.get(name);
+      if (node) this.served.add(name);
+      // The kubelet's own word decides, whatever a tag or the set's model says.
+      const isCurrent =
+        scaleSet === goal?.scaleSet &&
+        !goal.condemned.includes(name) &&
+        !kubeletVersionFault(node, goal.pool.kubernetesVersion);
+      if (!isCurrent) this.outdated.add(name);
+    }
+    this.outdatedAtStart = this.outdated.size;
+    this.requiredDaemonSets = healthyDaemonSets([...this.outdated].flatMap((name) => live.podsOn(name)));
+  }
+
+  forget(name: string): void {
+    for (const names of [this.leaving, this.outdated, this.served, this.faultySince, this.healthySince])
+      names.delete(name);
+  }
+
+  members(now: number): Member[] {
+    return this.instances().map((instance) => {
+      const { name } = instance;
+      const isCurrent = this.goal !== undefined && instance.scaleSet === this.goal.scaleSet && !this.outdated.has(name);
+      const common = { name, instance, current: isCurrent, leaving: this.leaving.has(name) };
+      if (this.goal && isCurrent) return { ...common, ...this.judge(instance, this.goal.pool, now) };
+      const usable = !instance.stopped && this.live.nodes.get(name)?.ready === "yes";
+      return { ...common, usable, fault: undefined, givenUp: false, hasServed: true };
+    });
+  }
+
+  private instances(): InstanceFacts[] {
+    return this.sets.flatMap((set) => set.instances);
+  }
+
+  private judge(
+    machine: InstanceFacts,
+    pool: PoolSpec,
+    now: number,
+  ): Pick<Member, "usable" | "fault" | "givenUp" | "hasServed"> {
+    const { name } = machine;
+    const [node, pods] = [this.live.nodes.get(name), this.live.podsOn(name)];
+    const health = judgeWorker({ machine, node, pods }, now);
+    const wrongVersion = kubeletVersionFault(node, pool.kubernetesVersion);
+    const healthyFor = lasting(this.healthySince, name, health.state === "healthy", now);
+    const fault =
+      wrongVersion ??
+      (health.state === "healthy" ? daemonSetFault(this.requiredDaemonSets, pods, healthyFor) : health.reason);
+    const failedToBoot = machine.provisioning === "failed" && !this.served.has(name);
+    if (!fault) this.served.add(name);
+    const faultyFor = lasting(this.faultySince, name, fault !== undefined && node !== undefined, now);
+    const overdue = faultyFor > pool.upgradeSettings.readyTimeoutInMinutes * MINUTE;
+    const givenUp =
+      fault !== undefined && (overdue || failedToBoot || wrongVersion !== undefined || health.state === "broken");
+    return { usable: !fault, fault, givenUp, hasServed: this.served.has(name) };
+  }
+}
+
+/** For how long a condition has held without a break. */
+function lasting(since: Map<string, number>, name: string, holds: boolean, now: number): number {
+  if (!holds) since.delete(name);
+  else if (!since.has(name)) since.set(name, now);
+  return now - (since.get(name) ?? now);
+}

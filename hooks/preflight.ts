@@ -1,0 +1,77 @@
+import { describeRefusal, errorsIn } from "../model/finding";
+import type { Observation } from "../model/observation";
+import { makePlan } from "../model/plan";
+import { withStage } from "../model/record";
+import { isDead, mastersToRemove, membersToRemove, workersToRemove } from "../model/repair";
+import { applyRules } from "../model/rules";
+import { upgradeSettingsOf } from "../model/spec";
+import type { LiveWorkloads } from "./clients/watch";
+import type { PlanContext } from "./context";
+import { Drain, undoMarks } from "./drain";
+import { asFailure, Failure } from "./failure";
+import { removeMember } from "./membership";
+import { observeCluster } from "./observe";
+import { changeRecord, readRecord } from "./records";
+import { retireMaster } from "./retire-master";
+import { deleteEveryMachine } from "./teardown";
+import { watching } from "./wait";
+
+/** Begins a plan: judges it against the cluster as it is now, and clears away what would stand in its way. */
+export async function preflight(context: PlanContext): Promise<void> {
+  const { plan, clock } = context;
+  const record = await readRecord(context);
+  const observation = record.founded ? await observeCluster(context, record) : undefined;
+  const findings = applyRules({ ...makePlan(plan.spec, observation, plan.id), now: clock.now() });
+  if (errorsIn(findings).length > 0) throw new Failure("refused", describeRefusal(findings));
+
+  await changeRecord(context, (current) => ({ ...current, run: { plan, stage: "started", startedAt: clock.now() } }));
+  if (observation) await watching(context, (live) => clearAway(context, live, observation));
+  else await discardUnfoundedMachines(context);
+  await changeRecord(context, (current) => withStage(current, "prepared"));
+}
+
+async function discardUnfoundedMachines(context: PlanContext): Promise<void> {
+  await deleteEveryMachine(context);
+  await changeRecord(context, (record) => ({ ...record, tickets: {}, condemned: [] }));
+}
+
+async function clearAway(context: PlanContext, live: LiveWorkloads, observation: Observation): Promise<void> {
+  const { cloud, kubernetes, plan, progress } = context;
+  const { record, masters, workers } = observation;
+  const leaving = mastersToRemove(plan, record, observation);
+  const staying = masters.filter((master) => !leaving.includes(master));
+  const isJoining = staying.some(
+    ({ slot, name }) => record.tickets[slot]?.machine === name && !record.tickets[slot].proved,
+  );
+  const others = masters.filter((master) => !master.stopped && master.node).map(({ name }) => name);
+  for (const { id } of membersToRemove(observation, isJoining)) await removeMember(context, { id }, others);
+  for (const { name, health } of leaving) {
+    progress.event(`removing ${name}: ${health.state === "healthy" ? "it never took over" : health.reason}`);
+    await retireMaster(context, live, name);
+  }
+  await removeBrokenWorkers(context, live, observation);
+  await Promise.all([
+    ...observation.strayNodes.map((name) => kubernetes.deleteNode(name)),
+    ...observation.looseNics.map((name) => cloud.deleteNic(name)),
+    // What a killed run left. This run marks again what it retires.
+    ...[...staying, ...workers].filter(({ node }) => node?.marked).map(({ name }) => kubernetes.unmark(name)),
+  ]);
+}
+
+// Before the node addons, whose rollout would wait for these nodes for ever.
+async function removeBrokenWorkers(context: PlanContext, live: LiveWorkloads, { workers }: Observation): Promise<void> {
+  const { cloud, kubernetes, plan, progress, store } = context;
+  for (const worker of workersToRemove(workers)) {
+    if (worker.health.state !== "healthy") progress.event(`removing ${worker.name}: ${worker.health.reason}`);
+    await store.saveLog(worker.name, await cloud.bootOutputOf(worker));
+    try {
+      if (!isDead(worker)) await new Drain(context, live, worker.name, upgradeSettingsOf(plan.spec, worker.slot)).run();
+    } catch (thrown) {
+      const failure = asFailure(thrown);
+      await undoMarks(context, [worker.name], failure);
+      throw failure;
+    }
+    await cloud.deleteInstances(worker.scaleSet, [worker.instanceId]);
+    await kubernetes.deleteNode(worker.name);
+  }
+}

@@ -1,0 +1,74 @@
+import { text } from "node:stream/consumers";
+import { HOOK_VARIABLES, type HookStep, type HookTarget } from "../model/hook-call";
+import type { ClusterKeys } from "../model/keys";
+import { labelOfSlot, poolOfSlot } from "../model/names";
+import { SECOND } from "../model/time";
+import { connectToCloud, connectToCluster } from "./clients/connect";
+import { systemClock } from "./clock";
+import type { CloudContext } from "./context";
+import { explainFailure, type StateNow } from "./explain";
+import { asFailure } from "./failure";
+import { LockLost } from "./lock";
+import { observeCluster } from "./observe";
+import { Progress } from "./progress";
+import { STEPS } from "./steps";
+
+/** Their Commands keep standard output for a result, so their progress goes to standard error. */
+const PRINTS_RESULT: readonly string[] = ["pki", "claim", "teardown", "observe", "generation"];
+const TAKES_NO_KEYS: readonly string[] = ["pki", "claim", "teardown", "generation"];
+
+export function isHookStep(step: string): step is HookStep {
+  return Object.hasOwn(STEPS, step);
+}
+
+/** Runs one hook as this process's whole job, and returns its exit status. */
+export async function runHook(step: HookStep): Promise<number> {
+  const slot = process.env[HOOK_VARIABLES.slot];
+  const stream = PRINTS_RESULT.includes(step) ? process.stderr : process.stdout;
+  const progress = new Progress(slot ? labelOfSlot(slot) : step, systemClock, (line) => stream.write(`${line}\n`));
+  setInterval(() => progress.tick(), 5 * SECOND).unref();
+  const target = JSON.parse(variable(HOOK_VARIABLES.target)) as HookTarget;
+  const keys = TAKES_NO_KEYS.includes(step) ? undefined : parseKeys(await text(process.stdin));
+  const context = connectToCloud(target, systemClock, progress);
+  try {
+    const result = await STEPS[step]({ context, keys, variable });
+    if (result !== undefined) process.stdout.write(`${result}\n`);
+    return 0;
+  } catch (thrown) {
+    const failure = asFailure(thrown);
+    const subject = slot && poolOfSlot(slot) ? `pool ${poolOfSlot(slot)}` : (slot ?? step);
+    const message =
+      keys && !(failure instanceof LockLost)
+        ? explainFailure(failure, subject, target.stack, await stateNow(context, keys))
+        : `error: ${failure.kind}: ${failure.message}${failure.remedy ? ` ${failure.remedy}.` : ""}`;
+    process.stderr.write(`${message}\n`);
+    return 1;
+  }
+}
+
+function variable(name: string): string {
+  const value = process.env[name];
+  if (value === undefined) throw new Error(`${name} is not set. Hooks are run by pulumi up, not by hand.`);
+  return value;
+}
+
+function parseKeys(input: string): ClusterKeys | undefined {
+  try {
+    return input.trim() === "" ? undefined : (JSON.parse(input) as ClusterKeys);
+  } catch {
+    // The parser's own message would quote the input.
+    throw new Error("Standard input does not hold the cluster's keys.");
+  }
+}
+
+async function stateNow(context: CloudContext, keys: ClusterKeys): Promise<StateNow> {
+  try {
+    const record = await context.store.read();
+    if (!record) return "unknown";
+    return record.founded
+      ? await observeCluster(connectToCluster(context, keys, record.apiAddress, 10 * SECOND), record)
+      : "unbuilt";
+  } catch {
+    return "unknown";
+  }
+}

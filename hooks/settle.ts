@@ -1,0 +1,56 @@
+import type { ScaleSetFacts, VmFacts } from "../model/facts";
+import { keepingTickets, withStage } from "../model/record";
+import { poolInSlot, type Tags } from "../model/spec";
+import type { PlanContext } from "./context";
+import { rollPool } from "./pool-roll";
+import { changeRecord, readRecord } from "./records";
+import { watching } from "./wait";
+
+/** Ends a plan: retires removed pools, applies the user's tags, and records the plan for the next preview to repeat. */
+export async function settle(context: PlanContext): Promise<void> {
+  const { cloud, plan } = context;
+  const { spec } = plan;
+  const removedSlots = new Set(
+    (await cloud.listScaleSets()).map(({ slot }) => slot).filter((slot) => !poolInSlot(spec, slot)),
+  );
+  await watching(context, async (live) => {
+    // All at once, so that no pod moves from one removed pool to another.
+    const results = await Promise.allSettled(
+      [...removedSlots].map((slot) => rollPool(context, live, slot, spec.upgradeSettings)),
+    );
+    for (const result of results) if (result.status === "rejected") throw result.reason;
+  });
+  await Promise.all((await cloud.listLooseNics()).map((name) => cloud.deleteNic(name)));
+
+  const { appliedTagNames } = await readRecord(context);
+  for (const vm of await cloud.listVms())
+    await retag(context, "virtualMachines", vm, spec.controlPlane.tags, appliedTagNames);
+  for (const set of await cloud.listScaleSets()) {
+    await retag(context, "virtualMachineScaleSets", set, poolInSlot(spec, set.slot)?.tags ?? {}, appliedTagNames);
+  }
+  const groups = [spec.controlPlane, ...Object.values(spec.nodePools)];
+  await changeRecord(context, (record) => ({
+    ...withStage(
+      keepingTickets(record, (slot) => slot in plan.tickets),
+      "settled",
+    ),
+    hasNodeAddons: true,
+    // Those that still hold a ticket were marked after this plan was made, and wait for the next.
+    condemned: record.condemned.filter((name) => Object.values(record.tickets).some(({ machine }) => machine === name)),
+    appliedTagNames: [...new Set(groups.flatMap(({ tags }) => Object.keys(tags)))],
+  }));
+}
+
+/** Leaves alone the tags that others, such as Azure Policy, have added. */
+async function retag(
+  { cloud }: PlanContext,
+  kind: "virtualMachines" | "virtualMachineScaleSets",
+  { name, tags }: VmFacts | ScaleSetFacts,
+  wanted: Tags,
+  appliedBefore: readonly string[],
+): Promise<void> {
+  const stale = Object.entries(tags).filter(([key]) => appliedBefore.includes(key) && !Object.hasOwn(wanted, key));
+  const changed = Object.entries(wanted).filter(([key, value]) => tags[key] !== value);
+  if (stale.length > 0) await cloud.changeTags(kind, name, "Delete", Object.fromEntries(stale));
+  if (changed.length > 0) await cloud.changeTags(kind, name, "Merge", Object.fromEntries(changed));
+}

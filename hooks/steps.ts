@@ -1,0 +1,135 @@
+// What each stored command line does: from its variables and standard input to a hook, and back to what it prints.
+import { type CloudSettings, HOOK_VARIABLES, type HookStep } from "../model/hook-call";
+import type { ClusterKeys } from "../model/keys";
+import type { ObserveResult } from "../model/observation";
+import type { Plan } from "../model/plan";
+import { hasReached, type Stage } from "../model/record";
+import { poolOfSlot } from "../model/names";
+import { MINUTE, SECOND } from "../model/time";
+import { Unreachable } from "./clients/api-server";
+import { connectToCluster } from "./clients/connect";
+import type { CloudContext, PlanContext } from "./context";
+import { asFailure, Failure } from "./failure";
+import { gate } from "./gate";
+import { handOver } from "./handover";
+import { type Claim, withLock } from "./lock";
+import { observeCluster } from "./observe";
+import { preflight } from "./preflight";
+import { findRecord, readRecord } from "./records";
+import { rollOut } from "./rollout";
+import { settle } from "./settle";
+import { claim, tearDown } from "./teardown";
+import { startGeneration } from "./tickets";
+import { verify } from "./verify";
+
+/** How long an unreachable API is retried: briefly by a preview, and through any passing outage by an update. */
+const PATIENCE = { looking: 20 * SECOND, acting: 3 * MINUTE };
+
+export interface Invocation {
+  readonly context: CloudContext;
+  /** From standard input; absent for hooks that do not reach the cluster. */
+  readonly keys: ClusterKeys | undefined;
+  variable(name: string): string;
+}
+
+/** Returns what to print as the Command's result, if it has one. */
+type Step = (invocation: Invocation) => Promise<string | undefined>;
+
+export const STEPS: Readonly<Record<HookStep, Step>> = {
+  pki,
+  claim: ({ context, variable }) => claim(context, variable(HOOK_VARIABLES.apiAddress)),
+  teardown: async ({ context, variable }) => void (await tearDown(context, variable("PULUMI_COMMAND_STDOUT"))),
+  observe: async (invocation) => JSON.stringify(await observe(invocation)),
+  preflight: async (invocation) => {
+    const plan = JSON.parse(invocation.variable(HOOK_VARIABLES.plan)) as Plan;
+    const claim = { id: plan.id, purpose: "preflight", release: "on-failure" } as const;
+    await withLock(invocation.context, claim, async () => preflight(await enterCluster(invocation, plan)));
+    return undefined;
+  },
+  generation: (invocation) => {
+    const slot = invocation.variable(HOOK_VARIABLES.slot);
+    const [stage, release] = poolOfSlot(slot) ? (["gated", "never"] as const) : (["prepared", "on-failure"] as const);
+    return withinPlan(invocation, { purpose: `generation of ${slot}`, stage, release }, () =>
+      startGeneration(invocation.context, slot),
+    );
+  },
+  handover: (invocation) =>
+    onCluster(invocation, { purpose: "handover", stage: "prepared", release: "on-failure" }, (context) => {
+      const { variable } = invocation;
+      const cloud = JSON.parse(variable(HOOK_VARIABLES.cloud)) as CloudSettings;
+      return handOver(context, variable(HOOK_VARIABLES.slot), variable(HOOK_VARIABLES.machine), cloud);
+    }),
+  gate: (invocation) => onCluster(invocation, { purpose: "gate", stage: "prepared", release: "on-failure" }, gate),
+  rollout: (invocation) =>
+    onCluster(invocation, { purpose: "rollout", stage: "gated", release: "never" }, (context) =>
+      rollOut(context, invocation.variable(HOOK_VARIABLES.slot), invocation.variable(HOOK_VARIABLES.machine)),
+    ),
+  settle: (invocation) => onCluster(invocation, { purpose: "settle", stage: "gated", release: "always" }, settle),
+  verify: async (invocation) => {
+    const plan = JSON.parse(invocation.variable(HOOK_VARIABLES.plan)) as Plan;
+    await verify(await enterCluster(invocation, plan), plan.spec);
+    return undefined;
+  },
+};
+
+async function pki({ context }: Invocation): Promise<string> {
+  if ((await findRecord(context))?.founded) {
+    const cause = "The cluster exists, but this stack does not hold its keys. New keys would lock out every machine.";
+    throw new Failure("keys-missing", cause, "Bring back the stack's state with pulumi stack import");
+  }
+  const { makeKeys } = await import("./pki.js");
+  return JSON.stringify(await makeKeys(context.clock.now()));
+}
+
+// It never fails: a failing invoke would bury the cause under its command line and output.
+async function observe({ context, keys }: Invocation): Promise<ObserveResult> {
+  try {
+    const record = await findRecord(context);
+    if (!record?.founded) return { state: "unfounded" };
+    if (!keys) return { state: "needs-keys" };
+    const cluster = connectToCluster(context, keys, record.apiAddress, PATIENCE.looking);
+    return { state: "observed", observation: await observeCluster(cluster, record) };
+  } catch (thrown) {
+    const { kind, message, remedy } = asFailure(thrown);
+    if (!(thrown instanceof Unreachable))
+      return { state: "error", message: `${kind}: ${message}${remedy ? ` ${remedy}.` : ""}` };
+    const advice =
+      "Check that a majority of the masters runs, and that this computer is in baton:apiServer.authorizedIpRanges.";
+    return { state: "error", message: `unreachable: ${message} ${advice}` };
+  }
+}
+
+async function enterCluster({ context, keys }: Invocation, plan: Plan): Promise<PlanContext> {
+  if (!keys) throw new Error("This hook takes the cluster's keys on standard input.");
+  const { apiAddress } = await readRecord(context);
+  return { ...connectToCluster(context, keys, apiAddress, PATIENCE.acting), plan };
+}
+
+interface Requirement extends Omit<Claim, "id"> {
+  readonly stage: Stage;
+}
+
+/** `--target` and `--exclude` can skip any hook, so each checks for itself that its plan has come far enough. */
+function withinPlan<T>(
+  { context, variable }: Invocation,
+  required: Requirement,
+  work: (plan: Plan) => Promise<T>,
+): Promise<T> {
+  const id = variable(HOOK_VARIABLES.planId);
+  return withLock(context, { ...required, id }, async () => {
+    const { run } = await readRecord(context);
+    if (run?.plan.id === id && hasReached(run, required.stage)) return work(run.plan);
+    const missing = required.stage === "gated" && run?.plan.id === id ? "The gate" : "Preflight";
+    const cause = `${missing} has not passed for this plan, or another run has begun since.`;
+    throw new Failure("out-of-order", cause, "Leave out --target and --exclude");
+  });
+}
+
+async function onCluster(
+  invocation: Invocation,
+  required: Requirement,
+  work: (context: PlanContext) => Promise<void>,
+): Promise<undefined> {
+  await withinPlan(invocation, required, async (plan) => work(await enterCluster(invocation, plan)));
+  return undefined;
+}

@@ -1,0 +1,46 @@
+import { IPv4 } from "ipaddr.js";
+
+/** The ranges in which Azure allows no vnet. */
+export const FORBIDDEN_RANGES = [
+  "224.0.0.0/4",
+  "255.255.255.255/32",
+  "127.0.0.0/8",
+  "169.254.0.0/16",
+  "168.63.129.16/32",
+];
+
+const DNS_SERVICE_OFFSET = 10;
+
+export function isRange(text: string): boolean {
+  const [address = "", length = "", ...rest] = text.split("/");
+  return rest.length === 0 && /^(\d|[12]\d|3[0-2])$/.test(length) && IPv4.isValidFourPartDecimal(address);
+}
+
+export function prefixLengthOf(range: string): number {
+  return IPv4.parseCIDR(range)[1];
+}
+
+/** The range with its host bits cleared: 10.0.0.0/16 for 10.0.3.4/16. */
+export function alignedRange(range: string): string {
+  return `${IPv4.networkAddressFromCIDR(range).toString()}/${prefixLengthOf(range)}`;
+}
+
+export function rangesOverlap(a: string, b: string): boolean {
+  const shared = Math.min(prefixLengthOf(a), prefixLengthOf(b));
+  return IPv4.parseCIDR(a)[0].match(IPv4.parseCIDR(b)[0], shared);
+}
+
+export function addressAt(range: string, offset: number): string {
+  const first = Buffer.from(IPv4.networkAddressFromCIDR(range).toByteArray());
+  first.writeUInt32BE(first.readUInt32BE() + offset);
+  return new IPv4([...first]).toString();
+}
+
+/** Machines get the lower half of the vnet. The upper half is left for the user's own subnets. */
+export function machineSubnetOf(addressPrefix: string): string {
+  return `${addressAt(addressPrefix, 0)}/${prefixLengthOf(addressPrefix) + 1}`;
+}
+
+export function dnsAddressOf(serviceCidr: string): string {
+  return addressAt(serviceCidr, DNS_SERVICE_OFFSET);
+}

@@ -1,0 +1,97 @@
+// kubeadm's documents, in the format of the version that will read them.
+import type { StaticPod } from "../health";
+import { etcdImageTag, KUBERNETES_REGISTRY } from "../images";
+import { API_PORT } from "../names";
+import { releaseOf } from "../releases";
+import type { ClusterSpec } from "../spec";
+
+export const ENCRYPTION_FOLDER = "/etc/kubernetes/encryption";
+export const ENCRYPTION_CONFIG = `${ENCRYPTION_FOLDER}/config.json`;
+export const DISCOVERY_KUBECONFIG = "/etc/kubernetes/discovery.conf";
+
+export const PATCH_FOLDER = "/etc/kubernetes/patches";
+
+export const PROBE_INTERVAL_SECONDS = 5;
+/** A stopping API server fails /readyz but serves on for this long, so that the balancer lets go of it first. */
+const SHUTDOWN_DELAY_SECONDS = 2 * PROBE_INTERVAL_SECONDS;
+
+type Document = Record<string, unknown>;
+
+export interface Registration {
+  readonly name: string;
+  readonly address: string;
+}
+
+function argumentList(values: Record<string, string>): { name: string; value: string }[] {
+  return Object.entries(values).map(([name, value]) => ({ name, value }));
+}
+
+function header(spec: ClusterSpec, kind: string): Document {
+  return { apiVersion: releaseOf(spec.controlPlane.kubernetesVersion).kubeadmApiVersion, kind };
+}
+
+export function clusterConfiguration(spec: ClusterSpec, apiAddress: string): Document {
+  const { kubernetesVersion, etcdVersion } = spec.controlPlane;
+  return {
+    ...header(spec, "ClusterConfiguration"),
+    clusterName: spec.clusterName,
+    kubernetesVersion: `v${kubernetesVersion}`,
+    controlPlaneEndpoint: `${apiAddress}:${API_PORT}`,
+    imageRepository: KUBERNETES_REGISTRY,
+    featureGates: releaseOf(kubernetesVersion).kubeadmFeatureGates,
+    networking: {
+      podSubnet: spec.network.podCidr,
+      serviceSubnet: spec.network.serviceCidr,
+      dnsDomain: "cluster.local",
+    },
+    etcd: { local: { dataDir: "/var/lib/etcd", imageTag: etcdImageTag(etcdVersion) } },
+    // Baton installs these two as addons, once every API server is new.
+    dns: { disabled: true },
+    proxy: { disabled: true },
+    apiServer: {
+      extraArgs: argumentList({
+        "encryption-provider-config": ENCRYPTION_CONFIG,
+        "shutdown-delay-duration": `${SHUTDOWN_DELAY_SECONDS}s`,
+        "shutdown-watch-termination-grace-period": "2s",
+      }),
+      extraVolumes: [{ name: "encryption", hostPath: ENCRYPTION_FOLDER, mountPath: ENCRYPTION_FOLDER, readOnly: true }],
+    },
+    controllerManager: { extraArgs: argumentList({ "cloud-provider": "external" }) },
+  };
+}
+
+/** kubeadm first probes a new component after ten seconds, then every ten. This allows as long, but notices sooner. */
+export function startupProbePatch(component: StaticPod): Document {
+  const startupProbe = { initialDelaySeconds: 1, periodSeconds: 2, failureThreshold: 125 };
+  return { spec: { containers: [{ name: component, startupProbe }] } };
+}
+
+function nodeRegistration({ name, address }: Registration): Document {
+  return {
+    name,
+    criSocket: "unix:///run/containerd/containerd.sock",
+    kubeletExtraArgs: argumentList({ "cloud-provider": "external", "node-ip": address }),
+    imagePullSerial: false,
+  };
+}
+
+export function initConfiguration(spec: ClusterSpec, machine: Registration): Document {
+  return {
+    ...header(spec, "InitConfiguration"),
+    // kubeadm always makes a token, which nothing uses.
+    bootstrapTokens: [{ ttl: "1m" }],
+    localAPIEndpoint: { advertiseAddress: machine.address, bindPort: API_PORT },
+    nodeRegistration: nodeRegistration(machine),
+    patches: { directory: PATCH_FOLDER },
+  };
+}
+
+export function joinConfiguration(spec: ClusterSpec, machine: Registration): Document {
+  return {
+    ...header(spec, "JoinConfiguration"),
+    discovery: { file: { kubeConfigPath: DISCOVERY_KUBECONFIG } },
+    controlPlane: { localAPIEndpoint: { advertiseAddress: machine.address, bindPort: API_PORT } },
+    nodeRegistration: nodeRegistration(machine),
+    patches: { directory: PATCH_FOLDER },
+  };
+}

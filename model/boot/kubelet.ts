@@ -1,0 +1,51 @@
+import { dnsAddressOf } from "../addresses";
+import type { NetworkSpec } from "../spec";
+import { writeUnit } from "./install";
+
+export const CA_FILE = "/etc/kubernetes/pki/ca.crt";
+export const BOOTSTRAP_KUBECONFIG = "/etc/kubernetes/bootstrap-kubelet.conf";
+export const KUBELET_CONFIG = "/var/lib/kubelet/config.yaml";
+/** kubeadm writes this file on masters; workers write their own. */
+export const KUBELET_FLAGS = "/var/lib/kubelet/kubeadm-flags.env";
+
+/** Only fields that every minor in the release table knows: masters of two minors read the same copy. */
+export function kubeletConfiguration(network: NetworkSpec): Record<string, unknown> {
+  return {
+    apiVersion: "kubelet.config.k8s.io/v1beta1",
+    kind: "KubeletConfiguration",
+    authentication: { anonymous: { enabled: false }, webhook: { enabled: true }, x509: { clientCAFile: CA_FILE } },
+    authorization: { mode: "Webhook" },
+    cgroupDriver: "systemd",
+    clusterDNS: [dnsAddressOf(network.serviceCidr)],
+    clusterDomain: "cluster.local",
+    containerRuntimeEndpoint: "unix:///run/containerd/containerd.sock",
+    healthzBindAddress: "127.0.0.1",
+    healthzPort: 10248,
+    resolvConf: "/run/systemd/resolve/resolv.conf",
+    rotateCertificates: true,
+    serializeImagePulls: false,
+    staticPodPath: "/etc/kubernetes/manifests",
+  };
+}
+
+const KUBELET_UNIT = `[Unit]
+Description=kubelet
+Wants=network-online.target containerd.service
+After=network-online.target containerd.service
+StartLimitIntervalSec=0
+
+[Service]
+EnvironmentFile=-${KUBELET_FLAGS}
+ExecStart=/usr/local/bin/kubelet --config=${KUBELET_CONFIG} --bootstrap-kubeconfig=${BOOTSTRAP_KUBECONFIG} --kubeconfig=/etc/kubernetes/kubelet.conf $KUBELET_KUBEADM_ARGS
+Restart=always
+RestartSec=2
+`;
+
+export const ENABLE_KUBELET = [
+  writeUnit("kubelet", KUBELET_UNIT),
+  "mkdir -p /etc/kubernetes/manifests",
+  "systemctl daemon-reload",
+  "systemctl enable --quiet kubelet",
+].join("\n");
+
+export const PRINT_KUBELET_LOG = "journalctl --unit kubelet --no-pager --output cat --lines 6 | cut -c 1-300";

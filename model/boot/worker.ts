@@ -1,0 +1,62 @@
+import { gzipSync } from "node:zlib";
+import { bootstrapToken, bundleOf, type ClusterKeys, kubeconfigOf } from "../keys";
+import { POOL_LABEL } from "../names";
+import type { ClusterSpec, PoolSpec } from "../spec";
+import { findNodeAddress, installSteps } from "./install";
+import {
+  BOOTSTRAP_KUBECONFIG,
+  CA_FILE,
+  ENABLE_KUBELET,
+  KUBELET_CONFIG,
+  KUBELET_FLAGS,
+  kubeletConfiguration,
+  PRINT_KUBELET_LOG,
+} from "./kubelet";
+import { quoted, script, step, writeFile } from "./script";
+
+export interface WorkerBoot {
+  readonly spec: ClusterSpec;
+  readonly poolName: string;
+  readonly pool: PoolSpec;
+  readonly scaleSet: string;
+  readonly apiAddress: string;
+  readonly keys: Pick<ClusterKeys, "clusterCas" | "tokenSeed">;
+}
+
+const AWAIT_CERTIFICATE = `until [ -e /var/lib/kubelet/pki/kubelet-client-current.pem ]; do
+  if [ "$(systemctl show --property NRestarts --value kubelet)" -ge 3 ] || [ "$SECONDS" -ge "$deadline" ]; then
+    ${PRINT_KUBELET_LOG}
+    fail "The kubelet did not join the cluster."
+  fi
+  sleep 0.5
+done`;
+
+/** Workers join by TLS bootstrap, without kubeadm, so a pool still scales and heals after the control plane has moved on. */
+export function workerScript({ spec, poolName, pool, scaleSet, apiAddress, keys }: WorkerBoot): string {
+  const caBundle = bundleOf(keys.clusterCas);
+  const labels = Object.entries({ ...pool.nodeLabels, [POOL_LABEL]: poolName }).map(
+    ([key, value]) => `${key}=${value}`,
+  );
+  const flags = `--cloud-provider=external --node-labels=${labels.sort().join(",")}`;
+  const configuration = { ...kubeletConfiguration(spec.network), registerWithTaints: pool.nodeTaints };
+  const token = bootstrapToken(keys, scaleSet);
+  return script(
+    ...installSteps(pool, spec.network, ["kubelet"]),
+    step(
+      "start the kubelet",
+      writeFile(CA_FILE, caBundle),
+      writeFile(BOOTSTRAP_KUBECONFIG, kubeconfigOf(spec.clusterName, apiAddress, caBundle, { token })),
+      writeFile(KUBELET_CONFIG, JSON.stringify(configuration)),
+      findNodeAddress(apiAddress),
+      `write_file ${KUBELET_FLAGS} ${quoted(`KUBELET_KUBEADM_ARGS=${flags}`)}" --node-ip=$node_ip"`,
+      ENABLE_KUBELET,
+      "systemctl start kubelet",
+    ),
+    step("join the cluster", "deadline=$((SECONDS + 300))", AWAIT_CERTIFICATE, `rm ${BOOTSTRAP_KUBECONFIG}`),
+  );
+}
+
+/** The form in which the CustomScript extension takes a script. */
+export function packScript(text: string): string {
+  return gzipSync(text).toString("base64");
+}

@@ -1,0 +1,88 @@
+// Every way in which the live cluster differs from the spec. With none, the stack is settled: this is what exit 0 means.
+import type { VmFacts } from "./facts";
+import { kubeletVersionFault, versionFault } from "./health";
+import { addonImages } from "./images";
+import { poolSlot } from "./names";
+import type { ControlPlaneObservation, Master, Observation, Worker } from "./observation";
+import type { ClusterRecord } from "./record";
+import { revisionsOf } from "./revision";
+import { type ClusterSpec, masterSlotsOf, type PoolSpec } from "./spec";
+import { counted } from "./text";
+
+export function driftOf(spec: ClusterSpec, observation: Observation): string[] {
+  return [
+    ...controlPlaneDrift(spec, observation.record, observation),
+    ...Object.entries(spec.nodePools).flatMap(([name, pool]) => poolDrift(name, pool, spec, observation)),
+    ...leftovers(spec, observation),
+    ...addonDrift(spec, observation),
+  ];
+}
+
+/** Slots that no waiting will mend: they need a handover. */
+export function masterSlotDrift(spec: ClusterSpec, record: ClusterRecord, vms: readonly VmFacts[]): string[] {
+  const revisions = revisionsOf(spec);
+  return masterSlotsOf(spec).flatMap((slot) => {
+    const ticket = record.tickets[slot];
+    if (!ticket || !vms.some(({ name }) => name === ticket.machine)) return [`${slot} has no machine`];
+    if (ticket.revision !== revisions[slot]) return [`${ticket.machine} was built from other settings`];
+    return ticket.proved ? [] : [`${ticket.machine} has not taken over yet`];
+  });
+}
+
+export function controlPlaneDrift(spec: ClusterSpec, record: ClusterRecord, live: ControlPlaneObservation): string[] {
+  const holders = masterSlotsOf(spec).map((slot) => record.tickets[slot]?.machine);
+  return [
+    ...masterSlotDrift(spec, record, live.masters),
+    ...live.masters
+      .filter(({ name }) => holders.includes(name))
+      .flatMap((master) => describe(master, versionFault(master.versions, spec.controlPlane), record)),
+    ...live.masters.filter(({ name }) => !holders.includes(name)).map(({ name }) => `${name} holds no slot`),
+    ...live.members
+      .filter(({ name }) => !live.masters.some((master) => master.name === name))
+      .map(({ name, id }) => `etcd member ${name || id} has no machine`),
+  ];
+}
+
+function poolDrift(name: string, pool: PoolSpec, spec: ClusterSpec, observation: Observation): string[] {
+  const slot = poolSlot(name);
+  const ticket = observation.record.tickets[slot];
+  if (!ticket || !observation.scaleSets.some((set) => set.name === ticket.machine))
+    return [`pool ${name} has no scale set`];
+  if (ticket.revision !== revisionsOf(spec)[slot]) return [`${ticket.machine} was built from other settings`];
+  const workers = observation.workers.filter((worker) => worker.scaleSet === ticket.machine);
+  return [
+    ...(workers.length === pool.count
+      ? []
+      : [`pool ${name} has ${counted(workers.length, "machine")}, not ${pool.count}`]),
+    ...workers.flatMap((worker) =>
+      describe(worker, kubeletVersionFault(worker.node, pool.kubernetesVersion), observation.record),
+    ),
+  ];
+}
+
+function describe(machine: Master | Worker, wrongVersion: string | undefined, record: ClusterRecord): string[] {
+  const reason =
+    wrongVersion ??
+    (machine.health.state === "healthy" ? undefined : machine.health.reason) ??
+    (record.condemned.includes(machine.name) ? "it is marked for replacement" : undefined) ??
+    (machine.node?.marked ? "it still bears the marks of a drain" : undefined);
+  return reason ? [`${machine.name}: ${reason}`] : [];
+}
+
+function leftovers(spec: ClusterSpec, { record, scaleSets, strayNodes, looseNics }: Observation): string[] {
+  const current = Object.keys(spec.nodePools).map((name) => record.tickets[poolSlot(name)]?.machine);
+  return [
+    ...scaleSets.filter(({ name }) => !current.includes(name)).map(({ name }) => `scale set ${name} holds no pool`),
+    ...strayNodes.map((name) => `Node ${name} has no machine`),
+    ...looseNics.map((name) => `NIC ${name} has no machine`),
+  ];
+}
+
+function addonDrift(spec: ClusterSpec, { addons }: Observation): string[] {
+  return Object.entries(addonImages(spec.controlPlane.kubernetesVersion)).flatMap(([name, image]) => {
+    const addon = addons[name];
+    if (!addon) return [`addon ${name} is missing`];
+    if (addon.image !== image) return [`addon ${name} runs ${addon.image}, not ${image}`];
+    return addon.rolledOut ? [] : [`addon ${name} is not rolled out`];
+  });
+}

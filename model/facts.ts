@@ -1,0 +1,96 @@
+// What the clients read from Azure, Kubernetes and etcd, cut down to what decisions need. Times are epoch milliseconds.
+
+/** A master's VM, or one instance of a scale set. Its name is also its Node's. */
+export interface MachineFacts {
+  readonly name: string;
+  readonly slot: string;
+  readonly provisioning: "succeeded" | "pending" | "failed" | "deleting";
+  readonly stopped: boolean;
+  readonly createdAt: number;
+}
+
+export interface InstanceFacts extends MachineFacts {
+  readonly scaleSet: string;
+  readonly instanceId: string;
+}
+
+export interface VmFacts extends MachineFacts {
+  readonly tags: Readonly<Record<string, string>>;
+}
+
+export interface ScaleSetFacts {
+  readonly name: string;
+  readonly slot: string;
+  readonly tags: Readonly<Record<string, string>>;
+}
+
+export interface NodeFacts {
+  readonly name: string;
+  readonly createdAt: number;
+  readonly kubeletVersion: string | undefined;
+  readonly address: string | undefined;
+  /** "unknown" means that the kubelet has stopped reporting. */
+  readonly ready: "yes" | "no" | "unknown";
+  readonly readyChangedAt: number;
+  readonly notReadyReason: string;
+  readonly routed: boolean;
+  readonly cordoned: boolean;
+  readonly taintKeys: readonly string[];
+  /** The pool in its label; masters and nodes that Baton did not make have none. */
+  readonly pool: string | undefined;
+  readonly isMaster: boolean;
+  /** Whether it bears a cordon, taint or label that Baton put there to retire it. */
+  readonly marked: boolean;
+  readonly attachedVolumes: number;
+}
+
+export interface PodFacts {
+  readonly namespace: string;
+  readonly name: string;
+  readonly uid: string;
+  readonly nodeName: string | undefined;
+  readonly controller: { readonly kind: string; readonly name: string } | undefined;
+  readonly isMirror: boolean;
+  readonly finished: boolean;
+  readonly ready: boolean;
+  readonly readyChangedAt: number;
+  /** When its grace period ends, once it is being deleted. */
+  readonly deletionDeadline: number | undefined;
+  readonly image: string;
+  /** Its phase, or why a container waits: "CrashLoopBackOff". */
+  readonly state: string;
+  readonly drainLabel: string | undefined;
+  readonly hasEmptyDir: boolean;
+  readonly claims: readonly string[];
+}
+
+export interface Workloads {
+  readonly nodes: ReadonlyMap<string, NodeFacts>;
+  allPods(): Iterable<PodFacts>;
+  podsOn(node: string): readonly PodFacts[];
+}
+
+export interface EtcdMember {
+  readonly id: string;
+  /** Empty for a member that was added but never started. */
+  readonly name: string;
+  readonly isLearner: boolean;
+  /** Absent if it does not answer. */
+  readonly status?: EtcdStatus;
+}
+
+export interface EtcdStatus {
+  readonly version: string;
+  readonly leaderId: string;
+  /** Alarms, and "no leader". */
+  readonly errors: readonly string[];
+}
+
+export interface ApiServerFacts {
+  readonly version: string;
+  readonly ready: boolean;
+}
+
+export function podName(pod: Pick<PodFacts, "namespace" | "name">): string {
+  return `${pod.namespace}/${pod.name}`;
+}

@@ -1,0 +1,56 @@
+// How the program calls hooks. Stacks store these command lines and variables, and old ones run against new code.
+import type { ClusterAddress } from "./names";
+
+export type HookStep =
+  | "pki"
+  | "claim"
+  | "teardown"
+  | "observe"
+  | "preflight"
+  | "generation"
+  | "handover"
+  | "gate"
+  | "rollout"
+  | "settle"
+  | "verify";
+
+/** `exec`, because the command provider signals only its shell. By package name, so that any checkout stores the same. */
+export function hookCommand(step: HookStep): string {
+  return `exec node -e "require('baton/cli').run(process.argv.slice(1))" hook ${step}`;
+}
+
+/** The provider's sign-in settings that came from the stack's config rather than the environment. None is a secret. */
+export interface SignInSettings {
+  readonly tenantId?: string;
+  readonly clientId?: string;
+}
+
+export interface HookTarget extends ClusterAddress {
+  readonly stack: string;
+  readonly signIn: SignInSettings;
+}
+
+/** The cloud provider's view of the cluster, known only once the network and identities exist. */
+export interface CloudSettings {
+  readonly tenantId: string;
+  readonly identityClientId: string;
+  readonly vnetName: string;
+  readonly subnetName: string;
+  readonly securityGroupName: string;
+  readonly routeTableName: string;
+}
+
+export const HOOK_VARIABLES = {
+  /** A HookTarget, as JSON. Every hook gets it. */
+  target: "BATON_TARGET",
+  /** The whole Plan, as JSON. Later hooks read it from the record. */
+  plan: "BATON_PLAN",
+  planId: "BATON_PLAN_ID",
+  slot: "BATON_SLOT",
+  machine: "BATON_MACHINE",
+  apiAddress: "BATON_API_ADDRESS",
+  /** CloudSettings, as JSON. */
+  cloud: "BATON_CLOUD",
+  /** The values of the fixed keys, as JSON. */
+  fixed: "BATON_FIXED",
+} as const;

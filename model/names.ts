@@ -1,0 +1,76 @@
+// Every name made here is stored in stacks or in Azure. Changing one replaces what it names.
+import { digest } from "./text";
+
+/** Enough to find a cluster's machines and its record. It is known before anything exists. */
+export interface ClusterAddress {
+  readonly subscriptionId: string;
+  readonly resourceGroupName: string;
+  readonly clusterName: string;
+}
+
+export const API_PORT = 6443;
+export const RECORD_CONTAINER = "baton";
+export const ADMIN_USER = "azureuser";
+export const POOL_LABEL = "baton/pool";
+export const TAGS = { owner: "baton-cluster", slot: "baton-slot", revision: "baton-revision" } as const;
+
+export const GENERATION_LENGTH = 5;
+// No vowels, so that a generation never spells a word, and nothing that is read as something else.
+export const GENERATION_ALPHABET = "bcdfghjkmnpqrstvwxz23456789";
+
+export function resourceGroupNameOf(clusterName: string): string {
+  return `baton-${clusterName}`;
+}
+
+/** The value of the owner tag. Azure ignores the case of names, so this does too. */
+export function ownerOf(address: ClusterAddress): string {
+  const parts = [address.subscriptionId, address.resourceGroupName, address.clusterName];
+  return digest(parts.join("/").toLowerCase(), 19);
+}
+
+export function storageAccountNameOf(address: ClusterAddress): string {
+  return `baton${ownerOf(address)}`;
+}
+
+export function masterSlot(index: number): string {
+  return `master-${index}`;
+}
+
+export function poolSlot(pool: string): string {
+  return `pool-${pool}`;
+}
+
+export function poolOfSlot(slot: string): string | undefined {
+  return /^pool-(.+)$/.exec(slot)?.[1];
+}
+
+/** What a slot is called in messages: "master-0" or "apps". */
+export function labelOfSlot(slot: string): string {
+  return poolOfSlot(slot) ?? slot;
+}
+
+/** The name of a slot's VM or scale set in one generation. */
+export function generationName(slot: string, generation: string): string {
+  return `${labelOfSlot(slot)}-${generation}`;
+}
+
+export function computerNamePrefixOf(scaleSetName: string): string {
+  return `${scaleSetName}-`;
+}
+
+export function endpointOf(address: string): string {
+  return `https://${address}:${API_PORT}`;
+}
+
+export interface VirtualNetworkId {
+  readonly subscriptionId: string;
+  readonly resourceGroupName: string;
+  readonly name: string;
+}
+
+export function parseVirtualNetworkId(id: string): VirtualNetworkId | undefined {
+  const pattern =
+    /^\/subscriptions\/([0-9a-f-]{36})\/resourceGroups\/([-\p{L}\p{N}_.()]+)\/providers\/Microsoft\.Network\/virtualNetworks\/([\w.-]+)$/iu;
+  const [, subscriptionId, resourceGroupName, name] = pattern.exec(id) ?? [];
+  return subscriptionId && resourceGroupName && name ? { subscriptionId, resourceGroupName, name } : undefined;
+}

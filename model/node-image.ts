@@ -1,0 +1,33 @@
+export type ImageReference =
+  | { readonly publisher: string; readonly offer: string; readonly sku: string; readonly version: string }
+  | { readonly id: string }
+  | { readonly communityGalleryImageId: string }
+  | { readonly sharedGalleryImageId: string };
+
+const URN = /^([\w.-]+):([\w.-]+):([\w.-]+):([\w.]+)$/;
+const IMAGE = String.raw`[\w.-]+/images/[\w.-]+(/versions/[\w.]+)?$`;
+const OWN_GALLERY = new RegExp(
+  String.raw`^/subscriptions/[0-9a-f-]{36}/resourceGroups/[\w.()-]+/providers/Microsoft\.Compute/galleries/${IMAGE}`,
+  "i",
+);
+const COMMUNITY_GALLERY = new RegExp(`^/CommunityGalleries/${IMAGE}`, "i");
+const SHARED_GALLERY = new RegExp(`^/SharedGalleries/${IMAGE}`, "i");
+
+export function imageReferenceOf(nodeImage: string): ImageReference | undefined {
+  const [, publisher, offer, sku, version] = URN.exec(nodeImage) ?? [];
+  if (publisher && offer && sku && version) return { publisher, offer, sku, version };
+  if (OWN_GALLERY.test(nodeImage)) return { id: nodeImage };
+  if (COMMUNITY_GALLERY.test(nodeImage)) return { communityGalleryImageId: nodeImage };
+  if (SHARED_GALLERY.test(nodeImage)) return { sharedGalleryImageId: nodeImage };
+  return undefined;
+}
+
+/** True for `latest`, and for a gallery image without a version, which means the same. */
+export function isFloating(nodeImage: string): boolean {
+  return !/(:|\/versions\/)\d+\.\d+\.\d+$/i.test(nodeImage);
+}
+
+/** Premium disks attach only to sizes with an "s" among their features, such as D4ds_v5 or the older DS2_v2. */
+export function osDiskTypeFor(vmSize: string): string {
+  return /^Standard_([A-Z]S\d|[A-Z]+[\d-]+[a-z]*s)/i.test(vmSize) ? "Premium_LRS" : "StandardSSD_LRS";
+}

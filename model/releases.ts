@@ -1,0 +1,65 @@
+import { minorOf, minorsBetween } from "./versions";
+
+/**
+ * What goes with one minor of Kubernetes. Machines' revisions hash these pins, so a row never changes once released
+ * (`suggestedPatch` and `endOfLife` apart): users take fixes through `componentVersions`.
+ */
+export interface Release {
+  readonly minor: string;
+  /** The newest patch known to this table. Remedies name it; any other patch is accepted too. */
+  readonly suggestedPatch: string;
+  readonly endOfLife: string;
+  /** Newer than kubeadm's defaults, which miss etcd's own minimums for moving to its next minor. */
+  readonly etcd: string;
+  readonly coreDns: string;
+  readonly pause: string;
+  readonly containerd: string;
+  readonly runc: string;
+  readonly cniPlugins: string;
+  readonly cloudProvider: string;
+  readonly kubeadmApiVersion: string;
+  readonly kubeadmFeatureGates: Readonly<Record<string, boolean>>;
+}
+
+const SHARED = { runc: "1.3.5", cniPlugins: "1.9.1", kubeadmApiVersion: "kubeadm.k8s.io/v1beta4" };
+
+// Keeps a new master's kubelet away from older API servers. From 1.36 kubeadm always does so, and refuses the gate.
+const LOCAL_KUBELET = { ControlPlaneKubeletLocalMode: true };
+
+// prettier-ignore
+const TABLE = [
+  // patch     end of life   etcd      CoreDNS   pause     containerd cloud provider
+  ["1.32.13", "2026-02-28", "3.5.36", "1.11.3", "3.10",   "2.1.7",   "1.32.17", LOCAL_KUBELET],
+  ["1.33.13", "2026-06-28", "3.5.36", "1.12.0", "3.10",   "2.1.7",   "1.33.12", LOCAL_KUBELET],
+  ["1.34.12", "2026-10-27", "3.6.17", "1.12.1", "3.10.1", "2.1.7",   "1.34.9",  LOCAL_KUBELET],
+  ["1.35.9",  "2027-02-28", "3.6.17", "1.13.1", "3.10.1", "2.2.4",   "1.35.4",  LOCAL_KUBELET],
+  ["1.36.6",  "2027-06-28", "3.6.17", "1.14.2", "3.10.2", "2.3.4",   "1.36.0",  {}],
+  ["1.37.2",  "2027-10-28", "3.7.5",  "1.14.6", "3.10.2", "2.3.4",   "1.37.6",  {}],
+] as const;
+
+export const RELEASES: readonly Release[] = TABLE.map(
+  ([suggestedPatch, endOfLife, etcd, coreDns, pause, containerd, cloudProvider, kubeadmFeatureGates]) => ({
+    ...SHARED,
+    minor: minorOf(suggestedPatch),
+    suggestedPatch,
+    endOfLife,
+    etcd,
+    coreDns,
+    pause,
+    containerd,
+    cloudProvider,
+    kubeadmFeatureGates,
+  }),
+);
+
+export function findRelease(minor: string): Release | undefined {
+  return RELEASES.find((release) => release.minor === minor);
+}
+
+/** The row for a version. An unknown minor gets the nearest row, so that a plan can be made for the rules to refuse. */
+export function releaseOf(version: string): Release {
+  const distance = (release: Release): number => Math.abs(minorsBetween(release.suggestedPatch, version));
+  return RELEASES.reduce((nearest, release) => (distance(release) <= distance(nearest) ? release : nearest));
+}
+
+export const DEFAULT_NODE_IMAGE = "Canonical:ubuntu-24_04-lts:server:24.04.202606060";

@@ -1,0 +1,50 @@
+// What preflight clears away before anything is built.
+import type { EtcdMember } from "./facts";
+import { labelOfSlot } from "./names";
+import { type ControlPlaneObservation, type Master, memberOf, type Worker } from "./observation";
+import type { Plan } from "./plan";
+import { isPresent } from "./quorum";
+import type { ClusterRecord } from "./record";
+
+/** Whether nothing can be running on it, so that there is nothing to drain. */
+export function isDead(machine: Master | Worker): boolean {
+  return machine.stopped || machine.provisioning === "deleting" || (machine.provisioning === "failed" && !machine.node);
+}
+
+/** By pool: machines that run but are broken, where there are several. The cause is then probably elsewhere. */
+export function suspectWorkers(workers: readonly Worker[]): Record<string, string[]> {
+  const suspects = workers.filter((worker) => worker.health.state === "broken" && !isDead(worker));
+  const pools = [...new Set(suspects.map(({ slot }) => slot))].map((slot): [string, string[]] => [
+    labelOfSlot(slot),
+    suspects.filter((worker) => worker.slot === slot).map(({ name }) => name),
+  ]);
+  return Object.fromEntries(pools.filter(([, names]) => names.length > 1));
+}
+
+export function workersToRemove(workers: readonly Worker[]): Worker[] {
+  const spared = new Set(Object.values(suspectWorkers(workers)).flat());
+  return workers.filter((worker) => worker.health.state === "broken" && !spared.has(worker.name));
+}
+
+/**
+ * Masters that would keep a successor from joining, or pile up: those that never came to hold a slot, and broken ones
+ * whose member is away. A master that still votes and has served is handed over in the usual order instead.
+ */
+export function mastersToRemove(plan: Plan, record: ClusterRecord, live: ControlPlaneObservation): Master[] {
+  return live.masters.filter((master) => {
+    const ticket = record.tickets[master.slot];
+    const holdsTicket = ticket?.machine === master.name;
+    if (holdsTicket && ticket.value === plan.tickets[master.slot]) return false;
+    if (holdsTicket && !ticket.proved) return true;
+    const member = memberOf(live, master.name);
+    if (!member || member.isLearner) return true;
+    return master.health.state === "broken" && !isPresent(member);
+  });
+}
+
+/** Members with no machine. One that has not started has no name, and may belong to a master that is joining. */
+export function membersToRemove(live: ControlPlaneObservation, joining: boolean): EtcdMember[] {
+  return live.members.filter(({ name }) =>
+    name === "" ? !joining : !live.masters.some((master) => master.name === name),
+  );
+}

@@ -1,0 +1,42 @@
+// A revision says what a machine is. A new one replaces it, so these hashes hold no count, timeout, tag or script text,
+// and a setting added later must leave them as they are while it is unset.
+import { poolSlot } from "./names";
+import { type ClusterSpec, type ControlPlaneSpec, type MachineSpec, masterSlotsOf, type PoolSpec } from "./spec";
+import { digest } from "./text";
+
+const REVISION_LENGTH = 12;
+
+export function zoneOfMaster(controlPlane: ControlPlaneSpec, index: number): string | undefined {
+  return controlPlane.availabilityZones[index % controlPlane.availabilityZones.length];
+}
+
+export function masterRevision(controlPlane: ControlPlaneSpec, index: number): string {
+  const own = { etcd: controlPlane.etcdVersion, zone: zoneOfMaster(controlPlane, index) };
+  return digest({ ...essenceOf(controlPlane), ...own }, REVISION_LENGTH);
+}
+
+export function poolRevision(pool: PoolSpec): string {
+  const own = {
+    zones: pool.availabilityZones,
+    disk: pool.osDiskSizeGB,
+    labels: pool.nodeLabels,
+    taints: pool.nodeTaints,
+  };
+  return digest({ ...essenceOf(pool), ...own }, REVISION_LENGTH);
+}
+
+/** The revision wanted in each slot that the spec declares. */
+export function revisionsOf(spec: ClusterSpec): Record<string, string> {
+  const masters = masterSlotsOf(spec).map((slot, index) => [slot, masterRevision(spec.controlPlane, index)]);
+  const pools = Object.entries(spec.nodePools).map(([name, pool]) => [poolSlot(name), poolRevision(pool)]);
+  return Object.fromEntries([...masters, ...pools]);
+}
+
+function essenceOf(machine: MachineSpec): Record<string, string> {
+  return {
+    kubernetes: machine.kubernetesVersion,
+    containerd: machine.containerdVersion,
+    image: machine.nodeImage.toLowerCase(),
+    size: machine.vmSize.toLowerCase(),
+  };
+}

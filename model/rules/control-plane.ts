@@ -1,0 +1,57 @@
+import { majorityOf } from "../quorum";
+import { findRelease } from "../releases";
+import { isNewer, minorOf, minorsBetween } from "../versions";
+import { type Rule, violation } from "./rule";
+
+export const quorum: Rule = {
+  name: "quorum",
+  description: "Nothing changes while etcd has no quorum.",
+  severity: "error",
+  check: ({ running }) => {
+    // One voter that follows a leader proves a majority, even if others cannot be asked through their kubelets.
+    if (!running || running.quorum.present > 0) return [];
+    const message =
+      `No member of etcd follows a leader, which takes ${majorityOf(running.quorum.voters)} running masters. ` +
+      "Start the masters that are down.";
+    return [{ path: "baton:controlPlane", message }];
+  },
+};
+
+export const masterCountWithVersion: Rule = {
+  name: "master-count",
+  description: "The count of masters and their version change in separate updates.",
+  severity: "error",
+  check: ({ spec: { controlPlane }, running }) => {
+    if (!running || running.masterCount === 0 || running.masterCount === controlPlane.count) return [];
+    if (running.apiServerVersions.every((version) => version === controlPlane.kubernetesVersion)) return [];
+    const because =
+      `the cluster has ${running.masterCount}, and this update also changes their version. ` +
+      `Set ${running.masterCount} until the upgrade is done, then change the count.`;
+    return [violation("baton:controlPlane.count", controlPlane.count, because)];
+  },
+};
+
+/** The patch that every member must run before etcd moves to its next minor. */
+const MINIMUM_BEFORE_NEXT_MINOR: Readonly<Record<string, string>> = { "3.5": "3.5.32", "3.6": "3.6.11" };
+
+export const etcdVersion: Rule = {
+  name: "etcd-version",
+  description:
+    "etcd runs the minor that suits Kubernetes, and moves up one minor at a time from a patch that allows it.",
+  severity: "error",
+  check: ({ spec: { controlPlane }, running }) => {
+    const [path, target] = ["baton:componentVersions.etcd", controlPlane.etcdVersion];
+    const pinned = findRelease(minorOf(controlPlane.kubernetesVersion))?.etcd;
+    if (pinned && minorOf(pinned) !== minorOf(target)) {
+      const because = `Kubernetes ${controlPlane.kubernetesVersion} takes etcd ${minorOf(pinned)}. Set "${pinned}", or remove the key.`;
+      return [violation(path, target, because)];
+    }
+    const oldest = running?.etcdVersions[0];
+    const minimum = oldest && MINIMUM_BEFORE_NEXT_MINOR[minorOf(oldest)];
+    if (!oldest || !minimum || minorsBetween(oldest, target) <= 0 || !isNewer(minimum, oldest)) return [];
+    const message =
+      `This update moves etcd to ${target}, but a member runs ${oldest} and that step needs ${minimum} or later. ` +
+      `Set ${path} to "${minimum}" in an update of its own first.`;
+    return [{ path, message }];
+  },
+};

@@ -1,0 +1,29 @@
+import type { Finding } from "../finding";
+import { etcdVersion, masterCountWithVersion, quorum } from "./control-plane";
+import { addressOverlap, openEndpoint } from "./network";
+import { endOfLife, floatingImage, unknownMinor } from "./pins";
+import { poolOrder, tagCount, unhealthyPool } from "./pools";
+import type { Rule, RuleInput } from "./rule";
+import { versionSkew } from "./skew";
+
+/** The program, the policy pack and the hooks all judge by this list. */
+export const RULES: readonly Rule[] = [
+  versionSkew,
+  unknownMinor,
+  etcdVersion,
+  masterCountWithVersion,
+  floatingImage,
+  quorum,
+  unhealthyPool,
+  addressOverlap,
+  poolOrder,
+  tagCount,
+  endOfLife,
+  openEndpoint,
+];
+
+export function applyRules(input: RuleInput): Finding[] {
+  return RULES.flatMap((rule) =>
+    rule.check(input).map((found) => ({ rule: rule.name, severity: rule.severity, ...found })),
+  );
+}

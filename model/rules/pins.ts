@@ -1,0 +1,51 @@
+// Rules on what the stack file pins, which need no cluster.
+import { isFloating } from "../node-image";
+import { DEFAULT_NODE_IMAGE, findRelease, RELEASES } from "../releases";
+import { type ClusterSpec, type InheritedKey, machineGroupsOf, pathOfKey } from "../spec";
+import { DAY } from "../time";
+import { minorOf } from "../versions";
+import { type Rule, violation } from "./rule";
+
+/** Each key that sets this value for some machine, once. */
+function settingsOf(spec: ClusterSpec, key: InheritedKey): [path: string, value: string][] {
+  return [...new Map(machineGroupsOf(spec).map((group) => [pathOfKey(group, key), group.machine[key]]))];
+}
+
+export const unknownMinor: Rule = {
+  name: "unknown-minor",
+  description: "Every Kubernetes version belongs to a minor in Baton's release table.",
+  severity: "error",
+  check: ({ spec }) => {
+    const known = `${RELEASES[0]?.minor} to ${RELEASES.at(-1)?.minor}`;
+    const because = `this release of Baton knows only ${known}. Set a version of those, or install a newer release.`;
+    return settingsOf(spec, "kubernetesVersion")
+      .filter(([, version]) => !findRelease(minorOf(version)))
+      .map(([path, version]) => violation(path, version, because));
+  },
+};
+
+export const endOfLife: Rule = {
+  name: "end-of-life",
+  description: "Every Kubernetes version still gets security fixes.",
+  severity: "warning",
+  check: ({ spec, now }) =>
+    settingsOf(spec, "kubernetesVersion").flatMap(([path, version]) => {
+      const release = findRelease(minorOf(version));
+      if (!release || now < Date.parse(release.endOfLife) + DAY) return [];
+      return [
+        violation(path, version, `${release.minor} has had no fixes since ${release.endOfLife}. Plan an upgrade.`),
+      ];
+    }),
+};
+
+export const floatingImage: Rule = {
+  name: "floating-image",
+  description: "Every node image names one version, so that machines of a generation are alike.",
+  severity: "error",
+  check: ({ spec }) => {
+    const because = `Azure resolves that anew for every machine. Name one version, as in ${DEFAULT_NODE_IMAGE}.`;
+    return settingsOf(spec, "nodeImage")
+      .filter(([, image]) => isFloating(image))
+      .map(([path, image]) => violation(path, image, because));
+  },
+};

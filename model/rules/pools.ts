@@ -1,0 +1,47 @@
+import { machineGroupsOf, poolPath } from "../spec";
+import { someOf } from "../text";
+import { type Rule, violation } from "./rule";
+
+export const poolOrder: Rule = {
+  name: "pool-order",
+  description: "poolOrder names declared pools, each once.",
+  severity: "error",
+  check: ({ spec }) =>
+    spec.poolOrder.flatMap((name, index) => {
+      const path = `baton:poolOrder[${index}]`;
+      if (spec.poolOrder.indexOf(name) < index)
+        return [violation(path, name, "that pool is already listed. Remove the repeat.")];
+      if (Object.hasOwn(spec.nodePools, name)) return [];
+      return [violation(path, name, `there is no such pool. Use one of: ${Object.keys(spec.nodePools).join(", ")}.`)];
+    }),
+};
+
+export const unhealthyPool: Rule = {
+  name: "unhealthy-pool",
+  description: "Where several running machines of a pool are broken at once, Baton deletes none of them.",
+  severity: "warning",
+  check: ({ running }) =>
+    Object.entries(running?.suspectWorkers ?? {}).map(([pool, names]) => ({
+      path: poolPath(pool),
+      message:
+        `${names.length} running machines of pool ${pool} are broken at once (${someOf(names)}), so the cause is probably ` +
+        "elsewhere and Baton deletes none. Mend that cause, or power off the machines that should be replaced.",
+    })),
+};
+
+// Azure allows 50, and Baton sets three.
+const MOST_TAGS = 47;
+
+export const tagCount: Rule = {
+  name: "tag-count",
+  description: "No machine has more tags than Azure allows.",
+  severity: "error",
+  check: ({ spec }) =>
+    machineGroupsOf(spec)
+      .map(({ path, machine }) => ({ path: `${path}.tags`, count: Object.keys(machine.tags).length }))
+      .filter(({ count }) => count > MOST_TAGS)
+      .map(({ path, count }) => ({
+        path,
+        message: `${path} and baton:tags hold ${count} tags, but Azure leaves room for ${MOST_TAGS}. Remove some.`,
+      })),
+};

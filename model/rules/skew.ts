@@ -1,0 +1,62 @@
+import { findRelease } from "../releases";
+import { type ClusterSpec, pathOfKey, poolPath } from "../spec";
+import { isNewer, minorOf, minorsBetween, nextMinorOf } from "../versions";
+import { type Rule, type RuleInput, violation, type Violation } from "./rule";
+
+const VERSION_KEY = "baton:kubernetesVersion";
+const MOST_MINORS_BEHIND = 3;
+
+export const versionSkew: Rule = {
+  name: "version-skew",
+  description:
+    "The control plane moves up one minor at a time and never down one. No pool is newer than it, or over three minors older.",
+  severity: "error",
+  check: (input) => [...controlPlaneSkew(input), ...declaredPoolSkew(input.spec), ...runningPoolSkew(input)],
+};
+
+function controlPlaneSkew({ spec, running }: RuleInput): Violation[] {
+  const target = spec.controlPlane.kubernetesVersion;
+  const [oldest, newest] = [running?.apiServerVersions[0], running?.apiServerVersions.at(-1)];
+  if (!oldest || !newest) return [];
+  if (minorsBetween(newest, target) < 0) {
+    const because = `an API server already runs ${newest}. The control plane cannot go back a minor. Set "${newest}".`;
+    return [violation(VERSION_KEY, target, because)];
+  }
+  if (minorsBetween(oldest, target) <= 1) return [];
+  const next = minorsBetween(oldest, newest) > 0 ? newest : suggestionFor(nextMinorOf(oldest));
+  const because = `the oldest API server runs ${oldest}. Kubernetes moves one minor at a time. Set "${next}" first.`;
+  return [violation(VERSION_KEY, target, because)];
+}
+
+function suggestionFor(minor: string): string {
+  return findRelease(minor)?.suggestedPatch ?? `${minor}.0`;
+}
+
+function declaredPoolSkew(spec: ClusterSpec): Violation[] {
+  const target = spec.controlPlane.kubernetesVersion;
+  return Object.entries(spec.nodePools).flatMap(([name, pool]) => {
+    const path = pathOfKey({ path: poolPath(name), machine: pool }, "kubernetesVersion");
+    const rule = isNewer(pool.kubernetesVersion, target)
+      ? "A pool may not be newer than the control plane."
+      : minorsBetween(pool.kubernetesVersion, target) > MOST_MINORS_BEHIND
+        ? `A pool may be at most ${MOST_MINORS_BEHIND} minors behind.`
+        : undefined;
+    const remedy = `Remove the key, so that the pool follows ${VERSION_KEY}.`;
+    return rule
+      ? [violation(path, pool.kubernetesVersion, `the control plane is set to ${target}. ${rule} ${remedy}`)]
+      : [];
+  });
+}
+
+// Pools roll after the control plane, so the kubelets of today meet the API servers of the target.
+function runningPoolSkew({ spec, running }: RuleInput): Violation[] {
+  const target = spec.controlPlane.kubernetesVersion;
+  if (running?.apiServerVersions.every((version) => minorOf(version) === minorOf(target))) return [];
+  return Object.entries(running?.kubeletVersionsByPool ?? {}).flatMap(([pool, [oldest]]) => {
+    if (!oldest || minorsBetween(oldest, target) <= MOST_MINORS_BEHIND) return [];
+    const because =
+      `pool ${pool} still runs ${oldest}. A kubelet may be at most ${MOST_MINORS_BEHIND} minors behind. ` +
+      "Upgrade that pool in an update of its own first.";
+    return [violation(VERSION_KEY, target, because)];
+  });
+}

@@ -1,0 +1,101 @@
+// The building blocks of the stack file's schema. Each message continues "KEY is VALUE, but ...".
+import { closest, distance } from "fastest-levenshtein";
+import { z } from "zod";
+import { isMap } from "../text";
+
+/** Why a value is refused: the rule, then the remedy. */
+export class Refused {
+  constructor(readonly because: string) {}
+}
+
+export type Field<T> = z.ZodType<T, unknown>;
+
+/** A single value, read by a function that accepts each way in which people type it. */
+export function field<T>(read: (value: unknown) => T | Refused): Field<T> {
+  return z.unknown().transform((value, context) => {
+    const result = read(value);
+    if (!(result instanceof Refused)) return result;
+    context.issues.push({ code: "custom", input: value, message: result.because });
+    return z.NEVER;
+  });
+}
+
+export function text(pattern: RegExp, because: string): Field<string> {
+  return field((value) => {
+    // YAML and `pulumi config set` turn 4711 and true into a number and a boolean. Neither loses anything.
+    const typed = Number.isSafeInteger(value) || typeof value === "boolean" ? String(value) : value;
+    if (typeof typed === "number")
+      return new Refused("YAML read it as a number, which may drop digits. Put it in quotes.");
+    return typeof typed === "string" && pattern.test(typed) ? typed : new Refused(because);
+  });
+}
+
+/** `pulumi config set` writes some numbers as strings. */
+export function asNumber(value: unknown): number {
+  if (typeof value === "string" && /^-?\d+(\.\d+)?$/.test(value)) return Number(value);
+  return typeof value === "number" ? value : NaN;
+}
+
+export function wholeNumber(least: number, most: number, example: number): Field<number> {
+  return field((value) => {
+    const number = asNumber(value);
+    if (Number.isInteger(number) && number >= least && number <= most) return number;
+    return new Refused(`it must be a whole number from ${least} to ${most}. Set one, such as ${example}.`);
+  });
+}
+
+export const flag: Field<boolean> = field((value) => {
+  if (value === true || value === "true") return true;
+  if (value === false || value === "false") return false;
+  return new Refused("it is a switch. Set true or false.");
+});
+
+export function list<T>(item: Field<T>, example: string): Field<T[]> {
+  return z.array(item, { error: `it must be a list. Write it like ${example}.` });
+}
+
+/** A map from names that the user chooses. */
+export function named<T>(name: Field<string>, value: Field<T>, example: string): Field<Record<string, T>> {
+  return z.unknown().transform((input, context) => {
+    if (!isMap(input)) {
+      context.issues.push({ code: "custom", input, message: `it must be a map of names. Write it like ${example}.` });
+      return z.NEVER;
+    }
+    // Not z.record, which would skip the value of a badly named entry and so hide its problems.
+    const entries = Object.entries(input).map(([key, entry]): [string, T] => {
+      const [ofName, ofValue] = [name.safeParse(key), value.safeParse(entry)];
+      for (const { message } of ofName.error?.issues ?? []) {
+        context.issues.push({ code: "custom", input: key, path: [key], message, params: { ofName: true } });
+      }
+      for (const issue of ofValue.error?.issues ?? []) {
+        context.issues.push({ ...issue, input: entry, path: [key, ...issue.path] } as z.core.$ZodRawIssue);
+      }
+      return [key, ofValue.data as T];
+    });
+    return Object.fromEntries(entries);
+  });
+}
+
+/** A map with a fixed set of keys. A key left empty counts as unset. */
+export function section<Shape extends z.ZodRawShape>(shape: Shape): Field<z.output<z.ZodObject<Shape>>> {
+  const known = Object.keys(shape);
+  const object = z.strictObject(shape, {
+    error: (issue) =>
+      issue.code === "unrecognized_keys"
+        ? issue.keys.map((key) => remedyForUnknownKey(key, known)).join("\n")
+        : `it must be a map. Give it keys from: ${known.join(", ")}.`,
+  });
+  const withoutEmptyKeys = (value: unknown): unknown => {
+    if (!isMap(value)) return value;
+    const isSet = ([key, entry]: [string, unknown]): boolean => entry != null || !known.includes(key);
+    return Object.fromEntries(Object.entries(value).filter(isSet));
+  };
+  return z.preprocess(withoutEmptyKeys, object);
+}
+
+function remedyForUnknownKey(key: string, known: readonly string[]): string {
+  const lowered = known.map((name) => name.toLowerCase());
+  const nearest = closest(key.toLowerCase(), lowered);
+  const isNear = distance(key.toLowerCase(), nearest) <= Math.max(2, nearest.length / 3);
+  return isNear ? `Did you mean ${known[lowered.indexOf(nearest)]}?` : `Remove it, or use one of: ${known.join(", ")}.`;
+}

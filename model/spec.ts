@@ -1,0 +1,98 @@
+import { masterSlot, poolSlot } from "./names";
+
+/** A stack file with every default and inherited value filled in. It is plain JSON, and is stored in plans. */
+export interface ClusterSpec {
+  readonly clusterName: string;
+  readonly location: string;
+  readonly tags: Tags;
+  readonly network: NetworkSpec;
+  /** Empty means open to all. */
+  readonly authorizedIpRanges: readonly string[];
+  readonly controlPlane: ControlPlaneSpec;
+  readonly nodePools: Readonly<Record<string, PoolSpec>>;
+  readonly poolOrder: readonly string[];
+  /** The cluster's own, under which a removed pool is drained. */
+  readonly upgradeSettings: UpgradeSettings;
+}
+
+export type Tags = Readonly<Record<string, string>>;
+
+export interface NetworkSpec {
+  readonly addressPrefix: string;
+  readonly podCidr: string;
+  readonly serviceCidr: string;
+}
+
+export interface MachineSpec {
+  readonly count: number;
+  readonly kubernetesVersion: string;
+  readonly containerdVersion: string;
+  readonly nodeImage: string;
+  readonly vmSize: string;
+  readonly availabilityZones: readonly string[];
+  readonly tags: Tags;
+  readonly upgradeSettings: UpgradeSettings;
+  /** The keys that this group sets for itself rather than inherits, so that a message names the right one. */
+  readonly ownKeys: readonly InheritedKey[];
+}
+
+export type InheritedKey = "kubernetesVersion" | "nodeImage";
+
+export interface ControlPlaneSpec extends MachineSpec {
+  readonly etcdVersion: string;
+}
+
+export interface PoolSpec extends MachineSpec {
+  readonly osDiskSizeGB: number;
+  readonly nodeLabels: Readonly<Record<string, string>>;
+  readonly nodeTaints: readonly Taint[];
+}
+
+export interface Taint {
+  readonly key: string;
+  readonly value?: string;
+  readonly effect: string;
+}
+
+export interface UpgradeSettings {
+  /** A count, or a share such as "33%". */
+  readonly maxSurge: number | string;
+  readonly drainTimeoutInMinutes: number;
+  /** How long a machine that has booted may take to become healthy. */
+  readonly readyTimeoutInMinutes: number;
+}
+
+/** The control plane or a pool, with the key under which the stack file describes it. */
+export interface MachineGroup {
+  readonly path: string;
+  readonly machine: MachineSpec;
+}
+
+export function poolPath(pool: string): string {
+  return `baton:nodePools.${pool}`;
+}
+
+export function machineGroupsOf(spec: ClusterSpec): MachineGroup[] {
+  return [
+    { path: "baton:controlPlane", machine: spec.controlPlane },
+    ...Object.entries(spec.nodePools).map(([name, machine]) => ({ path: poolPath(name), machine })),
+  ];
+}
+
+/** The key that gives a group its version or image: its own, or the cluster's. */
+export function pathOfKey(group: MachineGroup, key: InheritedKey): string {
+  return group.machine.ownKeys.includes(key) ? `${group.path}.${key}` : `baton:${key}`;
+}
+
+export function masterSlotsOf(spec: ClusterSpec): string[] {
+  return Array.from({ length: spec.controlPlane.count }, (_, index) => masterSlot(index));
+}
+
+export function poolInSlot(spec: ClusterSpec, slot: string): PoolSpec | undefined {
+  return Object.entries(spec.nodePools).find(([name]) => poolSlot(name) === slot)?.[1];
+}
+
+/** For a pool's slot, declared or not. */
+export function upgradeSettingsOf(spec: ClusterSpec, slot: string): UpgradeSettings {
+  return poolInSlot(spec, slot)?.upgradeSettings ?? spec.upgradeSettings;
+}

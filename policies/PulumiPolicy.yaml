@@ -1,0 +1,5 @@
+description: Refuses changes that would break a Baton cluster
+runtime:
+  name: nodejs
+  options:
+    typescript: false
