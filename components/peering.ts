@@ -61,7 +61,7 @@ export class Peering extends pulumi.ComponentResource {
       .apply(
         async (known) =>
           parseVirtualNetworkId(known) ??
-          refuse(`invalid-value: ${key} is ${quote(known)}, but ${VIRTUAL_NETWORK_ID_RULE}`, this),
+          refuse(`invalid-value: ${key} is ${quote(known)}, but ${VIRTUAL_NETWORK_ID_RULE}`),
       );
   }
 
@@ -70,6 +70,6 @@ export class Peering extends pulumi.ComponentResource {
     const message =
       `invalid-value: remoteVirtualNetworkId lies in subscription ${remote.subscriptionId}, but Baton makes the far side only ` +
       "in the cluster's own. Set createReversePeering to false, and have that side made there.";
-    return refuse(message, this);
+    return refuse(message);
   }
 }

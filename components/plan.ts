@@ -27,7 +27,7 @@ export interface DeclaredPlan {
 export function declarePlan(name: string, { spec, target, keys }: PlanArgs, parent: pulumi.Resource): DeclaredPlan {
   const nonce = randomUUID();
   const plan = observe(target, keys, parent).apply(async (result) => {
-    if (result.state === "error") return refuse(`${result.message}\nNothing was changed.`, parent);
+    if (result.state === "error") return refuse(`${result.message}\nNothing was changed.`);
     return makePlan(spec, result.state === "observed" ? result.observation : undefined, nonce);
   });
   const carrier = new local.Command(
@@ -71,7 +71,9 @@ function observe(
   const result = target
     .apply((known) => run(known, ""))
     .apply<ObserveResult>((first: ObserveResult) =>
-      first.state === "needs-keys" ? pulumi.all([target, keys]).apply(([known, json]) => run(known, json)) : target.apply((): ObserveResult => first),
+      first.state === "needs-keys"
+        ? pulumi.all([target, keys]).apply(([known, json]) => run(known, json))
+        : target.apply((): ObserveResult => first),
     );
   return pulumi.unsecret(result);
 }
@@ -79,5 +81,5 @@ function observe(
 async function enforce(findings: readonly Finding[], parent: pulumi.Resource): Promise<pulumi.Resource[]> {
   for (const finding of findings.filter(({ severity }) => severity === "warning"))
     await pulumi.log.warn(describeFinding(finding), parent);
-  return errorsIn(findings).length > 0 ? refuse(describeRefusal(findings), parent) : [];
+  return errorsIn(findings).length > 0 ? refuse(describeRefusal(findings)) : [];
 }

@@ -29,10 +29,7 @@ export function verifyAfterSettle({ target, keys, plan, settle }: VerifyArgs, pa
         );
       } catch (thrown) {
         // The provider wraps the hook's own explanation in the command line and its progress.
-        await refuse(
-          /^error: ([\w-]+: verify stopped\.[^]*)/m.exec(messageOf(thrown))?.[1] ?? messageOf(thrown),
-          parent,
-        );
+        await refuse(/^error: ([\w-]+: verify stopped\.[^]*)/m.exec(messageOf(thrown))?.[1] ?? messageOf(thrown));
       }
     });
 }

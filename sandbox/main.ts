@@ -16,6 +16,11 @@ interface VersionOptions {
   readonly kubernetes?: string[];
 }
 
+async function demo(): Promise<void> {
+  const { runDemo } = await import("./demo/index.js");
+  process.exitCode = (await runDemo(process.cwd())) ? 0 : 1;
+}
+
 async function setup({ kubernetes }: VersionOptions): Promise<void> {
   await ensureToolchain({ kubernetesVersions: kubernetes });
   logToStderr("The sandbox's programs are ready.");
@@ -70,6 +75,10 @@ const program = new Command("baton-sandbox")
   .description("A local Azure, made of Linux namespaces, for the Pulumi project in this folder.")
   .enablePositionalOptions()
   .exitOverride();
+program
+  .command("demo")
+  .description("build a cluster, refuse a jump, upgrade it under traffic, report and clean up")
+  .action(demo);
 program
   .command("setup")
   .description("fetch or build the sandbox's programs; `up` does this too")

@@ -54,13 +54,11 @@ export function coreDns(context: AddonContext): pulumi.Resource[] {
     { name: "dns-tcp", port: 53, targetPort: DNS_PORT, protocol: "TCP" },
   ];
   const service = { selector: LABELS, clusterIP: dnsAddressOf(context.spec.network.serviceCidr), ports };
+  // The provider would idle ten seconds over endpoints that the Deployment has already proved.
+  const serviceMetadata = { ...metadata, name: "kube-dns", annotations: { "pulumi.com/skipAwait": "true" } };
   const budget = { selector, maxUnavailable: 1, unhealthyPodEvictionPolicy: "AlwaysAllow" };
   return [
-    new Service(
-      logicalName,
-      { metadata: { ...metadata, name: "kube-dns" }, spec: service },
-      context.options(deployment),
-    ),
+    new Service(logicalName, { metadata: serviceMetadata, spec: service }, context.options(deployment)),
     new PodDisruptionBudget(logicalName, { metadata, spec: budget }, context.options(deployment)),
   ];
 }

@@ -103,7 +103,10 @@ export async function send(url: string, options: RequestOptions, body?: object):
   const response = await new Promise<IncomingMessage>((resolve, reject) => {
     const outgoing = request(url, options, resolve);
     outgoing.on("error", reject).on("timeout", () => outgoing.destroy(new Error("timed out")));
-    outgoing.end(body && JSON.stringify(body));
+    const payload = body && JSON.stringify(body);
+    // Node does not frame the body of a DELETE by itself.
+    if (payload) outgoing.setHeader("content-length", Buffer.byteLength(payload));
+    outgoing.end(payload);
   });
   const status = response.statusCode ?? 0;
   if (status < 300) return response;

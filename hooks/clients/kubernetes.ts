@@ -31,6 +31,7 @@ export interface Kubernetes {
   listAttachedVolumes(node: string, except: readonly PodFacts[]): Promise<string[]>;
   mark(node: string, marks: readonly Mark[]): Promise<void>;
   unmark(node: string): Promise<void>;
+  /** Only for a node whose machine is gone. */
   deleteNode(node: string): Promise<void>;
   apply(object: ClusterObject): Promise<void>;
   remove(path: string): Promise<void>;
@@ -127,8 +128,18 @@ export class ApiKubernetes implements Kubernetes {
     return this.patchNode(node, patchToUnmark);
   }
 
-  deleteNode(node: string): Promise<void> {
-    return this.remove(`/api/v1/nodes/${node}`);
+  async deleteNode(node: string): Promise<void> {
+    await this.remove(`/api/v1/nodes/${node}`);
+    // Kubernetes would leave its pods for most of a minute, during which they stall their DaemonSets and StatefulSets.
+    const deletions = (await this.listPodsOn(node)).map(async ({ namespace, name, uid }) => {
+      const body = { apiVersion: "v1", kind: "DeleteOptions", gracePeriodSeconds: 0, preconditions: { uid } };
+      try {
+        await this.api.call(`/api/v1/namespaces/${namespace}/pods/${name}`, { method: "DELETE", body });
+      } catch (thrown) {
+        if (!hasStatus(thrown, 404, 409)) throw thrown;
+      }
+    });
+    await Promise.all(deletions);
   }
 
   async apply({ path, body }: ClusterObject): Promise<void> {
