@@ -1,0 +1,157 @@
+import assert from "node:assert/strict";
+import { spawnSync } from "node:child_process";
+import { createHash } from "node:crypto";
+import { mkdtempSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { after, describe, test } from "node:test";
+import fc from "fast-check";
+import { DOWNLOAD_FUNCTIONS } from "../../../model/boot/downloads";
+import { foundingScript, installScript, joiningScript } from "../../../model/boot/master";
+import { BOOT_LOG, failedStepIn, quoted, script, step, writeFile, writeSecretFile } from "../../../model/boot/script";
+import { workerScript } from "../../../model/boot/worker";
+import { aMasterBoot, aSpec, aWorkerBoot, check, withPool } from "../../support/model";
+
+const folder = mkdtempSync(join(tmpdir(), "baton-boot-"));
+after(() => rmSync(folder, { recursive: true }));
+
+/** Runs the parts in the real frame, with its log moved into the test's folder. */
+function run(parts, variables = {}) {
+  const text = script(...parts).replaceAll(BOOT_LOG, quoted(join(folder, "boot.log")));
+  writeFileSync(join(folder, "script.sh"), text);
+  const env = { PATH: process.env.PATH, TMPDIR: folder, ...variables };
+  return spawnSync("bash", ["script.sh"], { cwd: folder, env, encoding: "utf8", stdio: ["ignore", "pipe", "pipe"] });
+}
+
+describe("the frame", () => {
+  test("any text comes through `quoted` and `writeFile` unchanged", () => {
+    const special = fc.constantFrom(..."'\"\\$`\n\r\t !*#;&|(){}%", "$HOME", "$(echo x)", "'\\''", "-n");
+    const character = fc.string({ unit: "binary", maxLength: 1 }).filter((text) => text !== "\0");
+    check(
+      fc.property(fc.string({ unit: fc.oneof(special, character), size: "medium" }), (text) => {
+        const path = join(folder, "it's new", "a $file");
+        assert.equal(run([writeFile(path, text), `printf %s ${quoted(text)}`]).stdout, text);
+        assert.equal(readFileSync(path, "utf8"), text);
+      }),
+      20,
+    );
+  });
+
+  test("a failure, even early in a pipe, stops the script and names its step last", () => {
+    const { status, stdout } = run([step("one", "true"), step("two", "false | cat"), step("three")]);
+    assert.equal(status, 1);
+    assert.match(stdout, /FAILED STEP: two\n$/);
+    assert.doesNotMatch(stdout, /three/);
+  });
+
+  test("a secret is stored for its owner alone, and is not printed", () => {
+    const path = join(folder, "ca.key");
+    const { status, stdout, stderr } = run([writeSecretFile(path, "SECRET_0")], { SECRET_0: btoa("PRIVATE") });
+    assert.deepEqual([status, stdout, stderr], [0, "", ""]);
+    assert.equal(readFileSync(path, "utf8"), "PRIVATE");
+    assert.equal(statSync(path).mode & 0o777, 0o600);
+  });
+
+  test("a secret that did not arrive fails its step", () => {
+    const { status, stdout } = run([step("keys", writeSecretFile(join(folder, "missing.key"), "SECRET_0"))]);
+    assert.notEqual(status, 0);
+    assert.equal(failedStepIn(stdout), "keys");
+  });
+});
+
+describe("a download", () => {
+  const ADDRESS = "https://downloads.invalid/tool";
+  const SUM = createHash("sha256").update("program").digest("hex");
+  const OTHER_SUM = "0".repeat(64);
+  const FAKE_CURL = `#!/bin/bash
+while [ "$1" != --output ]; do shift; done
+cp "$SERVED/$(basename "$3")" "$2" 2>/dev/null || exit 22
+`;
+
+  function download(files) {
+    const served = mkdtempSync(join(folder, "served-"));
+    for (const [name, content] of Object.entries(files)) writeFileSync(join(served, name), content);
+    writeFileSync(join(served, "curl"), FAKE_CURL, { mode: 0o755 });
+    const useFake = 'PATH="$SERVED:$PATH"\n[ "$(command -v curl)" = "$SERVED/curl" ]';
+    const steps = [
+      step("download tool", `download ${ADDRESS} ${ADDRESS}.sha256`),
+      step("use", 'cat "$downloads/tool"'),
+    ];
+    return run([useFake, DOWNLOAD_FUNCTIONS, ...steps], { SERVED: served });
+  }
+
+  const checksumFiles = [
+    ["a bare checksum", SUM],
+    ["a list of checksums", `${OTHER_SUM}  tool.old\n${SUM}  tool\n`],
+    ["a list in binary mode", `${SUM} *tool\n`],
+  ];
+  for (const [form, checksums] of checksumFiles) {
+    test(`passes when it matches ${form}`, () => {
+      const { status, stdout } = download({ tool: "program", "tool.sha256": checksums });
+      assert.equal(status, 0, stdout);
+      assert.match(stdout, /program$/);
+    });
+  }
+
+  const mismatch = `The checksum in ${ADDRESS}.sha256 does not match ${ADDRESS}`;
+  const failures = [
+    ["a missing file", { "tool.sha256": SUM }, `Could not download ${ADDRESS}`],
+    ["a missing checksum file", { tool: "program" }, `Could not download ${ADDRESS}.sha256`],
+    ["a wrong checksum", { tool: "program", "tool.sha256": OTHER_SUM }, mismatch],
+    ["an empty checksum file", { tool: "program", "tool.sha256": "" }, mismatch],
+    ["a checksum that is another file's", { tool: "program", "tool.sha256": `${SUM}  other\n` }, mismatch],
+  ];
+  for (const [situation, files, message] of failures) {
+    test(`stops at ${situation}, and names the address and the step`, () => {
+      const { status, stdout } = download(files);
+      assert.equal(status, 1);
+      assert.deepEqual(stdout.trimEnd().split("\n").slice(-2), [message, "FAILED STEP: download tool"]);
+    });
+  }
+});
+
+describe("machines' scripts", () => {
+  const TOKEN = "abcdef.PRIVATE0123456789";
+  const boot = aMasterBoot();
+  const scripts = {
+    install: installScript(boot),
+    founding: foundingScript(boot),
+    joining: joiningScript(boot, "10.20.0.5", TOKEN),
+  };
+  const decoded = (base64) => Buffer.from(base64, "base64").toString();
+  const plainAndDecoded = (text) => [text, ...text.match(/[A-Za-z0-9+/]{12,}/g).map(decoded)].join("\n");
+
+  for (const [name, { text }] of Object.entries(scripts)) {
+    test(`the ${name} script's text holds no secret, plain or in base64`, () => {
+      assert.doesNotMatch(plainAndDecoded(text), /PRIVATE/);
+    });
+  }
+
+  test("a joining master gets the CA's key and its token as protected parameters, and uses every one", () => {
+    const { text, secrets } = scripts.joining;
+    const contents = Object.values(secrets).map(decoded);
+    assert.ok(contents.includes(boot.keys.clusterCas[0].key));
+    assert.ok(contents.some((content) => content.includes(TOKEN)));
+    assert.deepEqual(
+      Object.keys(secrets).filter((variable) => !text.includes(`\${${variable}:?}`)),
+      [],
+    );
+  });
+
+  test("only the founding script runs kubeadm init", () => {
+    assert.deepEqual(
+      Object.keys(scripts).filter((name) => /^kubeadm init/m.test(scripts[name].text)),
+      ["founding"],
+    );
+  });
+
+  test("a worker gets no private key and no token seed", () => {
+    assert.doesNotMatch(plainAndDecoded(workerScript(aWorkerBoot())), /PRIVATE/);
+  });
+
+  test("a worker of a pool that is held back downloads its own version", () => {
+    const text = workerScript(aWorkerBoot(aSpec(withPool({ kubernetesVersion: "1.33.5" }))));
+    assert.match(text, /dl\.k8s\.io\/release\/v1\.33\.5\//);
+    assert.doesNotMatch(text, /1\.35\.9/);
+  });
+});

@@ -1,0 +1,41 @@
+import assert from "node:assert/strict";
+import { spawnSync } from "node:child_process";
+import { test } from "node:test";
+import {
+  foundingScript,
+  installScript,
+  joiningScript,
+  printLogsScript,
+  stopApiServerScript,
+} from "../../../model/boot/master";
+import { workerScript } from "../../../model/boot/worker";
+import { RELEASES } from "../../../model/releases";
+import { ensureShellcheck } from "../../../sandbox/toolchain/shellcheck";
+import { aMasterBoot, aSpec, aWorkerBoot, withPool } from "../../support/model";
+
+// Single quotes around `$` are deliberate: the scripts write systemd units.
+const OPTIONS = ["--norc", "--exclude=SC2016", "-"];
+
+for (const { minor, suggestedPatch } of RELEASES) {
+  const pool = withPool({ nodeLabels: { "example.com/tier": "apps" }, nodeTaints: ["gpu=true:NoSchedule"] });
+  const spec = aSpec({ kubernetesVersion: suggestedPatch, ...pool });
+  const boot = aMasterBoot(spec);
+  const scripts = {
+    worker: workerScript(aWorkerBoot(spec)),
+    install: installScript(boot).text,
+    founding: foundingScript(boot).text,
+    joining: joiningScript(boot, "10.20.0.5", "abcdef.0123456789abcdef").text,
+    stop: stopApiServerScript().text,
+    logs: printLogsScript().text,
+  };
+  for (const [name, input] of Object.entries(scripts)) {
+    test(`the ${name} script for ${minor} passes shellcheck`, async () => {
+      const { status, stdout, stderr, error } = spawnSync(await ensureShellcheck(), OPTIONS, {
+        input,
+        encoding: "utf8",
+      });
+      assert.ifError(error);
+      assert.equal(status, 0, stdout + stderr);
+    });
+  }
+}

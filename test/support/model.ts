@@ -1,0 +1,209 @@
+// Builders for the model's tests. Each gives a healthy value, so that a test states only what is special.
+import assert from "node:assert/strict";
+import fc from "fast-check";
+import { addonImages } from "../../model/images";
+import { generationName, poolSlot } from "../../model/names";
+import { parseStack } from "../../model/parse";
+import { makePlan } from "../../model/plan";
+import { emptyRecord } from "../../model/record";
+import { revisionsOf } from "../../model/revision";
+import { masterSlotsOf } from "../../model/spec";
+import { DAY } from "../../model/time";
+
+export const NOW = Date.parse("2026-01-15T12:00:00Z");
+export const LONG_AGO = NOW - 30 * DAY;
+export const HEALTHY = { state: "healthy" };
+export const UNHEALTHY = { state: "unhealthy", reason: "it is unwell" };
+export const BROKEN = { state: "broken", reason: "it is beyond help" };
+
+/** Checks a property with a fixed seed. Set SEED to try another. */
+export function check(property, numRuns = 200) {
+  fc.assert(property, { seed: Number(process.env.SEED ?? 1), numRuns });
+}
+
+export function aPool(keys = {}) {
+  return { vmSize: "Standard_D4ds_v5", count: 2, ...keys };
+}
+
+export function stackKeys(keys = {}) {
+  return {
+    location: "westeurope",
+    clusterName: "prod",
+    kubernetesVersion: "1.35.9",
+    nodePools: { apps: aPool() },
+    ...keys,
+  };
+}
+
+/** The stack keys for one pool, `apps`, with these keys. */
+export function withPool(keys) {
+  return { nodePools: { apps: aPool(keys) } };
+}
+
+export function aSpec(keys = {}) {
+  const parsed = parseStack(stackKeys(keys));
+  assert.deepEqual(parsed.findings, undefined);
+  return parsed.spec;
+}
+
+export function aNode(facts = {}) {
+  return {
+    name: "node",
+    createdAt: LONG_AGO,
+    kubeletVersion: "1.35.9",
+    address: "10.20.0.4",
+    ready: "yes",
+    readyChangedAt: LONG_AGO,
+    notReadyReason: "",
+    routed: true,
+    cordoned: false,
+    taintKeys: [],
+    pool: undefined,
+    isMaster: false,
+    marked: false,
+    attachedVolumes: 0,
+    ...facts,
+  };
+}
+
+export function aPod(facts = {}) {
+  return {
+    namespace: "shop",
+    name: "web-1",
+    uid: "uid-1",
+    nodeName: "node",
+    controller: { kind: "ReplicaSet", name: "web" },
+    isMirror: false,
+    finished: false,
+    ready: true,
+    readyChangedAt: LONG_AGO,
+    deletionDeadline: undefined,
+    image: "example.com/web:1.0.0",
+    state: "Running",
+    drainLabel: undefined,
+    hasEmptyDir: false,
+    claims: [],
+    ...facts,
+  };
+}
+
+export function aDaemonPod(daemonSet, facts = {}) {
+  return aPod({
+    namespace: "kube-system",
+    name: `${daemonSet}-x`,
+    controller: { kind: "DaemonSet", name: daemonSet },
+    ...facts,
+  });
+}
+
+export function aMachine(facts = {}) {
+  return { name: "node", slot: "pool-apps", provisioning: "succeeded", stopped: false, createdAt: LONG_AGO, ...facts };
+}
+
+export function anEtcdStatus(facts = {}) {
+  return { version: "3.6.17", leaderId: "id-leader", errors: [], ...facts };
+}
+
+export function aMember(name, facts = {}) {
+  return { id: `id-${name}`, name, isLearner: false, status: anEtcdStatus(), ...facts };
+}
+
+export function aWorker(name, facts = {}) {
+  return {
+    ...aMachine({ name }),
+    scaleSet: "apps-bbbbb",
+    instanceId: "0",
+    node: aNode({ name }),
+    health: HEALTHY,
+    ...facts,
+  };
+}
+
+export function aMaster(name, slot, { kubernetesVersion, etcdVersion } = aSpec().controlPlane) {
+  const components = ["kubelet", "kube-apiserver", "kube-controller-manager", "kube-scheduler"];
+  const versions = { ...Object.fromEntries(components.map((key) => [key, kubernetesVersion])), etcd: etcdVersion };
+  const node = aNode({ name, isMaster: true, kubeletVersion: kubernetesVersion });
+  return { ...aMachine({ name, slot }), tags: {}, node, health: HEALTHY, versions };
+}
+
+/** A fresh observation of a cluster that runs just this spec. Its generation is "bbbbb", and its tickets are "first". */
+export function aSettledCluster(spec = aSpec()) {
+  const machineIn = (slot) => generationName(slot, "bbbbb");
+  const masters = masterSlotsOf(spec).map((slot) => aMaster(machineIn(slot), slot, spec.controlPlane));
+  const slots = Object.keys(spec.nodePools).map(poolSlot);
+  const workers = Object.entries(spec.nodePools).flatMap(([pool, { count, kubernetesVersion }]) =>
+    Array.from({ length: count }, (_, index) => {
+      const slot = poolSlot(pool);
+      const name = `${machineIn(slot)}-${index}`;
+      const node = aNode({ name, pool, kubeletVersion: kubernetesVersion });
+      return aWorker(name, { slot, scaleSet: machineIn(slot), instanceId: String(index), node });
+    }),
+  );
+  const tickets = Object.entries(revisionsOf(spec)).map(([slot, revision]) => [
+    slot,
+    { value: "first", machine: machineIn(slot), revision, proved: true },
+  ]);
+  const images = Object.entries(addonImages(spec.controlPlane.kubernetesVersion));
+  return {
+    record: {
+      ...emptyRecord("owner", "203.0.113.10"),
+      founded: true,
+      hasNodeAddons: true,
+      masterCount: masters.length,
+      tickets: Object.fromEntries(tickets),
+      run: {
+        plan: JSON.parse(JSON.stringify(makePlan(spec, undefined, "first"))),
+        stage: "settled",
+        startedAt: LONG_AGO,
+      },
+    },
+    masters,
+    members: masters.map(({ name }) => aMember(name)),
+    scaleSets: slots.map((slot) => ({ name: machineIn(slot), slot, tags: {} })),
+    workers,
+    strayNodes: [],
+    looseNics: [],
+    addons: Object.fromEntries(images.map(([name, image]) => [name, { image, rolledOut: true }])),
+  };
+}
+
+/** What a plan records as running in a healthy cluster that was built from these stack keys. */
+export function runningOf(keys = {}, facts = {}) {
+  const spec = aSpec(keys);
+  const cluster = aSettledCluster(spec);
+  cluster.record.run.stage = "started";
+  return { ...makePlan(spec, cluster, "second").running, ...facts };
+}
+
+/** Stand-ins for the cluster's keys. Every secret holds "PRIVATE". */
+export function someKeys() {
+  const pair = (name) => ({ certificate: `${name} certificate\n`, key: `PRIVATE ${name} key\n` });
+  return {
+    formatVersion: 1,
+    clusterCas: [pair("cluster")],
+    etcdCas: [pair("etcd")],
+    frontProxyCas: [pair("front proxy")],
+    serviceAccountKeys: [{ key: "PRIVATE service account key\n", publicKey: "service account public key\n" }],
+    encryptionKeys: ["PRIVATEencryptionKey"],
+    hooksClient: pair("hooks"),
+    hooksEtcdClient: pair("hooks etcd"),
+    tokenSeed: "PRIVATE seed",
+    sshPublicKey: "ssh-rsa AAAA",
+  };
+}
+
+export function aMasterBoot(spec = aSpec()) {
+  const machine = { name: "master-0-bbbbb", address: "10.20.0.4" };
+  return { spec, machine, apiAddress: "203.0.113.10", cloudConfig: "{}", keys: someKeys() };
+}
+
+export function aWorkerBoot(spec = aSpec()) {
+  return {
+    spec,
+    poolName: "apps",
+    pool: spec.nodePools.apps,
+    scaleSet: "apps-bbbbb",
+    apiAddress: "203.0.113.10",
+    keys: someKeys(),
+  };
+}
