@@ -12,7 +12,7 @@ import type { ClusterSpec } from "../model/spec";
 import { Addons } from "./addons";
 import type { ClusterArgs } from "./args";
 import { ControlPlane } from "./control-plane";
-import { PlanHooks } from "./hooks";
+import { PlanHooks } from "./commands";
 import { Identities } from "./identities";
 import type { MachineContext } from "./machine";
 import { Network } from "./network";

@@ -6,7 +6,7 @@ import type { ClusterKeys } from "../model/keys";
 import { ADMIN_USER, generationName, ownerOf, TAGS } from "../model/names";
 import type { Plan } from "../model/plan";
 import type { ClusterSpec, MachineSpec } from "../model/spec";
-import type { PlanHooks } from "./hooks";
+import type { PlanHooks } from "./commands";
 import type { Network } from "./network";
 import type { Placement } from "./placement";
 

@@ -1,7 +1,7 @@
 import { local } from "@pulumi/command";
 import * as pulumi from "@pulumi/pulumi";
 import { hookCommand, type HookTarget } from "../model/hook-call";
-import { hookEnvironment } from "./hooks";
+import { hookEnvironment } from "./commands";
 
 /** The cluster's keys as secret JSON. They are made once, and no change to anything makes them again. */
 export function declareKeys(

@@ -4,7 +4,7 @@ import * as pulumi from "@pulumi/pulumi";
 import { describeFinding, describeRefusal, errorsIn, type Finding } from "../model/finding";
 import { HOOK_VARIABLES, hookCommand, type HookTarget } from "../model/hook-call";
 import type { ObserveResult } from "../model/observation";
-import { makePlan, type Plan } from "../model/plan";
+import { makePlan, type Plan, summarise } from "../model/plan";
 import { applyRules } from "../model/rules";
 import { changesToFixedKeys, type FixedValues, fixedValuesOf } from "../model/rules/fixed";
 import type { ClusterSpec } from "../model/spec";
@@ -26,10 +26,11 @@ export interface DeclaredPlan {
 
 export function declarePlan(name: string, { spec, target, keys }: PlanArgs, parent: pulumi.Resource): DeclaredPlan {
   const nonce = randomUUID();
-  const plan = observe(target, keys, parent).apply(async (result) => {
+  const observation = observe(target, keys, parent).apply(async (result: ObserveResult) => {
     if (result.state === "error") return refuse(`${result.message}\nNothing was changed.`);
-    return makePlan(spec, result.state === "observed" ? result.observation : undefined, nonce);
+    return result.state === "observed" ? result.observation : undefined;
   });
+  const plan = observation.apply((observed) => makePlan(spec, observed, nonce));
   const carrier = new local.Command(
     `${name}-plan`,
     { environment: { [HOOK_VARIABLES.plan]: pulumi.jsonStringify(plan) } },
@@ -37,8 +38,10 @@ export function declarePlan(name: string, { spec, target, keys }: PlanArgs, pare
   );
   // After the carrier is registered, so that a policy pack has its say too.
   const passed = pulumi
-    .all([plan, carrier.urn])
-    .apply(([known]) => enforce(applyRules({ ...known, now: Date.now() }), parent));
+    .all([observation, carrier.urn])
+    .apply(([observed]) =>
+      enforce(applyRules({ spec, running: observed && summarise(observed), now: Date.now() }), parent),
+    );
 
   const fixedNow = target.apply(({ subscriptionId }) => fixedValuesOf(spec, subscriptionId));
   // It ignores changes, so its output is what the first update stored.

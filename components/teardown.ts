@@ -1,7 +1,7 @@
 import { local } from "@pulumi/command";
 import type * as pulumi from "@pulumi/pulumi";
 import { hookCommand, type HookTarget } from "../model/hook-call";
-import { hookEnvironment } from "./hooks";
+import { hookEnvironment } from "./commands";
 
 /** Made before any machine and deleted after the last, so that its delete step serves `pulumi destroy`. */
 export function declareTeardown(

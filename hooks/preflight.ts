@@ -1,6 +1,6 @@
 import { describeRefusal, errorsIn } from "../model/finding";
 import type { Observation } from "../model/observation";
-import { makePlan } from "../model/plan";
+import { summarise } from "../model/plan";
 import { withStage } from "../model/record";
 import { isDead, mastersToRemove, membersToRemove, workersToRemove } from "../model/repair";
 import { applyRules } from "../model/rules";
@@ -21,7 +21,7 @@ export async function preflight(context: PlanContext): Promise<void> {
   const { plan, clock } = context;
   const record = await readRecord(context);
   const observation = record.founded ? await observeCluster(context, record) : undefined;
-  const findings = applyRules({ ...makePlan(plan.spec, observation, plan.id), now: clock.now() });
+  const findings = applyRules({ spec: plan.spec, running: observation && summarise(observation), now: clock.now() });
   if (errorsIn(findings).length > 0) throw new Failure("refused", describeRefusal(findings));
 
   await changeRecord(context, (current) => ({ ...current, run: { plan, stage: "started", startedAt: clock.now() } }));

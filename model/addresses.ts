@@ -44,3 +44,13 @@ export function machineSubnetOf(addressPrefix: string): string {
 export function dnsAddressOf(serviceCidr: string): string {
   return addressAt(serviceCidr, DNS_SERVICE_OFFSET);
 }
+
+/** Azure keeps five addresses of every subnet. */
+export function machinesFitting(addressPrefix: string): number {
+  return 2 ** (32 - prefixLengthOf(machineSubnetOf(addressPrefix))) - 5;
+}
+
+/** Each node takes a /24 for its pods. */
+export function nodesFitting(podCidr: string): number {
+  return 2 ** (24 - prefixLengthOf(podCidr));
+}

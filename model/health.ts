@@ -74,8 +74,8 @@ function usabilityFaults({ node, pods }: WorkerEvidence, daemonSets: readonly st
     ...(node.routed ? [] : ["its pods have no route"]),
     ...node.taintKeys.filter((key) => UNFIT_TAINTS.includes(key)).map((key) => `its Node has the taint ${key}`),
     ...daemonSets.flatMap((name) => {
-      const pod = pods.find((candidate) => daemonSetOf(candidate) === `kube-system/${name}`);
-      return pod?.ready ? [] : [`${name} is not ready on it (${pod?.state ?? "no pod"})`];
+      const own = pods.filter((pod) => daemonSetOf(pod) === `kube-system/${name}`);
+      return own.some((pod) => pod.ready) ? [] : [`${name} is not ready on it (${own[0]?.state ?? "no pod"})`];
     }),
   ];
   return reasons.map((reason) => ({ reason, brokenAt: Infinity }));
@@ -89,7 +89,8 @@ function controlPlaneFaults(evidence: MasterEvidence): Fault[] {
     faults.push({ reason: "its kubelet is silent", brokenAt: node.readyChangedAt + BROKEN_AFTER });
   for (const component of STATIC_PODS) {
     const pod = staticPodOf(evidence, component);
-    const brokenAt = (pod?.readyChangedAt ?? node.createdAt) + BROKEN_AFTER;
+    // A mirror pod that someone deleted comes back by itself, and nothing says since when it is gone.
+    const brokenAt = (pod?.readyChangedAt ?? (apiServer?.ready ? Infinity : node.createdAt)) + BROKEN_AFTER;
     if (!pod?.ready) faults.push({ reason: `${component} is not ready (${pod?.state ?? "no pod"})`, brokenAt });
   }
   const passing = (reason: string): number => faults.push({ reason, brokenAt: Infinity });

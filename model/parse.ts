@@ -2,7 +2,7 @@ import type { z } from "zod";
 import { error, type Finding, quote } from "./finding";
 import { DEFAULT_NODE_IMAGE, releaseOf } from "./releases";
 import { type PeeringSpec, type Stack, stackSchema } from "./schema/stack";
-import type { ClusterSpec, MachineSpec, PoolSpec } from "./spec";
+import type { ClusterSpec, MachineSpec, PoolSpec, Tags } from "./spec";
 
 const DEFAULT_UPGRADE_SETTINGS = { maxSurge: "33%", drainTimeoutInMinutes: 30, readyTimeoutInMinutes: 10 };
 
@@ -50,7 +50,7 @@ function resolve(stack: Stack): ClusterSpec {
   return {
     clusterName: stack.clusterName,
     location: stack.location,
-    tags: stack.tags ?? {},
+    tags: mergeTags(stack.tags),
     network: { addressPrefix, podCidr, serviceCidr },
     authorizedIpRanges: [...new Set(stack.apiServer.authorizedIpRanges)].sort(),
     controlPlane: {
@@ -72,8 +72,14 @@ function resolveMachine(stack: Stack, own: Stack["controlPlane"] & { kubernetesV
     nodeImage: own.nodeImage ?? stack.nodeImage ?? DEFAULT_NODE_IMAGE,
     vmSize: own.vmSize,
     availabilityZones: own.availabilityZones,
-    tags: { ...stack.tags, ...own.tags },
+    tags: mergeTags(stack.tags, own.tags),
     upgradeSettings: { ...DEFAULT_UPGRADE_SETTINGS, ...stack.upgradeSettings, ...own.upgradeSettings },
     ownKeys: (["kubernetesVersion", "nodeImage"] as const).filter((key) => own[key] !== undefined),
   };
+}
+
+// Azure ignores the case of a tag's name.
+function mergeTags(...levels: (Tags | undefined)[]): Tags {
+  const entries = levels.flatMap((tags) => Object.entries(tags ?? {}));
+  return Object.fromEntries(new Map(entries.map((entry) => [entry[0].toLowerCase(), entry])).values());
 }

@@ -71,7 +71,7 @@ function reasonToReplace(
   return fault && `${master.name}: ${fault}`;
 }
 
-function summarise({ masters, members, workers, record }: Observation): Running {
+export function summarise({ masters, members, workers, record }: Observation): Running {
   const kubelets: Record<string, string[]> = {};
   for (const { slot, node } of workers) {
     const pool = poolOfSlot(slot) ?? slot;

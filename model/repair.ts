@@ -11,12 +11,15 @@ export function isDead(machine: Master | Worker): boolean {
   return machine.stopped || machine.provisioning === "deleting" || (machine.provisioning === "failed" && !machine.node);
 }
 
-/** By pool: machines that run but are broken, where there are several. The cause is then probably elsewhere. */
+/** By pool: running machines that are not Ready, where there are several and one is broken. The cause is then probably elsewhere. */
 export function suspectWorkers(workers: readonly Worker[]): Record<string, string[]> {
-  const suspects = workers.filter((worker) => worker.health.state === "broken" && !isDead(worker));
-  const pools = [...new Set(suspects.map(({ slot }) => slot))].map((slot): [string, string[]] => [
+  const isAiling = ({ health, node }: Worker): boolean =>
+    health.state === "broken" || (node !== undefined && node.ready !== "yes");
+  const ailing = workers.filter((worker) => isAiling(worker) && !isDead(worker));
+  const slots = new Set(ailing.filter(({ health }) => health.state === "broken").map(({ slot }) => slot));
+  const pools = [...slots].map((slot): [string, string[]] => [
     labelOfSlot(slot),
-    suspects.filter((worker) => worker.slot === slot).map(({ name }) => name),
+    ailing.filter((worker) => worker.slot === slot).map(({ name }) => name),
   ]);
   return Object.fromEntries(pools.filter(([, names]) => names.length > 1));
 }

@@ -32,5 +32,5 @@ export function reportedVersion(text: string | undefined): string | undefined {
 }
 
 export function versionOfImage(image: string): string | undefined {
-  return reportedVersion(/:([^:/@]+)(@.*)?$/.exec(image)?.[1]);
+  return reportedVersion(/:([^:/]+)$/.exec(image.replace(/@.*/, ""))?.[1]);
 }

@@ -34,4 +34,7 @@ const noOverprovisioning: ResourceValidationPolicy = {
   },
 };
 
-export const policies: ResourceValidationPolicy[] = [...RULES.map(policyOf), noOverprovisioning];
+export const policies: ResourceValidationPolicy[] = [
+  ...RULES.filter((rule) => !rule.needsFreshObservation).map(policyOf),
+  noOverprovisioning,
+];

@@ -3,6 +3,7 @@ import type { MachineSpec } from "../spec";
 import { quoted, step } from "./script";
 
 // curl backs off by itself and honours Retry-After. It does not retry a 404.
+// A checksum file is a bare digest or a list of them, and runc's is wrapped in a PGP signature.
 export const DOWNLOAD_FUNCTIONS = String.raw`case "$(uname -m)" in
   x86_64) arch=amd64 ;;
   aarch64) arch=arm64 ;;
@@ -20,7 +21,7 @@ download() {
   name=$(basename "$1")
   fetch "$1" "$downloads/$name"
   fetch "$2" "$downloads/checksums"
-  expected=$(awk -v name="$name" 'NF == 1 || $2 == name || $2 == "*" name { if (length($1) == 64) print $1 }' "$downloads/checksums")
+  expected=$(awk -v name="$name" 'NF == 1 || $2 == name || $2 == "*" name { if (length($1) == 64 && $1 ~ /^[0-9a-f]+$/) print $1 }' "$downloads/checksums")
   [ "$(sha256sum <"$downloads/$name" | cut -d ' ' -f 1)" = "$expected" ] || fail "The checksum in $2 does not match $1"
 }`;
 

@@ -15,7 +15,7 @@ import {
   type Registration,
   startupProbePatch,
 } from "./kubeadm";
-import { ENABLE_KUBELET, kubeletConfiguration, PRINT_KUBELET_LOG } from "./kubelet";
+import { ENABLE_KUBELET, masterKubeletConfiguration, PRINT_KUBELET_LOG } from "./kubelet";
 import { BOOT_LOG, script, step, writeFile, writeSecretFile } from "./script";
 
 const KUBEADM_CONFIG = "/etc/kubernetes/kubeadm.yaml";
@@ -62,7 +62,7 @@ export function foundingScript(boot: MasterBoot): MachineScript {
   const documents = [
     initConfiguration(spec, machine),
     clusterConfiguration(spec, apiAddress),
-    kubeletConfiguration(spec.network),
+    masterKubeletConfiguration(spec.network),
   ];
   return withSecretFiles(keyFiles(boot.keys), [
     step(

@@ -23,7 +23,8 @@ export const masterCountWithVersion: Rule = {
   severity: "error",
   check: ({ spec: { controlPlane }, running }) => {
     if (!running || running.masterCount === 0 || running.masterCount === controlPlane.count) return [];
-    if (running.apiServerVersions.every((version) => version === controlPlane.kubernetesVersion)) return [];
+    const keepsKubernetes = running.apiServerVersions.every((version) => version === controlPlane.kubernetesVersion);
+    if (keepsKubernetes && running.etcdVersions.every((version) => version === controlPlane.etcdVersion)) return [];
     const because =
       `the cluster has ${running.masterCount}, and this update also changes their version. ` +
       `Set ${running.masterCount} until the upgrade is done, then change the count.`;

@@ -1,6 +1,6 @@
 import type { Finding } from "../finding";
 import { etcdVersion, masterCountWithVersion, quorum } from "./control-plane";
-import { addressOverlap, openEndpoint } from "./network";
+import { addressCapacity, addressOverlap, openEndpoint } from "./network";
 import { endOfLife, floatingImage, unknownMinor } from "./pins";
 import { poolOrder, tagCount, unhealthyPool } from "./pools";
 import type { Rule, RuleInput } from "./rule";
@@ -16,6 +16,7 @@ export const RULES: readonly Rule[] = [
   quorum,
   unhealthyPool,
   addressOverlap,
+  addressCapacity,
   poolOrder,
   tagCount,
   endOfLife,

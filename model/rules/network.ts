@@ -1,4 +1,5 @@
-import { FORBIDDEN_RANGES, rangesOverlap } from "../addresses";
+import { FORBIDDEN_RANGES, machinesFitting, nodesFitting, rangesOverlap } from "../addresses";
+import { surgeOf } from "../rollout";
 import { type Rule, violation } from "./rule";
 
 export const addressOverlap: Rule = {
@@ -18,6 +19,34 @@ export const addressOverlap: Rule = {
           violation(path, range, `that overlaps ${other.path}, ${other.range}. Choose a range apart from it.`),
         ),
     );
+  },
+};
+
+/** kubenet needs one route for each node, and a route table holds this many. */
+const MOST_ROUTES = 400;
+
+export const addressCapacity: Rule = {
+  name: "address-capacity",
+  description:
+    "The subnet, the pods' range and the route table have room for every machine, at the peak of an upgrade too.",
+  severity: "error",
+  check: ({ spec }) => {
+    const { addressPrefix, podCidr } = spec.network;
+    const pools = Object.values(spec.nodePools).filter(({ count }) => count > 0);
+    const surge = pools.reduce((sum, { count, upgradeSettings }) => sum + surgeOf(upgradeSettings.maxSurge, count), 0);
+    // Masters surge by one, and never together with the pools.
+    const peak = pools.reduce((sum, { count }) => sum + count, spec.controlPlane.count + Math.max(1, surge));
+    const limits = [
+      ["baton:network.addressPrefix", addressPrefix, machinesFitting(addressPrefix)],
+      ["baton:network.podCidr", podCidr, nodesFitting(podCidr)],
+      ["baton:network.networkPlugin", "kubenet", MOST_ROUTES],
+    ] as const;
+    const remedy = "Lower the counts or maxSurge, or give a new cluster wider ranges.";
+    return limits
+      .filter(([, , room]) => peak > room)
+      .map(([path, value, room]) =>
+        violation(path, value, `that leaves room for ${room} machines, and an upgrade needs ${peak}. ${remedy}`),
+      );
   },
 };
 

@@ -13,6 +13,8 @@ export interface Rule {
   readonly name: string;
   readonly description: string;
   readonly severity: Finding["severity"];
+  /** It describes a passing state, which the plan that a settled stack repeats would report for ever. */
+  readonly needsFreshObservation?: boolean;
   check(input: RuleInput): Violation[];
 }
 

@@ -53,7 +53,7 @@ export class Downloads {
       const others = ["runc.arm64", "runc.s390x"].map((name) => checksumLine(name, name));
       return new Map([
         ["runc.amd64", runc],
-        ["runc.sha256sum", [checksumLine("runc.amd64", runc), ...others].join("")],
+        ["runc.sha256sum", clearSigned([checksumLine("runc.amd64", runc), ...others].join(""))],
       ]);
     }
     return new Map();
@@ -70,4 +70,10 @@ export class Downloads {
 
 function checksumLine(name: string, content: Content): string {
   return `${sha256(content)}  ${name}\n`;
+}
+
+/** The form in which runc publishes its checksums. The signature's lines are as long as a digest; it signs nothing. */
+function clearSigned(text: string): string {
+  const signature = `-----BEGIN PGP SIGNATURE-----\n\n${"Sign".repeat(16)}\n=none\n-----END PGP SIGNATURE-----\n`;
+  return `-----BEGIN PGP SIGNED MESSAGE-----\nHash: SHA256\n\n${text}${signature}`;
 }

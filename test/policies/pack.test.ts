@@ -28,7 +28,7 @@ function scaleSet(parent, props) {
 }
 
 test("every rule is a policy, mandatory if it is an error", () => {
-  for (const { name, severity } of RULES) {
+  for (const { name, severity } of RULES.filter((rule) => !rule.needsFreshObservation)) {
     const levels = policies.filter((policy) => policy.name === name).map((policy) => policy.enforcementLevel);
     assert.deepEqual(levels, [severity === "error" ? "mandatory" : "advisory"], name);
   }

@@ -84,6 +84,10 @@ cp "$SERVED/$(basename "$3")" "$2" 2>/dev/null || exit 22
     ["a bare checksum", SUM],
     ["a list of checksums", `${OTHER_SUM}  tool.old\n${SUM}  tool\n`],
     ["a list in binary mode", `${SUM} *tool\n`],
+    [
+      "a list signed with PGP, as runc publishes",
+      `-----BEGIN PGP SIGNED MESSAGE-----\nHash: SHA256\n\n${SUM}  tool\n-----BEGIN PGP SIGNATURE-----\n\n${"iQJE".repeat(16)}\n=AbCd\n-----END PGP SIGNATURE-----\n`,
+    ],
   ];
   for (const [form, checksums] of checksumFiles) {
     test(`passes when it matches ${form}`, () => {

@@ -1,0 +1,84 @@
+import assert from "node:assert/strict";
+import { cpSync, mkdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { stringify } from "yaml";
+import { cacheHome, PACKAGE_ROOT } from "../../sandbox/paths";
+import { Sandbox } from "../../sandbox/sandbox";
+import { LiveCluster } from "../../sandbox/trial/cluster";
+import { HUB_ID, makeHub } from "../../sandbox/trial/hub";
+import { faultsIn, readCluster } from "../../sandbox/trial/reading";
+import { Stack } from "../../sandbox/trial/stack";
+
+export const [OLD, NEW] = ["1.33.4", "1.34.3"];
+export const GROUP = "/subscriptions/00000000-0000-0000-0000-00000000000a/resourceGroups/baton-sandbox";
+
+/** A sandbox with a hub, on a copy of the compiled project, so that it disturbs no sandbox of the developer's. */
+export class Scenario {
+  sandbox;
+  stack;
+  cluster;
+  readonly folder;
+
+  constructor(name) {
+    this.folder = join(cacheHome(), "scenarios", name);
+  }
+
+  async start({ masters = 1, workers = 2, version = OLD, config = {} } = {}) {
+    mkdirSync(this.folder, { recursive: true });
+    await this.stop();
+    for (const path of ["dist", "policies", "package.json", "Pulumi.yaml"]) {
+      cpSync(join(PACKAGE_ROOT, path), join(this.folder, path), { recursive: true });
+    }
+    symlinkSync(join(PACKAGE_ROOT, "node_modules"), join(this.folder, "node_modules"));
+    const keys = {
+      "azure-native:location": "westeurope",
+      "baton:kubernetesVersion": version,
+      "baton:network": { peerings: { hub: { remoteVirtualNetworkId: HUB_ID } } },
+      "baton:controlPlane": { count: masters },
+      "baton:nodePools": { apps: { vmSize: "Standard_D4ds_v5", count: workers } },
+      ...config,
+    };
+    writeFileSync(join(this.folder, "Pulumi.dev.yaml"), stringify({ config: keys }));
+    this.sandbox = await Sandbox.up({ projectDir: this.folder });
+    this.stack = new Stack(this.sandbox);
+    await makeHub(this.sandbox, "westeurope");
+  }
+
+  async build() {
+    await this.stack.up();
+    this.cluster = await LiveCluster.of(this.sandbox);
+  }
+
+  async stop() {
+    await Sandbox.down(this.folder);
+    rmSync(this.folder, { recursive: true, force: true });
+  }
+
+  /** An update that must fail. Gives everything that it printed. */
+  async failingUp(...flags) {
+    const { exitCode, output } = await this.stack.startUp(flags).done;
+    assert.notEqual(exitCode, 0, `The update should have failed:\n${output}`);
+    return output;
+  }
+
+  async assertWhole(version, masters, workers) {
+    const reading = await readCluster(this.cluster);
+    assert.deepEqual(faultsIn(reading, { version, masters, workers }), []);
+    return reading;
+  }
+
+  async machineNames(prefix = "") {
+    const { machines } = await this.sandbox.control({ kind: "inventory" });
+    const names = machines.map(({ hostName }) => hostName.toLowerCase());
+    return names.filter((name) => name.startsWith(prefix)).sort();
+  }
+
+  async resourceIds() {
+    const { resources } = await this.sandbox.control({ kind: "inventory" });
+    return resources.map(({ id }) => id.toLowerCase()).sort();
+  }
+
+  async journalSince(time) {
+    return (await this.sandbox.control({ kind: "journal" })).filter((entry) => Date.parse(entry.time) >= time);
+  }
+}
