@@ -1,0 +1,94 @@
+// The world's machines and its record.
+import { LEASE_DURATION } from "../../hooks/clients/record";
+import { SECOND } from "../../model/time";
+
+const copies = (items) => [...items].map((item) => structuredClone(item));
+
+export function cloudOf(world) {
+  const { vms, scaleSets, instances, looseNics, faults, clock } = world;
+  const instancesOf = (set) => [...instances.values()].filter(({ scaleSet }) => scaleSet === set);
+  const destroy = (name) => {
+    vms.delete(name);
+    instances.delete(name);
+    world.silence(name);
+  };
+  return {
+    listVms: async () => copies(vms.values()).sort((a, b) => (a.name < b.name ? -1 : 1)),
+    addressOfVm: async () => "10.20.0.9",
+    async runScript(vm, script, { name, once }) {
+      const key = `${name} ${vm}`;
+      const earlier = once && world.scripts.get(key);
+      if (earlier) return earlier.outcome;
+      await world.act(`run ${key}`);
+      await clock.sleep(10 * SECOND);
+      const succeeded = faults.failingScript !== name;
+      const outcome = { succeeded, output: succeeded ? `log of ${vm}` : "no space left\nFAILED STEP: unpack" };
+      world.scripts.set(key, { ...script, outcome });
+      if (succeeded && name === "kubeadm") world.startMaster(vm);
+      if (succeeded && name === "stop") world.stopApiServer(vm);
+      await world.act(`ran ${key}`);
+      return outcome;
+    },
+    async deleteVm(name) {
+      await world.act(`delete machine ${name}`);
+      destroy(name);
+    },
+    listScaleSets: async () => copies(scaleSets.values()),
+    listInstances: async ({ name }) => copies(instancesOf(name)),
+    // Capacity is absolute: what is over it goes at once, undrained.
+    async setCapacity(set, capacity) {
+      await world.act(`capacity ${set} ${capacity}`);
+      for (const { name } of instancesOf(set).slice(capacity)) {
+        await world.act(`lose machine ${name}`);
+        destroy(name);
+      }
+      const added = Array.from({ length: capacity - instancesOf(set).length }, () => world.addInstance(set, "pending"));
+      await clock.sleep(20 * SECOND);
+      for (const instance of added) instance.provisioning = faults.workersFailToBoot ? "failed" : "succeeded";
+      if (faults.workersFailToBoot) throw new Error("VMExtensionProvisioningError");
+      for (const { name } of added) if (!faults.workersNeverRegister) world.startWorker(name);
+    },
+    bootOutputOf: async ({ name }) => `log of ${name}`,
+    async deleteInstances(set, ids) {
+      for (const { name } of instancesOf(set).filter(({ instanceId }) => ids.includes(instanceId))) {
+        await world.act(`delete machine ${name}`);
+        destroy(name);
+      }
+      await clock.sleep(5 * SECOND);
+    },
+    async deleteScaleSet(name) {
+      await world.act(`delete set ${name}`);
+      for (const instance of instancesOf(name)) destroy(instance.name);
+      scaleSets.delete(name);
+    },
+    listLooseNics: async () => [...looseNics],
+    async deleteNic(name) {
+      await world.act(`delete nic ${name}`);
+      looseNics.delete(name);
+    },
+    async changeTags(kind, name, operation, tags) {
+      await world.act(`tag ${name}`);
+      const resource = (kind === "virtualMachines" ? vms : scaleSets).get(name);
+      const kept = Object.entries(resource.tags).filter(([key]) => !(key in tags));
+      resource.tags = { ...Object.fromEntries(kept), ...(operation === "Merge" && tags) };
+    },
+  };
+}
+
+export function storeOf(world) {
+  return {
+    read: async () => structuredClone(world.record),
+    update: async (change) => (world.record = change(structuredClone(world.record))),
+    async lock(id, holder) {
+      const [{ lease }, now] = [world, world.clock.now()];
+      if (lease && lease.id !== id && lease.until > now) return lease.holder;
+      world.lease = { id, holder, until: now + LEASE_DURATION };
+      return undefined;
+    },
+    async unlock(id) {
+      if (world.lease?.id !== id) throw new Error("LeaseIdMismatchWithLeaseOperation");
+      world.lease = undefined;
+    },
+    saveLog: async (machine, text) => void world.savedLogs.set(machine, text),
+  };
+}
