@@ -32,4 +32,5 @@ export default defineConfig(
   restrict(["cli/**"], folders("components", "policies", "sandbox"), pulumi),
   restrict(["components/**", "index.ts"], folders("cli", "hooks", "policies", "sandbox")),
   restrict(["policies/**"], folders("cli", "components", "hooks", "sandbox")),
+  restrict(["sandbox/**"], folders("cli", "components", "hooks", "model", "policies")),
 );
