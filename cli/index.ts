@@ -1,27 +1,14 @@
 import { Command, CommanderError } from "commander";
-import { messageOf } from "../model/text";
+import { asFailure, describeFailure } from "../hooks/failure";
 
 const WRONG_CALL = 2;
 
-/** The `baton` command. Stored hook command lines call this by name. Each command loads only what it needs. */
+/** The `baton` command. Stored hook command lines call this by name. */
 export async function run(args: readonly string[]): Promise<never> {
-  const program = new Command("baton")
-    .description("Operate a cluster that Baton's Pulumi program made.")
-    .exitOverride();
-  program
-    .command("hook")
-    .description("what Pulumi runs; not for typing")
-    .argument("<step>")
-    .action(async (step: string, _options: object, command: Command) => {
-      const { isHookStep, runHook } = await import("../hooks/run.js");
-      process.exitCode = isHookStep(step)
-        ? await runHook(step)
-        : command.error(`error: there is no hook named ${step}`);
-    });
   try {
-    await program.parseAsync(args, { from: "user" });
+    await commands().parseAsync(args, { from: "user" });
   } catch (thrown) {
-    if (!(thrown instanceof CommanderError)) console.error(`error: ${messageOf(thrown)}`);
+    if (!(thrown instanceof CommanderError)) console.error(`error: ${describeFailure(asFailure(thrown))}`);
     process.exitCode = thrown instanceof CommanderError ? thrown.exitCode && WRONG_CALL : 1;
   }
   // A hook that has lost its lock still has work under way, which must not go on.
@@ -29,4 +16,63 @@ export async function run(args: readonly string[]): Promise<never> {
     [process.stdout, process.stderr].map((stream) => new Promise((flushed) => stream.write("", flushed))),
   );
   return process.exit();
+}
+
+function exitWith(isFine: boolean): void {
+  process.exitCode = isFine ? 0 : 1;
+}
+
+// Each command loads its own code, so that none pays for the Azure SDK unless it needs it.
+function commands(): Command {
+  const program = new Command("baton")
+    .description("Operate a cluster that Baton's Pulumi program made.")
+    .exitOverride();
+  const onStack = (usage: string, description: string): Command =>
+    program
+      .command(usage)
+      .description(description)
+      .option("-s, --stack <name>", "the stack, if not the selected one")
+      .option("--cluster <name>", "the cluster, in a stack that has several");
+
+  onStack("status", "live versions, health, progress, certificate expiry and snapshot age; exit 1 if action is due")
+    .option("--json", "print JSON")
+    .action(async (options) => exitWith(await (await import("./status.js")).status(options)));
+  onStack("logs <machine>", "a machine's boot log, also after a failed one is gone").action(async (machine, options) =>
+    exitWith(await (await import("./logs.js")).logs(machine, options)),
+  );
+  onStack("kubeconfig", "print a kubeconfig")
+    .option("--admin", "with a certificate that has full rights for one hour")
+    .action(async (options) => exitWith(await (await import("./kubeconfig.js")).kubeconfig(options)));
+  onStack("pause", "stop a running update at its next safe point, and let none begin")
+    .option("--clear", "lift the pause")
+    .action(async (options) => exitWith(await (await import("./pause.js")).pause(options)));
+  onStack("replace <machine>", "have the next pulumi up rebuild one master or worker, dead or alive").action(
+    async (machine, options) => exitWith(await (await import("./replace.js")).replace(machine, options)),
+  );
+  onStack("rollback <pool>", "undo a pool's unfinished roll, keeping the old nodes that are left").action(
+    async (pool, options) => exitWith(await (await import("./rollback.js")).rollback(pool, options)),
+  );
+  onStack("recover", "after a killed run: free the lock, settle pending operations, undo leftover cordons").action(
+    async (options) => exitWith(await (await import("./recover.js")).recover(options)),
+  );
+  onStack("snapshot", "take and verify a snapshot of etcd")
+    .option("--list", "show those that are kept instead")
+    .option("--json", "print JSON")
+    .action(async (options) => exitWith(await (await import("./snapshot.js")).snapshot(options)));
+  onStack("restore <snapshot>", "rebuild the masters from a snapshot, with no working API server")
+    .option("-y, --yes", "do not ask first")
+    .action(async (name, options) => exitWith(await (await import("./restore.js")).restore(name, options)));
+  onStack("renew", "renew the masters' certificates, also after they have expired").action(async (options) =>
+    exitWith(await (await import("./renew.js")).renew(options)),
+  );
+  program
+    .command("hook <step>")
+    .description("what Pulumi runs; not for typing")
+    .action(async (step: string, _options: object, command: Command) => {
+      const { isHookStep, runHook } = await import("../hooks/run.js");
+      process.exitCode = isHookStep(step)
+        ? await runHook(step)
+        : command.error(`error: there is no hook named ${step}`);
+    });
+  return program;
 }

@@ -33,6 +33,10 @@ export interface UpgradeSettingsArgs {
   readonly drainTimeoutInMinutes?: number;
   /** How long a machine that has booted may take to become healthy. @default 10 */
   readonly readyTimeoutInMinutes?: number;
+  /** How long to watch real pods on a pool's first new node. @default 0 */
+  readonly canarySoakInMinutes?: number;
+  /** A shell command that must pass after each master, canary and pool. */
+  readonly healthCheckCommand?: string;
 }
 
 export interface NetworkArgs {
@@ -61,6 +65,8 @@ export interface ControlPlaneArgs extends InheritedArgs {
   readonly vmSize?: string;
   /** Empty in a region without zones. @default ["1", "2", "3"] */
   readonly availabilityZones?: readonly string[];
+  /** A path from the project's folder. Each master then logs to /var/log/kubernetes/audit.log. */
+  readonly auditPolicyFile?: string;
 }
 
 export interface NodePoolArgs extends InheritedArgs {

@@ -11,6 +11,7 @@ import type { PeeringSpec } from "../model/schema/stack";
 import type { ClusterSpec } from "../model/spec";
 import { Addons } from "./addons";
 import type { ClusterArgs } from "./args";
+import { readProjectFile } from "./config";
 import { ControlPlane } from "./control-plane";
 import { PlanHooks } from "./commands";
 import { Identities } from "./identities";
@@ -46,7 +47,7 @@ export class Cluster extends pulumi.ComponentResource {
 
   constructor(name: string, args: ClusterArgs, opts: pulumi.ComponentResourceOptions = {}) {
     const location = args.location ?? new pulumi.Config("azure-native").get("location");
-    const parsed = parseStack({ ...args, location, clusterName: args.clusterName ?? name });
+    const parsed = parseStack({ ...args, location, clusterName: args.clusterName ?? name }, readProjectFile);
     if ("findings" in parsed) throw new pulumi.RunError(describeRefusal(parsed.findings));
     super("baton:index:Cluster", name, {}, opts);
     const { spec, peerings } = parsed;

@@ -1,3 +1,5 @@
+import { readFileSync } from "node:fs";
+import { resolve } from "node:path";
 import * as pulumi from "@pulumi/pulumi";
 import { describeRefusal, error } from "../model/finding";
 import type { ClusterArgs } from "./args";
@@ -24,4 +26,10 @@ function structured(value: string): unknown {
   } catch {
     return value;
   }
+}
+
+/** A file that the stack file names. Windows tools may save it as UTF-16. */
+export function readProjectFile(path: string): string {
+  const bytes = readFileSync(resolve(pulumi.runtime.getRootDirectory(), path));
+  return new TextDecoder(bytes[0] === 0xff && bytes[1] === 0xfe ? "utf-16le" : "utf-8").decode(bytes);
 }

@@ -5,6 +5,7 @@ import { describeFinding, describeRefusal, errorsIn, type Finding } from "../mod
 import { HOOK_VARIABLES, hookCommand, type HookTarget } from "../model/hook-call";
 import type { ObserveResult } from "../model/observation";
 import { makePlan, type Plan, summarise } from "../model/plan";
+import { describeRepairs } from "../model/report";
 import { applyRules } from "../model/rules";
 import { changesToFixedKeys, type FixedValues, fixedValuesOf } from "../model/rules/fixed";
 import type { ClusterSpec } from "../model/spec";
@@ -37,11 +38,11 @@ export function declarePlan(name: string, { spec, target, keys }: PlanArgs, pare
     { parent },
   );
   // After the carrier is registered, so that a policy pack has its say too.
-  const passed = pulumi
-    .all([observation, carrier.urn])
-    .apply(([observed]) =>
-      enforce(applyRules({ spec, running: observed && summarise(observed), now: Date.now() }), parent),
-    );
+  const passed = pulumi.all([observation, plan, carrier.urn]).apply(async ([observed, planned]) => {
+    const repairs = observed ? describeRepairs(planned, observed) : [];
+    if (repairs.length > 0) await pulumi.log.warn(repairs.join("\n"), parent);
+    return enforce(applyRules({ spec, running: observed && summarise(observed), now: Date.now() }), parent);
+  });
 
   const fixedNow = target.apply(({ subscriptionId }) => fixedValuesOf(spec, subscriptionId));
   // It ignores changes, so its output is what the first update stored.

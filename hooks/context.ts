@@ -5,6 +5,8 @@ import type { Cloud } from "./clients/azure";
 import type { Etcd } from "./clients/etcd";
 import type { Kubernetes } from "./clients/kubernetes";
 import type { RecordStore } from "./clients/record";
+import type { Shell } from "./clients/shell";
+import type { SnapshotStore } from "./clients/snapshots";
 import type { Clock } from "./clock";
 import type { Progress } from "./progress";
 
@@ -15,6 +17,8 @@ export interface CloudContext {
   readonly progress: Progress;
   readonly cloud: Cloud;
   readonly store: RecordStore;
+  readonly snapshots: SnapshotStore;
+  readonly shell: Shell;
 }
 
 export interface ClusterContext extends CloudContext {
@@ -26,4 +30,6 @@ export interface ClusterContext extends CloudContext {
 
 export interface PlanContext extends ClusterContext {
   readonly plan: Plan;
+  /** To be called wherever stopping is safe. Rejects if someone has paused the cluster. */
+  safePoint(): Promise<void>;
 }

@@ -5,8 +5,8 @@ import { counted, someOf } from "../model/text";
 import { describeDuration, MINUTE, SECOND } from "../model/time";
 import type { LiveWorkloads } from "./clients/watch";
 import { backoff } from "./clock";
-import type { ClusterContext } from "./context";
-import { Failure } from "./failure";
+import type { ClusterContext, PlanContext } from "./context";
+import { asFailure, Failure } from "./failure";
 
 const LONGEST_EVICTION_PAUSE = 5 * SECOND;
 
@@ -25,7 +25,7 @@ export class Drain {
   private daemonSets = new Set<string>();
 
   constructor(
-    private readonly context: ClusterContext,
+    private readonly context: PlanContext,
     private readonly live: LiveWorkloads,
     private readonly nodeName: string,
     private readonly settings: UpgradeSettings,
@@ -41,6 +41,7 @@ export class Drain {
     this.daemonSets = await kubernetes.listDaemonSets();
     for (;;) {
       signal?.throwIfAborted();
+      await this.context.safePoint();
       const obstacle = await this.pass();
       if (!obstacle) return;
       if (clock.now() >= deadline) {
@@ -113,6 +114,21 @@ export class Drain {
     if (volumes.length > 0) return `Still attached: ${someOf(volumes)}.`;
     const reported = node.attachedVolumes > 0 && staying.every((pod) => pod.claims.length === 0);
     return reported ? `It still reports ${counted(node.attachedVolumes, "attached volume")}.` : undefined;
+  }
+}
+
+/** Runs work that marks a node, and takes the marks off again if it fails. */
+export async function unmarkingOnFailure(
+  context: ClusterContext,
+  node: string,
+  work: () => Promise<void>,
+): Promise<void> {
+  try {
+    await work();
+  } catch (thrown) {
+    const failure = asFailure(thrown);
+    await undoMarks(context, [node], failure);
+    throw failure;
   }
 }
 

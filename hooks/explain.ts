@@ -1,4 +1,5 @@
 // A failure in the shape that an operator needs: is the cluster serving, the cause, the state now, the next command.
+import { poolSlot } from "../model/names";
 import { describeState } from "../model/state";
 import type { Observation } from "../model/observation";
 import type { Failure } from "./failure";
@@ -9,12 +10,14 @@ const LABEL_WIDTH = 9;
 export type StateNow = Observation | "unbuilt" | "unknown";
 
 export function explainFailure(failure: Failure, subject: string, stack: string, now: StateNow): string {
+  const pool = /^pool (.+)/.exec(subject)?.[1];
   const rerun = `pulumi up -s ${stack}`;
   const rows: [string, string | undefined][] = [
     ["Cause", failure.message],
     ["Now", typeof now === "string" ? undefined : describeState(now).join("\n")],
     ["Undone", failure.undone.join("\n")],
     ["Go on", failure.remedy ? `${failure.remedy}, then: ${rerun}` : rerun],
+    ["Go back", isMidRoll(pool, now) ? `baton rollback ${pool} -s ${stack}` : undefined],
   ];
   const lines = rows.flatMap(([label, text]) =>
     text ? text.split("\n").map((line, index) => (index === 0 ? label : "").padEnd(LABEL_WIDTH) + line) : [],
@@ -26,7 +29,13 @@ function headline(now: StateNow): string {
   if (now === "unbuilt") return "The cluster is not built yet.";
   if (now === "unknown") return "The cluster could not be read, and may be down.";
   const isWhole =
-    now.members.every((member) => member.status) &&
-    [...now.masters, ...now.workers].every(({ health }) => health.state !== "broken");
-  return isWhole ? "The cluster is serving; this can wait." : "The cluster is serving, but with a machine down.";
+    now.members.length > 0 && [...now.masters, ...now.workers].every(({ health }) => health.state === "healthy");
+  return isWhole ? "The cluster is serving; this can wait." : "The API is serving, but not every machine is healthy.";
+}
+
+/** Whether a pool still has nodes of two generations. */
+function isMidRoll(pool: string | undefined, now: StateNow): boolean {
+  if (!pool || typeof now === "string") return false;
+  const current = now.record.tickets[poolSlot(pool)]?.machine;
+  return now.workers.some(({ slot, scaleSet }) => slot === poolSlot(pool) && scaleSet !== current);
 }

@@ -20,3 +20,8 @@ export function asFailure(thrown: unknown): Failure {
   const text = typeof message === "string" ? message : String(thrown);
   return new Failure("failed", typeof code === "string" && !text.includes(code) ? `${code}: ${text}` : text);
 }
+
+/** The short form, for where the state of the cluster adds nothing. */
+export function describeFailure({ kind, message, remedy }: Failure): string {
+  return `${kind}: ${message}${remedy ? ` ${remedy}.` : ""}`;
+}

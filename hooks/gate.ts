@@ -2,11 +2,13 @@ import { WORKER_BINDINGS } from "../model/boot/cluster-objects";
 import { controlPlaneDrift, masterSlotDrift } from "../model/drift";
 import { poolOfSlot } from "../model/names";
 import type { ControlPlaneObservation } from "../model/observation";
-import { keepingTickets, withStage } from "../model/record";
+import { type ClusterRecord, keepingTickets, withStage } from "../model/record";
+import { masterSlotsOf } from "../model/spec";
 import { MINUTE } from "../model/time";
+import type { LiveWorkloads } from "./clients/watch";
 import type { PlanContext } from "./context";
 import { Failure } from "./failure";
-import { observeControlPlane } from "./observe";
+import { observeControlPlane, recentVms } from "./observe";
 import { changeRecord, readRecord } from "./records";
 import { retireMaster } from "./retire-master";
 import { waitWhile, watching } from "./wait";
@@ -17,30 +19,17 @@ export async function gate(context: PlanContext): Promise<void> {
   const { controlPlane } = plan.spec;
   const record = await readRecord(context);
   await watching(context, async (live) => {
-    const require = async (drift: (observed: ControlPlaneObservation) => string[]): Promise<void> => {
-      const vms = await cloud.listVms();
-      // Waiting cannot help a slot whose handover was skipped.
-      const hopeful = masterSlotDrift(plan.spec, record, vms).length === 0;
-      const within = hopeful ? controlPlane.upgradeSettings.readyTimeoutInMinutes * MINUTE : 0;
-      const amiss = await waitWhile(
-        context,
-        live,
-        within,
-        async () => drift(await observeControlPlane(context, record, vms, live)).join("; ") || undefined,
-      );
-      if (amiss) throw new Failure("control-plane-not-ready", `The control plane is not as declared: ${amiss}.`);
-    };
-    const holders = Object.keys(plan.tickets).map((slot) => record.tickets[slot]?.machine);
+    const holders = masterSlotsOf(plan.spec).map((slot) => record.tickets[slot]?.machine);
     const surplus = (await cloud.listVms()).filter(({ name }) => !holders.includes(name));
     if (surplus.length > 0) {
-      const holdersOnly = ({ masters }: ControlPlaneObservation): ControlPlaneObservation => ({
-        masters: masters.filter(({ name }) => holders.includes(name)),
+      await requireNoDrift(context, live, record, (observed) => ({
+        ...observed,
+        masters: observed.masters.filter(({ name }) => holders.includes(name)),
         members: [],
-      });
-      await require((observed) => controlPlaneDrift(plan.spec, record, holdersOnly(observed)));
+      }));
     }
     for (const { name } of surplus.toReversed()) await retireMaster(context, live, name);
-    await require((observed) => controlPlaneDrift(plan.spec, record, observed));
+    await requireNoDrift(context, live, record, (observed) => observed);
   });
   await Promise.all(WORKER_BINDINGS.map((binding) => kubernetes.apply(binding)));
   await changeRecord(context, (current) => ({
@@ -51,4 +40,34 @@ export async function gate(context: PlanContext): Promise<void> {
     masterCount: controlPlane.count,
   }));
   progress.event(`every API server answers with ${controlPlane.kubernetesVersion}`);
+}
+
+async function requireNoDrift(
+  context: PlanContext,
+  live: LiveWorkloads,
+  record: ClusterRecord,
+  narrow: (observed: ControlPlaneObservation) => ControlPlaneObservation,
+): Promise<void> {
+  const { spec } = context.plan;
+  const vms = recentVms(context);
+  const failure = (drift: string): Failure =>
+    new Failure("control-plane-not-ready", `The control plane is not as declared: ${drift}.`);
+  // A mark made since the plan is for the next one.
+  const judged = { ...record, condemned: [] };
+  const amiss = await waitWhile(
+    context,
+    live,
+    spec.controlPlane.upgradeSettings.readyTimeoutInMinutes * MINUTE,
+    async () => {
+      const observed = narrow(await observeControlPlane(context, record, await vms(), live));
+      const drift = controlPlaneDrift(spec, judged, observed).join("; ");
+      // Waiting cannot help a broken master, or a slot whose handover was skipped.
+      const isHopeless =
+        masterSlotDrift(spec, record, observed.masters).length > 0 ||
+        observed.masters.some(({ health }) => health.state === "broken");
+      if (isHopeless) throw failure(drift);
+      return drift || undefined;
+    },
+  );
+  if (amiss) throw failure(amiss);
 }

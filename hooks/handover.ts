@@ -3,6 +3,7 @@ import type { CloudSettings } from "../model/hook-call";
 import { type ClusterRecord, withCondemned, withTicket } from "../model/record";
 import type { PlanContext } from "./context";
 import { asFailure, Failure } from "./failure";
+import { runHealthCheck } from "./health-check";
 import { bootMaster } from "./join";
 import { proveMaster } from "./prove-master";
 import { changeRecord, readRecord } from "./records";
@@ -15,15 +16,17 @@ export async function handOver(context: PlanContext, slot: string, name: string,
   const inSlot = (await context.cloud.listVms()).filter((vm) => vm.slot === slot);
   const successor = inSlot.find((vm) => vm.name === name);
   if (!successor) throw new Failure("machine-missing", `${name} is not in Azure, so it cannot take over ${slot}.`);
-  const predecessors = inSlot.filter((vm) => vm !== successor).map((vm) => vm.name);
 
-  let record = await readRecord(context);
-  const hasServed = record.tickets[slot]?.machine === name && record.tickets[slot].proved;
-  record = await changeRecord(context, (current) =>
-    withTicket(current, slot, ticketFor(context.plan, slot, name, hasServed)),
-  );
+  const record = await readRecord(context);
+  // A restore deletes every other master before its own starts.
+  const predecessors = record.restore ? [] : inSlot.filter((vm) => vm !== successor).map((vm) => vm.name);
+  const resumed = record.tickets[slot]?.machine === name;
+  const hasServed = resumed && record.tickets[slot]?.proved === true;
+  const holding = (current: ClusterRecord, proved: boolean): ClusterRecord =>
+    withTicket(current, slot, ticketFor(context.plan, slot, name, proved));
+  await changeRecord(context, (current) => holding(current, hasServed));
   try {
-    if (!hasServed) await bootMaster(context, record, name, cloud);
+    if (!hasServed) await bootMaster(context, record, { name, cloud, resumed });
     await watching(context, (live) => proveMaster(context, live, record, successor, predecessors));
   } catch (thrown) {
     const failure = asFailure(thrown);
@@ -31,12 +34,11 @@ export async function handOver(context: PlanContext, slot: string, name: string,
     if (isItsFault && !hasServed) await discard(context, record, successor, failure);
     throw failure;
   }
-  await changeRecord(context, (current) => ({
-    ...withTicket(current, slot, ticketFor(context.plan, slot, name, true)),
-    founded: true,
-  }));
+  await changeRecord(context, (current) => ({ ...holding(current, true), founded: true, restore: undefined }));
   context.progress.event(`${name} is healthy`);
   for (const predecessor of predecessors) await watching(context, (live) => retireMaster(context, live, predecessor));
+  const settings = context.plan.spec.controlPlane.upgradeSettings;
+  if (predecessors.length > 0 || hasServed) await runHealthCheck(context, settings, "master", name);
 }
 
 // At once, since a sick voter weakens etcd. If this fails too, the next preflight finds it condemned.
@@ -48,7 +50,8 @@ async function discard(
 ): Promise<void> {
   try {
     await changeRecord(context, (current) => withCondemned(current, successor.name));
-    if (record.founded) await watching(context, (live) => retireMaster(context, live, successor.name));
+    if (record.founded && !record.restore)
+      await watching(context, (live) => retireMaster(context, live, successor.name));
     else await context.cloud.deleteVm(successor.name);
     failure.undone.push(`${successor.name} was deleted, and its log kept.`);
   } catch (thrown) {

@@ -1,46 +1,48 @@
 // Turns a bare VM into a master: the first half of a handover.
 import { cloudConfig } from "../model/boot/cloud-config";
 import { joinObjects, MASTER_TOKEN_GROUP, tokenPath, tokenSecret } from "../model/boot/cluster-objects";
-import {
-  foundingScript,
-  installScript,
-  joiningScript,
-  type MachineScript,
-  type MasterBoot,
-} from "../model/boot/master";
+import { foundingScript, installScript, joiningScript, type MasterBoot } from "../model/boot/master";
 import type { CloudSettings } from "../model/hook-call";
 import { bootstrapToken } from "../model/keys";
-import type { Master } from "../model/observation";
+import { type Master, memberOf } from "../model/observation";
 import type { ClusterRecord } from "../model/record";
 import { membersToRemove } from "../model/repair";
 import { MINUTE } from "../model/time";
-import { bootFailure } from "./boot-failure";
+import { runBootScript } from "./boot-failure";
 import type { PlanContext } from "./context";
 import { Failure } from "./failure";
 import { removeMember } from "./membership";
 import { observeControlPlane } from "./observe";
+import { restoreOn } from "./restore";
 
 const TOKEN_LIFETIME = 15 * MINUTE;
+
+export interface Successor {
+  readonly name: string;
+  readonly cloud: CloudSettings;
+  /** An earlier hook began with this machine, and its script may still be running. */
+  readonly resumed: boolean;
+}
 
 /** Resumes where an interrupted hook stopped: each script runs once on a machine. */
 export async function bootMaster(
   context: PlanContext,
   record: ClusterRecord,
-  name: string,
-  cloud: CloudSettings,
+  { name, cloud, resumed }: Successor,
 ): Promise<void> {
   const { plan, keys, apiAddress, progress } = context;
   const { spec } = plan;
   const machine = { name, address: await context.cloud.addressOfVm(name) };
   const boot = { spec, machine, apiAddress, keys, cloudConfig: cloudConfig(spec, context.target, cloud) };
   progress.event(`installing Kubernetes ${spec.controlPlane.kubernetesVersion} on ${name}`);
-  await run(context, name, "install", installScript(boot));
-  if (record.founded) return join(context, record, boot);
+  await runBootScript(context, name, "install", installScript(boot));
+  if (record.restore) return restoreOn(context, boot, record.restore);
+  if (record.founded) return join(context, record, boot, resumed);
   progress.event(`founding the cluster on ${name}`);
-  await run(context, name, "kubeadm", foundingScript(boot));
+  await runBootScript(context, name, "kubeadm", foundingScript(boot));
 }
 
-async function join(context: PlanContext, record: ClusterRecord, boot: MasterBoot): Promise<void> {
+async function join(context: PlanContext, record: ClusterRecord, boot: MasterBoot, resumed: boolean): Promise<void> {
   const { kubernetes, cloud, clock, keys, progress } = context;
   const { name } = boot.machine;
   const live = await observeControlPlane(context, record, await cloud.listVms(), await kubernetes.snapshot());
@@ -49,15 +51,22 @@ async function join(context: PlanContext, record: ClusterRecord, boot: MasterBoo
   const peerAddress =
     peers.sort((a, b) => b.createdAt - a.createdAt)[0]?.node?.address ?? addressOfAnyServing(live.masters, name);
   const others = live.masters.filter((master) => !master.stopped && master.node).map((master) => master.name);
-  const isJoining = live.masters.some((master) => master.name === name && master.node);
-  for (const { id } of membersToRemove(live, isJoining)) await removeMember(context, { id }, others);
+
+  for (const { id } of membersToRemove(live, resumed)) await removeMember(context, { id }, others);
+  const lost = live.masters.find((master) => master.stopped && memberOf(live, master.name));
+  // The next run's preflight removes it.
+  if (lost)
+    throw new Failure(
+      "member-away",
+      `${lost.name} is powered off, and etcd takes no new member while a voter is away.`,
+    );
 
   const token = bootstrapToken(keys, name);
   const secret = tokenSecret(token, name, MASTER_TOKEN_GROUP, clock.now() + TOKEN_LIFETIME);
   await Promise.all([...joinObjects(boot.spec, boot.apiAddress), secret].map((object) => kubernetes.apply(object)));
   progress.event(`joining ${name} to the control plane`);
   try {
-    await run(context, name, "kubeadm", joiningScript(boot, peerAddress, token));
+    await runBootScript(context, name, "kubeadm", joiningScript(boot, peerAddress, token));
   } finally {
     // It expires by itself, so a failure here need not hide the join's own.
     await kubernetes.remove(tokenPath(token)).catch(() => undefined);
@@ -70,13 +79,4 @@ function addressOfAnyServing(masters: readonly Master[], joiner: string): string
     ?.node?.address;
   if (address) return address;
   throw new Failure("no-peer", `No master is Ready for ${joiner} to join through.`, "Bring a master back");
-}
-
-async function run(context: PlanContext, machine: string, name: string, script: MachineScript): Promise<void> {
-  const outcome = await context.cloud.runScript(machine, script, {
-    name,
-    location: context.plan.spec.location,
-    once: true,
-  });
-  if (!outcome.succeeded) throw await bootFailure(context, machine, outcome.output);
 }

@@ -5,6 +5,8 @@ import { retry } from "./clock";
 import type { CloudContext } from "./context";
 import { Failure } from "./failure";
 
+const RENEWAL_PAUSE = LEASE_DURATION / 5;
+
 export interface Claim {
   /** A UUID. The hooks of one plan give the same, and so share the lock. */
   readonly id: string;
@@ -55,9 +57,22 @@ async function keepRenewing(
   holder: string,
   done: AbortSignal,
 ): Promise<void> {
-  for (await clock.sleep(LEASE_DURATION / 3, done); !done.aborted; await clock.sleep(LEASE_DURATION / 3, done)) {
-    // Storage that does not answer gives the lock to nobody else either.
-    const other = await store.lock(id, holder).catch(() => undefined);
+  let heldUntil = clock.now() + LEASE_DURATION;
+  for (await clock.sleep(RENEWAL_PAUSE, done); !done.aborted; await clock.sleep(RENEWAL_PAUSE, done)) {
+    const [askedAt, answered] = [clock.now(), new AbortController()];
+    const silence = clock
+      .sleep(Math.max(heldUntil - askedAt, SECOND), AbortSignal.any([done, answered.signal]))
+      .then(() => null);
+    const other = await Promise.race([store.lock(id, holder).catch(() => null), silence]);
+    answered.abort();
     if (other) throw new LockLost("locked", `Another run has taken over this cluster: ${other}.`, "Let it finish");
+    if (other === undefined) heldUntil = askedAt + LEASE_DURATION;
+    else if (!done.aborted && clock.now() >= heldUntil) {
+      throw new LockLost(
+        "lock-lost",
+        "The cluster's lock could not be renewed, so another run may hold it.",
+        "Check that Azure Storage can be reached, and run the update again",
+      );
+    }
   }
 }

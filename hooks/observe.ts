@@ -2,7 +2,10 @@ import type { EtcdMember, VmFacts, Workloads } from "../model/facts";
 import { judgeMaster, judgeWorker, type MasterEvidence, versionsOf } from "../model/health";
 import type { ControlPlaneObservation, Master, Observation } from "../model/observation";
 import type { ClusterRecord } from "../model/record";
-import type { ClusterContext } from "./context";
+import { SECOND } from "../model/time";
+import type { CloudContext, ClusterContext } from "./context";
+
+const TIME_BETWEEN_VM_LISTS = 20 * SECOND;
 
 export async function observeCluster(context: ClusterContext, record: ClusterRecord): Promise<Observation> {
   const { cloud, kubernetes, clock } = context;
@@ -32,6 +35,27 @@ export async function observeCluster(context: ClusterContext, record: ClusterRec
   return { ...controlPlane, record, scaleSets, workers, strayNodes, looseNics, addons };
 }
 
+/** A restore needs no API server, and keeps no master. So only the scale sets are looked at. */
+export async function observeForRestore({ cloud, clock }: CloudContext, record: ClusterRecord): Promise<Observation> {
+  const unseen = { masters: [], members: [], workers: [], strayNodes: [], addons: {} };
+  return {
+    ...unseen,
+    record,
+    scaleSets: await cloud.listScaleSets(),
+    looseNics: await cloud.listLooseNics(),
+    observedAt: clock.now(),
+  };
+}
+
+/** The masters' VMs, read again only as often as Azure's throttle allows a hook that waits. */
+export function recentVms({ cloud, clock }: CloudContext): () => Promise<VmFacts[]> {
+  let last: { at: number; vms: VmFacts[] } | undefined;
+  return async () => {
+    if (!last || clock.now() - last.at >= TIME_BETWEEN_VM_LISTS) last = { at: clock.now(), vms: await cloud.listVms() };
+    return last.vms;
+  };
+}
+
 export async function observeControlPlane(
   context: ClusterContext,
   record: ClusterRecord,
@@ -41,7 +65,7 @@ export async function observeControlPlane(
   const reachable = vms.filter((vm) => isReachable(vm, workloads)).map(({ name }) => name);
   const members = context.etcd.members(reachable);
   const masters = vms.map((vm) => observeMaster(context, record, vm, workloads, members));
-  return { members: await members, masters: await Promise.all(masters) };
+  return { members: await members, masters: await Promise.all(masters), observedAt: context.clock.now() };
 }
 
 export async function observeMaster(
@@ -54,12 +78,18 @@ export async function observeMaster(
   const evidence: MasterEvidence = {
     machine,
     apiServer: isReachable(machine, workloads) ? await kubernetes.askApiServer(machine.name) : undefined,
-    member: (await members).find(({ name }) => name === machine.name),
+    members: await members,
     node: workloads.nodes.get(machine.name),
     pods: workloads.podsOn(machine.name),
   };
   const health = judgeMaster(evidence, record.hasNodeAddons, clock.now());
-  return { ...machine, node: evidence.node, health, versions: versionsOf(evidence) };
+  return {
+    ...machine,
+    node: evidence.node,
+    health,
+    versions: versionsOf(evidence),
+    certificateExpiresAt: evidence.apiServer?.certificateExpiresAt,
+  };
 }
 
 // Asking a machine that is off, or has no kubelet, would only wait for a timeout.

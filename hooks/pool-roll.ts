@@ -1,16 +1,19 @@
 import { tokenPath } from "../model/boot/cluster-objects";
 import { bootstrapToken } from "../model/keys";
 import { computerNamePrefixOf } from "../model/names";
+import { withoutCondemned } from "../model/record";
 import { decideRollout, type RolloutStep, surgeOf } from "../model/rollout";
 import type { UpgradeSettings } from "../model/spec";
 import { counted } from "../model/text";
 import { SECOND } from "../model/time";
 import { bootFailure } from "./boot-failure";
+import { hasCanaryChecks, tryCanary } from "./canary";
 import type { LiveWorkloads } from "./clients/watch";
 import type { PlanContext } from "./context";
 import { Drain, undoMarks } from "./drain";
 import { asFailure, Failure } from "./failure";
 import { type Member, type PoolGoal, PoolView } from "./pool-view";
+import { changeRecord } from "./records";
 import { ScaleSet } from "./scale-sets";
 
 // Azure is asked again when a write ends, when an unknown Node appears, and otherwise only to notice a lost machine.
@@ -52,6 +55,8 @@ class PoolRoll {
   private readonly marked = new Set<string>();
   private readonly announced = new Set<string>();
   private failure?: Failure;
+  private canary: "untried" | "on trial" | "passed";
+  private tainted: Promise<unknown> = Promise.resolve();
   private growing = false;
   private listedAt: number;
   private retired = 0;
@@ -62,14 +67,15 @@ class PoolRoll {
     private readonly sets: readonly ScaleSet[],
     private readonly current: ScaleSet | undefined,
     private readonly settings: UpgradeSettings,
-    goal: PoolGoal | undefined,
+    private readonly goal: PoolGoal | undefined,
   ) {
     this.view = new PoolView(sets, live, goal);
     this.count = goal?.pool.count ?? 0;
     this.listedAt = context.clock.now();
     const members = this.view.members(this.listedAt);
+    this.canary = goal && this.view.outdatedAtStart > 0 && hasCanaryChecks(settings) ? "untried" : "passed";
     this.surge = surgeOf(settings.maxSurge, this.count || members.length);
-    for (const { name, hasServed } of members) if (hasServed) this.announced.add(name);
+    for (const { name, usable } of members) if (usable) this.announced.add(name);
   }
 
   async run(): Promise<void> {
@@ -81,13 +87,14 @@ class PoolRoll {
         surge: this.surge,
         members,
         ordered: this.current?.ordered ?? 0,
-        canaryPassed: true,
+        canaryPassed: this.canary === "passed",
       });
       this.report(members);
       if (step.done && this.tasks.size === 0) return;
       const lost = members.find((member) => member.givenUp && !member.leaving && !step.retire.includes(member.name));
       if (lost) this.fail(await this.failureOf(lost).catch(asFailure));
       else this.act(step, members);
+      await this.context.safePoint().catch((thrown: unknown) => this.fail(asFailure(thrown)));
       await Promise.all([
         Promise.race([this.live.changed(SECOND), ...this.tasks]),
         clock.sleep(SHORTEST_TIME_BETWEEN_STEPS),
@@ -100,19 +107,38 @@ class PoolRoll {
   private act(step: RolloutStep, members: readonly Member[]): void {
     const { current } = this;
     if (step.grow > 0 && current && !this.growing) this.start(this.grow(current, step.grow));
-    const toTaint = step.steerAway ? members.filter(({ name, current }) => !current && !this.marked.has(name)) : [];
-    for (const { name } of toTaint) this.marked.add(name);
-    // Drains begin once every outdated node is tainted, so that no pod moves to one of them.
-    const tainted = Promise.all(toTaint.map(({ name }) => this.context.kubernetes.mark(name, ["taint"])));
-    if (toTaint.length > 0) this.start(tainted);
+    const canary =
+      this.canary === "untried" && this.count > 0
+        ? members.find((member) => member.current && member.usable)
+        : undefined;
+    if (step.steerAway || canary) this.steerAway(members);
+    if (canary) this.start(this.tryCanary(canary, members));
     for (const member of members.filter(({ name }) => step.retire.includes(name))) {
       this.view.leaving.add(member.name);
-      this.start(tainted.then(() => this.retire(member, this.stop.signal)));
+      this.start(this.tainted.then(() => this.retire(member, this.stop.signal)));
     }
     if (this.isListStale(members)) {
       this.listedAt = this.context.clock.now();
       this.start(Promise.all(this.sets.map((set) => set.refresh())));
     }
+  }
+
+  // Drains wait for `tainted`, so that no pod moves to an outdated node.
+  private steerAway(members: readonly Member[]): void {
+    const names = members.filter(({ name, current }) => !current && !this.marked.has(name)).map(({ name }) => name);
+    if (names.length === 0) return;
+    for (const name of names) this.marked.add(name);
+    this.tainted = Promise.all([this.tainted, ...names.map((name) => this.context.kubernetes.mark(name, ["taint"]))]);
+    this.start(this.tainted);
+  }
+
+  private async tryCanary({ name: canary }: Member, members: readonly Member[]): Promise<void> {
+    this.canary = "on trial";
+    await this.tainted;
+    // The first of them is also the first to be retired.
+    const donor = members.find(({ current, usable }) => !current && usable)?.name;
+    await tryCanary(this.context, this.live, { canary, donor, settings: this.settings, signal: this.stop.signal });
+    this.canary = "passed";
   }
 
   private isListStale(members: readonly Member[]): boolean {
@@ -149,6 +175,8 @@ class PoolRoll {
     }
     await this.sets.find(({ facts }) => facts.name === instance.scaleSet)?.delete(instance);
     await kubernetes.deleteNode(name);
+    if (this.goal?.condemned.includes(name))
+      await changeRecord(this.context, (record) => withoutCondemned(record, name));
     // Azure may give the name to a later instance.
     for (const names of [this.marked, this.announced]) names.delete(name);
     this.view.forget(name);

@@ -40,7 +40,7 @@ export class PoolView {
   ) {
     for (const { name, scaleSet } of this.instances()) {
       const node = live.nodes.get(name);
-      if (node) this.served.add(name);
+
       // The kubelet's own word decides, whatever a tag or the set's model says.
       const isCurrent =
         scaleSet === goal?.scaleSet &&
@@ -49,6 +49,9 @@ export class PoolView {
       if (!isCurrent) this.outdated.add(name);
     }
     this.outdatedAtStart = this.outdated.size;
+    // In an unfinished roll a new machine may be a sick canary that a killed run left, so it must prove itself again.
+    if (this.outdated.size === 0)
+      for (const { name } of this.instances()) if (live.nodes.has(name)) this.served.add(name);
     this.requiredDaemonSets = healthyDaemonSets([...this.outdated].flatMap((name) => live.podsOn(name)));
   }
 

@@ -1,18 +1,21 @@
 import { describeRefusal, errorsIn } from "../model/finding";
+import { poolOfSlot } from "../model/names";
 import type { Observation } from "../model/observation";
-import { summarise } from "../model/plan";
-import { withStage } from "../model/record";
+import { type Plan, summarise } from "../model/plan";
+import { withoutCondemned, withStage } from "../model/record";
 import { isDead, mastersToRemove, membersToRemove, workersToRemove } from "../model/repair";
 import { applyRules } from "../model/rules";
 import { upgradeSettingsOf } from "../model/spec";
+import { logsOf } from "./boot-failure";
 import type { LiveWorkloads } from "./clients/watch";
 import type { PlanContext } from "./context";
-import { Drain, undoMarks } from "./drain";
-import { asFailure, Failure } from "./failure";
+import { Drain, unmarkingOnFailure } from "./drain";
+import { Failure } from "./failure";
 import { removeMember } from "./membership";
-import { observeCluster } from "./observe";
+import { observeCluster, observeForRestore } from "./observe";
 import { changeRecord, readRecord } from "./records";
 import { retireMaster } from "./retire-master";
+import { takeSnapshot } from "./snapshot";
 import { deleteEveryMachine } from "./teardown";
 import { watching } from "./wait";
 
@@ -20,14 +23,23 @@ import { watching } from "./wait";
 export async function preflight(context: PlanContext): Promise<void> {
   const { plan, clock } = context;
   const record = await readRecord(context);
-  const observation = record.founded ? await observeCluster(context, record) : undefined;
+  const observe = record.restore ? observeForRestore : observeCluster;
+  const observation = record.founded ? await observe(context, record) : undefined;
   const findings = applyRules({ spec: plan.spec, running: observation && summarise(observation), now: clock.now() });
   if (errorsIn(findings).length > 0) throw new Failure("refused", describeRefusal(findings));
 
   await changeRecord(context, (current) => ({ ...current, run: { plan, stage: "started", startedAt: clock.now() } }));
-  if (observation) await watching(context, (live) => clearAway(context, live, observation));
-  else await discardUnfoundedMachines(context);
+  if (!observation) await discardUnfoundedMachines(context);
+  else if (!record.restore) {
+    if (changesMasters(plan, observation))
+      context.progress.event(`kept snapshot ${(await takeSnapshot(context, observation)).name}`);
+    await watching(context, (live) => clearAway(context, live, observation));
+  }
   await changeRecord(context, (current) => withStage(current, "prepared"));
+}
+
+function changesMasters({ replacements, spec }: Plan, { masters }: Observation): boolean {
+  return masters.length !== spec.controlPlane.count || Object.keys(replacements).some((slot) => !poolOfSlot(slot));
 }
 
 async function discardUnfoundedMachines(context: PlanContext): Promise<void> {
@@ -45,8 +57,9 @@ async function clearAway(context: PlanContext, live: LiveWorkloads, observation:
   );
   const others = masters.filter((master) => !master.stopped && master.node).map(({ name }) => name);
   for (const { id } of membersToRemove(observation, isJoining)) await removeMember(context, { id }, others);
-  for (const { name, health } of leaving) {
+  for (const { name, health, stopped } of leaving) {
     progress.event(`removing ${name}: ${health.state === "healthy" ? "it never took over" : health.reason}`);
+    if (!stopped) await context.store.saveLog(name, await logsOf(context, plan.spec.location, name));
     await retireMaster(context, live, name);
   }
   await removeBrokenWorkers(context, live, observation);
@@ -59,19 +72,19 @@ async function clearAway(context: PlanContext, live: LiveWorkloads, observation:
 }
 
 // Before the node addons, whose rollout would wait for these nodes for ever.
-async function removeBrokenWorkers(context: PlanContext, live: LiveWorkloads, { workers }: Observation): Promise<void> {
+async function removeBrokenWorkers(
+  context: PlanContext,
+  live: LiveWorkloads,
+  { workers, record }: Observation,
+): Promise<void> {
   const { cloud, kubernetes, plan, progress, store } = context;
-  for (const worker of workersToRemove(workers)) {
+  for (const worker of workersToRemove(workers, record.condemned)) {
     if (worker.health.state !== "healthy") progress.event(`removing ${worker.name}: ${worker.health.reason}`);
     await store.saveLog(worker.name, await cloud.bootOutputOf(worker));
-    try {
-      if (!isDead(worker)) await new Drain(context, live, worker.name, upgradeSettingsOf(plan.spec, worker.slot)).run();
-    } catch (thrown) {
-      const failure = asFailure(thrown);
-      await undoMarks(context, [worker.name], failure);
-      throw failure;
-    }
+    const drain = new Drain(context, live, worker.name, upgradeSettingsOf(plan.spec, worker.slot));
+    if (!isDead(worker)) await unmarkingOnFailure(context, worker.name, () => drain.run());
     await cloud.deleteInstances(worker.scaleSet, [worker.instanceId]);
     await kubernetes.deleteNode(worker.name);
+    await changeRecord(context, (current) => withoutCondemned(current, worker.name));
   }
 }

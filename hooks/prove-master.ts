@@ -1,15 +1,13 @@
 import { PROBE_INTERVAL_SECONDS } from "../model/boot/kubeadm";
-import { printLogsScript } from "../model/boot/master";
 import { daemonSetFault, healthyDaemonSets } from "../model/daemon-sets";
 import type { VmFacts } from "../model/facts";
 import { versionFault } from "../model/health";
 import type { ClusterRecord } from "../model/record";
 import { MINUTE, SECOND } from "../model/time";
-import { bootFailure } from "./boot-failure";
+import { bootFailure, logsOf } from "./boot-failure";
 import type { LiveWorkloads } from "./clients/watch";
 import type { PlanContext } from "./context";
-import { asFailure } from "./failure";
-import { observeMaster } from "./observe";
+import { observeMaster, recentVms } from "./observe";
 import { waitWhile } from "./wait";
 
 /** The balancer's view cannot be read, so this is the one wait that goes by the clock. */
@@ -26,6 +24,7 @@ export async function proveMaster(
   const { clock, etcd, plan } = context;
   const { controlPlane } = plan.spec;
   const required = healthyDaemonSets(predecessors.flatMap((name) => live.podsOn(name)));
+  const vms = recentVms(context);
   let answeringSince: number | undefined;
   let usableSince: number | undefined;
   const fault = await waitWhile(
@@ -33,6 +32,9 @@ export async function proveMaster(
     live,
     controlPlane.upgradeSettings.readyTimeoutInMinutes * MINUTE,
     async () => {
+      const vm = (await vms()).find(({ name }) => name === successor.name);
+      if (!vm || vm.stopped)
+        throw await bootFailure(context, successor.name, "", vm ? "it is powered off" : "it is gone");
       const pods = live.podsOn(successor.name);
       const answers = pods.some((pod) => pod.name === `kube-apiserver-${successor.name}` && pod.ready);
       answeringSince = answers ? (answeringSince ?? clock.now()) : undefined;
@@ -48,14 +50,8 @@ export async function proveMaster(
       return versionFault(versions, controlPlane) ?? daemonSetFault(required, pods, clock.now() - (usableSince ?? 0));
     },
   );
-  if (fault) throw await bootFailure(context, successor.name, await logsOf(context, successor.name), fault);
+  if (fault)
+    throw await bootFailure(context, successor.name, await logsOf(context, plan.spec.location, successor.name), fault);
   if (predecessors.length > 0)
     await clock.sleep(Math.max(0, (answeringSince ?? clock.now()) + TIME_TO_ENTER_BALANCER - clock.now()));
-}
-
-function logsOf({ cloud, plan }: PlanContext, name: string): Promise<string> {
-  return cloud.runScript(name, printLogsScript(), { name: "logs", location: plan.spec.location, once: false }).then(
-    ({ output }) => output,
-    (thrown: unknown) => `The log could not be read: ${asFailure(thrown).message}`,
-  );
 }

@@ -1,8 +1,10 @@
-import { stopApiServerScript } from "../model/boot/master";
+import { stopApiServerScript } from "../model/boot/upkeep";
 import type { VmFacts } from "../model/facts";
+import { MINUTE, SECOND } from "../model/time";
 import type { LiveWorkloads } from "./clients/watch";
+import { retry } from "./clock";
 import type { PlanContext } from "./context";
-import { Drain, undoMarks } from "./drain";
+import { Drain, unmarkingOnFailure } from "./drain";
 import { asFailure, Failure } from "./failure";
 import { moveLeadershipFrom, removeMember, requireQuorumWithout } from "./membership";
 
@@ -22,8 +24,14 @@ export async function retireMaster(context: PlanContext, live: LiveWorkloads, na
   await requireQuorumWithout(context, { name }, others);
   if (vm && isRunning(vm) && live.nodes.has(name)) {
     await moveLeadershipFrom(context, name, others);
-    await drainMaster(context, live, name);
-    await stopApiServer(context, live, name);
+    await unmarkingOnFailure(context, name, async () => {
+      progress.event(`draining ${name}`);
+      await new Drain(context, live, name, context.plan.spec.controlPlane.upgradeSettings).run();
+      // A drain can be long, and stopping an API server cannot be undone.
+      await requireQuorumWithout(context, { name }, others);
+      await requireAnotherApiServer(context, name, others);
+      await stopApiServer(context, live, name);
+    });
     await moveLeadershipFrom(context, name, others);
   }
   await removeMember(context, { name }, others);
@@ -36,15 +44,20 @@ function isRunning(vm: VmFacts): boolean {
   return !vm.stopped && vm.provisioning !== "deleting";
 }
 
-async function drainMaster(context: PlanContext, live: LiveWorkloads, name: string): Promise<void> {
-  context.progress.event(`draining ${name}`);
-  try {
-    await new Drain(context, live, name, context.plan.spec.controlPlane.upgradeSettings).run();
-  } catch (thrown) {
-    const failure = asFailure(thrown);
-    await undoMarks(context, [name], failure);
-    throw failure;
-  }
+async function requireAnotherApiServer(
+  { kubernetes, clock }: PlanContext,
+  name: string,
+  others: readonly string[],
+): Promise<void> {
+  await retry(clock, { within: MINUTE, longestPause: 3 * SECOND, isTransient: () => true }, async () => {
+    const answers = await Promise.all(others.map((other) => kubernetes.askApiServer(other)));
+    if (answers.some((answer) => answer?.ready)) return;
+    throw new Failure(
+      "last-api-server",
+      `No other API server is ready, so the one on ${name} stays.`,
+      "Bring another master back",
+    );
+  });
 }
 
 async function stopApiServer({ cloud, plan, progress }: PlanContext, live: LiveWorkloads, name: string): Promise<void> {

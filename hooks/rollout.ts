@@ -1,11 +1,13 @@
 import { tokenSecret, WORKER_TOKEN_GROUP } from "../model/boot/cluster-objects";
 import type { Workloads } from "../model/facts";
 import { bootstrapToken } from "../model/keys";
+import { labelOfSlot } from "../model/names";
 import { withTicket } from "../model/record";
 import { poolInSlot } from "../model/spec";
 import { minorsBetween, versionOfImage } from "../model/versions";
 import type { PlanContext } from "./context";
 import { Failure } from "./failure";
+import { runHealthCheck } from "./health-check";
 import { rollPool } from "./pool-roll";
 import { changeRecord } from "./records";
 import { ticketFor } from "./tickets";
@@ -18,12 +20,14 @@ export async function rollOut(context: PlanContext, slot: string, scaleSet: stri
   if (!pool) throw new Error(`The plan has no slot ${slot}.`);
   await watching(context, async (live) => {
     refuseOlderApiServers(live, pool.kubernetesVersion);
-    const { condemned } = await changeRecord(context, (record) =>
+    const { condemned, hasNodeAddons: wasBuilt } = await changeRecord(context, (record) =>
       withTicket(record, slot, ticketFor(plan, slot, scaleSet, true)),
     );
     // It never expires: the set replays its boot script whenever it grows. It goes with the set.
     await kubernetes.apply(tokenSecret(bootstrapToken(keys, scaleSet), scaleSet, WORKER_TOKEN_GROUP));
     await rollPool(context, live, slot, pool.upgradeSettings, { pool, scaleSet, condemned });
+    // Whether or not this run replaced anything: an earlier one may have done that, and then failed this check.
+    if (wasBuilt) await runHealthCheck(context, pool.upgradeSettings, "pool", labelOfSlot(slot));
   });
 }
 

@@ -7,7 +7,7 @@ import { connectToCloud, connectToCluster } from "./clients/connect";
 import { systemClock } from "./clock";
 import type { CloudContext } from "./context";
 import { explainFailure, type StateNow } from "./explain";
-import { asFailure } from "./failure";
+import { asFailure, describeFailure } from "./failure";
 import { LockLost } from "./lock";
 import { observeCluster } from "./observe";
 import { Progress } from "./progress";
@@ -40,7 +40,7 @@ export async function runHook(step: HookStep): Promise<number> {
     const message =
       keys && !(failure instanceof LockLost)
         ? explainFailure(failure, subject, target.stack, await stateNow(context, keys))
-        : `error: ${failure.kind}: ${failure.message}${failure.remedy ? ` ${failure.remedy}.` : ""}`;
+        : `error: ${describeFailure(failure)}`;
     process.stderr.write(`${message}\n`);
     return 1;
   }

@@ -23,11 +23,12 @@ export async function settle(context: PlanContext): Promise<void> {
   await Promise.all((await cloud.listLooseNics()).map((name) => cloud.deleteNic(name)));
 
   const { appliedTagNames } = await readRecord(context);
-  for (const vm of await cloud.listVms())
-    await retag(context, "virtualMachines", vm, spec.controlPlane.tags, appliedTagNames);
-  for (const set of await cloud.listScaleSets()) {
+  const [vms, sets] = await Promise.all([cloud.listVms(), cloud.listScaleSets()]);
+  for (const vm of vms) await retag(context, "virtualMachines", vm, spec.controlPlane.tags, appliedTagNames);
+  for (const set of sets)
     await retag(context, "virtualMachineScaleSets", set, poolInSlot(spec, set.slot)?.tags ?? {}, appliedTagNames);
-  }
+  const instances = await Promise.all(sets.map((set) => cloud.listInstances(set)));
+  const machines = new Set([...vms, ...instances.flat()].map(({ name }) => name));
   const groups = [spec.controlPlane, ...Object.values(spec.nodePools)];
   await changeRecord(context, (record) => ({
     ...withStage(
@@ -35,8 +36,8 @@ export async function settle(context: PlanContext): Promise<void> {
       "settled",
     ),
     hasNodeAddons: true,
-    // Those that still hold a ticket were marked after this plan was made, and wait for the next.
-    condemned: record.condemned.filter((name) => Object.values(record.tickets).some(({ machine }) => machine === name)),
+    // Those that still exist were marked after this plan was made, and wait for the next.
+    condemned: record.condemned.filter((name) => machines.has(name)),
     appliedTagNames: [...new Set(groups.flatMap(({ tags }) => Object.keys(tags)))],
   }));
 }

@@ -6,14 +6,14 @@ import type { Plan } from "../model/plan";
 import { hasReached, type Stage } from "../model/record";
 import { poolOfSlot } from "../model/names";
 import { MINUTE, SECOND } from "../model/time";
-import { Unreachable } from "./clients/api-server";
 import { connectToCluster } from "./clients/connect";
 import type { CloudContext, PlanContext } from "./context";
-import { asFailure, Failure } from "./failure";
+import { asFailure, describeFailure, Failure } from "./failure";
 import { gate } from "./gate";
 import { handOver } from "./handover";
 import { type Claim, withLock } from "./lock";
-import { observeCluster } from "./observe";
+import { observeCluster, observeForRestore } from "./observe";
+import { stoppingWhenPaused } from "./pause";
 import { preflight } from "./preflight";
 import { findRecord, readRecord } from "./records";
 import { rollOut } from "./rollout";
@@ -49,9 +49,10 @@ export const STEPS: Readonly<Record<HookStep, Step>> = {
   generation: (invocation) => {
     const slot = invocation.variable(HOOK_VARIABLES.slot);
     const [stage, release] = poolOfSlot(slot) ? (["gated", "never"] as const) : (["prepared", "on-failure"] as const);
-    return withinPlan(invocation, { purpose: `generation of ${slot}`, stage, release }, () =>
-      startGeneration(invocation.context, slot),
-    );
+    return withinPlan(invocation, { purpose: `generation of ${slot}`, stage, release }, async () => {
+      await stoppingWhenPaused(invocation.context)();
+      return startGeneration(invocation.context, slot);
+    });
   },
   handover: (invocation) =>
     onCluster(invocation, { purpose: "handover", stage: "prepared", release: "on-failure" }, (context) => {
@@ -86,23 +87,23 @@ async function observe({ context, keys }: Invocation): Promise<ObserveResult> {
   try {
     const record = await findRecord(context);
     if (!record?.founded) return { state: "unfounded" };
+    if (record.restore) return { state: "observed", observation: await observeForRestore(context, record) };
     if (!keys) return { state: "needs-keys" };
     const cluster = connectToCluster(context, keys, record.apiAddress, PATIENCE.looking);
     return { state: "observed", observation: await observeCluster(cluster, record) };
   } catch (thrown) {
-    const { kind, message, remedy } = asFailure(thrown);
-    if (!(thrown instanceof Unreachable))
-      return { state: "error", message: `${kind}: ${message}${remedy ? ` ${remedy}.` : ""}` };
-    const advice =
-      "Check that a majority of the masters runs, and that this computer is in baton:apiServer.authorizedIpRanges.";
-    return { state: "error", message: `unreachable: ${message} ${advice}` };
+    return { state: "error", message: describeFailure(asFailure(thrown)) };
   }
 }
 
 async function enterCluster({ context, keys }: Invocation, plan: Plan): Promise<PlanContext> {
   if (!keys) throw new Error("This hook takes the cluster's keys on standard input.");
   const { apiAddress } = await readRecord(context);
-  return { ...connectToCluster(context, keys, apiAddress, PATIENCE.acting), plan };
+  return {
+    ...connectToCluster(context, keys, apiAddress, PATIENCE.acting),
+    plan,
+    safePoint: stoppingWhenPaused(context),
+  };
 }
 
 interface Requirement extends Omit<Claim, "id"> {

@@ -4,7 +4,7 @@ import { counted } from "../model/text";
 import { MINUTE, SECOND } from "../model/time";
 import { retry } from "./clock";
 import type { ClusterContext } from "./context";
-import { Failure } from "./failure";
+import { asFailure, Failure } from "./failure";
 import { observeCluster } from "./observe";
 import { readRecord } from "./records";
 
@@ -12,7 +12,7 @@ import { readRecord } from "./records";
 const SETTLING = {
   within: MINUTE,
   longestPause: 10 * SECOND,
-  isTransient: (thrown: unknown) => thrown instanceof Failure,
+  isTransient: (thrown: unknown) => asFailure(thrown).kind === "not-as-declared",
 };
 const PROBLEMS_SHOWN = 10;
 
@@ -27,6 +27,9 @@ export async function verify(context: ClusterContext, spec: ClusterSpec): Promis
     throw new Failure(
       "not-as-declared",
       ["The cluster is not as the stack declares:", ...drift.slice(0, PROBLEMS_SHOWN), ...more].join("\n  "),
+      drift.some((line) => line.startsWith("addon "))
+        ? "If an addon was edited or deleted by hand, run pulumi refresh"
+        : undefined,
     );
   });
   context.progress.event(

@@ -1,4 +1,5 @@
 // Every way in which the live cluster differs from the spec. With none, the stack is settled: this is what exit 0 means.
+import { certificateFault } from "./certificates";
 import type { VmFacts } from "./facts";
 import { kubeletVersionFault, versionFault } from "./health";
 import { addonImages } from "./images";
@@ -35,12 +36,17 @@ export function controlPlaneDrift(spec: ClusterSpec, record: ClusterRecord, live
     ...masterSlotDrift(spec, record, live.masters),
     ...live.masters
       .filter(({ name }) => holders.includes(name))
-      .flatMap((master) => describe(master, versionFault(master.versions, spec.controlPlane), record)),
+      .flatMap((master) => describe(master, outdatedBecause(master, spec, live.observedAt), record)),
     ...live.masters.filter(({ name }) => !holders.includes(name)).map(({ name }) => `${name} holds no slot`),
     ...live.members
       .filter(({ name }) => !live.masters.some((master) => master.name === name))
       .map(({ name, id }) => `etcd member ${name || id} has no machine`),
   ];
+}
+
+/** What no waiting mends in a master that is otherwise healthy. */
+export function outdatedBecause(master: Master, spec: ClusterSpec, now: number): string | undefined {
+  return versionFault(master.versions, spec.controlPlane) ?? certificateFault(master.certificateExpiresAt, now);
 }
 
 function poolDrift(name: string, pool: PoolSpec, spec: ClusterSpec, observation: Observation): string[] {

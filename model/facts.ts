@@ -89,6 +89,8 @@ export interface EtcdStatus {
 export interface ApiServerFacts {
   readonly version: string;
   readonly ready: boolean;
+  /** kubeadm makes all of a master's certificates together, so this one speaks for them. */
+  readonly certificateExpiresAt: number;
 }
 
 export function podName(pod: Pick<PodFacts, "namespace" | "name">): string {

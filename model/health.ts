@@ -28,7 +28,8 @@ export interface WorkerEvidence {
 }
 
 export interface MasterEvidence extends WorkerEvidence {
-  readonly member: EtcdMember | undefined;
+  /** Empty if no member could be asked. */
+  readonly members: readonly EtcdMember[];
   readonly apiServer: ApiServerFacts | undefined;
 }
 
@@ -82,7 +83,8 @@ function usabilityFaults({ node, pods }: WorkerEvidence, daemonSets: readonly st
 }
 
 function controlPlaneFaults(evidence: MasterEvidence): Fault[] {
-  const { node, member, apiServer } = evidence;
+  const { node, members, apiServer } = evidence;
+  const member = memberIn(evidence);
   if (!node) return [];
   const faults: Fault[] = [];
   if (node.ready === "unknown")
@@ -94,12 +96,17 @@ function controlPlaneFaults(evidence: MasterEvidence): Fault[] {
     if (!pod?.ready) faults.push({ reason: `${component} is not ready (${pod?.state ?? "no pod"})`, brokenAt });
   }
   const passing = (reason: string): number => faults.push({ reason, brokenAt: Infinity });
-  if (!member) faults.push({ reason: "it is not a member of etcd", brokenAt: node.createdAt + BROKEN_AFTER });
+  if (members.length === 0) passing("etcd does not answer");
+  else if (!member) faults.push({ reason: "it is not a member of etcd", brokenAt: node.createdAt + BROKEN_AFTER });
   else if (member.isLearner) passing("its etcd member does not vote yet");
   else if (!member.status) passing("its etcd member does not answer");
   else if (member.status.errors.length > 0) passing(`its etcd member reports ${member.status.errors.join("; ")}`);
   if (!apiServer?.ready) passing(apiServer ? "its API server is not ready" : "its API server does not answer");
   return faults;
+}
+
+function memberIn({ machine, members }: MasterEvidence): EtcdMember | undefined {
+  return members.find(({ name }) => name === machine.name);
 }
 
 function staticPodOf({ machine, pods }: WorkerEvidence, component: StaticPod): PodFacts | undefined {
@@ -120,7 +127,7 @@ export function versionsOf(evidence: MasterEvidence): MasterVersions {
     versionOfImage(staticPodOf(evidence, component)?.image ?? "");
   return {
     kubelet: evidence.node?.kubeletVersion,
-    etcd: evidence.member?.status?.version ?? imageVersion("etcd"),
+    etcd: memberIn(evidence)?.status?.version ?? imageVersion("etcd"),
     "kube-apiserver": evidence.apiServer?.version ?? imageVersion("kube-apiserver"),
     "kube-controller-manager": imageVersion("kube-controller-manager"),
     "kube-scheduler": imageVersion("kube-scheduler"),

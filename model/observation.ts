@@ -6,6 +6,7 @@ export interface Master extends VmFacts {
   readonly node: NodeFacts | undefined;
   readonly health: Health;
   readonly versions: MasterVersions;
+  readonly certificateExpiresAt: number | undefined;
 }
 
 export interface Worker extends InstanceFacts {
@@ -16,6 +17,7 @@ export interface Worker extends InstanceFacts {
 export interface ControlPlaneObservation {
   readonly masters: readonly Master[];
   readonly members: readonly EtcdMember[];
+  readonly observedAt: number;
 }
 
 /** What is really running. It holds no secret. */

@@ -1,4 +1,5 @@
 import type { z } from "zod";
+import { readAuditPolicy, type ReadFile } from "./audit-policy";
 import { error, type Finding, quote } from "./finding";
 import { DEFAULT_NODE_IMAGE, releaseOf } from "./releases";
 import { type PeeringSpec, type Stack, stackSchema } from "./schema/stack";
@@ -11,10 +12,13 @@ export type Parsed =
   | { readonly findings: readonly Finding[] };
 
 /** Reads the keys of a stack file (without `baton:`, with `location`), or says everything that is wrong with them. */
-export function parseStack(keys: unknown): Parsed {
+export function parseStack(keys: unknown, readFile: ReadFile): Parsed {
   const result = stackSchema.safeParse(keys);
   if (!result.success) return { findings: result.error.issues.flatMap((issue) => findingsOf(issue, keys)) };
-  return { spec: resolve(result.data), peerings: result.data.network.peerings };
+  const { auditPolicyFile } = result.data.controlPlane;
+  const auditPolicy = auditPolicyFile === undefined ? undefined : readAuditPolicy(auditPolicyFile, readFile);
+  if (typeof auditPolicy === "object") return { findings: [auditPolicy] };
+  return { spec: resolve(result.data, auditPolicy), peerings: result.data.network.peerings };
 }
 
 function findingsOf(issue: z.core.$ZodIssue, keys: unknown): Finding[] {
@@ -41,7 +45,7 @@ function describePath([first, ...rest]: readonly PropertyKey[]): string {
   return `${first === "location" ? "azure-native" : "baton"}:${String(first ?? "")}${steps.join("")}`;
 }
 
-function resolve(stack: Stack): ClusterSpec {
+function resolve(stack: Stack, auditPolicy: string | undefined): ClusterSpec {
   const { addressPrefix, podCidr, serviceCidr } = stack.network;
   const pools = Object.entries(stack.nodePools).map(([name, pool]): [string, PoolSpec] => {
     const { osDiskSizeGB, nodeLabels, nodeTaints } = pool;
@@ -56,6 +60,7 @@ function resolve(stack: Stack): ClusterSpec {
     controlPlane: {
       ...resolveMachine(stack, stack.controlPlane),
       etcdVersion: stack.componentVersions.etcd ?? releaseOf(stack.kubernetesVersion).etcd,
+      ...(auditPolicy && { auditPolicy }),
     },
     nodePools: Object.fromEntries(pools.sort(([a], [b]) => (a < b ? -1 : 1))),
     poolOrder: stack.poolOrder,

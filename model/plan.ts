@@ -1,8 +1,8 @@
-import { driftOf } from "./drift";
-import { versionFault } from "./health";
+import { driftOf, outdatedBecause } from "./drift";
 import { poolOfSlot } from "./names";
 import type { Observation } from "./observation";
 import { type Quorum, quorumOf } from "./quorum";
+import type { Snapshot } from "./record";
 import { suspectWorkers } from "./repair";
 import { revisionsOf } from "./revision";
 import type { ClusterSpec } from "./spec";
@@ -10,6 +10,7 @@ import { canonicalJson } from "./text";
 import { distinctVersions } from "./versions";
 
 export const PLAN_FORMAT = 1;
+export const SETTINGS_CHANGED = "its settings changed";
 
 /** The target, with what was running when it was set. A policy sees nothing else, so it holds all that the rules need. */
 export interface Plan {
@@ -33,6 +34,11 @@ export interface Running {
   readonly quorum: Quorum;
   /** By pool: running machines that are broken together, which repair leaves alone. */
   readonly suspectWorkers: Readonly<Record<string, readonly string[]>>;
+  /** Of the master whose certificates end first. */
+  readonly certificatesExpireAt?: number;
+  readonly pause?: string;
+  /** While this is set, the masters are not observed, and the lists above are empty. */
+  readonly restore?: Snapshot;
 }
 
 /** A settled stack repeats its recorded plan, so that its preview is empty. Otherwise the plan takes this run's nonce. */
@@ -59,15 +65,17 @@ function reasonToReplace(
   observation: Observation,
 ): string | undefined {
   const ticket = observation.record.tickets[slot];
+  if (observation.record.restore && !poolOfSlot(slot))
+    return `the cluster is restored from snapshot ${observation.record.restore.name}`;
   if (!ticket) return "it has no finished machine";
-  if (ticket.revision !== revision) return "its settings changed";
+  if (ticket.revision !== revision) return SETTINGS_CHANGED;
   if (poolOfSlot(slot))
     return observation.scaleSets.some(({ name }) => name === ticket.machine) ? undefined : `${ticket.machine} is gone`;
   const master = observation.masters.find(({ name }) => name === ticket.machine);
   if (!master) return `${ticket.machine} is gone`;
   if (observation.record.condemned.includes(master.name)) return `${master.name} is marked for replacement`;
   const fault =
-    master.health.state === "broken" ? master.health.reason : versionFault(master.versions, spec.controlPlane);
+    master.health.state === "broken" ? master.health.reason : outdatedBecause(master, spec, observation.observedAt);
   return fault && `${master.name}: ${fault}`;
 }
 
@@ -87,5 +95,8 @@ export function summarise({ masters, members, workers, record }: Observation): R
     masterCount: record.masterCount,
     quorum: quorumOf(members),
     suspectWorkers: suspectWorkers(workers),
+    certificatesExpireAt: masters.flatMap((master) => master.certificateExpiresAt ?? []).sort((a, b) => a - b)[0],
+    pause: record.pause,
+    restore: record.restore,
   };
 }

@@ -21,6 +21,19 @@ export interface ClusterRecord {
   /** The user's tags that Baton has put on machines, and so may take off again. */
   readonly appliedTagNames: readonly string[];
   readonly run?: Run;
+  /** Who asked updates to stop, and when. */
+  readonly pause?: string;
+  /** Set by `baton restore`, until the first master made from this snapshot is proved. */
+  readonly restore?: Snapshot;
+}
+
+/** A verified copy of etcd, kept beside the record. */
+export interface Snapshot {
+  readonly name: string;
+  readonly takenAt: number;
+  /** The newest that an API server ran, since it may have written what an older one cannot read. */
+  readonly kubernetesVersion: string;
+  readonly etcdVersion: string;
 }
 
 /** Binds a slot to its VM or scale set. While the slot keeps `value`, Pulumi keeps that machine. */
@@ -82,4 +95,9 @@ export function keepingTickets(record: ClusterRecord, keeps: (slot: string) => b
 
 export function withCondemned(record: ClusterRecord, machine: string): ClusterRecord {
   return { ...record, condemned: [...new Set([...record.condemned, machine])] };
+}
+
+/** Azure may give a deleted instance's name to a later one. */
+export function withoutCondemned(record: ClusterRecord, machine: string): ClusterRecord {
+  return { ...record, condemned: record.condemned.filter((name) => name !== machine) };
 }

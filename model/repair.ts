@@ -24,9 +24,11 @@ export function suspectWorkers(workers: readonly Worker[]): Record<string, strin
   return Object.fromEntries(pools.filter(([, names]) => names.length > 1));
 }
 
-export function workersToRemove(workers: readonly Worker[]): Worker[] {
-  const spared = new Set(Object.values(suspectWorkers(workers)).flat());
-  return workers.filter((worker) => worker.health.state === "broken" && !spared.has(worker.name));
+export function workersToRemove(workers: readonly Worker[], condemned: readonly string[] = []): Worker[] {
+  const suspects = new Set(Object.values(suspectWorkers(workers)).flat());
+  return workers.filter(
+    ({ name, health }) => health.state === "broken" && (!suspects.has(name) || condemned.includes(name)),
+  );
 }
 
 /**
@@ -40,7 +42,7 @@ export function mastersToRemove(plan: Plan, record: ClusterRecord, live: Control
     if (holdsTicket && ticket.value === plan.tickets[master.slot]) return false;
     if (holdsTicket && !ticket.proved) return true;
     const member = memberOf(live, master.name);
-    if (!member || member.isLearner) return true;
+    if (!member || member.isLearner) return live.members.length > 0;
     return master.health.state === "broken" && !isPresent(member);
   });
 }

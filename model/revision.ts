@@ -11,7 +11,11 @@ export function zoneOfMaster(controlPlane: ControlPlaneSpec, index: number): str
 }
 
 export function masterRevision(controlPlane: ControlPlaneSpec, index: number): string {
-  const own = { etcd: controlPlane.etcdVersion, zone: zoneOfMaster(controlPlane, index) };
+  const own = {
+    etcd: controlPlane.etcdVersion,
+    zone: zoneOfMaster(controlPlane, index),
+    audit: controlPlane.auditPolicy,
+  };
   return digest({ ...essenceOf(controlPlane), ...own }, REVISION_LENGTH);
 }
 

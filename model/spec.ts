@@ -40,6 +40,8 @@ export type InheritedKey = "kubernetesVersion" | "nodeImage";
 
 export interface ControlPlaneSpec extends MachineSpec {
   readonly etcdVersion: string;
+  /** The file's meaning as JSON, so that its comments and line ends replace no master. */
+  readonly auditPolicy?: string;
 }
 
 export interface PoolSpec extends MachineSpec {
@@ -60,6 +62,8 @@ export interface UpgradeSettings {
   readonly drainTimeoutInMinutes: number;
   /** How long a machine that has booted may take to become healthy. */
   readonly readyTimeoutInMinutes: number;
+  readonly canarySoakInMinutes?: number;
+  readonly healthCheckCommand?: string;
 }
 
 /** The control plane or a pool, with the key under which the stack file describes it. */

@@ -38,3 +38,12 @@ export function alignColumns(rows: readonly (readonly string[])[]): string[] {
       .trimEnd(),
   );
 }
+
+const LOG_LINES_SHOWN = 12;
+
+export function lastLines(log: string): string[] {
+  return log
+    .split("\n")
+    .filter((line) => line.trim() !== "")
+    .slice(-LOG_LINES_SHOWN);
+}

@@ -37,13 +37,21 @@ export class Addons extends pulumi.ComponentResource {
 
   private contextAfter(after: pulumi.Resource[]): AddonContext {
     const { spec, apiAddress, provider, teardown } = this.args;
+    // A DaemonSet rolls in three waves.
+    const timeout = `${Math.ceil(3 * 60 * spec.upgradeSettings.readyTimeoutInMinutes)}s`;
     return {
       spec,
       apiAddress,
       images: addonImages(spec.controlPlane.kubernetesVersion),
       named: (name) => `${this.prefix}-${name}`,
       // They go with the machines, so that `destroy` needs no API server.
-      options: (...own) => ({ parent: this, provider, deletedWith: teardown, dependsOn: [...after, ...own] }),
+      options: (...own) => ({
+        parent: this,
+        provider,
+        deletedWith: teardown,
+        customTimeouts: { create: timeout, update: timeout },
+        dependsOn: [...after, ...own],
+      }),
     };
   }
 }

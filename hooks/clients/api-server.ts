@@ -6,6 +6,7 @@ import { bundleOf, type ClusterKeys } from "../../model/keys";
 import { endpointOf } from "../../model/names";
 import { SECOND } from "../../model/time";
 import { type Clock, retry } from "../clock";
+import { Failure } from "../failure";
 
 /** With no healthy master behind it, Azure's balancer lets a connection hang rather than refuse it. */
 export const SILENCE_LIMIT = 10 * SECOND;
@@ -28,7 +29,19 @@ export class ApiError extends Error {
   }
 }
 
-export class Unreachable extends Error {}
+function unreachable(endpoint: string, { code, message }: NodeJS.ErrnoException): Failure {
+  if (code === "CERT_HAS_EXPIRED") {
+    return new Failure(
+      "certificates-expired",
+      `The certificate of the API server at ${endpoint} has expired.`,
+      "Run baton renew",
+    );
+  }
+  const remedy =
+    "Check that this computer is in baton:apiServer.authorizedIpRanges, and start the masters that are down. " +
+    "If most of them are lost, etcd has no quorum: run baton restore";
+  return new Failure("unreachable", `The API server at ${endpoint} does not answer (${message}).`, remedy);
+}
 
 export function hasStatus(thrown: unknown, ...statuses: number[]): thrown is ApiError {
   return thrown instanceof ApiError && statuses.includes(thrown.status);
@@ -71,7 +84,7 @@ export class ApiServer {
         return JSON.parse(await text(response)) as T;
       } catch (thrown) {
         if (thrown instanceof ApiError) throw thrown;
-        throw new Unreachable(`The API server at ${this.endpoint} does not answer (${(thrown as Error).message}).`);
+        throw unreachable(this.endpoint, thrown as Error);
       }
     });
   }
@@ -116,5 +129,5 @@ export async function send(url: string, options: RequestOptions, body?: object):
     details?: { causes?: { message: string }[] };
   };
   const causes = details?.causes?.map((cause) => cause.message);
-  throw new ApiError(status, message, causes, Number(response.headers["retry-after"] ?? 0) * SECOND);
+  throw new ApiError(status, message, causes, (Number(response.headers["retry-after"]) || 0) * SECOND);
 }

@@ -5,15 +5,20 @@ import type { CloudContext, ClusterContext } from "../context";
 import type { Progress } from "../progress";
 import { ApiServer } from "./api-server";
 import { AzureCloud } from "./azure";
+import { Container } from "./container";
 import { GatewayEtcd } from "./etcd";
 import { ApiKubernetes } from "./kubernetes";
 import { BlobRecordStore } from "./record";
 import { ResourceManager } from "./resource-manager";
+import { localShell } from "./shell";
 import { credentialFrom } from "./sign-in";
+import { BlobSnapshotStore } from "./snapshots";
 
 export function connectToCloud(target: HookTarget, clock: Clock, progress: Progress): CloudContext {
   const arm = new ResourceManager(credentialFrom(target.signIn, process.env), target, clock);
-  return { target, clock, progress, cloud: new AzureCloud(arm), store: new BlobRecordStore(arm) };
+  const container = new Container(arm);
+  const [store, snapshots] = [new BlobRecordStore(container, clock), new BlobSnapshotStore(container)];
+  return { target, clock, progress, cloud: new AzureCloud(arm), store, snapshots, shell: localShell };
 }
 
 /** `patience` is how long a call to the API is retried. */

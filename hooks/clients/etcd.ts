@@ -12,6 +12,8 @@ export interface Etcd {
   members(masters: readonly string[]): Promise<EtcdMember[]>;
   removeMember(via: string, id: string): Promise<void>;
   moveLeadership(leader: string, toId: string): Promise<void>;
+  /** Streams the database, followed by its SHA-256. */
+  snapshot(master: string, consume: (content: AsyncIterable<Buffer>) => Promise<void>): Promise<void>;
 }
 
 interface StatusAnswer {
@@ -59,6 +61,11 @@ export class GatewayEtcd implements Etcd {
     await this.call(leader, "/v3/maintenance/transfer-leadership", { targetID: toId });
   }
 
+  snapshot(master: string, consume: (content: AsyncIterable<Buffer>) => Promise<void>): Promise<void> {
+    const call = { path: "/v3/maintenance/snapshot", body: {} };
+    return callPod(this.api, this.serverOn(master), call, (response) => consume(blobsIn(response)));
+  }
+
   private call<T>(master: string, path: string, body: object): Promise<T> {
     return callPod(this.api, this.serverOn(master), { path, body }, (response) => json(response) as Promise<T>);
   }
@@ -72,4 +79,18 @@ export class GatewayEtcd implements Etcd {
 
 function statusIn({ version, leader = "0", errors = [] }: StatusAnswer): EtcdStatus {
   return { version, leaderId: leader, errors };
+}
+
+// The gateway sends one JSON message to a line.
+async function* blobsIn(response: AsyncIterable<Buffer>): AsyncIterable<Buffer> {
+  let rest = "";
+  for await (const chunk of response) {
+    const lines = (rest + chunk.toString("latin1")).split("\n");
+    rest = lines.pop() ?? "";
+    for (const line of lines.filter(Boolean)) {
+      const { result, error } = JSON.parse(line) as { result?: { blob?: string }; error?: { message: string } };
+      if (error) throw new Error(error.message);
+      yield Buffer.from(result?.blob ?? "", "base64");
+    }
+  }
 }

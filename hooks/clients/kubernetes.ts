@@ -1,4 +1,6 @@
+import type { IncomingMessage } from "node:http";
 import { json, text } from "node:stream/consumers";
+import type { TLSSocket } from "node:tls";
 import type { ClusterObject } from "../../model/boot/cluster-objects";
 import type { ApiServerFacts, PodFacts, Workloads } from "../../model/facts";
 import { type Mark, type NodePatch, patchToMark, patchToUnmark } from "../../model/marks";
@@ -79,12 +81,19 @@ export class ApiKubernetes implements Kubernetes {
       serverName: "kubernetes",
       credentials: this.api.credentials,
     };
-    const [version, readiness] = await Promise.allSettled([
-      callPod(this.api, server, { path: "/version" }, (response) => json(response) as Promise<{ gitVersion: string }>),
+    const readVersion = async (response: IncomingMessage): Promise<{ text: string; certificateExpiresAt: number }> => {
+      const certificateExpiresAt = Date.parse((response.socket as TLSSocket).getPeerCertificate().valid_to);
+      return { certificateExpiresAt, text: ((await json(response)) as { gitVersion: string }).gitVersion };
+    };
+    const [answer, readiness] = await Promise.allSettled([
+      callPod(this.api, server, { path: "/version" }, readVersion),
       callPod(this.api, server, { path: "/readyz" }, text),
     ]);
-    const reported = version.status === "fulfilled" ? reportedVersion(version.value.gitVersion) : undefined;
-    return reported ? { version: reported, ready: readiness.status === "fulfilled" } : undefined;
+    if (answer.status === "rejected") return undefined;
+    const version = reportedVersion(answer.value.text);
+    return version
+      ? { version, ready: readiness.status === "fulfilled", certificateExpiresAt: answer.value.certificateExpiresAt }
+      : undefined;
   }
 
   async evict({ namespace, name, uid }: PodFacts, gracePeriodSeconds?: number): Promise<Eviction> {

@@ -18,15 +18,15 @@ const ENDPOINT = "https://management.azure.com";
 const PASSING_CONFLICTS =
   /AnotherOperationInProgress|ConflictingConcurrentWrite|OperationPreempted|NicReservedForAnotherVm|RetryableError|^Conflict\b|Operation was canceled/;
 
-export function isNotFound(thrown: unknown): boolean {
-  return (Object(thrown) as { statusCode?: number }).statusCode === 404;
+export function statusOf(thrown: unknown): number {
+  return (Object(thrown) as { statusCode?: number }).statusCode ?? 0;
 }
 
 export async function unlessNotFound<T>(action: Promise<T>): Promise<T | undefined> {
   try {
     return await action;
   } catch (thrown) {
-    if (isNotFound(thrown)) return undefined;
+    if (statusOf(thrown) === 404) return undefined;
     throw thrown;
   }
 }

@@ -1,7 +1,7 @@
 // The cluster-wide work of `kubeadm upgrade`, none of which `kubeadm join` does, and what workers need to join.
 import type { ClusterSpec } from "../spec";
 import { clusterConfiguration } from "./kubeadm";
-import { masterKubeletConfiguration } from "./kubelet";
+import { kubeletConfiguration } from "./kubelet";
 
 export const MASTER_TOKEN_GROUP = "system:bootstrappers:kubeadm:default-node-token";
 export const WORKER_TOKEN_GROUP = "system:bootstrappers:baton:workers";
@@ -15,7 +15,7 @@ export interface ClusterObject {
 export function joinObjects(spec: ClusterSpec, apiAddress: string): ClusterObject[] {
   return [
     configMap("kubeadm-config", { ClusterConfiguration: JSON.stringify(clusterConfiguration(spec, apiAddress)) }),
-    configMap("kubelet-config", { kubelet: JSON.stringify(masterKubeletConfiguration(spec.network)) }),
+    configMap("kubelet-config", { kubelet: JSON.stringify(kubeletConfiguration(spec.network)) }),
     // From 1.33.12, 1.34.8, 1.35.5 and 1.36.1, kubelets refuse an API server without this binding.
     binding("kubeadm:apiserver-kubelet-client", "system:kubelet-api-admin", "User", "kube-apiserver-kubelet-client"),
   ];

@@ -5,10 +5,12 @@ import { API_PORT } from "../names";
 import { releaseOf } from "../releases";
 import type { ClusterSpec } from "../spec";
 
-export const ENCRYPTION_FOLDER = "/etc/kubernetes/encryption";
-export const ENCRYPTION_CONFIG = `${ENCRYPTION_FOLDER}/config.json`;
+export const ENCRYPTION_CONFIG = "/etc/kubernetes/encryption/config.json";
 export const DISCOVERY_KUBECONFIG = "/etc/kubernetes/discovery.conf";
 
+// Never among the static pods' manifests, where the kubelet would take it for one.
+export const AUDIT_POLICY = "/etc/kubernetes/audit/policy.json";
+const AUDIT_LOG = "/var/log/kubernetes/audit.log";
 export const PATCH_FOLDER = "/etc/kubernetes/patches";
 
 export const PROBE_INTERVAL_SECONDS = 5;
@@ -48,16 +50,37 @@ export function clusterConfiguration(spec: ClusterSpec, apiAddress: string): Doc
     // Baton installs these two as addons, once every API server is new.
     dns: { disabled: true },
     proxy: { disabled: true },
-    apiServer: {
-      extraArgs: argumentList({
-        "encryption-provider-config": ENCRYPTION_CONFIG,
-        "shutdown-delay-duration": `${SHUTDOWN_DELAY_SECONDS}s`,
-        "shutdown-watch-termination-grace-period": "2s",
-      }),
-      extraVolumes: [{ name: "encryption", hostPath: ENCRYPTION_FOLDER, mountPath: ENCRYPTION_FOLDER, readOnly: true }],
-    },
+    apiServer: apiServerSettings(spec),
     controllerManager: { extraArgs: argumentList({ "cloud-provider": "external" }) },
   };
+}
+
+function apiServerSettings({ controlPlane }: ClusterSpec): Document {
+  const volume = (name: string, file: string, readOnly: boolean): Document => {
+    const folder = file.slice(0, file.lastIndexOf("/"));
+    return { name, hostPath: folder, mountPath: folder, readOnly, pathType: "DirectoryOrCreate" };
+  };
+  const audit = {
+    "audit-policy-file": AUDIT_POLICY,
+    "audit-log-path": AUDIT_LOG,
+    "audit-log-maxsize": "100",
+    "audit-log-maxbackup": "10",
+  };
+  const auditVolumes = [volume("audit-policy", AUDIT_POLICY, true), volume("audit-log", AUDIT_LOG, false)];
+  return {
+    extraArgs: argumentList({
+      "encryption-provider-config": ENCRYPTION_CONFIG,
+      "shutdown-delay-duration": `${SHUTDOWN_DELAY_SECONDS}s`,
+      "shutdown-watch-termination-grace-period": "2s",
+      ...(controlPlane.auditPolicy && audit),
+    }),
+    extraVolumes: [volume("encryption", ENCRYPTION_CONFIG, true), ...(controlPlane.auditPolicy ? auditVolumes : [])],
+  };
+}
+
+function timeouts({ controlPlane }: ClusterSpec): Document {
+  const limit = `${Math.ceil(controlPlane.upgradeSettings.readyTimeoutInMinutes * 60)}s`;
+  return { kubeletHealthCheck: limit, controlPlaneComponentHealthCheck: limit, tlsBootstrap: limit };
 }
 
 /** kubeadm first probes a new component after ten seconds, then every ten. This allows as long, but notices sooner. */
@@ -83,6 +106,7 @@ export function initConfiguration(spec: ClusterSpec, machine: Registration): Doc
     localAPIEndpoint: { advertiseAddress: machine.address, bindPort: API_PORT },
     nodeRegistration: nodeRegistration(machine),
     patches: { directory: PATCH_FOLDER },
+    timeouts: timeouts(spec),
   };
 }
 
@@ -93,5 +117,6 @@ export function joinConfiguration(spec: ClusterSpec, machine: Registration): Doc
     controlPlane: { localAPIEndpoint: { advertiseAddress: machine.address, bindPort: API_PORT } },
     nodeRegistration: nodeRegistration(machine),
     patches: { directory: PATCH_FOLDER },
+    timeouts: timeouts(spec),
   };
 }

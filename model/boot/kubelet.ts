@@ -28,11 +28,6 @@ export function kubeletConfiguration(network: NetworkSpec): Record<string, unkno
   };
 }
 
-/** A kubelet that starts before its own API server publishes its static pods only at its next sync, by default a minute later. */
-export function masterKubeletConfiguration(network: NetworkSpec): Record<string, unknown> {
-  return { ...kubeletConfiguration(network), syncFrequency: "3s" };
-}
-
 const KUBELET_UNIT = `[Unit]
 Description=kubelet
 Wants=network-online.target containerd.service

@@ -1,11 +1,13 @@
 // The scripts that hooks run on a master through Run Command.
 import { STATIC_PODS } from "../health";
+import { etcdImageTag, KUBERNETES_REGISTRY } from "../images";
 import { bundleOf, type ClusterKeys, kubeconfigOf } from "../keys";
 import { API_PORT } from "../names";
 import type { ClusterSpec } from "../spec";
 import { CLOUD_CONFIG } from "./cloud-config";
 import { installSteps, writeUnit } from "./install";
 import {
+  AUDIT_POLICY,
   clusterConfiguration,
   DISCOVERY_KUBECONFIG,
   ENCRYPTION_CONFIG,
@@ -15,13 +17,17 @@ import {
   type Registration,
   startupProbePatch,
 } from "./kubeadm";
-import { ENABLE_KUBELET, masterKubeletConfiguration, PRINT_KUBELET_LOG } from "./kubelet";
-import { BOOT_LOG, script, step, writeFile, writeSecretFile } from "./script";
+import { ENABLE_KUBELET, kubeletConfiguration, PRINT_KUBELET_LOG } from "./kubelet";
+import { script, step, writeFile, writeSecretFile } from "./script";
 
 const KUBEADM_CONFIG = "/etc/kubernetes/kubeadm.yaml";
-const IMAGES_CONFIG = "/etc/kubernetes/kubeadm-images.yaml";
+export const CLUSTER_CONFIG = "/etc/kubernetes/kubeadm-cluster.yaml";
+const RESTORE = "/var/lib/etcd-restore";
 const API_TARGET = "/etc/kubernetes/api-target.env";
 const PKI = "/etc/kubernetes/pki";
+
+// It started before its own API server, and would take up to a minute to come out of its back-off.
+const RESTART_KUBELET = "systemctl restart kubelet";
 
 export interface MachineScript {
   readonly text: string;
@@ -43,13 +49,14 @@ export function installScript({ spec, apiAddress, cloudConfig }: Omit<MasterBoot
     ...installSteps(spec.controlPlane, spec.network, ["kubelet", "kubeadm", "kubectl"]),
     step(
       "pull the control plane's images",
-      writeFile(IMAGES_CONFIG, JSON.stringify(clusterConfiguration(spec, apiAddress))),
-      `kubeadm config images pull --config ${IMAGES_CONFIG}`,
+      writeFile(CLUSTER_CONFIG, JSON.stringify(clusterConfiguration(spec, apiAddress))),
+      `kubeadm config images pull --config ${CLUSTER_CONFIG}`,
     ),
     step(
       "prepare the kubelet",
       ...STATIC_PODS.map((name) => writeFile(`${PATCH_FOLDER}/${name}.json`, JSON.stringify(startupProbePatch(name)))),
       writeFile(CLOUD_CONFIG, cloudConfig),
+      ...(spec.controlPlane.auditPolicy ? [writeFile(AUDIT_POLICY, spec.controlPlane.auditPolicy)] : []),
       writeUnit("baton-api-route", apiRouteUnit(apiAddress)),
       ENABLE_KUBELET,
     ),
@@ -58,20 +65,47 @@ export function installScript({ spec, apiAddress, cloudConfig }: Omit<MasterBoot
 }
 
 export function foundingScript(boot: MasterBoot): MachineScript {
-  const { spec, machine, apiAddress } = boot;
+  return withSecretFiles(keyFiles(boot.keys), [initStep(boot, "")]);
+}
+
+/** Founds the cluster anew on a snapshot's data, with the same keys. `address` holds a signature, so it is a secret. */
+export function restoringScript(boot: MasterBoot, address: string): MachineScript {
+  const { name, address: machineAddress } = boot.machine;
+  const peer = `https://${machineAddress}:2380`;
+  const image = `${KUBERNETES_REGISTRY}/etcd:${etcdImageTag(boot.spec.controlPlane.etcdVersion)}`;
+  // The jump in revision makes every client drop what it has cached from after the snapshot.
+  const restore =
+    `/usr/local/bin/etcdutl snapshot restore ${RESTORE}/snapshot.db --data-dir ${RESTORE}/data --name ${name} ` +
+    `--initial-cluster ${name}=${peer} --initial-advertise-peer-urls ${peer} --bump-revision 1000000000 --mark-compacted`;
+  return withSecretFiles({ ...keyFiles(boot.keys), [`${RESTORE}/curl.conf`]: `url = ${JSON.stringify(address)}\n` }, [
+    step(
+      "download the snapshot",
+      `curl --fail --silent --show-error --connect-timeout 20 --retry 6 --config ${RESTORE}/curl.conf --output ${RESTORE}/snapshot.db`,
+    ),
+    step(
+      "restore the snapshot",
+      `ctr --namespace k8s.io run --rm --mount type=bind,src=${RESTORE},dst=${RESTORE},options=rbind:rw ${image} restore ${restore}`,
+      "install -d -m 700 /var/lib/etcd",
+      `mv ${RESTORE}/data/member /var/lib/etcd/`,
+      `rm -r ${RESTORE}`,
+    ),
+    initStep(boot, " --ignore-preflight-errors=DirAvailable--var-lib-etcd"),
+  ]);
+}
+
+function initStep({ spec, machine, apiAddress }: MasterBoot, flags: string): string {
   const documents = [
     initConfiguration(spec, machine),
     clusterConfiguration(spec, apiAddress),
-    masterKubeletConfiguration(spec.network),
+    kubeletConfiguration(spec.network),
   ];
-  return withSecretFiles(keyFiles(boot.keys), [
-    step(
-      "kubeadm init",
-      routeApiTo(machine.address),
-      writeFile(KUBEADM_CONFIG, documents.map((document) => JSON.stringify(document)).join("\n---\n")),
-      runKubeadm("init --skip-token-print"),
-    ),
-  ]);
+  return step(
+    "kubeadm init",
+    routeApiTo(machine.address),
+    writeFile(KUBEADM_CONFIG, documents.map((document) => JSON.stringify(document)).join("\n---\n")),
+    runKubeadm(`init --skip-token-print${flags}`),
+    RESTART_KUBELET,
+  );
 }
 
 export function joiningScript(boot: MasterBoot, peerAddress: string, token: string): MachineScript {
@@ -85,31 +119,9 @@ export function joiningScript(boot: MasterBoot, peerAddress: string, token: stri
       runKubeadm("join"),
       `rm ${DISCOVERY_KUBECONFIG}`,
       routeApiTo(machine.address),
+      RESTART_KUBELET,
     ),
   ]);
-}
-
-/** Ends once the API server has let the balancer move on and finished its requests. etcd runs on: it still votes. */
-export function stopApiServerScript(): MachineScript {
-  const text = script(
-    step(
-      "stop the API server",
-      "mkdir -p /etc/kubernetes/retired",
-      "find /etc/kubernetes/manifests -name 'kube-*.yaml' -exec mv -t /etc/kubernetes/retired {} +",
-      // A kubelet that is down would never pass the signal on.
-      "systemctl is-active --quiet kubelet || pkill --exact kube-apiserver || true",
-      "deadline=$((SECONDS + 120))",
-      "while pgrep --exact kube-apiserver >/dev/null; do",
-      '  [ "$SECONDS" -lt "$deadline" ] || fail "The API server is still running."',
-      "  sleep 0.2",
-      "done",
-    ),
-  );
-  return { text, secrets: {} };
-}
-
-export function printLogsScript(): MachineScript {
-  return { text: `#!/bin/bash\ntail -c 2000 ${BOOT_LOG}\necho "kubelet:"\n${PRINT_KUBELET_LOG}\n`, secrets: {} };
 }
 
 function runKubeadm(command: string): string {

@@ -9,10 +9,10 @@ export const quorum: Rule = {
   severity: "error",
   check: ({ running }) => {
     // One voter that follows a leader proves a majority, even if others cannot be asked through their kubelets.
-    if (!running || running.quorum.present > 0) return [];
+    if (!running || running.restore || running.quorum.present > 0) return [];
     const message =
       `No member of etcd follows a leader, which takes ${majorityOf(running.quorum.voters)} running masters. ` +
-      "Start the masters that are down.";
+      "Start the masters that are down. If they are lost, run baton restore.";
     return [{ path: "baton:controlPlane", message }];
   },
 };

@@ -1,6 +1,7 @@
 import type { Finding } from "../finding";
 import { etcdVersion, masterCountWithVersion, quorum } from "./control-plane";
 import { addressCapacity, addressOverlap, openEndpoint } from "./network";
+import { certificateExpiry, paused, restoreVersion } from "./operations";
 import { endOfLife, floatingImage, unknownMinor } from "./pins";
 import { poolOrder, tagCount, unhealthyPool } from "./pools";
 import type { Rule, RuleInput } from "./rule";
@@ -14,6 +15,9 @@ export const RULES: readonly Rule[] = [
   masterCountWithVersion,
   floatingImage,
   quorum,
+  paused,
+  restoreVersion,
+  certificateExpiry,
   unhealthyPool,
   addressOverlap,
   addressCapacity,

@@ -26,7 +26,7 @@ export const unhealthyPool: Rule = {
       path: poolPath(pool),
       message:
         `${names.length} running machines of pool ${pool} are broken at once (${someOf(names)}), so the cause is probably ` +
-        "elsewhere and Baton deletes none. Mend that cause, or power off the machines that should be replaced.",
+        "elsewhere and Baton deletes none. Mend that cause, or name the machines to rebuild with baton replace.",
     })),
 };
 

@@ -9,6 +9,8 @@ const upgradeSettings = section({
   maxSurge: values.surge.optional(),
   drainTimeoutInMinutes: values.timeoutInMinutes.optional(),
   readyTimeoutInMinutes: values.timeoutInMinutes.optional(),
+  canarySoakInMinutes: values.pauseInMinutes.optional(),
+  healthCheckCommand: values.command.optional(),
 });
 
 const inherited = {
@@ -37,6 +39,7 @@ const controlPlane = section({
   count: values.masterCount.default(3),
   vmSize: values.vmSize.default("Standard_D4ds_v5"),
   availabilityZones: values.zones.default(["1", "2", "3"]),
+  auditPolicyFile: values.filePath.optional(),
   ...inherited,
 });
 

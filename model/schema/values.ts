@@ -85,6 +85,22 @@ export const timeoutInMinutes = field((value) =>
     : new Refused(`it must be a number of minutes above 0 and up to ${MINUTES_IN_A_DAY}. Set one, such as 30.`),
 );
 
+export const pauseInMinutes = field((value) =>
+  asNumber(value) >= 0 && asNumber(value) <= MINUTES_IN_A_DAY
+    ? asNumber(value)
+    : new Refused(`it must be a number of minutes from 0 to ${MINUTES_IN_A_DAY}. Set one, such as 5.`),
+);
+
+export const command = text(
+  /^(?=\s*\S)[^\0]{1,4096}$/,
+  "it must be a shell command of up to 4,096 characters. Set one, such as ./checks/smoke.sh.",
+);
+
+export const filePath = text(
+  /^\P{Cc}{1,1024}$/u,
+  "it must be a file's path, from the project's folder. Set one, such as ./policy.yaml.",
+);
+
 export const tags = named(
   text(
     /^(?!baton-)[^<>%&\\?/\p{Cc}]{1,128}$/iu,

@@ -9,10 +9,12 @@ export type ControlRequest =
 export type FaultRequest =
   | {
       readonly kind: "fault";
-      readonly fault: "power-off" | "delete" | "fail-boot" | "throttle" | "quota" | "clear";
+      readonly fault: "power-off" | "delete" | "fail-boot" | "fail-allocation" | "throttle" | "quota" | "clear";
       /** A host name. `power-off` and `delete` need it; with `fail-boot` it is a prefix that narrows the fault. */
       readonly machine?: string;
     }
+  /** Runs a script on each new machine whose host name starts so, before anything else does. */
+  | { readonly kind: "fault"; readonly fault: "sabotage"; readonly machine: string; readonly script: string }
   | { readonly kind: "fault"; readonly fault: "errors"; readonly status: 409 | 429 | 500; readonly count: number };
 
 /** One call as the subscription's owner. It waits for the call's operation, and is exempt from throttles and faults. */

@@ -37,6 +37,12 @@ async function inject(cloud: Cloud, request: FaultRequest): Promise<void> {
     case "fail-boot":
       faults.failingBootPrefix = request.machine?.toLowerCase() ?? "";
       return;
+    case "sabotage":
+      faults.sabotage = { prefix: request.machine.toLowerCase(), script: request.script };
+      return;
+    case "fail-allocation":
+      faults.noHardware = true;
+      return;
     case "throttle":
       faults.throttling = true;
       return;

@@ -6,6 +6,9 @@ const THROTTLE_ONE_IN = 4;
 export class Faults {
   /** The scripts of new machines fail if their host name starts with this. */
   failingBootPrefix: string | undefined;
+  sabotage: { prefix: string; script: string } | undefined;
+  /** A new machine is accepted, and then left as a failed resource. */
+  noHardware = false;
   noSpareCores = false;
   throttling = false;
   errors: { status: 409 | 429 | 500; count: number } | undefined;
@@ -14,6 +17,8 @@ export class Faults {
 
   clear(): void {
     this.failingBootPrefix = undefined;
+    this.sabotage = undefined;
+    this.noHardware = false;
     this.noSpareCores = false;
     this.throttling = false;
     this.errors = undefined;
@@ -21,6 +26,10 @@ export class Faults {
 
   failsBootOf(hostName: string): boolean {
     return this.failingBootPrefix !== undefined && hostName.toLowerCase().startsWith(this.failingBootPrefix);
+  }
+
+  sabotageOf(hostName: string): string | undefined {
+    return this.sabotage && hostName.toLowerCase().startsWith(this.sabotage.prefix) ? this.sabotage.script : undefined;
   }
 
   /** Throws if this request is one that should fail. Counted errors spare machines, whose polling would use them up. */

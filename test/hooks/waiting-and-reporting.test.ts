@@ -64,6 +64,9 @@ test("a failure is not said to be able to wait when a machine is down, or the cl
   const world = new World();
   world.powerOff("master-1-bbbbb");
   const explain = (now) => explainFailure(new Failure("failed", "No."), "gate", "prod", now);
-  assert.match(explain(await observeCluster(world.context, world.record)), /with a machine down[^]*2\/3 etcd voters/);
+  assert.match(
+    explain(await observeCluster(world.context, world.record)),
+    /not every machine is healthy[^]*2\/3 etcd voters/,
+  );
   assert.match(explain("unknown"), /may be down\.\nCause {4}No\.\nGo on {4}pulumi up -s prod$/);
 });

@@ -16,7 +16,7 @@ test("an old master whose mirror pod is being recreated is not broken", () => {
     machine: aMachine(),
     node: aNode(),
     pods: [...pods, ...addons],
-    member: aMember("node"),
+    members: [aMember("node")],
     apiServer: { version: "1.35.9", ready: true },
   };
   assert.equal(judgeMaster(evidence, true, NOW).state, "unhealthy");

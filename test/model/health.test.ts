@@ -23,7 +23,7 @@ function master(evidence = {}, scheduler = {}) {
     }),
   );
   const pods = [...staticPods, ...nodePods, aDaemonPod("cloud-controller-manager")];
-  return worker({ pods, member: aMember("node"), apiServer: { version: "1.35.9", ready: true }, ...evidence });
+  return worker({ pods, members: [aMember("node")], apiServer: { version: "1.35.9", ready: true }, ...evidence });
 }
 
 function judgements(judge, cases) {
@@ -88,14 +88,15 @@ describe("a worker's health", () => {
 });
 
 describe("a master's health", () => {
-  const member = (facts) => master({ member: aMember("node", facts) });
+  const member = (facts) => master({ members: [aMember("node", facts)] });
   judgements(
     (evidence) => judgeMaster(evidence, true, NOW),
     [
       ["serving and voting", master(), "healthy"],
       ["a scheduler down for 4 minutes", master({}, { ready: false, ...since(4) }), "unhealthy", /kube-scheduler/],
       ["a scheduler down for 5 minutes", master({}, { ready: false, ...since(5) }), "broken", /kube-scheduler/],
-      ["not in etcd", master({ member: undefined }), "broken", /not a member/],
+      ["not in etcd", master({ members: [aMember("other")] }), "broken", /not a member/],
+      ["etcd that cannot be asked", master({ members: [] }), "unhealthy", /etcd does not answer/],
       ["a learner", member({ isLearner: true }), "unhealthy", /does not vote/],
       ["a silent member", member({ status: undefined }), "unhealthy", /does not answer/],
       ["an alarm", member({ status: anEtcdStatus({ errors: ["NOSPACE"] }) }), "unhealthy", /NOSPACE/],

@@ -161,6 +161,7 @@ export function aSettledCluster(spec = aSpec()) {
     members: masters.map(({ name }) => aMember(name)),
     scaleSets: slots.map((slot) => ({ name: machineIn(slot), slot, tags: {} })),
     workers,
+    observedAt: NOW,
     strayNodes: [],
     looseNics: [],
     addons: Object.fromEntries(images.map(([name, image]) => [name, { image, rolledOut: true }])),

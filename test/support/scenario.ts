@@ -23,7 +23,7 @@ export class Scenario {
     this.folder = join(cacheHome(), "scenarios", name);
   }
 
-  async start({ masters = 1, workers = 2, version = OLD, config = {} } = {}) {
+  async start({ masters = 1, workers = 2, version = OLD, config = {}, files = {}, kubernetesVersions = [] } = {}) {
     mkdirSync(this.folder, { recursive: true });
     await this.stop();
     for (const path of ["dist", "policies", "package.json", "Pulumi.yaml"]) {
@@ -39,7 +39,8 @@ export class Scenario {
       ...config,
     };
     writeFileSync(join(this.folder, "Pulumi.dev.yaml"), stringify({ config: keys }));
-    this.sandbox = await Sandbox.up({ projectDir: this.folder });
+    for (const [path, text] of Object.entries(files)) writeFileSync(join(this.folder, path), text);
+    this.sandbox = await Sandbox.up({ projectDir: this.folder, kubernetesVersions });
     this.stack = new Stack(this.sandbox);
     await makeHub(this.sandbox, "westeurope");
   }
@@ -59,6 +60,47 @@ export class Scenario {
     const { exitCode, output } = await this.stack.startUp(flags).done;
     assert.notEqual(exitCode, 0, `The update should have failed:\n${output}`);
     return output;
+  }
+
+  /** Runs `act` when the update prints a line that matches, and gives the update's result. */
+  async upAndAt(moment, act, flags = []) {
+    let acting;
+    const { child, done } = this.stack.startUp(flags, (line) => {
+      if (moment.test(line)) acting ??= Promise.resolve(act(child));
+    });
+    const update = await done;
+    assert.ok(acting, `The update never printed ${moment}:\n${update.output}`);
+    return { ...update, acted: await acting };
+  }
+
+  baton(...args) {
+    return this.sandbox.exec(["baton", ...args]);
+  }
+
+  /** A `baton` command that must succeed. Gives its standard output. */
+  async batonSays(...args) {
+    const { exitCode, stdout, stderr } = await this.baton(...args);
+    assert.equal(exitCode, 0, `baton ${args.join(" ")}:\n${stdout}${stderr}`);
+    return stdout;
+  }
+
+  fault(fault, details = {}) {
+    return this.sandbox.control({ kind: "fault", fault, ...details });
+  }
+
+  /** How many of each kind of thing a failed run could leave behind. */
+  async census() {
+    const { resources } = await this.sandbox.control({ kind: "inventory" });
+    const count = (pattern) => resources.filter(({ type }) => pattern.test(type)).length;
+    const { machines, members } = await readCluster(this.cluster);
+    return {
+      machines: machines.length,
+      unfit: machines.filter(({ healthy }) => !healthy).length,
+      members: members.length,
+      scaleSets: count(/virtualMachineScaleSets$/i),
+      nics: count(/^Microsoft\.Network\/networkInterfaces$/i),
+      disks: count(/\/disks$/i),
+    };
   }
 
   async assertWhole(version, masters, workers) {

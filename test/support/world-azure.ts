@@ -92,3 +92,18 @@ export function storeOf(world) {
     saveLog: async (machine, text) => void world.savedLogs.set(machine, text),
   };
 }
+
+export function snapshotsOf(world) {
+  return {
+    async save(snapshot, content) {
+      const chunks = [];
+      for await (const chunk of content) chunks.push(chunk);
+      world.snapshots.set(snapshot.name, {
+        ...snapshot,
+        chunks: world.faults.damagesSnapshots ? chunks.slice(1) : chunks,
+      });
+    },
+    read: async (name) => world.snapshots.get(name).chunks,
+    signedAddress: async (name) => `https://storage.example.com/${name}?sig=secret`,
+  };
+}

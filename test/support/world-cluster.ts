@@ -1,4 +1,5 @@
 // The world's Kubernetes API and its etcd.
+import { createHash } from "node:crypto";
 import { SECOND } from "../../model/time";
 
 export function kubernetesOf(world) {
@@ -95,6 +96,11 @@ export function etcdOf(world) {
         ...member,
         ...(answers(member) && { status: { version, leaderId: world.leader().id, errors: [] } }),
       }));
+    },
+    async snapshot(master, consume) {
+      requireLeaderAt(master);
+      const database = Buffer.from("all of the cluster's objects");
+      await consume([database, createHash("sha256").update(database).digest()]);
     },
     async removeMember(via, id) {
       requireLeaderAt(via);

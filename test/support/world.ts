@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { gate } from "../../hooks/gate";
 import { handOver } from "../../hooks/handover";
 import { observeCluster } from "../../hooks/observe";
+import { stoppingWhenPaused } from "../../hooks/pause";
 import { preflight } from "../../hooks/preflight";
 import { Progress } from "../../hooks/progress";
 import { rollOut } from "../../hooks/rollout";
@@ -11,7 +12,7 @@ import { STATIC_PODS } from "../../model/health";
 import { generationName, poolOfSlot } from "../../model/names";
 import { makePlan } from "../../model/plan";
 import { aDaemonPod, aMachine, aNode, aPod, aSettledCluster, aSpec, LONG_AGO, someKeys } from "./model";
-import { cloudOf, storeOf } from "./world-azure";
+import { cloudOf, snapshotsOf, storeOf } from "./world-azure";
 import { VirtualClock } from "./world-clock";
 import { etcdOf, kubernetesOf } from "./world-cluster";
 
@@ -37,6 +38,9 @@ export class World {
     failingScript: undefined,
     /** A static or DaemonSet pod that is never ready on a new machine. */
     crashingPod: undefined,
+    /** The stage at which the user's health check fails. */
+    failingCheck: undefined,
+    damagesSnapshots: false,
     workersFailToBoot: false,
     workersNeverRegister: false,
     podUnseenByWatch: undefined,
@@ -48,6 +52,7 @@ export class World {
   looseNics = new Set();
   scripts = new Map();
   savedLogs = new Map();
+  snapshots = new Map();
   nodes = new Map();
   pods = new Map();
   objects = new Map();
@@ -86,7 +91,17 @@ export class World {
       store: storeOf(this),
       kubernetes: kubernetesOf(this),
       etcd: etcdOf(this),
+      snapshots: snapshotsOf(this),
+      shell: async ({ variables }) => {
+        await this.act(`check ${variables.BATON_CHECK_STAGE}`);
+        return { succeeded: this.faults.failingCheck !== variables.BATON_CHECK_STAGE, output: "the shop is down" };
+      },
+      safePoint: () => this.safePoint(),
     };
+  }
+
+  safePoint() {
+    return stoppingWhenPaused(this.context)();
   }
 
   /** Begins an update to these stack keys: observes, plans, and runs preflight. */

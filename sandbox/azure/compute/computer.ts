@@ -103,10 +103,16 @@ export abstract class Computer<B extends Body = Body> extends Resource<B> {
   protected async boot(): Promise<void> {
     const { store, hardware, faults, journal, fabric } = this.cloud;
     const subnet = store.referenced(Subnet, this.nic?.endpoint.subnetId ?? "").prefix;
+    if (faults.noHardware && !this.machine) {
+      this.powerState = "stopped";
+      this.failure = new ArmError(500, "AllocationFailed", `No hardware could be found for ${this.hostName}.`);
+      throw this.failure;
+    }
     this.failsScripts = faults.failsBootOf(this.hostName);
     this.machine ??= hardware.createMachine({ hostName: this.hostName, address: this.address, subnet });
     try {
-      await this.machine;
+      const [machine, sabotage] = [await this.machine, faults.sabotageOf(this.hostName)];
+      if (sabotage) await machine.runScript(sabotage, { environment: {}, signal: new AbortController().signal });
     } catch (error) {
       this.powerState = "stopped";
       this.failure = new ArmError(500, "OSProvisioningTimedOut", `${this.hostName} did not boot: ${String(error)}`);

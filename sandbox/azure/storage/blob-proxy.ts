@@ -8,6 +8,7 @@ import type { Tokens } from "../identity/tokens";
 import { BLOB_SUFFIX, OWNER } from "../tenant";
 import { StorageAccount } from "./account";
 import { sharedKeyAuthorization, type SignedRequest } from "./shared-key";
+import { allowsRead } from "./signed-address";
 
 /** Checks a blob request as its account would, then signs it anew for the Azurite account that holds the data. */
 export async function serveBlob(
@@ -31,7 +32,8 @@ export async function serveBlob(
     const principal = token === undefined ? undefined : tokens.verify(token, "storage");
     facts.caller = principal?.name ?? (message.headers.authorization ? OWNER.name : facts.caller);
     const containerId = `${account.id}/blobServices/default/containers/${url.pathname.split("/")[1]}`;
-    if (!principal) requireSharedKey(account, incoming);
+    if (url.searchParams.has("sig")) takeSignedAddress(account, incoming);
+    else if (!principal) requireSharedKey(account, incoming);
     else if (!mayUseBlobs(cloud.store, principal, method, containerId)) {
       const reason = "This request is not authorized to perform this operation using this permission.";
       throw new ArmError(403, "AuthorizationPermissionMismatch", reason);
@@ -47,6 +49,14 @@ export async function serveBlob(
   cloud.journal.request({ ...facts, status }, answer.headers["x-ms-error-code"]?.toString());
   response.writeHead(status, answer.headers);
   await pipeline(answer, response);
+}
+
+function takeSignedAddress(account: StorageAccount, incoming: SignedRequest): void {
+  if (!account.keys.some((key) => allowsRead(incoming, account.name, key, Date.now()))) {
+    throw new ArmError(403, "AuthenticationFailed", "The address's signature is not correct, or has expired.");
+  }
+  // Azurite's account has another key.
+  incoming.url.search = "";
 }
 
 function requireSharedKey(account: StorageAccount, incoming: SignedRequest): void {

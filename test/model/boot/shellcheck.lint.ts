@@ -1,13 +1,8 @@
 import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
 import { test } from "node:test";
-import {
-  foundingScript,
-  installScript,
-  joiningScript,
-  printLogsScript,
-  stopApiServerScript,
-} from "../../../model/boot/master";
+import { foundingScript, installScript, joiningScript, restoringScript } from "../../../model/boot/master";
+import { printLogsScript, renewScript, stopApiServerScript } from "../../../model/boot/upkeep";
 import { workerScript } from "../../../model/boot/worker";
 import { RELEASES } from "../../../model/releases";
 import { ensureShellcheck } from "../../../sandbox/toolchain/shellcheck";
@@ -27,6 +22,8 @@ for (const { minor, suggestedPatch } of RELEASES) {
     joining: joiningScript(boot, "10.20.0.5", "abcdef.0123456789abcdef").text,
     stop: stopApiServerScript().text,
     logs: printLogsScript().text,
+    renew: renewScript().text,
+    restoring: restoringScript(boot, "https://storage.example.com/snapshot?sig=secret").text,
   };
   for (const [name, input] of Object.entries(scripts)) {
     test(`the ${name} script for ${minor} passes shellcheck`, async () => {

@@ -1,0 +1,66 @@
+// The `pulumi` command, which alone can read and write a stack's state.
+import { spawn } from "node:child_process";
+import { text } from "node:stream/consumers";
+
+export interface StoredResource {
+  readonly urn: string;
+  readonly type: string;
+  readonly inputs?: Readonly<Record<string, unknown>>;
+  readonly outputs?: Readonly<Record<string, unknown>>;
+  /** It has been replaced, and waits for the end of a successful update. */
+  readonly delete?: boolean;
+}
+
+export interface StackState {
+  readonly deployment: {
+    readonly resources?: readonly StoredResource[];
+    readonly pending_operations?: readonly { readonly type: string; readonly resource: StoredResource }[];
+  };
+}
+
+export class Pulumi {
+  /** Without a name, the selected stack. */
+  constructor(private readonly stack: string | undefined) {}
+
+  async exportState(secrets: "shown" | "encrypted"): Promise<StackState> {
+    return JSON.parse(
+      await this.capture(["stack", "export", ...(secrets === "shown" ? ["--show-secrets"] : [])]),
+    ) as StackState;
+  }
+
+  async importState(state: StackState): Promise<void> {
+    await this.capture(["stack", "import"], JSON.stringify(state));
+  }
+
+  async cancel(): Promise<void> {
+    await this.capture(["cancel", "--yes"]);
+  }
+
+  /** With this terminal's input and output. True if it succeeded. */
+  async up(): Promise<boolean> {
+    return (
+      (await this.exitOf(spawn("pulumi", this.withStack(["up", "--yes", "--skip-preview"]), { stdio: "inherit" }))) ===
+      0
+    );
+  }
+
+  private async capture(args: readonly string[], input?: string): Promise<string> {
+    const child = spawn("pulumi", this.withStack([...args, "--non-interactive"]));
+    child.stdin.on("error", () => undefined).end(input);
+    const [status, output, errors] = await Promise.all([this.exitOf(child), text(child.stdout), text(child.stderr)]);
+    if (status === 0) return output;
+    throw new Error(`pulumi ${args.slice(0, 2).join(" ")} failed: ${errors.trim().replace(/^error: /, "")}`);
+  }
+
+  private withStack(args: readonly string[]): string[] {
+    return this.stack ? [...args, `--stack=${this.stack}`] : [...args];
+  }
+
+  private exitOf(child: ReturnType<typeof spawn>): Promise<number | null> {
+    return new Promise((resolve, reject) => {
+      child
+        .on("close", resolve)
+        .on("error", () => reject(new Error("The pulumi command is not on the PATH. Install it, or add it there.")));
+    });
+  }
+}

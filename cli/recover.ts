@@ -1,0 +1,55 @@
+import { asFailure } from "../hooks/failure";
+import { counted, someOf } from "../model/text";
+import { exclusively, openSession, type Session, type StackOptions, upCommand } from "./session";
+import { isForgettable } from "./stored-state";
+
+/** After a killed run. It takes the cluster's lock first, so it refuses while a hook of that run still works. */
+export async function recover(options: StackOptions): Promise<boolean> {
+  const session = await openSession(options, "recover");
+  return exclusively(session, "recover", async () => {
+    // With no update in progress, some backends answer with an error.
+    await session.pulumi.cancel().then(
+      () => console.log("Pulumi's lock on the stack is free."),
+      (thrown: unknown) => console.log(`Pulumi's lock was left as it is: ${asFailure(thrown).message}`),
+    );
+    const results = [await settlePendingOperations(session), await undoMarks(session)];
+    console.log(`To go on, run ${upCommand(session)}`);
+    return results.every(Boolean);
+  });
+}
+
+async function settlePendingOperations({ pulumi }: Session): Promise<boolean> {
+  const state = await pulumi.exportState("encrypted");
+  const pending = state.deployment.pending_operations ?? [];
+  const doubtful = pending.filter(({ type, resource }) => !isForgettable(type, resource));
+  for (const { resource } of doubtful) {
+    console.log(
+      `${resource.urn} was being created, and may exist in Azure. Run pulumi refresh, which asks what became of it.`,
+    );
+  }
+  // An import drops every pending operation, so those in doubt keep the rest waiting too.
+  if (doubtful.length > 0) return false;
+  if (pending.length > 0)
+    await pulumi.importState({ ...state, deployment: { ...state.deployment, pending_operations: undefined } });
+  console.log(`Settled ${counted(pending.length, "pending operation")}.`);
+  return true;
+}
+
+async function undoMarks({ context: { kubernetes }, record }: Session): Promise<boolean> {
+  if (!record.founded) return true;
+  try {
+    const marked = [...(await kubernetes.snapshot()).nodes.values()]
+      .filter((node) => node.marked)
+      .map(({ name }) => name);
+    await Promise.all(marked.map((name) => kubernetes.unmark(name)));
+    console.log(
+      marked.length > 0
+        ? `Undid Baton's cordons and taints on ${someOf(marked)}.`
+        : "No node bears a cordon or taint of Baton's.",
+    );
+    return true;
+  } catch (thrown) {
+    console.log(`Baton's cordons could not be undone: ${asFailure(thrown).message}`);
+    return false;
+  }
+}

@@ -1,0 +1,22 @@
+import { Failure } from "../hooks/failure";
+import { changeRecord } from "../hooks/records";
+import { withCondemned } from "../model/record";
+import { someOf } from "../model/text";
+import { listMachines } from "./machines";
+import { openSession, type StackOptions, upCommand } from "./session";
+
+export async function replace(typed: string, options: StackOptions): Promise<boolean> {
+  const name = typed.toLowerCase();
+  const session = await openSession(options, "replace");
+  const names = (await listMachines(session.context)).map((machine) => machine.name);
+  if (
+    !names.includes(name) &&
+    !Object.values(session.record.tickets).some(({ machine }) => machine === name && name.startsWith("master-"))
+  ) {
+    const cause = `No machine is named ${name}. One that is gone is rebuilt by any update.`;
+    throw new Failure("no-machine", cause, `Name one of: ${someOf(names, 10)}`);
+  }
+  await changeRecord(session.context, (record) => withCondemned(record, name));
+  console.log(`${name} is marked for replacement. To rebuild it, run ${upCommand(session)}`);
+  return true;
+}

@@ -1,0 +1,74 @@
+import { createInterface } from "node:readline/promises";
+import { asFailure, Failure } from "../hooks/failure";
+import { changeRecord, readRecord } from "../hooks/records";
+import { verifySnapshot } from "../hooks/snapshot";
+import type { Snapshot } from "../model/record";
+import { someOf } from "../model/text";
+import { describeDuration } from "../model/time";
+import { listMachines } from "./machines";
+import { exclusively, openSession, type Session, type StackOptions, upCommand } from "./session";
+import { snapshotNow } from "./snapshot";
+
+/** Notes the snapshot in the record and runs the update that rebuilds the masters from it. It needs no API server. */
+export async function restore(name: string, options: StackOptions & { yes?: boolean }): Promise<boolean> {
+  const session = await openSession(options, "restore");
+  const { context, record } = session;
+  const kept = await context.snapshots.list();
+  const snapshot = kept.find((candidate) => candidate.name === name);
+  if (!snapshot) throw new Failure("no-snapshot", `No snapshot is named ${name}.`, "See baton snapshot --list");
+  await verifySnapshot(context, name);
+  console.log(await describeLoss(session, snapshot));
+  if (!options.yes && !(await confirm(context.target.clusterName))) {
+    throw new Failure("not-confirmed", "Nothing was changed.", "Type the cluster's name when asked, or add --yes");
+  }
+
+  await exclusively(session, "restore", async () => {
+    await snapshotNow(context, record).then(
+      (last) => console.log(`The cluster as it is now is kept in snapshot ${last.name}.`),
+      (thrown: unknown) => console.log(`The cluster as it is now could not be kept: ${asFailure(thrown).message}`),
+    );
+    await changeRecord(context, (current) => ({ ...current, restore: snapshot, pause: undefined }));
+  });
+  if (await session.pulumi.up()) return true;
+
+  if ((await readRecord(context)).run?.plan.id !== record.run?.plan.id) {
+    throw new Failure(
+      "restore-unfinished",
+      "The restore has begun, and has not finished.",
+      `Mend the cause above, then run ${upCommand(session)}`,
+    );
+  }
+  // Otherwise a later, innocent update would delete every master.
+  await changeRecord(context, (current) => ({ ...current, restore: record.restore, pause: record.pause }));
+  throw new Failure(
+    "restore-refused",
+    "The restore did not begin, and nothing was changed.",
+    "Mend the cause above, then run baton restore again",
+  );
+}
+
+async function describeLoss({ context }: Session, { name, takenAt, kubernetesVersion }: Snapshot): Promise<string> {
+  const machines = await listMachines(context);
+  const names = (kept: typeof machines): string =>
+    someOf(
+      kept.map((machine) => machine.name),
+      10,
+    ) || "none";
+  return [
+    `Snapshot ${name} is ${describeDuration(context.clock.now() - takenAt)} old, from Kubernetes ${kubernetesVersion}. Its checksum is right.`,
+    `Lost     every change to the cluster's objects since ${new Date(takenAt).toISOString()}`,
+    `Deleted  every master: ${names(machines.filter((machine) => !("scaleSet" in machine)))}`,
+    `         workers built since, undrained: ${names(machines.filter((machine) => "scaleSet" in machine && machine.createdAt > takenAt))}`,
+    "Kept     the keys, the endpoint, the other workers, and the data on pods' disks",
+  ].join("\n");
+}
+
+async function confirm(clusterName: string): Promise<boolean> {
+  if (!process.stdin.isTTY) return false;
+  const prompt = createInterface({ input: process.stdin, output: process.stderr });
+  try {
+    return (await prompt.question(`To go on, type the cluster's name (${clusterName}): `)).trim() === clusterName;
+  } finally {
+    prompt.close();
+  }
+}

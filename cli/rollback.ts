@@ -1,0 +1,63 @@
+import type { PlanContext } from "../hooks/context";
+import { Failure } from "../hooks/failure";
+import { observeCluster } from "../hooks/observe";
+import { rollPool } from "../hooks/pool-roll";
+import { changeRecord, readRecord } from "../hooks/records";
+import { watching } from "../hooks/wait";
+import { poolSlot } from "../model/names";
+import { withTicket } from "../model/record";
+import { poolInSlot } from "../model/spec";
+import { MINUTE } from "../model/time";
+import { exclusively, lastRunOf, openSession, type StackOptions, upCommand } from "./session";
+import { reinstateScaleSet } from "./stored-state";
+
+/** Makes the pool's old scale set current again, in the stack's state too, and rolls the new nodes back onto it. */
+export async function rollback(poolName: string, options: StackOptions): Promise<boolean> {
+  const session = await openSession(options, poolName, 3 * MINUTE);
+  const { plan } = lastRunOf(session);
+  // A pause is what usually comes before a rollback, so it does not stop one.
+  const context: PlanContext = { ...session.context, plan, safePoint: async () => undefined };
+  const slot = poolSlot(poolName);
+  const pool = poolInSlot(plan.spec, slot);
+  if (!pool)
+    throw new Failure(
+      "no-pool",
+      `There is no pool ${poolName}.`,
+      `Name one of: ${Object.keys(plan.spec.nodePools).join(", ")}`,
+    );
+
+  return exclusively(session, "rollback", async () => {
+    const { workers, scaleSets, record } = await observeCluster(context, await readRecord(context));
+    const [oldest] = workers
+      .filter((worker) => worker.slot === slot && worker.node)
+      .sort((a, b) => a.createdAt - b.createdAt);
+    const kubernetesVersion = oldest?.node?.kubeletVersion;
+    const otherWay = "To go back, restore the pool's earlier settings in the stack file and run pulumi up";
+    const isMidRoll = scaleSets.filter((set) => set.slot === slot).length > 1;
+    if (!oldest || !kubernetesVersion || !isMidRoll)
+      throw new Failure("no-roll", `Pool ${poolName} has no unfinished roll.`, otherWay);
+    const { scaleSet } = oldest;
+    const reinstated = reinstateScaleSet(await session.pulumi.exportState("encrypted"), scaleSet);
+    if (!reinstated)
+      throw new Failure("no-roll", `The stack's state no longer holds the scale set ${scaleSet}.`, otherWay);
+
+    await session.pulumi.importState(reinstated.state);
+    const ticket = { value: reinstated.ticket, revision: reinstated.revision, machine: scaleSet, proved: true };
+    await changeRecord(context, (current) => withTicket(current, slot, ticket));
+    // The old nodes need no trial, and the check that stopped the roll must not stop its undoing.
+    const settings = { ...pool.upgradeSettings, canarySoakInMinutes: 0, healthCheckCommand: undefined };
+    const goal = { pool: { ...pool, kubernetesVersion }, scaleSet, condemned: record.condemned };
+    await watching(context, (live) => rollPool(context, live, slot, settings, goal));
+
+    console.log(
+      `Pool ${poolName} is back on ${scaleSet}, at ${kubernetesVersion}. The stack file still asks for the roll.`,
+    );
+    console.log(
+      kubernetesVersion === pool.kubernetesVersion
+        ? "To stay here, undo your change to it."
+        : `To stay here: pulumi config set --path baton:nodePools.${poolName}.kubernetesVersion ${kubernetesVersion} -s ${context.target.stack}`,
+    );
+    console.log(`Then, or to try the roll again: ${upCommand(session)}`);
+    return true;
+  });
+}

@@ -1,0 +1,73 @@
+import { randomUUID } from "node:crypto";
+import { hostname, userInfo } from "node:os";
+import { connectToCloud, connectToCluster } from "../hooks/clients/connect";
+import { systemClock } from "../hooks/clock";
+import type { ClusterContext } from "../hooks/context";
+import { Failure } from "../hooks/failure";
+import { withLock } from "../hooks/lock";
+import { Progress } from "../hooks/progress";
+import { readRecord } from "../hooks/records";
+import type { ClusterRecord, Run } from "../model/record";
+import { SECOND } from "../model/time";
+import { Pulumi } from "./pulumi";
+import { clustersIn } from "./stored-state";
+
+/** An operator is waiting, perhaps because the API is down. */
+const PATIENCE = 15 * SECOND;
+
+export interface StackOptions {
+  readonly stack?: string;
+  readonly cluster?: string;
+}
+
+export interface Session {
+  readonly pulumi: Pulumi;
+  readonly context: ClusterContext;
+  readonly record: ClusterRecord;
+}
+
+/** Finds a cluster from its stack's state, which holds its address and keys even after a failed first update. */
+export async function openSession(options: StackOptions, subject: string, patience = PATIENCE): Promise<Session> {
+  const pulumi = new Pulumi(options.stack);
+  const clusters = clustersIn(await pulumi.exportState("shown"));
+  const names = clusters.map(({ target }) => target.clusterName).join(", ");
+  const [found, ...others] = clusters.filter(
+    ({ target }) => !options.cluster || target.clusterName === options.cluster,
+  );
+  if (clusters.length === 0)
+    throw new Failure(
+      "no-cluster",
+      "This stack holds no cluster.",
+      "Run pulumi up, or name another stack with --stack",
+    );
+  if (!found || others.length > 0)
+    throw new Failure("no-cluster", `This stack's clusters are: ${names}.`, "Name one with --cluster");
+  const progress = new Progress(subject, systemClock, (line) => console.error(line));
+  setInterval(() => progress.tick(), 5 * SECOND).unref();
+  const cloud = connectToCloud(found.target, systemClock, progress);
+  const record = await readRecord(cloud);
+  return { pulumi, record, context: connectToCluster(cloud, found.keys, record.apiAddress, patience) };
+}
+
+export function lastRunOf({ record }: Session): Run {
+  if (record.run) return record.run;
+  throw new Failure("no-cluster", "No update of this cluster has begun.", "Run pulumi up");
+}
+
+/** For commands that must not act beside an update, or beside each other. */
+export function exclusively<T>({ context }: Session, command: string, work: () => Promise<T>): Promise<T> {
+  return withLock(context, { id: randomUUID(), purpose: `baton ${command}`, release: "always" }, work);
+}
+
+export function operator(): string {
+  try {
+    return `${userInfo().username}@${hostname()}`;
+  } catch {
+    // A container may run under a user id that has no name.
+    return hostname();
+  }
+}
+
+export function upCommand({ context }: Session): string {
+  return `pulumi up -s ${context.target.stack}`;
+}

@@ -1,0 +1,37 @@
+import type { ClusterContext } from "../hooks/context";
+import { observeControlPlane } from "../hooks/observe";
+import { takeSnapshot } from "../hooks/snapshot";
+import type { ClusterRecord, Snapshot } from "../model/record";
+import { alignColumns } from "../model/text";
+import { describeDuration } from "../model/time";
+import { openSession, type StackOptions } from "./session";
+
+export async function snapshot(options: StackOptions & { list?: boolean; json?: boolean }): Promise<boolean> {
+  const { context, record } = await openSession(options, "snapshot");
+  const taken = options.list ? undefined : await snapshotNow(context, record);
+  const shown = (await context.snapshots.list()).filter(({ name }) => !taken || name === taken.name);
+  if (options.json) {
+    console.log(
+      JSON.stringify({ snapshots: shown.map((kept) => ({ ...kept, takenAt: new Date(kept.takenAt) })) }, undefined, 2),
+    );
+    return true;
+  }
+  const rows = shown.map(({ name, takenAt, kubernetesVersion, etcdVersion, bytes }) => [
+    name,
+    describeDuration(context.clock.now() - takenAt),
+    kubernetesVersion,
+    etcdVersion,
+    `${(bytes / 1e6).toFixed(1)} MB`,
+  ]);
+  console.log(
+    rows.length > 0
+      ? alignColumns([["Snapshot", "Age", "Kubernetes", "etcd", "Size"], ...rows]).join("\n")
+      : "No snapshot is kept.",
+  );
+  return true;
+}
+
+export async function snapshotNow(context: ClusterContext, record: ClusterRecord): Promise<Snapshot> {
+  const workloads = await context.kubernetes.snapshot();
+  return takeSnapshot(context, await observeControlPlane(context, record, await context.cloud.listVms(), workloads));
+}

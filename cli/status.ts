@@ -1,0 +1,101 @@
+import { asFailure } from "../hooks/failure";
+import { observeCluster } from "../hooks/observe";
+import { dateOf, describeExpiry, WARN_WITHIN } from "../model/certificates";
+import { driftOf } from "../model/drift";
+import type { Observation } from "../model/observation";
+import { summarise } from "../model/plan";
+import type { Run } from "../model/record";
+import { describeState } from "../model/state";
+import { alignColumns } from "../model/text";
+import { describeDuration } from "../model/time";
+import { lastRunOf, openSession, type Session, type StackOptions, upCommand } from "./session";
+
+const ACTIONS_SHOWN = 20;
+const PROGRESS = {
+  started: "in preflight",
+  prepared: "at the control plane",
+  gated: "at the addons and pools",
+} as const;
+
+/** Exit 1 if action is due. */
+export async function status(options: StackOptions & { json?: boolean }): Promise<boolean> {
+  const session = await openSession(options, "status");
+  const { context, record } = session;
+  const run = lastRunOf(session);
+  const [seen, holder, snapshots] = await Promise.all([
+    record.founded ? observeCluster(context, record).catch(asFailure) : undefined,
+    context.store.lockHolder(),
+    context.snapshots.list(),
+  ]);
+  const observation = seen instanceof Error ? undefined : seen;
+  const unseen = seen instanceof Error ? [`${seen.message}${seen.remedy ? ` ${seen.remedy}.` : ""}`] : [];
+  const expiresAt = observation && summarise(observation).certificatesExpireAt;
+  const [now, snapshot] = [context.clock.now(), snapshots.at(-1)];
+  const actions = [...unseen, ...actionsDue(session, run, observation, holder)];
+  if (expiresAt && expiresAt - now <= WARN_WITHIN) actions.push(describeExpiry(expiresAt));
+
+  if (options.json) {
+    const machines = [...(observation?.masters ?? []), ...(observation?.workers ?? [])].map(
+      ({ name, slot, node, health }) => ({ name, slot, kubernetesVersion: node?.kubeletVersion, ...health }),
+    );
+    const update = {
+      stage: run.stage,
+      startedAt: new Date(run.startedAt),
+      kubernetesVersion: run.plan.spec.controlPlane.kubernetesVersion,
+      holder,
+    };
+    const newest = snapshot && { name: snapshot.name, takenAt: new Date(snapshot.takenAt) };
+    const report = {
+      serving: observation !== undefined,
+      machines,
+      update,
+      certificatesExpireAt: expiresAt && new Date(expiresAt),
+      snapshot: newest,
+      actions,
+    };
+    console.log(JSON.stringify(report, undefined, 2));
+    return actions.length === 0;
+  }
+  const facts = alignColumns([
+    ["last update", `began ${describeDuration(now - run.startedAt)} ago; ${describeProgress(run, holder)}`],
+    ["certificates", expiresAt ? `expire on ${dateOf(expiresAt)}` : "could not be read"],
+    ["snapshot", snapshot ? `${snapshot.name}, ${describeDuration(now - snapshot.takenAt)} old` : "none"],
+  ]);
+  const more = actions.length > ACTIONS_SHOWN ? [`and ${actions.length - ACTIONS_SHOWN} more`] : [];
+  const due =
+    actions.length > 0
+      ? ["Action is due:", ...actions.slice(0, ACTIONS_SHOWN), ...more].join("\n  ")
+      : "No action is due.";
+  console.log([...(observation ? [...describeState(observation), ""] : []), ...facts, "", due].join("\n"));
+  return actions.length === 0;
+}
+
+function describeProgress({ stage }: Run, holder: string | undefined): string {
+  if (stage === "settled") return "finished";
+  return holder ? `running, ${PROGRESS[stage]}: ${holder}` : `unfinished, ${PROGRESS[stage]}`;
+}
+
+function actionsDue(
+  session: Session,
+  run: Run,
+  observation: Observation | undefined,
+  holder: string | undefined,
+): string[] {
+  const { pause, restore } = session.record;
+  const asked = [
+    ...(pause ? [`The cluster was paused by ${pause}. To go on, run baton pause --clear.`] : []),
+    ...(restore
+      ? [
+          `The restore of snapshot ${restore.name} is unfinished. The next update deletes every master and goes on with it.`,
+        ]
+      : []),
+  ];
+  // A running update is already mending whatever differs.
+  if (holder && run.stage !== "settled") return asked;
+  const drift = observation ? driftOf(run.plan.spec, observation).map((line) => `${line}.`) : [];
+  return [
+    ...asked,
+    ...drift,
+    ...(run.stage === "settled" && drift.length === 0 ? [] : [`To finish or mend, run ${upCommand(session)}`]),
+  ];
+}

@@ -1,0 +1,63 @@
+import { Readable } from "node:stream";
+import { BlobSASPermissions } from "@azure/storage-blob";
+import type { Snapshot } from "../../model/record";
+import type { Container } from "./container";
+
+const FOLDER = "snapshots/";
+const BLOCK_SIZE = 4 * 1024 * 1024;
+const BLOCKS_AT_ONCE = 4;
+
+export interface KeptSnapshot extends Snapshot {
+  readonly bytes: number;
+}
+
+export interface SnapshotStore {
+  /** Keeps nothing if `content` throws. */
+  save(snapshot: Snapshot, content: AsyncIterable<Buffer>): Promise<void>;
+  /** Oldest first. */
+  list(): Promise<KeptSnapshot[]>;
+  read(name: string): Promise<AsyncIterable<Buffer>>;
+  /** An address from which a machine can read it until then. It is a secret. */
+  signedAddress(name: string, until: number): Promise<string>;
+}
+
+export class BlobSnapshotStore implements SnapshotStore {
+  constructor(private readonly container: Container) {}
+
+  async save(
+    { name, takenAt, kubernetesVersion, etcdVersion }: Snapshot,
+    content: AsyncIterable<Buffer>,
+  ): Promise<void> {
+    const metadata = { taken: new Date(takenAt).toISOString(), kubernetes: kubernetesVersion, etcd: etcdVersion };
+    const blob = (await this.container.require()).getBlockBlobClient(FOLDER + name);
+    await blob.uploadStream(Readable.from(content, { objectMode: false }), BLOCK_SIZE, BLOCKS_AT_ONCE, { metadata });
+  }
+
+  async list(): Promise<KeptSnapshot[]> {
+    const snapshots: KeptSnapshot[] = [];
+    const blobs = (await this.container.require()).listBlobsFlat({ prefix: FOLDER, includeMetadata: true });
+    for await (const { name, metadata: { taken, kubernetes, etcd } = {}, properties } of blobs) {
+      if (!taken || !kubernetes || !etcd) continue;
+      const versions = { kubernetesVersion: kubernetes, etcdVersion: etcd };
+      snapshots.push({
+        name: name.slice(FOLDER.length),
+        takenAt: Date.parse(taken),
+        ...versions,
+        bytes: properties.contentLength ?? 0,
+      });
+    }
+    return snapshots.sort((a, b) => a.takenAt - b.takenAt);
+  }
+
+  async read(name: string): Promise<AsyncIterable<Buffer>> {
+    const { readableStreamBody } = await (await this.container.require()).getBlobClient(FOLDER + name).download();
+    return readableStreamBody as AsyncIterable<Buffer>;
+  }
+
+  async signedAddress(name: string, until: number): Promise<string> {
+    const container = await this.container.withKey((await this.container.require()).url);
+    return container
+      .getBlobClient(FOLDER + name)
+      .generateSasUrl({ permissions: BlobSASPermissions.parse("r"), expiresOn: new Date(until) });
+  }
+}

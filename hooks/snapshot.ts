@@ -1,0 +1,59 @@
+import { createHash } from "node:crypto";
+import type { ControlPlaneObservation } from "../model/observation";
+import { isPresent, leaderOf } from "../model/quorum";
+import type { Snapshot } from "../model/record";
+import { MINUTE, SECOND } from "../model/time";
+import { distinctVersions } from "../model/versions";
+import { retry } from "./clock";
+import type { CloudContext, ClusterContext } from "./context";
+import { asFailure, Failure } from "./failure";
+
+const DIGEST_BYTES = 32;
+const A_FEW_TIMES = { within: MINUTE, longestPause: 10 * SECOND, isTransient: () => true };
+
+/** Copies etcd to the cluster's storage, then reads the copy back and checks it. */
+export async function takeSnapshot(
+  context: ClusterContext,
+  { masters, members }: ControlPlaneObservation,
+): Promise<Snapshot> {
+  const { clock, etcd, snapshots } = context;
+  // The leader has every acknowledged write.
+  const source = [leaderOf(members), ...members].find((member) => member && isPresent(member) && !member.isLearner);
+  const kubernetesVersion = distinctVersions(masters.map(({ versions }) => versions["kube-apiserver"])).at(-1);
+  if (!source?.status || !kubernetesVersion)
+    throw new Failure("snapshot-failed", "No member of etcd can give a snapshot.");
+  const takenAt = clock.now();
+  const name = new Date(takenAt)
+    .toISOString()
+    .replace(/[-:]|\..*/g, "")
+    .replace("T", "-");
+  const snapshot = { name, takenAt, kubernetesVersion, etcdVersion: source.status.version };
+  try {
+    await retry(clock, A_FEW_TIMES, async () => {
+      await etcd.snapshot(source.name, (content) => snapshots.save(snapshot, checked(content)));
+      await verifySnapshot(context, name);
+    });
+  } catch (thrown) {
+    throw new Failure("snapshot-failed", `No snapshot of etcd could be kept: ${asFailure(thrown).message}`);
+  }
+  return snapshot;
+}
+
+export async function verifySnapshot({ snapshots }: CloudContext, name: string): Promise<void> {
+  for await (const chunk of checked(await snapshots.read(name))) void chunk;
+}
+
+/** Passes a snapshot on, and throws at its end unless it closes with the SHA-256 of all before. */
+export async function* checked(content: AsyncIterable<Buffer>): AsyncIterable<Buffer> {
+  const hash = createHash("sha256");
+  let [tail, hashed] = [Buffer.alloc(0), 0];
+  for await (const chunk of content) {
+    const joined = Buffer.concat([tail, chunk]);
+    const cut = Math.max(0, joined.length - DIGEST_BYTES);
+    hash.update(joined.subarray(0, cut));
+    [tail, hashed] = [joined.subarray(cut), hashed + cut];
+    yield chunk;
+  }
+  if (hashed === 0 || !hash.digest().equals(tail))
+    throw new Error("The snapshot is cut short or damaged: its checksum does not match.");
+}

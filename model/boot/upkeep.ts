@@ -1,0 +1,45 @@
+// The scripts that run on a master after it has joined.
+import { PRINT_KUBELET_LOG } from "./kubelet";
+import { CLUSTER_CONFIG, type MachineScript } from "./master";
+import { BOOT_LOG, script, step } from "./script";
+
+/** Ends once the API server has let the balancer move on and finished its requests. etcd runs on: it still votes. */
+export function stopApiServerScript(): MachineScript {
+  const text = script(
+    step(
+      "stop the API server",
+      "mkdir -p /etc/kubernetes/retired",
+      "find /etc/kubernetes/manifests -name 'kube-*.yaml' -exec mv -t /etc/kubernetes/retired {} +",
+      // A kubelet that is down would never pass the signal on.
+      "systemctl is-active --quiet kubelet || pkill --exact kube-apiserver || true",
+      "deadline=$((SECONDS + 120))",
+      "while pgrep --exact kube-apiserver >/dev/null; do",
+      '  [ "$SECONDS" -lt "$deadline" ] || fail "The API server is still running."',
+      "  sleep 0.2",
+      "done",
+    ),
+  );
+  return { text, secrets: {} };
+}
+
+export function printLogsScript(): MachineScript {
+  return { text: `#!/bin/bash\ntail -c 2000 ${BOOT_LOG}\necho "kubelet:"\n${PRINT_KUBELET_LOG}\n`, secrets: {} };
+}
+
+/** Needs no API server. Ends once this master is ready again, or has waited a minute for the others to be renewed too. */
+export function renewScript(): MachineScript {
+  const text = script(
+    step("renew the certificates", `kubeadm certs renew all --config ${CLUSTER_CONFIG} >/dev/null`),
+    step(
+      "restart the control plane",
+      // The kubelet starts them again. Process names are cut at 15 characters.
+      "old=$(pgrep --exact kube-apiserver || true)",
+      "for name in kube-apiserver kube-controller kube-scheduler; do pkill --exact $name || true; done",
+      'for pid in $old; do timeout 60 tail --pid="$pid" -f /dev/null || kill -KILL "$pid" || true; done',
+      "pkill --exact etcd || true",
+      "systemctl restart kubelet",
+      "timeout 60 bash -c 'until curl --fail --silent --insecure --max-time 5 --output /dev/null https://127.0.0.1:6443/readyz; do sleep 1; done' || true",
+    ),
+  );
+  return { text, secrets: {} };
+}

@@ -1,0 +1,28 @@
+// What a preview says beyond Pulumi's own list of changes.
+import { labelOfSlot, poolOfSlot, poolSlot } from "./names";
+import type { Observation } from "./observation";
+import { type Plan, SETTINGS_CHANGED } from "./plan";
+import { workersToRemove } from "./repair";
+import { counted } from "./text";
+
+/** What the update rebuilds although the stack file does not ask for it. */
+export function describeRepairs(plan: Plan, { record, workers }: Observation): string[] {
+  if (plan.id === record.run?.plan.id) return [];
+  const settled = record.run?.stage === "settled" ? record.run.plan : undefined;
+  const slots = Object.entries(plan.replacements)
+    .filter(([slot, reason]) => reason !== SETTINGS_CHANGED && record.tickets[slot] !== undefined)
+    .map(([slot, reason]) => `${poolOfSlot(slot) ? "pool " : ""}${labelOfSlot(slot)} (${reason})`);
+  const broken = workersToRemove(workers, record.condemned);
+  const machines = workers.flatMap((worker) => {
+    if (broken.includes(worker) && worker.health.state !== "healthy")
+      return [`${worker.name} (${worker.health.reason})`];
+    return record.condemned.includes(worker.name) ? [`${worker.name} (it is marked for replacement)`] : [];
+  });
+  const missing = Object.entries(settled?.spec.nodePools ?? {}).flatMap(([name, { count }]) => {
+    const lost =
+      Math.min(count, plan.spec.nodePools[name]?.count ?? 0) -
+      workers.filter(({ slot }) => slot === poolSlot(name)).length;
+    return lost > 0 ? [`${counted(lost, "machine")} of pool ${name} (gone)`] : [];
+  });
+  return [...slots, ...machines, ...missing].map((what) => `This update rebuilds ${what}.`);
+}

@@ -1,0 +1,38 @@
+// Rules on what an operator has asked for with the `baton` command, or must soon do.
+import { describeExpiry, WARN_WITHIN } from "../certificates";
+import { type Rule, violation } from "./rule";
+
+export const paused: Rule = {
+  name: "paused",
+  description: "No update begins while the cluster is paused.",
+  severity: "error",
+  check: ({ running }) =>
+    running?.pause
+      ? [{ path: "", message: `The cluster was paused by ${running.pause}. To go on, run baton pause --clear.` }]
+      : [],
+};
+
+export const restoreVersion: Rule = {
+  name: "restore-version",
+  description: "A snapshot is restored at the Kubernetes version that wrote it.",
+  severity: "error",
+  check: ({ spec: { controlPlane }, running }) => {
+    if (!running?.restore || running.restore.kubernetesVersion === controlPlane.kubernetesVersion) return [];
+    const { name, kubernetesVersion } = running.restore;
+    const because = `snapshot ${name} was taken at ${kubernetesVersion}. Set "${kubernetesVersion}" to restore it, and upgrade afterwards.`;
+    return [violation("baton:kubernetesVersion", controlPlane.kubernetesVersion, because)];
+  },
+};
+
+export const certificateExpiry: Rule = {
+  name: "certificate-expiry",
+  description: "The masters' certificates last at least 90 more days.",
+  severity: "warning",
+  needsFreshObservation: true,
+  check: ({ running, now }) => {
+    const expiresAt = running?.certificatesExpireAt;
+    return expiresAt !== undefined && expiresAt - now <= WARN_WITHIN
+      ? [{ path: "baton:controlPlane", message: describeExpiry(expiresAt) }]
+      : [];
+  },
+};

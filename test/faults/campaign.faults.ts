@@ -1,0 +1,133 @@
+// Each seed is one whole upgrade of three masters and a pool, hit by one fault at one moment and rerun until it is done.
+// SEEDS=7 replays a seed, and SEEDS=31-60 tries others.
+import assert from "node:assert/strict";
+import { createHash } from "node:crypto";
+import { after, describe, it } from "node:test";
+import { setTimeout } from "node:timers/promises";
+import { awaitDeployment, deployWeb } from "../../sandbox/trial/workload";
+import { startWatcher } from "../../sandbox/watcher";
+import { NEW, Scenario } from "../support/scenario";
+
+// Patches, because an upgrade between them can be made in both directions.
+const VERSIONS = ["1.34.0", NEW];
+const MOST_RUNS = 5;
+
+/** A stage's name, the line that begins it, and the seconds after it within which the fault comes. */
+const MOMENTS = [
+  ["preflight", /preflight +kept snapshot/, 2],
+  ["a master's installation", /master-N +installing/, 2],
+  ["a master's join", /master-N +joining/, 15],
+  ["a master's retirement", /master-N +draining/, 12],
+  ["the node addons", /gate +every API server/, 10],
+  ["a pool's growth", /apps +adding/, 6],
+  ["a worker's drain", /apps +draining/, 5],
+  ["settling", /apps +deleted .* 2\/2 retired/, 1],
+];
+
+const lose =
+  (prefix) =>
+  async (scenario, { draw, lost }) => {
+    const names = await scenario.machineNames(prefix);
+    const machine = names[draw("machine", names.length)];
+    lost.push(machine);
+    await scenario.fault(draw("how", 2) ? "power-off" : "delete", { machine });
+  };
+const errors =
+  (status) =>
+  (scenario, { draw }) =>
+    scenario.fault("errors", { status, count: 2 + draw("count", 5) });
+
+// Eleven, so that with eight moments the first 88 seeds are all different pairs.
+const FAULTS = Object.entries({
+  SIGINT: (_, { child }) => process.kill(-child.pid, "SIGINT"),
+  "a master lost": lose("master-"),
+  "Azure 429": errors(429),
+  SIGKILL: (_, { child }) => process.kill(-child.pid, "SIGKILL"),
+  "a failed boot": (scenario) => scenario.fault("fail-boot"),
+  "the API unreachable": async ({ sandbox, cluster }, { draw }) => {
+    const rule = [
+      "OUTPUT",
+      "-d",
+      new URL(JSON.parse(cluster.kubeconfig).clusters[0].cluster.server).hostname,
+      "-j",
+      "DROP",
+    ];
+    assert.equal((await sandbox.exec(["iptables", "-w", "-t", "raw", "-I", ...rule])).exitCode, 0);
+    await setTimeout((10 + draw("outage", 25)) * 1000);
+    assert.equal((await sandbox.exec(["iptables", "-w", "-t", "raw", "-D", ...rule])).exitCode, 0);
+  },
+  "Azure 409": errors(409),
+  "a worker lost": lose("apps-"),
+  "Azure 500": errors(500),
+  "two SIGINTs": async (_, { child }) => {
+    process.kill(-child.pid, "SIGINT");
+    await setTimeout(100);
+    child.kill("SIGINT");
+  },
+  "Azure throttling": (scenario) => scenario.fault("throttle"),
+});
+
+function seedsToRun() {
+  return (process.env.SEEDS ?? "1-30").split(",").flatMap((part) => {
+    const [first, last = first] = part.split("-").map(Number);
+    return Array.from({ length: last - first + 1 }, (_, index) => first + index);
+  });
+}
+
+describe("the fault campaign", () => {
+  const scenario = new Scenario("campaign");
+  let [upgrades, settled] = [0, {}];
+  let isSound = false;
+  after(() => scenario.stop());
+
+  // A seed that fails may leave the cluster in any state, so the next one gets its own.
+  const requireSoundCluster = async () => {
+    if (isSound) return;
+    await scenario.start({
+      masters: 3,
+      version: VERSIONS[0],
+      kubernetesVersions: VERSIONS,
+      config: { "baton:upgradeSettings": { readyTimeoutInMinutes: 1.5 } },
+    });
+    await scenario.build();
+    await deployWeb(scenario.cluster);
+    [upgrades, settled] = [0, await scenario.census()];
+  };
+
+  for (const seed of seedsToRun()) {
+    const draw = (what, below) => createHash("sha256").update(`${seed} ${what}`).digest().readUInt32BE() % below;
+    const [stage, line, within] = MOMENTS[seed % MOMENTS.length];
+    const [fault, inject] = FAULTS[seed % FAULTS.length];
+    it(`seed ${seed}: ${fault} during ${stage}`, async (t) => {
+      await requireSoundCluster();
+      isSound = false;
+      await awaitDeployment(scenario.cluster, "web");
+      const [version, lost] = [VERSIONS[++upgrades % 2], []];
+      scenario.stack.set({ kubernetesVersion: version });
+      const stopWatching = await startWatcher(scenario.sandbox, scenario.cluster);
+
+      const moment = new RegExp(line.source.replace("master-N", `master-${draw("slot", 3)}`));
+      let update = await scenario.upAndAt(moment, async (child) => {
+        await setTimeout(draw("delay", within * 1000));
+        await inject(scenario, { child, draw, lost });
+      });
+      const stops = [];
+      while (update.exitCode !== 0) {
+        stops.push(/^error: ([\w-]+): .* stopped/m.exec(update.output)?.[1] ?? `exit ${update.exitCode}`);
+        assert.ok(stops.length < MOST_RUNS, `Still not done after ${stops.join(", ")}:\n${update.output}`);
+        await scenario.fault("clear");
+        if (fault.includes("SIG")) await scenario.batonSays("recover");
+        update = await scenario.stack.startUp().done;
+      }
+      await scenario.fault("clear");
+
+      // The first exit 0 must already be the end.
+      await scenario.assertWhole(version, 3, 2);
+      assert.deepEqual(await stopWatching(lost), []);
+      assert.deepEqual(await scenario.census(), settled);
+      assert.deepEqual(await scenario.stack.preview(), []);
+      t.diagnostic(`done in run ${stops.length + 1}${stops.length > 0 ? `, after ${stops.join(", ")}` : ""}`);
+      isSound = true;
+    });
+  }
+});
