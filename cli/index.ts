@@ -1,4 +1,4 @@
-import { Command, CommanderError } from "commander";
+import { Argument, Command, CommanderError } from "commander";
 import { asFailure, describeFailure } from "../hooks/failure";
 
 const WRONG_CALL = 2;
@@ -34,6 +34,18 @@ function commands(): Command {
       .option("-s, --stack <name>", "the stack, if not the selected one")
       .option("--cluster <name>", "the cluster, in a stack that has several");
 
+  program
+    .command("check <file>")
+    .description("judge a stack file, or the change between two, with no sign-in and no network")
+    .option("--from <old-file>", "the stack file as it was before the change")
+    .option("--json", "print JSON")
+    .action(async (file, options) => exitWith((await import("./check.js")).check(file, options)));
+  program
+    .command("bump")
+    .description("pin the next legal version in the stack file, keeping its comments")
+    .addArgument(new Argument("<step>").choices(["patch", "minor"]))
+    .option("-s, --stack <name>", "the stack, if the folder has several")
+    .action(async (step, options) => exitWith(await (await import("./bump.js")).bump(step, options)));
   onStack("status", "live versions, health, progress, certificate expiry and snapshot age; exit 1 if action is due")
     .option("--json", "print JSON")
     .action(async (options) => exitWith(await (await import("./status.js")).status(options)));

@@ -32,6 +32,10 @@ export class Pulumi {
     await this.capture(["stack", "import"], JSON.stringify(state));
   }
 
+  async selectedStack(): Promise<string> {
+    return (await this.capture(["stack", "--show-name"])).trim();
+  }
+
   async cancel(): Promise<void> {
     await this.capture(["cancel", "--yes"]);
   }

@@ -5,7 +5,7 @@ import * as pulumi from "@pulumi/pulumi";
 import { describeRefusal } from "../model/finding";
 import type { HookTarget } from "../model/hook-call";
 import { bundleOf, type ClusterKeys, kubeconfigOf } from "../model/keys";
-import { endpointOf, ownerOf, resourceGroupNameOf, storageAccountNameOf } from "../model/names";
+import { defaultClusterName, endpointOf, ownerOf, resourceGroupNameOf, storageAccountNameOf } from "../model/names";
 import { parseStack } from "../model/parse";
 import type { PeeringSpec } from "../model/schema/stack";
 import type { ClusterSpec } from "../model/spec";
@@ -47,7 +47,10 @@ export class Cluster extends pulumi.ComponentResource {
 
   constructor(name: string, args: ClusterArgs, opts: pulumi.ComponentResourceOptions = {}) {
     const location = args.location ?? new pulumi.Config("azure-native").get("location");
-    const parsed = parseStack({ ...args, location, clusterName: args.clusterName ?? name }, readProjectFile);
+    const parsed = parseStack(
+      { ...args, location, clusterName: args.clusterName ?? defaultClusterName(name) },
+      readProjectFile,
+    );
     if ("findings" in parsed) throw new pulumi.RunError(describeRefusal(parsed.findings));
     super("baton:index:Cluster", name, {}, opts);
     const { spec, peerings } = parsed;

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { resolve } from "node:path";
 import * as pulumi from "@pulumi/pulumi";
-import { describeRefusal, error } from "../model/finding";
+import { clusterKeyOf, decode } from "../model/stack-file";
 import type { ClusterArgs } from "./args";
 
 const PREFIX = "baton:";
@@ -10,11 +10,7 @@ const PREFIX = "baton:";
 export function argsFromConfig(): ClusterArgs {
   const entries = Object.entries(pulumi.runtime.allConfig())
     .filter(([key]) => key.startsWith(PREFIX))
-    .map(([key, value]) => [key.slice(PREFIX.length), structured(value)]);
-  if (entries.some(([key]) => key === "location")) {
-    const message = "baton:location is not a key that Baton knows. Did you mean azure-native:location?";
-    throw new pulumi.RunError(describeRefusal([error("unknown-key", "baton:location", message)]));
-  }
+    .map(([key, value]) => [clusterKeyOf(key), structured(value)]);
   return Object.fromEntries(entries) as ClusterArgs;
 }
 
@@ -28,8 +24,7 @@ function structured(value: string): unknown {
   }
 }
 
-/** A file that the stack file names. Windows tools may save it as UTF-16. */
+/** A file that the stack file names. */
 export function readProjectFile(path: string): string {
-  const bytes = readFileSync(resolve(pulumi.runtime.getRootDirectory(), path));
-  return new TextDecoder(bytes[0] === 0xff && bytes[1] === 0xfe ? "utf-16le" : "utf-8").decode(bytes);
+  return decode(readFileSync(resolve(pulumi.runtime.getRootDirectory(), path)));
 }

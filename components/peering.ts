@@ -1,7 +1,7 @@
 import { VirtualNetworkPeering } from "@pulumi/azure-native/network";
 import * as pulumi from "@pulumi/pulumi";
 import { quote } from "../model/finding";
-import { parseVirtualNetworkId, type VirtualNetworkId } from "../model/names";
+import { formatVirtualNetworkId, parseVirtualNetworkId, type VirtualNetworkId } from "../model/names";
 import { VIRTUAL_NETWORK_ID_RULE } from "../model/schema/values";
 import type { RemoteNetworkArgs } from "./args";
 import { refuse } from "./refuse";
@@ -33,7 +33,7 @@ export class Peering extends pulumi.ComponentResource {
               .apply(([here, there]) => this.groupInSameSubscription(here, there)),
             virtualNetworkName: remote.name,
             virtualNetworkPeeringName: args.reversePeeringName,
-            remoteVirtualNetwork: { id: args.virtualNetworkId },
+            remoteVirtualNetwork: { id: own.apply(formatVirtualNetworkId) },
             allowGatewayTransit: useRemoteGateways,
           },
           { parent: this },
@@ -46,7 +46,7 @@ export class Peering extends pulumi.ComponentResource {
         resourceGroupName: own.resourceGroupName,
         virtualNetworkName: own.name,
         virtualNetworkPeeringName: args.peeringName,
-        remoteVirtualNetwork: { id: args.remoteVirtualNetworkId },
+        remoteVirtualNetwork: { id: remote.apply(formatVirtualNetworkId) },
         useRemoteGateways,
       },
       // Azure cannot point a link at another vnet.
@@ -66,7 +66,7 @@ export class Peering extends pulumi.ComponentResource {
   }
 
   private async groupInSameSubscription(own: VirtualNetworkId, remote: VirtualNetworkId): Promise<string> {
-    if (own.subscriptionId.toLowerCase() === remote.subscriptionId.toLowerCase()) return remote.resourceGroupName;
+    if (own.subscriptionId === remote.subscriptionId) return remote.resourceGroupName;
     const message =
       `invalid-value: remoteVirtualNetworkId lies in subscription ${remote.subscriptionId}, but Baton makes the far side only ` +
       "in the cluster's own. Set createReversePeering to false, and have that side made there.";

@@ -6,6 +6,8 @@ export interface Finding {
   readonly path: string;
   /** The value, the rule that it breaks and the remedy, in whole sentences. */
   readonly message: string;
+  /** In the stack file, where that was read as text. */
+  readonly line?: number;
 }
 
 export function error(rule: string, path: string, message: string): Finding {

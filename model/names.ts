@@ -18,6 +18,15 @@ export const GENERATION_LENGTH = 5;
 // No vowels, so that a generation never spells a word, and nothing that is read as something else.
 export const GENERATION_ALPHABET = "bcdfghjkmnpqrstvwxz23456789";
 
+/** A stack's name may hold capitals, dots and underscores, which a cluster's may not. */
+export function defaultClusterName(name: string): string {
+  return name
+    .toLowerCase()
+    .replace(/[^a-z0-9-]+/g, "-")
+    .slice(0, 40)
+    .replace(/^-+|-+$/g, "");
+}
+
 export function resourceGroupNameOf(clusterName: string): string {
   return `baton-${clusterName}`;
 }
@@ -68,9 +77,15 @@ export interface VirtualNetworkId {
   readonly name: string;
 }
 
+/** Its parts, in lower case. */
 export function parseVirtualNetworkId(id: string): VirtualNetworkId | undefined {
   const pattern =
     /^\/subscriptions\/([0-9a-f-]{36})\/resourceGroups\/([-\p{L}\p{N}_.()]+)\/providers\/Microsoft\.Network\/virtualNetworks\/([\w.-]+)$/iu;
-  const [, subscriptionId, resourceGroupName, name] = pattern.exec(id) ?? [];
+  const [, subscriptionId, resourceGroupName, name] = pattern.exec(id.toLowerCase()) ?? [];
   return subscriptionId && resourceGroupName && name ? { subscriptionId, resourceGroupName, name } : undefined;
+}
+
+/** Azure ignores the case of an id, so one spelling keeps a retyped id from replacing its peering. */
+export function formatVirtualNetworkId({ subscriptionId, resourceGroupName, name }: VirtualNetworkId): string {
+  return `/subscriptions/${subscriptionId}/resourceGroups/${resourceGroupName}/providers/Microsoft.Network/virtualNetworks/${name}`;
 }

@@ -2,10 +2,8 @@ import type { z } from "zod";
 import { readAuditPolicy, type ReadFile } from "./audit-policy";
 import { error, type Finding, quote } from "./finding";
 import { DEFAULT_NODE_IMAGE, releaseOf } from "./releases";
-import { type PeeringSpec, type Stack, stackSchema } from "./schema/stack";
+import { DEFAULT_UPGRADE_SETTINGS, type PeeringSpec, type Stack, stackSchema } from "./schema/stack";
 import type { ClusterSpec, MachineSpec, PoolSpec, Tags } from "./spec";
-
-const DEFAULT_UPGRADE_SETTINGS = { maxSurge: "33%", drainTimeoutInMinutes: 30, readyTimeoutInMinutes: 10 };
 
 export type Parsed =
   | { readonly spec: ClusterSpec; readonly peerings: Readonly<Record<string, PeeringSpec>> }
@@ -25,6 +23,8 @@ function findingsOf(issue: z.core.$ZodIssue, keys: unknown): Finding[] {
   if (issue.code === "unrecognized_keys") {
     const remedies = issue.message.split("\n");
     return issue.keys.map((key, index) => {
+      if (key === "baton:location")
+        return error("unknown-key", key, `${key} is not a key that Baton knows. Did you mean azure-native:location?`);
       const path = describePath([...issue.path, key]);
       return error("unknown-key", path, `${path} is not a key that Baton knows. ${remedies[index]}`);
     });

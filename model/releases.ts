@@ -1,3 +1,4 @@
+import satisfies from "semver/functions/satisfies";
 import { minorOf, minorsBetween } from "./versions";
 
 /**
@@ -63,3 +64,17 @@ export function releaseOf(version: string): Release {
 }
 
 export const DEFAULT_NODE_IMAGE = "Canonical:ubuntu-24_04-lts:server:24.04.202606060";
+
+// From containerd's own table of the Kubernetes minors that it is tested with. 1.37 is not in it yet, and takes 1.36's.
+const CONTAINERD_RANGES: Readonly<Record<string, string>> = {
+  "1.32": "~1.6.36 || ~1.7.24 || ^2.0.1",
+  "1.33": "~1.6.36 || ~1.7.24 || ^2.0.4",
+  "1.34": "~1.6.39 || ~1.7.28 || ~2.0.6 || ^2.1.3",
+  "1.35": "~1.7.28 || ^2.1.5",
+  "1.36": "^2.2.0",
+  "1.37": "^2.2.0",
+};
+
+export function supportsContainerd(release: Release, version: string): boolean {
+  return satisfies(version, CONTAINERD_RANGES[release.minor] ?? release.containerd);
+}

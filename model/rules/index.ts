@@ -2,7 +2,7 @@ import type { Finding } from "../finding";
 import { etcdVersion, masterCountWithVersion, quorum } from "./control-plane";
 import { addressCapacity, addressOverlap, openEndpoint } from "./network";
 import { certificateExpiry, paused, restoreVersion } from "./operations";
-import { endOfLife, floatingImage, unknownMinor } from "./pins";
+import { containerdVersion, endOfLife, floatingImage, unknownMinor } from "./pins";
 import { poolOrder, tagCount, unhealthyPool } from "./pools";
 import type { Rule, RuleInput } from "./rule";
 import { versionSkew } from "./skew";
@@ -12,6 +12,7 @@ export const RULES: readonly Rule[] = [
   versionSkew,
   unknownMinor,
   etcdVersion,
+  containerdVersion,
   masterCountWithVersion,
   floatingImage,
   quorum,

@@ -1,6 +1,6 @@
 // Rules on what the stack file pins, which need no cluster.
 import { isFloating } from "../node-image";
-import { DEFAULT_NODE_IMAGE, findRelease, RELEASES } from "../releases";
+import { DEFAULT_NODE_IMAGE, findRelease, RELEASES, supportsContainerd } from "../releases";
 import { type ClusterSpec, type InheritedKey, machineGroupsOf, pathOfKey } from "../spec";
 import { DAY } from "../time";
 import { minorOf } from "../versions";
@@ -36,6 +36,22 @@ export const endOfLife: Rule = {
         violation(path, version, `${release.minor} has had no fixes since ${release.endOfLife}. Plan an upgrade.`),
       ];
     }),
+};
+
+export const containerdVersion: Rule = {
+  name: "containerd-version",
+  description: "containerd is a version that its makers test with each machine's Kubernetes.",
+  severity: "error",
+  check: ({ spec }) => {
+    // The key is the cluster's, so the control plane, which is the newest, speaks first.
+    for (const { machine } of machineGroupsOf(spec)) {
+      const release = findRelease(minorOf(machine.kubernetesVersion));
+      if (!release || supportsContainerd(release, machine.containerdVersion)) continue;
+      const because = `containerd does not support Kubernetes ${release.minor} in that version. Set "${release.containerd}", or remove the key.`;
+      return [violation("baton:componentVersions.containerd", machine.containerdVersion, because)];
+    }
+    return [];
+  },
 };
 
 export const floatingImage: Rule = {

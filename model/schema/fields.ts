@@ -10,18 +10,50 @@ export class Refused {
 
 export type Field<T> = z.ZodType<T, unknown>;
 
-/** A single value, read by a function that accepts each way in which people type it. */
-export function field<T>(read: (value: unknown) => T | Refused): Field<T> {
-  return z.unknown().transform((value, context) => {
-    const result = read(value);
-    if (!(result instanceof Refused)) return result;
-    context.issues.push({ code: "custom", input: value, message: result.because });
-    return z.NEVER;
+export type JsonSchema = Record<string, unknown>;
+
+/** A single value, read by a function that accepts each way in which people type it. `shape` guides editors, more loosely. */
+export function field<T>(shape: JsonSchema, read: (value: unknown) => T | Refused): Field<T> {
+  return z
+    .unknown()
+    .meta(shape)
+    .transform((value, context) => {
+      const result = read(value);
+      if (!(result instanceof Refused)) return result;
+      context.issues.push({ code: "custom", input: value, message: result.because });
+      return z.NEVER;
+    });
+}
+
+export function jsonSchemaOf(schema: z.ZodType): JsonSchema {
+  return { ...z.toJSONSchema(schema, { io: "input", target: "draft-7" }), $schema: undefined };
+}
+
+export interface KeyNotes {
+  /** What a change does, if it is more than to take effect. */
+  readonly change?: "rolls" | "fixed";
+  /** In words, where the schema itself has no value for it. */
+  readonly otherwise?: string;
+}
+
+/** Says what a key means, for editors and for the manual's table. */
+export function documented<Schema extends z.ZodType>(
+  schema: Schema,
+  description: string,
+  { change, otherwise }: KeyNotes = {},
+): Schema {
+  return schema.meta({
+    description,
+    ...(change && { "x-change": change }),
+    ...(otherwise && { "x-default": otherwise }),
   });
 }
 
+export const STRING = { type: "string" };
+export const NUMBER = { type: ["number", "string"] };
+
 export function text(pattern: RegExp, because: string): Field<string> {
-  return field((value) => {
+  return field({ type: ["string", "integer", "boolean"] }, (value) => {
     // YAML and `pulumi config set` turn 4711 and true into a number and a boolean. Neither loses anything.
     const typed = Number.isSafeInteger(value) || typeof value === "boolean" ? String(value) : value;
     if (typeof typed === "number")
@@ -37,14 +69,14 @@ export function asNumber(value: unknown): number {
 }
 
 export function wholeNumber(least: number, most: number, example: number): Field<number> {
-  return field((value) => {
+  return field({ type: ["integer", "string"], minimum: least, maximum: most }, (value) => {
     const number = asNumber(value);
     if (Number.isInteger(number) && number >= least && number <= most) return number;
     return new Refused(`it must be a whole number from ${least} to ${most}. Set one, such as ${example}.`);
   });
 }
 
-export const flag: Field<boolean> = field((value) => {
+export const flag: Field<boolean> = field({ enum: [true, false, "true", "false"] }, (value) => {
   if (value === true || value === "true") return true;
   if (value === false || value === "false") return false;
   return new Refused("it is a switch. Set true or false.");
@@ -56,24 +88,33 @@ export function list<T>(item: Field<T>, example: string): Field<T[]> {
 
 /** A map from names that the user chooses. */
 export function named<T>(name: Field<string>, value: Field<T>, example: string): Field<Record<string, T>> {
-  return z.unknown().transform((input, context) => {
-    if (!isMap(input)) {
-      context.issues.push({ code: "custom", input, message: `it must be a map of names. Write it like ${example}.` });
-      return z.NEVER;
-    }
-    // Not z.record, which would skip the value of a badly named entry and so hide its problems.
-    const entries = Object.entries(input).map(([key, entry]): [string, T] => {
-      const [ofName, ofValue] = [name.safeParse(key), value.safeParse(entry)];
-      for (const { message } of ofName.error?.issues ?? []) {
-        context.issues.push({ code: "custom", input: key, path: [key], message, params: { ofName: true } });
+  return z
+    .unknown()
+    .meta({ type: "object", additionalProperties: jsonSchemaOf(value) })
+    .transform((input, context) => {
+      if (!isMap(input)) {
+        context.issues.push({ code: "custom", input, message: `it must be a map of names. Write it like ${example}.` });
+        return z.NEVER;
       }
-      for (const issue of ofValue.error?.issues ?? []) {
-        context.issues.push({ ...issue, input: entry, path: [key, ...issue.path] } as z.core.$ZodRawIssue);
-      }
-      return [key, ofValue.data as T];
+      // Not z.record, which would skip the value of a badly named entry and so hide its problems.
+      const entries = Object.entries(input).map(([entryName, entry]): [string, T] => {
+        const [ofName, ofValue] = [name.safeParse(entryName), value.safeParse(entry)];
+        for (const { message } of ofName.error?.issues ?? []) {
+          context.issues.push({
+            code: "custom",
+            input: entryName,
+            path: [entryName],
+            message,
+            params: { ofName: true },
+          });
+        }
+        for (const issue of ofValue.error?.issues ?? []) {
+          context.issues.push({ ...issue, input: entry, path: [entryName, ...issue.path] } as z.core.$ZodRawIssue);
+        }
+        return [entryName, ofValue.data as T];
+      });
+      return Object.fromEntries(entries);
     });
-    return Object.fromEntries(entries);
-  });
 }
 
 /** A map with a fixed set of keys. A key left empty counts as unset. */

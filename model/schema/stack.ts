@@ -1,56 +1,127 @@
 import type { z } from "zod";
-import { field, flag, list, named, Refused, section, wholeNumber } from "./fields";
+import { DEFAULT_NODE_IMAGE } from "../releases";
+import {
+  documented,
+  type Field,
+  field,
+  flag,
+  type KeyNotes,
+  list,
+  named,
+  Refused,
+  section,
+  wholeNumber,
+} from "./fields";
 import * as values from "./values";
 
 const MOST_POOLS = 100;
 const MOST_NODES_IN_A_POOL = 1000;
 
-const upgradeSettings = section({
-  maxSurge: values.surge.optional(),
-  drainTimeoutInMinutes: values.timeoutInMinutes.optional(),
-  readyTimeoutInMinutes: values.timeoutInMinutes.optional(),
-  canarySoakInMinutes: values.pauseInMinutes.optional(),
-  healthCheckCommand: values.command.optional(),
+const ROLLS = { change: "rolls" } as const;
+const FIXED = { change: "fixed" } as const;
+const PINNED = { ...ROLLS, otherwise: "[pinned](releases.md)" };
+
+/** Not in the schema, since a pool's unset value is the cluster's. */
+export const DEFAULT_UPGRADE_SETTINGS = { maxSurge: "33%", drainTimeoutInMinutes: 30, readyTimeoutInMinutes: 10 };
+
+const defaultOf = (setting: keyof typeof DEFAULT_UPGRADE_SETTINGS): KeyNotes => ({
+  otherwise: `\`${DEFAULT_UPGRADE_SETTINGS[setting]}\``,
 });
 
-const inherited = {
-  nodeImage: values.nodeImage.optional(),
-  tags: values.tags.optional(),
+const upgradeSettings = section({
+  maxSurge: documented(
+    values.surge.optional(),
+    "Extra machines during a pool's roll: a count or a share. Masters surge by one.",
+    defaultOf("maxSurge"),
+  ),
+  drainTimeoutInMinutes: documented(
+    values.timeoutInMinutes.optional(),
+    "Then the update stops. Nothing is forced. Fractions are allowed.",
+    defaultOf("drainTimeoutInMinutes"),
+  ),
+  readyTimeoutInMinutes: documented(
+    values.timeoutInMinutes.optional(),
+    "How long a machine that has booted may take to become healthy.",
+    defaultOf("readyTimeoutInMinutes"),
+  ),
+  canarySoakInMinutes: documented(
+    values.pauseInMinutes.optional(),
+    "How long to watch real pods on a pool's first new node.",
+  ),
+  healthCheckCommand: documented(
+    values.command.optional(),
+    "A shell command that must pass after each master, canary and pool.",
+  ),
+});
+
+/** The control plane or a pool may repeat these. */
+export const inherited = {
+  nodeImage: documented(values.nodeImage.optional(), "A URN, or the id of a gallery image's version.", {
+    ...ROLLS,
+    otherwise: `\`${DEFAULT_NODE_IMAGE}\``,
+  }),
+  tags: documented(
+    values.tags.optional(),
+    "Azure tags. Those at the top also go on the network and the other resources.",
+  ),
   upgradeSettings: upgradeSettings.optional(),
 };
 
 const peering = section({
-  remoteVirtualNetworkId: values.virtualNetworkId,
-  useRemoteGateways: flag.default(false),
-  createReversePeering: flag.default(true),
+  remoteVirtualNetworkId: documented(values.virtualNetworkId, "The vnet to peer with."),
+  useRemoteGateways: documented(flag.prefault(false), "Whether to use that vnet's gateways."),
+  createReversePeering: documented(
+    flag.prefault(true),
+    "False where that vnet's team makes its side, and for another subscription.",
+  ),
 });
 
+const networkPlugin = field({ enum: ["kubenet"] }, (value) =>
+  value === "kubenet" ? value : new Refused("the only pod network is kubenet. Set that, or remove the key."),
+);
+
+function rangeKey(widest: number, narrowest: number, otherwise: string, description: string): Field<string> {
+  return documented(values.range(widest, narrowest, otherwise).prefault(otherwise), description, FIXED);
+}
+
 const network = section({
-  addressPrefix: values.range(8, 26, "10.20.0.0/16").default("10.20.0.0/16"),
-  networkPlugin: field((value) =>
-    value === "kubenet" ? value : new Refused("the only pod network is kubenet. Set that, or remove the key."),
-  ).optional(),
-  podCidr: values.range(8, 22, "100.64.0.0/16").default("100.64.0.0/16"),
-  serviceCidr: values.range(12, 27, "100.65.0.0/20").default("100.65.0.0/20"),
+  addressPrefix: rangeKey(8, 26, "10.20.0.0/16", "The vnet's range. Machines take its lower half."),
+  networkPlugin: documented(networkPlugin.prefault("kubenet"), "The pod network.", FIXED),
+  podCidr: rangeKey(8, 22, "100.64.0.0/16", "The pods' range. Each node takes a /24."),
+  serviceCidr: rangeKey(12, 27, "100.65.0.0/20", "The Services' range."),
   peerings: named(values.entryName, peering, "{ hub: { remoteVirtualNetworkId: ID } }").default({}),
 });
 
 const controlPlane = section({
-  count: values.masterCount.default(3),
-  vmSize: values.vmSize.default("Standard_D4ds_v5"),
-  availabilityZones: values.zones.default(["1", "2", "3"]),
-  auditPolicyFile: values.filePath.optional(),
+  count: documented(values.masterCount.prefault(3), "1, 3 or 5 masters. Change it apart from a version."),
+  vmSize: documented(values.vmSize.prefault("Standard_D4ds_v5"), "The masters' size.", ROLLS),
+  availabilityZones: documented(
+    values.zones.prefault(["1", "2", "3"]),
+    "Masters take them in turn. Empty in a region without zones.",
+    ROLLS,
+  ),
+  auditPolicyFile: documented(
+    values.filePath.optional(),
+    "A path from the project's folder. Each master logs to /var/log/kubernetes/audit.log.",
+    ROLLS,
+  ),
   ...inherited,
 });
 
 const pool = section({
-  vmSize: values.vmSize,
-  count: wholeNumber(0, MOST_NODES_IN_A_POOL, 3),
-  kubernetesVersion: values.version("1.35.9").optional(),
-  availabilityZones: values.zones.default([]),
-  osDiskSizeGB: wholeNumber(30, 4095, 128).default(128),
-  nodeLabels: values.labels.default({}),
-  nodeTaints: values.taints.default([]),
+  vmSize: documented(values.vmSize, "The workers' size.", ROLLS),
+  count: documented(
+    wholeNumber(0, MOST_NODES_IN_A_POOL, 3),
+    `0 to ${MOST_NODES_IN_A_POOL} workers, as far as the network has room.`,
+  ),
+  kubernetesVersion: documented(values.version("1.35.9").optional(), "Holds the pool back, by up to three minors.", {
+    ...ROLLS,
+    otherwise: "the cluster's",
+  }),
+  availabilityZones: documented(values.zones.prefault([]), "Azure spreads the workers over them.", ROLLS),
+  osDiskSizeGB: documented(wholeNumber(30, 4095, 128).prefault(128), "The size of each worker's disk.", ROLLS),
+  nodeLabels: documented(values.labels.prefault({}), "Baton adds baton/pool.", ROLLS),
+  nodeTaints: documented(values.taints.prefault([]), "Each as KEY=VALUE:EFFECT.", ROLLS),
   ...inherited,
 });
 
@@ -59,22 +130,37 @@ const nodePools = named(values.entryName, pool, "{ general: { vmSize: Standard_D
   { error: `a cluster has from 1 to ${MOST_POOLS} pools. Declare that many.` },
 );
 
+const authorizedIpRanges = list(values.range(0, 32, "203.0.113.0/24"), "[203.0.113.0/24]").prefault([]);
+
 /** Every key under `baton:`, and the location. */
 export const stackSchema = section({
-  location: values.location,
-  clusterName: values.clusterName,
-  kubernetesVersion: values.version("1.35.9"),
+  location: documented(values.location, "The region.", FIXED),
+  kubernetesVersion: documented(
+    values.version("1.35.9"),
+    "All three parts, in quotes. Changing it is the upgrade.",
+    ROLLS,
+  ),
   componentVersions: section({
-    etcd: values.version("3.6.17").optional(),
-    containerd: values.version("2.3.4").optional(),
+    etcd: documented(values.version("3.6.17").optional(), "Another patch of the pinned minor. Masters only.", PINNED),
+    containerd: documented(values.version("2.3.4").optional(), "For every machine.", PINNED),
   }).prefault({}),
+  clusterName: documented(
+    values.clusterName,
+    "Up to 40 lower-case letters, digits and hyphens. The resource group is baton-NAME.",
+    { ...FIXED, otherwise: "the stack's name, made to fit" },
+  ),
   network: network.prefault({}),
   apiServer: section({
-    authorizedIpRanges: list(values.range(0, 32, "203.0.113.0/24"), "[203.0.113.0/24]").default([]),
+    authorizedIpRanges: documented(authorizedIpRanges, "Who may reach the endpoint. Include whatever runs pulumi.", {
+      otherwise: "everyone",
+    }),
   }).prefault({}),
   controlPlane: controlPlane.prefault({}),
-  nodePools,
-  poolOrder: list(values.entryName, "[system, apps]").default([]),
+  nodePools: documented(nodePools, `1 to ${MOST_POOLS} pools, by name. A renamed pool is a new pool.`),
+  poolOrder: documented(
+    list(values.entryName, "[system, apps]").prefault([]),
+    "These pools roll in turn, then the rest side by side.",
+  ),
   ...inherited,
 });
 

@@ -4,13 +4,13 @@ import { parseVirtualNetworkId, POOL_LABEL } from "../names";
 import { imageReferenceOf } from "../node-image";
 import { DEFAULT_NODE_IMAGE } from "../releases";
 import type { Taint } from "../spec";
-import { asNumber, field, type Field, list, named, Refused, text } from "./fields";
+import { asNumber, type Field, field, list, named, NUMBER, Refused, STRING, text } from "./fields";
 
 const THREE_PARTS = /^v?((?:0|[1-9]\d{0,5})\.(?:0|[1-9]\d{0,5})\.(?:0|[1-9]\d{0,5}))$/;
 
 export function version(example: string): Field<string> {
   const remedy = `Write all three parts in quotes, such as "${example}".`;
-  return field((value) => {
+  return field({ type: "string", pattern: THREE_PARTS.source }, (value) => {
     if (typeof value === "number") return new Refused(`YAML read it as a number (so 1.30 becomes 1.3). ${remedy}`);
     const typed = typeof value === "string" ? value.trim() : "";
     if (/^v?\d+\.\d+\.\d+[-+]/.test(typed)) return new Refused(`Baton runs only final releases. ${remedy}`);
@@ -21,7 +21,7 @@ export function version(example: string): Field<string> {
   });
 }
 
-export const location = field((value) => {
+export const location = field(STRING, (value) => {
   const name = typeof value === "string" ? value.replaceAll(" ", "").toLowerCase() : "";
   return /^[a-z][a-z0-9]+$/.test(name) ? name : new Refused("it must be an Azure region. Set one, such as westeurope.");
 });
@@ -43,7 +43,7 @@ export const vmSize = text(
   "it must be an Azure VM size. Set one, such as Standard_D4ds_v5.",
 );
 
-export const nodeImage = field((value) =>
+export const nodeImage = field(STRING, (value) =>
   typeof value === "string" && imageReferenceOf(value)
     ? value
     : new Refused(`it must be a URN or the id of a gallery image's version. Set one, such as ${DEFAULT_NODE_IMAGE}.`),
@@ -53,12 +53,12 @@ export const zones = list(text(/^[1-3]$/, "zones are numbered 1 to 3. Use one of
   (typed) => [...new Set(typed)].sort(),
 );
 
-export const masterCount = field((value) =>
+export const masterCount = field({ enum: [1, 3, 5, "1", "3", "5"] }, (value) =>
   [1, 3, 5].includes(asNumber(value)) ? asNumber(value) : new Refused("etcd needs an odd count. Set 1, 3 or 5."),
 );
 
 export function range(widest: number, narrowest: number, example: string): Field<string> {
-  return field((value) => {
+  return field(STRING, (value) => {
     if (typeof value !== "string" || !isRange(value)) {
       return new Refused(`it must be an IPv4 range in CIDR form. Write it like ${example}.`);
     }
@@ -70,7 +70,7 @@ export function range(widest: number, narrowest: number, example: string): Field
   });
 }
 
-export const surge = field<number | string>((value) => {
+export const surge = field<number | string>(NUMBER, (value) => {
   if (typeof value === "string" && /^([1-9]\d?|100)%$/.test(value)) return value;
   const count = asNumber(value);
   if (Number.isInteger(count) && count >= 1) return count;
@@ -79,13 +79,13 @@ export const surge = field<number | string>((value) => {
 
 const MINUTES_IN_A_DAY = 1440;
 
-export const timeoutInMinutes = field((value) =>
+export const timeoutInMinutes = field(NUMBER, (value) =>
   asNumber(value) > 0 && asNumber(value) <= MINUTES_IN_A_DAY
     ? asNumber(value)
     : new Refused(`it must be a number of minutes above 0 and up to ${MINUTES_IN_A_DAY}. Set one, such as 30.`),
 );
 
-export const pauseInMinutes = field((value) =>
+export const pauseInMinutes = field(NUMBER, (value) =>
   asNumber(value) >= 0 && asNumber(value) <= MINUTES_IN_A_DAY
     ? asNumber(value)
     : new Refused(`it must be a number of minutes from 0 to ${MINUTES_IN_A_DAY}. Set one, such as 5.`),
@@ -116,7 +116,7 @@ const LABEL_KEY = `((?=[^/]{1,253}/)${DNS_LABEL}(\\.${DNS_LABEL})*/)?${LABEL_VAL
 const KUBERNETES_PREFIX = /^([^/]*\.)?(kubernetes|k8s)\.io\//;
 const KUBELET_PREFIX = /^([^/]*\.)?(kubelet|node)\.kubernetes\.io\//;
 
-const labelKey = field((value) => {
+const labelKey = field(STRING, (value) => {
   if (typeof value !== "string" || !new RegExp(`^${LABEL_KEY}$`).test(value)) {
     return new Refused(
       "a label's name is an optional DNS prefix and up to 63 letters, digits, -, _ and dots. Rename it.",
@@ -141,7 +141,7 @@ const TAINT = new RegExp(
   `^(?<key>${LABEL_KEY})(=(?<value>${LABEL_VALUE})?)?:(?<effect>NoSchedule|PreferNoSchedule|NoExecute)$`,
 );
 
-const taint = field<Taint>((typed) => {
+const taint = field<Taint>(STRING, (typed) => {
   const { key, value, effect } = (typeof typed === "string" ? TAINT.exec(typed)?.groups : undefined) ?? {};
   if (!key || !effect) {
     return new Refused(
@@ -168,7 +168,7 @@ export type Deferred = { readonly apply: unknown } | { readonly then: unknown };
 export const VIRTUAL_NETWORK_ID_RULE =
   "it must be a vnet's whole id. Write it like /subscriptions/ID/resourceGroups/GROUP/providers/Microsoft.Network/virtualNetworks/NAME.";
 
-export const virtualNetworkId = field<string | Deferred>((value) => {
+export const virtualNetworkId = field<string | Deferred>(STRING, (value) => {
   if (typeof value === "string" && parseVirtualNetworkId(value)) return value;
   const { apply, then } = Object(value) as { apply?: unknown; then?: unknown };
   return typeof apply === "function" || typeof then === "function"

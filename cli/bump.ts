@@ -1,0 +1,53 @@
+import { existsSync, readdirSync, writeFileSync } from "node:fs";
+import { Failure } from "../hooks/failure";
+import { bump as bumpText } from "../model/bump";
+import { checkStackFile } from "../model/check";
+import { errorsIn, type Finding } from "../model/finding";
+import { decode, encodingOf } from "../model/stack-file";
+import { locate } from "./check";
+import { loadStackFile, readBytes } from "./files";
+import { Pulumi } from "./pulumi";
+
+/** Writes the file only if `baton check` passes the change. */
+export async function bump(step: "patch" | "minor", options: { stack?: string }): Promise<boolean> {
+  const path = await stackFileOf(options.stack);
+  const input = loadStackFile(path);
+  const refuse = (findings: readonly Finding[]): boolean => {
+    console.error([...findings.map((finding) => locate(path, finding)), "Nothing was changed."].join("\n"));
+    return false;
+  };
+  const wrongAlready = errorsIn(checkStackFile(input));
+  if (wrongAlready.length > 0) return refuse(wrongAlready);
+  const result = bumpText(input.file, step);
+  if ("refusal" in result) throw new Failure("no-bump", result.refusal);
+  if (result.changes.length === 0) {
+    console.log(
+      `${path} already has the newest patch that this release of Baton knows. A later one can be set by hand.`,
+    );
+    return true;
+  }
+  const illegal = errorsIn(checkStackFile({ ...input, from: input.file, file: input.parse(result.text) }));
+  if (illegal.length > 0) return refuse(illegal);
+  writeFileSync(path, encodeLike(readBytes(path), result.text));
+  for (const { path: key, from, to } of result.changes) console.log(`${path}: ${key} ${from} -> ${to}`);
+  return true;
+}
+
+async function stackFileOf(stack: string | undefined): Promise<string> {
+  const files = readdirSync(".").filter((name) => /^Pulumi\..+\.ya?ml$/.test(name));
+  if (!stack && files[0] && files.length === 1) return files[0];
+  const name = (stack ?? (files.length > 0 ? await new Pulumi(undefined).selectedStack() : "")).split("/").at(-1);
+  const path = [`Pulumi.${name}.yaml`, `Pulumi.${name}.yml`].find(existsSync);
+  if (path) return path;
+  const remedy =
+    files.length > 0 ? `Use --stack to name one of: ${files.join(", ")}` : "Run this in the project's folder";
+  throw new Failure("no-file", `This folder has no stack file${name ? ` for ${name}` : ""}.`, remedy);
+}
+
+function encodeLike(original: Buffer, text: string): Buffer {
+  const encoding = encodingOf(original);
+  if (encoding === "utf-16le") return Buffer.from(`\uFEFF${text}`, "utf16le");
+  if (encoding === "utf-16be") return Buffer.from(`\uFEFF${text}`, "utf16le").swap16();
+  const hadMark = original.toString() !== decode(original);
+  return Buffer.from(hadMark ? `\uFEFF${text}` : text);
+}

@@ -1,0 +1,40 @@
+// A stack file and its surroundings, read from disk.
+import { existsSync, readFileSync, statSync } from "node:fs";
+import { basename, dirname, join, resolve } from "node:path";
+import { Failure } from "../hooks/failure";
+import type { CheckInput } from "../model/check";
+import { decode, LARGEST_FILE, StackFile } from "../model/stack-file";
+
+export function readBytes(path: string): Buffer {
+  const stats = statSync(path, { throwIfNoEntry: false });
+  if (!stats || stats.isDirectory())
+    throw new Failure("no-file", `There is no file ${path}.`, "Name a stack file, such as Pulumi.dev.yaml");
+  // A pipe, as in --from <(git show ...), has no size until it is read.
+  const bytes = stats.size > LARGEST_FILE ? undefined : readFileSync(path);
+  if (bytes && bytes.length <= LARGEST_FILE) return bytes;
+  throw new Failure(
+    "too-large",
+    `${path} is over ${LARGEST_FILE / 1e6} MB, the most that Baton reads.`,
+    "Check that it is the right file",
+  );
+}
+
+/** Everything that a check of this file needs, apart from an older version of it. */
+export function loadStackFile(path: string): CheckInput & { parse(text: string): StackFile } {
+  const folder = dirname(resolve(path));
+  const projectText = ["Pulumi.yaml", "Pulumi.yml"]
+    .map((name) => join(folder, name))
+    .filter(existsSync)
+    .map((file) => decode(readBytes(file)))[0];
+  // Pulumi gives a key without a prefix the project's name.
+  const projectName = /^name:\s*["']?([\w.-]+)/m.exec(projectText ?? "")?.[1];
+  const parse = (text: string): StackFile => new StackFile(text, projectName);
+  return {
+    parse,
+    file: parse(decode(readBytes(path))),
+    project: projectText === undefined ? undefined : parse(projectText),
+    stackName: basename(path).replace(/^Pulumi\.|\.ya?ml$/g, ""),
+    readFile: (named) => decode(readBytes(resolve(folder, named))),
+    now: Date.now(),
+  };
+}

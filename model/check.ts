@@ -1,0 +1,73 @@
+// Every rule that needs no live data.
+import type { ReadFile } from "./audit-policy";
+import { error, type Finding } from "./finding";
+import { defaultClusterName } from "./names";
+import { parseStack } from "./parse";
+import type { Running } from "./plan";
+import { applyRules } from "./rules";
+import { changesToFixedKeys, fixedValuesOf } from "./rules/fixed";
+import type { ClusterSpec } from "./spec";
+import { clusterKeysOf, type StackFile } from "./stack-file";
+
+export interface CheckInput {
+  readonly file: StackFile;
+  /** The file as it was before the change. The cluster is taken to run just that. */
+  readonly from?: StackFile;
+  /** The Pulumi.yaml beside it, whose keys the stack inherits. */
+  readonly project?: StackFile;
+  readonly stackName: string;
+  readonly readFile: ReadFile;
+  readonly now: number;
+}
+
+export function checkStackFile(input: CheckInput): Finding[] {
+  const { file } = input;
+  const located = [...judge(input), ...file.misspeltPrefixes(), ...file.rewrittenNumbers()].map((finding) => ({
+    ...finding,
+    line: finding.line ?? (finding.path ? file.lineOf(finding.path) : undefined),
+  }));
+  return located.sort((a, b) => (a.line ?? 0) - (b.line ?? 0));
+}
+
+function judge(input: CheckInput): readonly Finding[] {
+  const { file, from, now } = input;
+  const wanted = specIn(file, input);
+  if ("findings" in wanted) return wanted.findings;
+  const { spec } = wanted;
+  if (!from) return applyRules({ spec, now });
+  // The old file's audit policy may be gone, and no rule reads it.
+  const old = specIn(from, { ...input, readFile: () => ANY_AUDIT_POLICY });
+  if ("findings" in old) {
+    const unread = old.findings.map(({ message }) =>
+      error("old-file", "", `The change cannot be judged, because in the old file: ${message}`),
+    );
+    return [...unread, ...applyRules({ spec, now })];
+  }
+  const [first, second] = [from, file].map(({ config }) => config["azure-native:subscriptionId"]);
+  const subscriptions =
+    typeof first === "string" && typeof second === "string" ? ([first, second] as const) : (["", ""] as const);
+  return [
+    ...applyRules({ spec, running: runningAs(old.spec), now }),
+    ...changesToFixedKeys(fixedValuesOf(old.spec, subscriptions[0]), fixedValuesOf(spec, subscriptions[1])),
+  ];
+}
+
+const ANY_AUDIT_POLICY = "{ apiVersion: audit.k8s.io/v1, kind: Policy, rules: [{ level: None }] }";
+
+function specIn(file: StackFile, { project, stackName, readFile }: CheckInput): ReturnType<typeof parseStack> {
+  if (file.problems.length > 0) return { findings: file.problems };
+  const keys = clusterKeysOf(file, project);
+  return parseStack({ ...keys, clusterName: keys.clusterName ?? defaultClusterName(stackName) }, readFile);
+}
+
+function runningAs({ controlPlane, nodePools }: ClusterSpec): Running {
+  const pools = Object.entries(nodePools).filter(([, { count }]) => count > 0);
+  return {
+    apiServerVersions: [controlPlane.kubernetesVersion],
+    etcdVersions: [controlPlane.etcdVersion],
+    kubeletVersionsByPool: Object.fromEntries(pools.map(([name, pool]) => [name, [pool.kubernetesVersion]])),
+    masterCount: controlPlane.count,
+    quorum: { voters: controlPlane.count, present: controlPlane.count },
+    suspectWorkers: {},
+  };
+}
