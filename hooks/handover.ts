@@ -5,6 +5,7 @@ import type { PlanContext } from "./context";
 import { asFailure, Failure } from "./failure";
 import { runHealthCheck } from "./health-check";
 import { bootMaster } from "./join";
+import { removeMember } from "./membership";
 import { proveMaster } from "./prove-master";
 import { changeRecord, readRecord } from "./records";
 import { retireMaster } from "./retire-master";
@@ -50,11 +51,17 @@ async function discard(
 ): Promise<void> {
   try {
     await changeRecord(context, (current) => withCondemned(current, successor.name));
-    if (record.founded && !record.restore)
-      await watching(context, (live) => retireMaster(context, live, successor.name));
+    if (record.founded && !record.restore) await retireWithItsLearner(context, successor.name);
     else await context.cloud.deleteVm(successor.name);
     failure.undone.push(`${successor.name} was deleted, and its log kept.`);
   } catch (thrown) {
     failure.undone.push(`Nothing: ${successor.name} could not be removed (${asFailure(thrown).message}).`);
   }
+}
+
+// kubeadm adds the member before it can start, and a member that never started has no name.
+async function retireWithItsLearner(context: PlanContext, name: string): Promise<void> {
+  await watching(context, (live) => retireMaster(context, live, name));
+  const others = (await context.cloud.listVms()).filter((vm) => !vm.stopped).map((vm) => vm.name);
+  await removeMember(context, { name: "" }, others);
 }

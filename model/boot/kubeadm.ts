@@ -80,7 +80,12 @@ function apiServerSettings({ controlPlane }: ClusterSpec): Document {
 
 function timeouts({ controlPlane }: ClusterSpec): Document {
   const limit = `${Math.ceil(controlPlane.upgradeSettings.readyTimeoutInMinutes * 60)}s`;
-  return { kubeletHealthCheck: limit, controlPlaneComponentHealthCheck: limit, tlsBootstrap: limit };
+  return {
+    kubeletHealthCheck: limit,
+    controlPlaneComponentHealthCheck: limit,
+    tlsBootstrap: limit,
+    etcdAPICall: limit,
+  };
 }
 
 /** kubeadm first probes a new component after ten seconds, then every ten. This allows as long, but notices sooner. */

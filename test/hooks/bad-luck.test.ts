@@ -74,3 +74,12 @@ test("a master is not judged to be outside etcd because etcd could not be asked"
     [],
   );
 });
+
+test("a successor whose join added a learner that never started takes it along", async () => {
+  const world = new World(OLD);
+  await world.begin(QUICK);
+  world.faults.failingScript = "kubeadm";
+  world.before("ran kubeadm", () => world.members.push({ id: "7", name: "", isLearner: true }));
+  await assert.rejects(world.fill("master-0"), { kind: "boot-failed" });
+  assert.equal(world.members.length, 3);
+});
