@@ -22,8 +22,16 @@ export function stopApiServerScript(): MachineScript {
   return { text, secrets: {} };
 }
 
+/** Within the 4 KB that Azure returns: every step's name, the end of the boot log, and the end of the kubelet's. */
 export function printLogsScript(): MachineScript {
-  return { text: `#!/bin/bash\ntail -c 2000 ${BOOT_LOG}\necho "kubelet:"\n${PRINT_KUBELET_LOG}\n`, secrets: {} };
+  const lines = [
+    `grep -E '^[0-9:]{8} ' ${BOOT_LOG} | tail -n 16`,
+    "echo ...",
+    `tail -n 12 ${BOOT_LOG} | tail -c 1400`,
+    "echo kubelet:",
+    PRINT_KUBELET_LOG,
+  ];
+  return { text: `#!/bin/bash\n${lines.join("\n")}\n`, secrets: {} };
 }
 
 /** Needs no API server. Ends once this master is ready again, or has waited a minute for the others to be renewed too. */

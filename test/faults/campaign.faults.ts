@@ -1,4 +1,4 @@
-// Each seed is one whole upgrade of three masters and a pool, hit by one fault at one moment and rerun until it is done.
+// Each seed is one upgrade, hit by one fault at one moment and rerun until it is done.
 // SEEDS=7 replays a seed, and SEEDS=31-60 tries others.
 import assert from "node:assert/strict";
 import { createHash } from "node:crypto";
@@ -74,41 +74,49 @@ function seedsToRun() {
   });
 }
 
+function trialOf(seed) {
+  const draw = (what, below) => createHash("sha256").update(`${seed} ${what}`).digest().readUInt32BE() % below;
+  const [stage, line, within] = MOMENTS[seed % MOMENTS.length];
+  const [fault, inject] = FAULTS[seed % FAULTS.length];
+  // One master is the harder case for quorum, since etcd has two voters while it is replaced. But it cannot lose one.
+  const masters = fault === "a master lost" || (/join|retirement/.test(stage) && draw("masters", 2)) ? 3 : 1;
+  const moment = new RegExp(line.source.replace("master-N", `master-${draw("slot", masters)}`));
+  // A fault that comes during the pool's roll would find new masters no different from old ones.
+  const rollsMasters = !line.source.startsWith("apps");
+  return { seed, draw, stage, fault, inject, masters, moment, rollsMasters, delay: draw("delay", within * 1000) };
+}
+
 describe("the fault campaign", () => {
   const scenario = new Scenario("campaign");
-  let [upgrades, settled] = [0, {}];
-  let isSound = false;
+  let [version, settled] = [VERSIONS[0], {}];
+  let soundMasters = 0;
   after(() => scenario.stop());
 
   // A seed that fails may leave the cluster in any state, so the next one gets its own.
-  const requireSoundCluster = async () => {
-    if (isSound) return;
-    await scenario.start({
-      masters: 3,
-      version: VERSIONS[0],
-      kubernetesVersions: VERSIONS,
-      config: { "baton:upgradeSettings": { readyTimeoutInMinutes: 1.5 } },
-    });
+  const requireSoundCluster = async (masters) => {
+    if (soundMasters === masters) return;
+    const config = { "baton:upgradeSettings": { readyTimeoutInMinutes: 1.5 } };
+    await scenario.start({ masters, version, kubernetesVersions: VERSIONS, config });
     await scenario.build();
     await deployWeb(scenario.cluster);
-    [upgrades, settled] = [0, await scenario.census()];
+    settled = await scenario.census();
   };
 
-  for (const seed of seedsToRun()) {
-    const draw = (what, below) => createHash("sha256").update(`${seed} ${what}`).digest().readUInt32BE() % below;
-    const [stage, line, within] = MOMENTS[seed % MOMENTS.length];
-    const [fault, inject] = FAULTS[seed % FAULTS.length];
-    it(`seed ${seed}: ${fault} during ${stage}`, async (t) => {
-      await requireSoundCluster();
-      isSound = false;
+  const trials = seedsToRun()
+    .map(trialOf)
+    .sort((a, b) => a.masters - b.masters);
+  for (const { seed, draw, stage, fault, inject, masters, moment, rollsMasters, delay } of trials) {
+    it(`seed ${seed}: ${fault} during ${stage}, with ${masters === 1 ? "one master" : "three masters"}`, async (t) => {
+      await requireSoundCluster(masters);
+      soundMasters = 0;
       await awaitDeployment(scenario.cluster, "web");
-      const [version, lost] = [VERSIONS[++upgrades % 2], []];
-      scenario.stack.set({ kubernetesVersion: version });
+      const [outdated, lost] = [await scenario.machineNames(rollsMasters ? "" : "apps-"), []];
+      if (rollsMasters) version = VERSIONS.find((other) => other !== version);
+      scenario.stack.set({ kubernetesVersion: version, "nodePools.apps.nodeLabels": { seed: `${seed}` } });
       const stopWatching = await startWatcher(scenario.sandbox, scenario.cluster);
 
-      const moment = new RegExp(line.source.replace("master-N", `master-${draw("slot", 3)}`));
       let update = await scenario.upAndAt(moment, async (child) => {
-        await setTimeout(draw("delay", within * 1000));
+        await setTimeout(delay);
         await inject(scenario, { child, draw, lost });
       });
       const stops = [];
@@ -122,12 +130,16 @@ describe("the fault campaign", () => {
       await scenario.fault("clear");
 
       // The first exit 0 must already be the end.
-      await scenario.assertWhole(version, 3, 2);
+      const { machines } = await scenario.assertWhole(version, masters, 2);
+      assert.deepEqual(
+        machines.filter(({ name }) => outdated.includes(name)),
+        [],
+      );
       assert.deepEqual(await stopWatching(lost), []);
       assert.deepEqual(await scenario.census(), settled);
       assert.deepEqual(await scenario.stack.preview(), []);
       t.diagnostic(`done in run ${stops.length + 1}${stops.length > 0 ? `, after ${stops.join(", ")}` : ""}`);
-      isSound = true;
+      soundMasters = masters;
     });
   }
 });
