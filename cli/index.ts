@@ -46,6 +46,9 @@ function commands(): Command {
     .addArgument(new Argument("<step>").choices(["patch", "minor"]))
     .option("-s, --stack <name>", "the stack, if the folder has several")
     .action(async (step, options) => exitWith(await (await import("./bump.js")).bump(step, options)));
+  onStack("plan", "print the preview's report as Markdown, for a pull request; exit 1 if it is refused")
+    .option("--json", "print JSON")
+    .action(async (options) => exitWith(await (await import("./plan.js")).plan(options)));
   onStack("status", "live versions, health, progress, certificate expiry and snapshot age; exit 1 if action is due")
     .option("--json", "print JSON")
     .action(async (options) => exitWith(await (await import("./status.js")).status(options)));

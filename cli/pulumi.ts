@@ -48,10 +48,29 @@ export class Pulumi {
     );
   }
 
-  private async capture(args: readonly string[], input?: string): Promise<string> {
-    const child = spawn("pulumi", this.withStack([...args, "--non-interactive"]));
+  /** Gives its errors, of which a preview that failed has at least one. */
+  async preview(variables: Readonly<Record<string, string>>): Promise<string[]> {
+    const [status, output, errors] = await this.run(["preview", "--json", "--color=never"], undefined, variables);
+    if (status === 0) return [];
+    const { diagnostics = [] } = JSON.parse(output.startsWith("{") ? output : "{}") as {
+      diagnostics?: { severity: string; message: string }[];
+    };
+    const messages = diagnostics.filter(({ severity }) => severity === "error").map(({ message }) => message);
+    return (messages.length > 0 ? messages : [errors || "pulumi preview failed."]).map((message) =>
+      message.trim().replace(/^error: /, ""),
+    );
+  }
+
+  private run(args: readonly string[], input?: string, variables = {}): Promise<[number | null, string, string]> {
+    const child = spawn("pulumi", this.withStack([...args, "--non-interactive"]), {
+      env: { ...process.env, ...variables },
+    });
     child.stdin.on("error", () => undefined).end(input);
-    const [status, output, errors] = await Promise.all([this.exitOf(child), text(child.stdout), text(child.stderr)]);
+    return Promise.all([this.exitOf(child), text(child.stdout), text(child.stderr)]);
+  }
+
+  private async capture(args: readonly string[], input?: string): Promise<string> {
+    const [status, output, errors] = await this.run(args, input);
     if (status === 0) return output;
     throw new Error(`pulumi ${args.slice(0, 2).join(" ")} failed: ${errors.trim().replace(/^error: /, "")}`);
   }

@@ -12,10 +12,30 @@ export interface ClusterArgs extends InheritedArgs {
   /** Fixes between Kubernetes patches. @default the release table's */
   readonly componentVersions?: { readonly etcd?: string; readonly containerd?: string };
   readonly network?: NetworkArgs;
-  readonly apiServer?: { readonly authorizedIpRanges?: readonly string[] };
+  readonly apiServer?: ApiServerArgs;
   readonly controlPlane?: ControlPlaneArgs;
   /** These pools roll in turn, then the rest side by side. */
   readonly poolOrder?: readonly string[];
+  readonly waivers?: Readonly<Record<string, WaiverArgs>>;
+}
+
+export interface ApiServerArgs {
+  /** @default "public" */
+  readonly access?: "public" | "private";
+  /** For a public endpoint. @default everyone */
+  readonly authorizedIpRanges?: readonly string[];
+  /** For a private endpoint. @default the subnet's first address */
+  readonly privateIpAddress?: string;
+}
+
+/** Sets one rule aside for one object. */
+export interface WaiverArgs {
+  readonly rule: string;
+  /** As the refusal names it. */
+  readonly target: string;
+  readonly reason: string;
+  /** Its last day, such as "2027-01-31". */
+  readonly expires: string;
 }
 
 /** The control plane or a pool may repeat these. The nearer value wins, field by field. */
@@ -67,6 +87,12 @@ export interface ControlPlaneArgs extends InheritedArgs {
   readonly availabilityZones?: readonly string[];
   /** A path from the project's folder. Each master then logs to /var/log/kubernetes/audit.log. */
   readonly auditPolicyFile?: string;
+  /** Flags, by their names without the dashes in front. */
+  readonly apiServerArgs?: Readonly<Record<string, string>>;
+  readonly controllerManagerArgs?: Readonly<Record<string, string>>;
+  readonly schedulerArgs?: Readonly<Record<string, string>>;
+  /** Fields of KubeletConfiguration. */
+  readonly kubeletConfig?: Readonly<Record<string, unknown>>;
 }
 
 export interface NodePoolArgs extends InheritedArgs {
@@ -81,4 +107,6 @@ export interface NodePoolArgs extends InheritedArgs {
   readonly nodeLabels?: Readonly<Record<string, string>>;
   /** Each as KEY=VALUE:EFFECT. */
   readonly nodeTaints?: readonly string[];
+  /** Fields of KubeletConfiguration. */
+  readonly kubeletConfig?: Readonly<Record<string, unknown>>;
 }

@@ -14,6 +14,7 @@ import type { ClusterArgs } from "./args";
 import { readProjectFile } from "./config";
 import { ControlPlane } from "./control-plane";
 import { PlanHooks } from "./commands";
+import { type Guarded, guardFoundation } from "./guard";
 import { Identities } from "./identities";
 import type { MachineContext } from "./machine";
 import { Network } from "./network";
@@ -30,6 +31,7 @@ interface Foundation {
   readonly placement: Placement;
   readonly network: Network;
   readonly identities: Identities;
+  readonly storage: Storage;
   readonly teardown: pulumi.Resource;
 }
 
@@ -59,9 +61,12 @@ export class Cluster extends pulumi.ComponentResource {
     const target = this.targetOf(spec);
     const keysJson = declareKeys(name, target, this);
     const keys = keysJson.apply((json) => JSON.parse(json) as ClusterKeys);
-    const { plan, carrier, allowed } = declarePlan(name, { spec, target, keys: keysJson }, this);
-    const { placement, network, identities, teardown } = this.foundation(name, spec, target, allowed);
-    this.peerings(name, spec, peerings, network);
+    const { plan, sighting, carrier, allowed } = declarePlan(name, { spec, peerings, target, keys: keysJson }, this);
+    const { placement, network, identities, storage, teardown } = this.foundation(name, spec, target, allowed);
+    guardFoundation(spec, sighting, {
+      parts: { vnet: network.virtualNetwork.id, subnet: network.subnet.id, storage: storage.accountId },
+      peerings: this.peerings(name, spec, peerings, network),
+    });
 
     const hooks = new PlanHooks(target, keysJson, plan.id);
     const variables = { plan: pulumi.jsonStringify(plan) };
@@ -149,7 +154,7 @@ export class Cluster extends pulumi.ComponentResource {
       ...child,
       dependsOn: [network, identities, storage],
     });
-    return { placement, network, identities, teardown };
+    return { placement, network, identities, storage, teardown };
   }
 
   private peerings(
@@ -157,7 +162,8 @@ export class Cluster extends pulumi.ComponentResource {
     spec: ClusterSpec,
     peerings: Readonly<Record<string, PeeringSpec>>,
     network: Network,
-  ): void {
+  ): Guarded["peerings"] {
+    const ids: Record<string, pulumi.Output<string>> = {};
     // In turn: a vnet takes one write at a time.
     let previous: pulumi.Resource = network.subnet;
     for (const [peeringName, peering] of Object.entries(peerings).sort(([a], [b]) => (a < b ? -1 : 1))) {
@@ -168,8 +174,10 @@ export class Cluster extends pulumi.ComponentResource {
         peeringName,
         reversePeeringName: resourceGroupNameOf(spec.clusterName),
       };
-      previous = new Peering(`${name}-${peeringName}`, args, { parent: this, dependsOn: previous });
+      const link: Peering = new Peering(`${name}-${peeringName}`, args, { parent: this, dependsOn: previous });
+      [previous, ids[peeringName]] = [link, link.id];
     }
+    return ids;
   }
 
   /** Those in `poolOrder` in turn, then the rest side by side. */

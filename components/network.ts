@@ -1,8 +1,9 @@
 import * as network from "@pulumi/azure-native/network";
+import type { input } from "@pulumi/azure-native/types";
 import * as pulumi from "@pulumi/pulumi";
 import { machineSubnetOf } from "../model/addresses";
 import { PROBE_INTERVAL_SECONDS } from "../model/boot/kubeadm";
-import { API_PORT } from "../model/names";
+import { API_PORT, MACHINE_SUBNET, virtualNetworkNameOf } from "../model/names";
 import type { ClusterSpec } from "../model/spec";
 import type { Placement } from "./placement";
 
@@ -11,6 +12,8 @@ const BALANCER = "baton.api";
 const API = "api";
 // The cloud provider's own rules start at 500.
 const API_RULE_PRIORITY = 100;
+
+type Frontend = input.network.FrontendIPConfigurationArgs;
 
 export interface NetworkArgs {
   readonly spec: ClusterSpec;
@@ -36,7 +39,7 @@ export class Network extends pulumi.ComponentResource {
       name,
       {
         ...placement,
-        virtualNetworkName: `vnet-${spec.clusterName}`,
+        virtualNetworkName: virtualNetworkNameOf(spec.clusterName),
         addressSpace: { addressPrefixes: [spec.network.addressPrefix] },
       },
       child,
@@ -58,7 +61,7 @@ export class Network extends pulumi.ComponentResource {
       {
         resourceGroupName,
         virtualNetworkName: this.virtualNetwork.name,
-        subnetName: "machines",
+        subnetName: MACHINE_SUBNET,
         addressPrefix: machineSubnetOf(spec.network.addressPrefix),
         networkSecurityGroup: { id: this.securityGroup.id },
         routeTable: { id: this.routeTable.id },
@@ -67,10 +70,11 @@ export class Network extends pulumi.ComponentResource {
       },
       child,
     );
-    const frontend = this.publicAddress(`${name}-api`, API, placement);
+    const { address, frontend } = this.apiFrontend(name, spec, placement);
     const balancer = this.apiBalancer(name, placement, resourceGroupId, frontend);
-    this.admitApiClients(name, spec, placement, addressOf(outbound));
-    this.apiAddress = addressOf(frontend);
+    // Azure's default rules already admit the vnet and its peers.
+    if (!spec.privateIpAddress) this.admitApiClients(name, spec, placement, addressOf(outbound));
+    this.apiAddress = address;
     this.apiBackendPoolId = pulumi.interpolate`${balancer.id}/backendAddressPools/${API}`;
     this.registerOutputs();
   }
@@ -80,11 +84,28 @@ export class Network extends pulumi.ComponentResource {
     return new network.PublicIPAddress(name, args, { parent: this });
   }
 
+  private apiFrontend(
+    name: string,
+    { privateIpAddress }: ClusterSpec,
+    placement: Placement,
+  ): { address: pulumi.Output<string>; frontend: Frontend } {
+    if (privateIpAddress) {
+      const frontend = {
+        subnet: { id: this.subnet.id },
+        privateIPAllocationMethod: "Static",
+        privateIPAddress: privateIpAddress,
+      };
+      return { address: pulumi.output(privateIpAddress), frontend };
+    }
+    const publicAddress = this.publicAddress(`${name}-api`, API, placement);
+    return { address: addressOf(publicAddress), frontend: { publicIPAddress: { id: publicAddress.id } } };
+  }
+
   private apiBalancer(
     name: string,
     placement: Placement,
     groupId: pulumi.Output<string>,
-    frontend: network.PublicIPAddress,
+    frontend: Frontend,
   ): network.LoadBalancer {
     const own = (kind: string): { id: pulumi.Output<string> } => ({
       id: pulumi.interpolate`${groupId}/providers/Microsoft.Network/loadBalancers/${BALANCER}/${kind}/${API}`,
@@ -113,7 +134,7 @@ export class Network extends pulumi.ComponentResource {
       ...placement,
       loadBalancerName: BALANCER,
       sku: { name: "Standard" },
-      frontendIPConfigurations: [{ name: API, publicIPAddress: { id: frontend.id } }],
+      frontendIPConfigurations: [{ name: API, ...frontend }],
       backendAddressPools: [{ name: API }],
       probes: [probe],
       loadBalancingRules: [rule],

@@ -16,18 +16,21 @@ export interface PeeringArgs extends RemoteNetworkArgs {
 
 /** Both sides of a link between two vnets. Make it depend on every subnet: Azure refuses to peer a vnet that is being written. */
 export class Peering extends pulumi.ComponentResource {
+  /** Of the link in this vnet. */
+  readonly id: pulumi.Output<string>;
+
   constructor(name: string, args: PeeringArgs, opts: pulumi.ComponentResourceOptions = {}) {
     super("baton:index:Peering", name, {}, opts);
     const { useRemoteGateways = false, createReversePeering = true } = args;
     const own = this.parse("virtualNetworkId", args.virtualNetworkId);
     const remote = this.parse("remoteVirtualNetworkId", args.remoteVirtualNetworkId);
-    const link = { allowVirtualNetworkAccess: true, allowForwardedTraffic: true };
+    const traffic = { allowVirtualNetworkAccess: true, allowForwardedTraffic: true };
     // The remote side comes first: it must offer its gateways before this side may use them.
     const reverse = createReversePeering
       ? new VirtualNetworkPeering(
           `${name}-reverse`,
           {
-            ...link,
+            ...traffic,
             resourceGroupName: pulumi
               .all([own, remote])
               .apply(([here, there]) => this.groupInSameSubscription(here, there)),
@@ -39,10 +42,10 @@ export class Peering extends pulumi.ComponentResource {
           { parent: this },
         )
       : undefined;
-    new VirtualNetworkPeering(
+    const link = new VirtualNetworkPeering(
       name,
       {
-        ...link,
+        ...traffic,
         resourceGroupName: own.resourceGroupName,
         virtualNetworkName: own.name,
         virtualNetworkPeeringName: args.peeringName,
@@ -52,6 +55,7 @@ export class Peering extends pulumi.ComponentResource {
       // Azure cannot point a link at another vnet.
       { parent: this, dependsOn: reverse, replaceOnChanges: ["remoteVirtualNetwork"], deleteBeforeReplace: true },
     );
+    this.id = link.id;
     this.registerOutputs();
   }
 

@@ -1,89 +1,88 @@
 import { randomUUID } from "node:crypto";
+import { appendFileSync } from "node:fs";
 import { local } from "@pulumi/command";
 import * as pulumi from "@pulumi/pulumi";
-import { describeFinding, describeRefusal, errorsIn, type Finding } from "../model/finding";
-import { HOOK_VARIABLES, hookCommand, type HookTarget } from "../model/hook-call";
-import type { ObserveResult } from "../model/observation";
-import { makePlan, type Plan, summarise } from "../model/plan";
-import { describeRepairs } from "../model/report";
-import { applyRules } from "../model/rules";
+import { changeOf, intentOf } from "../model/change";
+import { describeFinding, describeRefusal, type Finding } from "../model/finding";
+import { HOOK_VARIABLES, type HookTarget, REPORT_FILE_VARIABLE } from "../model/hook-call";
+import type { Sighting } from "../model/observation";
+import type { Plan } from "../model/plan";
+import { findingsIn, makeReport, type Report } from "../model/report";
+import { reportAsText } from "../model/report/text";
+import { planToCarry } from "../model/review";
 import { changesToFixedKeys, type FixedValues, fixedValuesOf } from "../model/rules/fixed";
+import type { PeeringSpec } from "../model/schema/stack";
 import type { ClusterSpec } from "../model/spec";
+import { isMadeAnew } from "./guard";
+import { observe } from "./observe";
 import { refuse } from "./refuse";
 
 export interface PlanArgs {
   readonly spec: ClusterSpec;
+  readonly peerings: Readonly<Record<string, PeeringSpec>>;
   readonly target: pulumi.Output<HookTarget>;
   readonly keys: pulumi.Output<string>;
 }
 
 export interface DeclaredPlan {
   readonly plan: pulumi.Output<Plan>;
+  readonly sighting: pulumi.Output<Sighting>;
   /** The Command that carries the plan, for the policy pack to judge. */
   readonly carrier: pulumi.Resource;
   /** For `dependsOn`. It never resolves if a rule refuses the plan, so nothing that waits on it is touched. */
   readonly allowed: pulumi.Output<pulumi.Resource[]>;
 }
 
-export function declarePlan(name: string, { spec, target, keys }: PlanArgs, parent: pulumi.Resource): DeclaredPlan {
-  const nonce = randomUUID();
-  const observation = observe(target, keys, parent).apply(async (result: ObserveResult) => {
-    if (result.state === "error") return refuse(`${result.message}\nNothing was changed.`);
-    return result.state === "observed" ? result.observation : undefined;
-  });
-  const plan = observation.apply((observed) => makePlan(spec, observed, nonce));
+export function declarePlan(
+  name: string,
+  { spec, peerings, target, keys }: PlanArgs,
+  parent: pulumi.Resource,
+): DeclaredPlan {
+  const intent = intentOf(spec, peerings, randomUUID());
+  const sighting = observe(target, keys, intent, parent);
+  const plan = sighting.apply(({ observation, review }: Sighting) =>
+    planToCarry(changeOf(intent, observation), review, Date.now()),
+  );
   const carrier = new local.Command(
     `${name}-plan`,
     { environment: { [HOOK_VARIABLES.plan]: pulumi.jsonStringify(plan) } },
     { parent },
   );
-  // After the carrier is registered, so that a policy pack has its say too.
-  const passed = pulumi.all([observation, plan, carrier.urn]).apply(async ([observed, planned]) => {
-    const repairs = observed ? describeRepairs(planned, observed) : [];
-    if (repairs.length > 0) await pulumi.log.warn(repairs.join("\n"), parent);
-    return enforce(applyRules({ spec, running: observed && summarise(observed), now: Date.now() }), parent);
-  });
 
   const fixedNow = target.apply(({ subscriptionId }) => fixedValuesOf(spec, subscriptionId));
-  // It ignores changes, so its output is what the first update stored.
+  const reportOn = ({ observation, review }: Sighting, others: Finding[]): Report =>
+    makeReport(changeOf(intent, observation), review, others, Date.now());
+  // After the carrier is registered, so that a policy pack has its say too.
+  const passed = pulumi.all([sighting, carrier.urn]).apply(async ([seen]): Promise<pulumi.Resource[]> => {
+    const recorded = seen.observation?.record.run?.plan.spec ?? spec;
+    const report = reportOn(seen, changesToFixedKeys(fixedValuesOf(recorded, ""), fixedValuesOf(spec, "")));
+    return report.isRefused ? announce(report, parent) : [];
+  });
+  // Another name or subscription finds no record. This ignores changes, so its output is what the first update stored.
   const anchor = new local.Command(
     `${name}-fixed`,
     { environment: { [HOOK_VARIABLES.fixed]: pulumi.jsonStringify(fixedNow) } },
     { parent, ignoreChanges: ["environment"], dependsOn: passed },
   );
-  const unchanged = pulumi.all([anchor.environment, fixedNow]).apply(([stored, now]) => {
-    const first = JSON.parse(stored?.[HOOK_VARIABLES.fixed] ?? "{}") as FixedValues;
-    return enforce(changesToFixedKeys(first, now), parent);
+  // An environment that is unknown, as in a first preview, would skip an `apply` on it.
+  const stored = anchor.urn.apply(async () =>
+    (await isMadeAnew(anchor.id)) ? pulumi.output(undefined) : anchor.environment,
+  );
+  const allowed = pulumi.all([sighting, stored, fixedNow]).apply(([seen, environment, now]) => {
+    const first = JSON.parse(environment?.[HOOK_VARIABLES.fixed] ?? JSON.stringify(now)) as FixedValues;
+    return announce(reportOn(seen, changesToFixedKeys(first, now)), parent);
   });
-  return { plan, carrier, allowed: unchanged };
+  return { plan, sighting, carrier, allowed };
 }
 
-function observe(
-  target: pulumi.Output<HookTarget>,
-  keys: pulumi.Output<string>,
-  parent: pulumi.Resource,
-): pulumi.Output<ObserveResult> {
-  const run = async (known: HookTarget, stdin: string): Promise<ObserveResult> => {
-    const environment = { [HOOK_VARIABLES.target]: JSON.stringify(known) };
-    const { stdout } = await local.run(
-      { command: hookCommand("observe"), environment, stdin, logging: local.Logging.None },
-      { parent },
-    );
-    return JSON.parse(stdout) as ObserveResult;
-  };
-  // First without the keys, which are unknown in the preview of a new stack.
-  const result = target
-    .apply((known) => run(known, ""))
-    .apply<ObserveResult>((first: ObserveResult) =>
-      first.state === "needs-keys"
-        ? pulumi.all([target, keys]).apply(([known, json]) => run(known, json))
-        : target.apply((): ObserveResult => first),
-    );
-  return pulumi.unsecret(result);
-}
-
-async function enforce(findings: readonly Finding[], parent: pulumi.Resource): Promise<pulumi.Resource[]> {
-  for (const finding of findings.filter(({ severity }) => severity === "warning"))
-    await pulumi.log.warn(describeFinding(finding), parent);
-  return errorsIn(findings).length > 0 ? refuse(describeRefusal(findings)) : [];
+async function announce(report: Report, parent: pulumi.Resource): Promise<pulumi.Resource[]> {
+  const file = process.env[REPORT_FILE_VARIABLE];
+  if (file) appendFileSync(file, `${JSON.stringify(report)}\n`);
+  const findings = findingsIn(report);
+  await pulumi.log.info(reportAsText(report), parent);
+  // Its one line has no room for them.
+  if (report.isSettled)
+    for (const finding of findings.filter(({ severity }) => severity === "warning"))
+      await pulumi.log.warn(describeFinding(finding), parent);
+  return report.isRefused ? refuse(describeRefusal(findings)) : [];
 }

@@ -10,6 +10,8 @@ export interface StorageArgs {
 
 /** The private account that holds the cluster's record and failed machines' logs. */
 export class Storage extends pulumi.ComponentResource {
+  readonly accountId: pulumi.Output<string>;
+
   constructor(name: string, { placement, accountName }: StorageArgs, opts: pulumi.ComponentResourceOptions) {
     super("baton:index:Storage", name, {}, opts);
     const account = new StorageAccount(
@@ -31,6 +33,7 @@ export class Storage extends pulumi.ComponentResource {
       containerName: RECORD_CONTAINER,
     };
     new BlobContainer(name, container, { parent: this });
+    this.accountId = account.id;
     this.registerOutputs();
   }
 }

@@ -7,6 +7,8 @@ import type { Kubernetes } from "./clients/kubernetes";
 import type { RecordStore } from "./clients/record";
 import type { Shell } from "./clients/shell";
 import type { SnapshotStore } from "./clients/snapshots";
+import type { Catalogue } from "./clients/survey/catalogue";
+import type { Inspector } from "./clients/survey/inspector";
 import type { Clock } from "./clock";
 import type { Progress } from "./progress";
 
@@ -16,6 +18,7 @@ export interface CloudContext {
   readonly clock: Clock;
   readonly progress: Progress;
   readonly cloud: Cloud;
+  readonly catalogue: Catalogue;
   readonly store: RecordStore;
   readonly snapshots: SnapshotStore;
   readonly shell: Shell;
@@ -26,6 +29,7 @@ export interface ClusterContext extends CloudContext {
   readonly apiAddress: string;
   readonly kubernetes: Kubernetes;
   readonly etcd: Etcd;
+  readonly inspector: Inspector;
 }
 
 export interface PlanContext extends ClusterContext {

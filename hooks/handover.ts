@@ -1,6 +1,6 @@
 import type { VmFacts } from "../model/facts";
 import type { CloudSettings } from "../model/hook-call";
-import { type ClusterRecord, withCondemned, withTicket } from "../model/record";
+import { type ClusterRecord, withCondemned, withPace, withTicket } from "../model/record";
 import type { PlanContext } from "./context";
 import { asFailure, Failure } from "./failure";
 import { runHealthCheck } from "./health-check";
@@ -40,6 +40,9 @@ export async function handOver(context: PlanContext, slot: string, name: string,
   for (const predecessor of predecessors) await watching(context, (live) => retireMaster(context, live, predecessor));
   const settings = context.plan.spec.controlPlane.upgradeSettings;
   if (predecessors.length > 0 || hasServed) await runHealthCheck(context, settings, "master", name);
+  // From its VM's creation, unless a stop came in between.
+  if (predecessors.length > 0 && !resumed)
+    await changeRecord(context, (current) => withPace(current, slot, context.clock.now() - successor.createdAt));
 }
 
 // At once, since a sick voter weakens etcd. If this fails too, the next preflight finds it condemned.

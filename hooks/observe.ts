@@ -3,6 +3,7 @@ import { judgeMaster, judgeWorker, type MasterEvidence, versionsOf } from "../mo
 import type { ControlPlaneObservation, Master, Observation } from "../model/observation";
 import type { ClusterRecord } from "../model/record";
 import { SECOND } from "../model/time";
+import { minorsBetween } from "../model/versions";
 import type { CloudContext, ClusterContext } from "./context";
 
 const TIME_BETWEEN_VM_LISTS = 20 * SECOND;
@@ -32,7 +33,11 @@ export async function observeCluster(context: ClusterContext, record: ClusterRec
   const strayNodes = [...workloads.nodes.values()]
     .filter((node) => (node.isMaster || node.pool !== undefined) && !machines.has(node.name))
     .map(({ name }) => name);
-  return { ...controlPlane, record, scaleSets, workers, strayNodes, looseNics, addons };
+  const oldestForeignNode = [...workloads.nodes.values()]
+    .filter(({ name }) => !machines.has(name) && !strayNodes.includes(name))
+    .flatMap(({ name, kubeletVersion }) => (kubeletVersion ? [{ name, kubeletVersion }] : []))
+    .sort((a, b) => minorsBetween(b.kubeletVersion, a.kubeletVersion))[0];
+  return { ...controlPlane, record, scaleSets, workers, strayNodes, oldestForeignNode, looseNics, addons };
 }
 
 /** A restore needs no API server, and keeps no master. So only the scale sets are looked at. */

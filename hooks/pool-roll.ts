@@ -21,14 +21,17 @@ const SHORTEST_TIME_BETWEEN_LISTS = 5 * SECOND;
 const LONGEST_TIME_BETWEEN_LISTS = 30 * SECOND;
 const SHORTEST_TIME_BETWEEN_STEPS = SECOND / 10;
 
-/** Brings a pool's slot to its goal: grows the current scale set, and drains and deletes everything else in the slot. */
+/**
+ * Brings a pool's slot to its goal: grows the current scale set, and drains and deletes everything else in the slot.
+ * Gives the number of outdated machines that it retired.
+ */
 export async function rollPool(
   context: PlanContext,
   live: LiveWorkloads,
   slot: string,
   settings: UpgradeSettings,
   goal?: PoolGoal,
-): Promise<void> {
+): Promise<number> {
   const { cloud } = context;
   const sets = (await cloud.listScaleSets()).filter((set) => set.slot === slot).map((set) => new ScaleSet(cloud, set));
   await Promise.all(sets.map((set) => set.refresh()));
@@ -42,8 +45,9 @@ export async function rollPool(
     }
   };
   await deleteEmptySets();
-  await new PoolRoll(context, live, sets, current, settings, goal).run();
+  const retired = await new PoolRoll(context, live, sets, current, settings, goal).run();
   await deleteEmptySets();
+  return retired;
 }
 
 class PoolRoll {
@@ -78,7 +82,7 @@ class PoolRoll {
     for (const { name, usable } of members) if (usable) this.announced.add(name);
   }
 
-  async run(): Promise<void> {
+  async run(): Promise<number> {
     const { clock } = this.context;
     while (!this.failure) {
       const members = this.view.members(clock.now());
@@ -90,7 +94,7 @@ class PoolRoll {
         canaryPassed: this.canary === "passed",
       });
       this.report(members);
-      if (step.done && this.tasks.size === 0) return;
+      if (step.done && this.tasks.size === 0) return this.retired;
       const lost = members.find((member) => member.givenUp && !member.leaving && !step.retire.includes(member.name));
       if (lost) this.fail(await this.failureOf(lost).catch(asFailure));
       else this.act(step, members);

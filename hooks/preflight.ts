@@ -1,8 +1,7 @@
 import { describeRefusal, errorsIn } from "../model/finding";
-import { poolOfSlot } from "../model/names";
 import type { Observation } from "../model/observation";
-import { type Plan, summarise } from "../model/plan";
-import { withoutCondemned, withStage } from "../model/record";
+import { changesMasters, summarise } from "../model/plan";
+import { withoutCondemned, withRun, withStage } from "../model/record";
 import { isDead, mastersToRemove, membersToRemove, workersToRemove } from "../model/repair";
 import { applyRules } from "../model/rules";
 import { upgradeSettingsOf } from "../model/spec";
@@ -28,7 +27,7 @@ export async function preflight(context: PlanContext): Promise<void> {
   const findings = applyRules({ spec: plan.spec, running: observation && summarise(observation), now: clock.now() });
   if (errorsIn(findings).length > 0) throw new Failure("refused", describeRefusal(findings));
 
-  await changeRecord(context, (current) => ({ ...current, run: { plan, stage: "started", startedAt: clock.now() } }));
+  await changeRecord(context, (current) => withRun(current, plan, clock.now()));
   if (!observation) await discardUnfoundedMachines(context);
   else if (!record.restore) {
     if (changesMasters(plan, observation))
@@ -36,10 +35,6 @@ export async function preflight(context: PlanContext): Promise<void> {
     await watching(context, (live) => clearAway(context, live, observation));
   }
   await changeRecord(context, (current) => withStage(current, "prepared"));
-}
-
-function changesMasters({ replacements, spec }: Plan, { masters }: Observation): boolean {
-  return masters.length !== spec.controlPlane.count || Object.keys(replacements).some((slot) => !poolOfSlot(slot));
 }
 
 async function discardUnfoundedMachines(context: PlanContext): Promise<void> {

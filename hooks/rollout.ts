@@ -2,8 +2,10 @@ import { tokenSecret, WORKER_TOKEN_GROUP } from "../model/boot/cluster-objects";
 import type { Workloads } from "../model/facts";
 import { bootstrapToken } from "../model/keys";
 import { labelOfSlot } from "../model/names";
-import { withTicket } from "../model/record";
+import { withPace, withTicket } from "../model/record";
+import { roundsOf } from "../model/rollout";
 import { poolInSlot } from "../model/spec";
+import { MINUTE } from "../model/time";
 import { minorsBetween, versionOfImage } from "../model/versions";
 import type { PlanContext } from "./context";
 import { Failure } from "./failure";
@@ -15,7 +17,7 @@ import { watching } from "./wait";
 
 /** Makes a scale set the whole of its pool, at the declared count. With nothing to do, it returns at once. */
 export async function rollOut(context: PlanContext, slot: string, scaleSet: string): Promise<void> {
-  const { kubernetes, keys, plan } = context;
+  const { kubernetes, keys, plan, clock } = context;
   const pool = poolInSlot(plan.spec, slot);
   if (!pool) throw new Error(`The plan has no slot ${slot}.`);
   await watching(context, async (live) => {
@@ -25,7 +27,14 @@ export async function rollOut(context: PlanContext, slot: string, scaleSet: stri
     );
     // It never expires: the set replays its boot script whenever it grows. It goes with the set.
     await kubernetes.apply(tokenSecret(bootstrapToken(keys, scaleSet), scaleSet, WORKER_TOKEN_GROUP));
-    await rollPool(context, live, slot, pool.upgradeSettings, { pool, scaleSet, condemned });
+    const startedAt = clock.now();
+    const retired = await rollPool(context, live, slot, pool.upgradeSettings, { pool, scaleSet, condemned });
+    // Only a whole roll shows the pace: the rest of a stopped one has its machines already.
+    if (retired > 0 && retired === pool.count) {
+      const { maxSurge, canarySoakInMinutes = 0 } = pool.upgradeSettings;
+      const round = (clock.now() - startedAt - canarySoakInMinutes * MINUTE) / roundsOf(maxSurge, pool.count, retired);
+      await changeRecord(context, (record) => withPace(record, slot, round));
+    }
     // Whether or not this run replaced anything: an earlier one may have done that, and then failed this check.
     if (wasBuilt) await runHealthCheck(context, pool.upgradeSettings, "pool", labelOfSlot(slot));
   });

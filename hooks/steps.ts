@@ -1,12 +1,15 @@
 // What each stored command line does: from its variables and standard input to a hook, and back to what it prints.
-import { type CloudSettings, HOOK_VARIABLES, type HookStep } from "../model/hook-call";
+import { changeOf } from "../model/change";
+import { type CloudSettings, HOOK_VARIABLES, type HookStep, type Intent } from "../model/hook-call";
 import type { ClusterKeys } from "../model/keys";
-import type { ObserveResult } from "../model/observation";
+import type { Observation, ObserveResult } from "../model/observation";
 import type { Plan } from "../model/plan";
 import { hasReached, type Stage } from "../model/record";
 import { poolOfSlot } from "../model/names";
+import { review } from "../model/review";
 import { MINUTE, SECOND } from "../model/time";
 import { connectToCluster } from "./clients/connect";
+import type { Inspector } from "./clients/survey/inspector";
 import type { CloudContext, PlanContext } from "./context";
 import { asFailure, describeFailure, Failure } from "./failure";
 import { gate } from "./gate";
@@ -18,6 +21,7 @@ import { preflight } from "./preflight";
 import { findRecord, readRecord } from "./records";
 import { rollOut } from "./rollout";
 import { settle } from "./settle";
+import { takeSurvey } from "./survey";
 import { claim, tearDown } from "./teardown";
 import { startGeneration } from "./tickets";
 import { verify } from "./verify";
@@ -83,14 +87,23 @@ async function pki({ context }: Invocation): Promise<string> {
 }
 
 // It never fails: a failing invoke would bury the cause under its command line and output.
-async function observe({ context, keys }: Invocation): Promise<ObserveResult> {
+async function observe({ context, keys, variable }: Invocation): Promise<ObserveResult> {
+  const reviewed = async (observation?: Observation, inspector?: Inspector): Promise<ObserveResult> => {
+    const change = changeOf(JSON.parse(variable(HOOK_VARIABLES.intent)) as Intent, observation);
+    const survey = await takeSurvey(change, context.catalogue, inspector);
+    return {
+      state: observation ? "observed" : "unfounded",
+      observation,
+      review: review(change, survey, context.clock.now()),
+    };
+  };
   try {
     const record = await findRecord(context);
-    if (!record?.founded) return { state: "unfounded" };
-    if (record.restore) return { state: "observed", observation: await observeForRestore(context, record) };
+    if (!record?.founded) return await reviewed();
+    if (record.restore) return await reviewed(await observeForRestore(context, record));
     if (!keys) return { state: "needs-keys" };
     const cluster = connectToCluster(context, keys, record.apiAddress, PATIENCE.looking);
-    return { state: "observed", observation: await observeCluster(cluster, record) };
+    return await reviewed(await observeCluster(cluster, record), cluster.inspector);
   } catch (thrown) {
     return { state: "error", message: describeFailure(asFailure(thrown)) };
   }

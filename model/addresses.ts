@@ -10,6 +10,8 @@ export const FORBIDDEN_RANGES = [
 ];
 
 const DNS_SERVICE_OFFSET = 10;
+/** Azure keeps these, and the last address, of every subnet. */
+const RESERVED_AT_START = 4;
 
 export function isRange(text: string): boolean {
   const [address = "", length = "", ...rest] = text.split("/");
@@ -45,9 +47,19 @@ export function dnsAddressOf(serviceCidr: string): string {
   return addressAt(serviceCidr, DNS_SERVICE_OFFSET);
 }
 
-/** Azure keeps five addresses of every subnet. */
+export function usableAddressesOf(addressPrefix: string): { first: string; last: string } {
+  const at = (offset: number): string => addressAt(addressPrefix, RESERVED_AT_START + offset);
+  return { first: at(0), last: at(machinesFitting(addressPrefix) - 1) };
+}
+
+export function isUsableAddress(address: string, addressPrefix: string): boolean {
+  const numberOf = (text: string): number => Buffer.from(IPv4.parse(text).toByteArray()).readUInt32BE();
+  const { first, last } = usableAddressesOf(addressPrefix);
+  return numberOf(first) <= numberOf(address) && numberOf(address) <= numberOf(last);
+}
+
 export function machinesFitting(addressPrefix: string): number {
-  return 2 ** (32 - prefixLengthOf(machineSubnetOf(addressPrefix))) - 5;
+  return 2 ** (32 - prefixLengthOf(machineSubnetOf(addressPrefix))) - RESERVED_AT_START - 1;
 }
 
 /** Each node takes a /24 for its pods. */

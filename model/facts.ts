@@ -4,6 +4,7 @@
 export interface MachineFacts {
   readonly name: string;
   readonly slot: string;
+  readonly size: string;
   readonly provisioning: "succeeded" | "pending" | "failed" | "deleting";
   readonly stopped: boolean;
   readonly createdAt: number;
@@ -84,6 +85,8 @@ export interface EtcdStatus {
   readonly leaderId: string;
   /** Alarms, and "no leader". */
   readonly errors: readonly string[];
+  /** Of its database file, in bytes. */
+  readonly size: number;
 }
 
 export interface ApiServerFacts {

@@ -6,6 +6,8 @@ export interface Finding {
   readonly path: string;
   /** The value, the rule that it breaks and the remedy, in whole sentences. */
   readonly message: string;
+  /** The object at fault, as a waiver names it. */
+  readonly target?: string;
   /** In the stack file, where that was read as text. */
   readonly line?: number;
 }

@@ -1,5 +1,6 @@
 // How the program calls hooks. Stacks store these command lines and variables, and old ones run against new code.
 import type { ClusterAddress } from "./names";
+import type { ClusterSpec } from "./spec";
 
 export type HookStep =
   | "pki"
@@ -40,11 +41,27 @@ export interface CloudSettings {
   readonly routeTableName: string;
 }
 
+/** What the program wants, for observe to review. */
+export interface Intent {
+  readonly spec: ClusterSpec;
+  /** The remote vnet's id by the peering's name. Null where another resource gives it, and so it may not be known yet. */
+  readonly peerings: Readonly<Record<string, string | null>>;
+  /** Of all the peerings' settings. */
+  readonly peeringsDigest: string;
+  /** The id that the plan takes if it is new. */
+  readonly nonce: string;
+}
+
+/** Set by `baton plan`: a file to which each cluster adds its report, as one line of JSON. */
+export const REPORT_FILE_VARIABLE = "BATON_REPORT_FILE";
+
 export const HOOK_VARIABLES = {
   /** A HookTarget, as JSON. Every hook gets it. */
   target: "BATON_TARGET",
   /** The whole Plan, as JSON. Later hooks read it from the record. */
   plan: "BATON_PLAN",
+  /** An Intent, as JSON. Only observe gets it, so no stack stores it. */
+  intent: "BATON_INTENT",
   planId: "BATON_PLAN_ID",
   slot: "BATON_SLOT",
   machine: "BATON_MACHINE",

@@ -45,6 +45,12 @@ export function masterSlot(index: number): string {
   return `master-${index}`;
 }
 
+export const MACHINE_SUBNET = "machines";
+
+export function virtualNetworkNameOf(clusterName: string): string {
+  return `vnet-${clusterName}`;
+}
+
 export function poolSlot(pool: string): string {
   return `pool-${pool}`;
 }

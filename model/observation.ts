@@ -1,6 +1,7 @@
 import type { EtcdMember, InstanceFacts, NodeFacts, ScaleSetFacts, VmFacts } from "./facts";
 import type { Health, MasterVersions } from "./health";
 import type { ClusterRecord } from "./record";
+import type { Review } from "./review";
 
 export interface Master extends VmFacts {
   readonly node: NodeFacts | undefined;
@@ -27,10 +28,17 @@ export interface Observation extends ControlPlaneObservation {
   readonly workers: readonly Worker[];
   /** Nodes of masters and pools whose machine is gone. */
   readonly strayNodes: readonly string[];
+  /** Of the Nodes that belong to no master or pool. */
+  readonly oldestForeignNode?: ForeignNode;
   /** This cluster's NICs that no VM uses. */
   readonly looseNics: readonly string[];
   /** By name in kube-system. */
   readonly addons: Readonly<Record<string, AddonFacts>>;
+}
+
+export interface ForeignNode {
+  readonly name: string;
+  readonly kubeletVersion: string;
 }
 
 export interface AddonFacts {
@@ -39,11 +47,16 @@ export interface AddonFacts {
   readonly rolledOut: boolean;
 }
 
+export interface Sighting {
+  /** Absent for a cluster that is not built yet. */
+  readonly observation?: Observation;
+  readonly review: Review;
+}
+
 /** What the observe hook prints. "unfounded" is said only when Azure shows it, never for want of an answer. */
 export type ObserveResult =
-  | { readonly state: "unfounded" }
+  | ({ readonly state: "unfounded" | "observed" } & Sighting)
   | { readonly state: "needs-keys" }
-  | { readonly state: "observed"; readonly observation: Observation }
   | { readonly state: "error"; readonly message: string };
 
 export function memberOf(observation: ControlPlaneObservation, master: string): EtcdMember | undefined {

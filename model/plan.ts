@@ -1,8 +1,9 @@
 import { driftOf, outdatedBecause } from "./drift";
+import type { Finding } from "./finding";
 import { poolOfSlot } from "./names";
-import type { Observation } from "./observation";
+import type { ForeignNode, Observation } from "./observation";
 import { type Quorum, quorumOf } from "./quorum";
-import type { Snapshot } from "./record";
+import { settledSpecOf, type Snapshot } from "./record";
 import { suspectWorkers } from "./repair";
 import { revisionsOf } from "./revision";
 import type { ClusterSpec } from "./spec";
@@ -23,6 +24,11 @@ export interface Plan {
   readonly tickets: Readonly<Record<string, string>>;
   /** Why each such slot does. */
   readonly replacements: Readonly<Record<string, string>>;
+  /** A settled stack repeats an old plan, whose `running` and `findings` describe the past. */
+  readonly madeAt?: number;
+  readonly peeringsDigest?: string;
+  /** The first few of each live rule. */
+  readonly findings?: readonly Pick<Finding, "rule" | "message">[];
 }
 
 /** Lists of versions are oldest first. */
@@ -30,6 +36,9 @@ export interface Running {
   readonly apiServerVersions: readonly string[];
   readonly etcdVersions: readonly string[];
   readonly kubeletVersionsByPool: Readonly<Record<string, readonly string[]>>;
+  readonly oldestForeignNode?: ForeignNode;
+  /** The control plane's version when the cluster was last settled, if an update has been left unfinished since. */
+  readonly upgradingFrom?: string;
   readonly masterCount: number;
   readonly quorum: Quorum;
   /** By pool: running machines that are broken together, which repair leaves alone. */
@@ -58,6 +67,10 @@ export function makePlan(spec: ClusterSpec, observation: Observation | undefined
   return { formatVersion: PLAN_FORMAT, id: nonce, spec, ...(running && { running }), tickets, replacements };
 }
 
+export function changesMasters({ replacements, spec }: Plan, { masters }: Observation): boolean {
+  return masters.length !== spec.controlPlane.count || Object.keys(replacements).some((slot) => !poolOfSlot(slot));
+}
+
 function reasonToReplace(
   slot: string,
   revision: string,
@@ -79,7 +92,7 @@ function reasonToReplace(
   return fault && `${master.name}: ${fault}`;
 }
 
-export function summarise({ masters, members, workers, record }: Observation): Running {
+export function summarise({ masters, members, workers, record, oldestForeignNode }: Observation): Running {
   const kubelets: Record<string, string[]> = {};
   for (const { slot, node } of workers) {
     const pool = poolOfSlot(slot) ?? slot;
@@ -92,6 +105,8 @@ export function summarise({ masters, members, workers, record }: Observation): R
     apiServerVersions: distinctVersions(masters.map(({ versions }) => versions["kube-apiserver"])),
     etcdVersions: distinctVersions(masters.map(({ versions }) => versions.etcd)),
     kubeletVersionsByPool: kubelets,
+    oldestForeignNode,
+    upgradingFrom: record.run?.stage === "settled" ? undefined : settledSpecOf(record)?.controlPlane.kubernetesVersion,
     masterCount: record.masterCount,
     quorum: quorumOf(members),
     suspectWorkers: suspectWorkers(workers),

@@ -1,4 +1,6 @@
+import { poolOfSlot } from "./names";
 import type { Plan } from "./plan";
+import type { ClusterSpec } from "./spec";
 
 export const RECORD_FORMAT = 1;
 
@@ -21,6 +23,8 @@ export interface ClusterRecord {
   /** The user's tags that Baton has put on machines, and so may take off again. */
   readonly appliedTagNames: readonly string[];
   readonly run?: Run;
+  /** How long the last master, and the last round of each pool's roll, took. By `paceKeyOf` their slot. */
+  readonly pace?: Readonly<Record<string, number>>;
   /** Who asked updates to stop, and when. */
   readonly pause?: string;
   /** Set by `baton restore`, until the first master made from this snapshot is proved. */
@@ -53,6 +57,8 @@ export interface Run {
   readonly plan: Plan;
   readonly stage: Stage;
   readonly startedAt: number;
+  /** The spec that was last settled before it. */
+  readonly from?: ClusterSpec;
 }
 
 export function emptyRecord(ownerId: string, apiAddress: string): ClusterRecord {
@@ -79,6 +85,22 @@ export function parseRecord(json: string): ClusterRecord {
 
 export function hasReached(run: Run, stage: Stage): boolean {
   return STAGES.indexOf(run.stage) >= STAGES.indexOf(stage);
+}
+
+export function settledSpecOf({ run }: ClusterRecord): ClusterSpec | undefined {
+  return run?.stage === "settled" ? run.plan.spec : run?.from;
+}
+
+export function withRun(record: ClusterRecord, plan: Plan, startedAt: number): ClusterRecord {
+  return { ...record, run: { plan, stage: "started", startedAt, from: settledSpecOf(record) } };
+}
+
+export function paceKeyOf(slot: string): string {
+  return poolOfSlot(slot) ? slot : "masters";
+}
+
+export function withPace(record: ClusterRecord, slot: string, duration: number): ClusterRecord {
+  return { ...record, pace: { ...record.pace, [paceKeyOf(slot)]: Math.round(duration) } };
 }
 
 export function withStage(record: ClusterRecord, stage: Stage): ClusterRecord {

@@ -15,6 +15,9 @@ export function masterRevision(controlPlane: ControlPlaneSpec, index: number): s
     etcd: controlPlane.etcdVersion,
     zone: zoneOfMaster(controlPlane, index),
     audit: controlPlane.auditPolicy,
+    apiServer: controlPlane.apiServerArgs,
+    controllerManager: controlPlane.controllerManagerArgs,
+    scheduler: controlPlane.schedulerArgs,
   };
   return digest({ ...essenceOf(controlPlane), ...own }, REVISION_LENGTH);
 }
@@ -36,8 +39,9 @@ export function revisionsOf(spec: ClusterSpec): Record<string, string> {
   return Object.fromEntries([...masters, ...pools]);
 }
 
-function essenceOf(machine: MachineSpec): Record<string, string> {
+function essenceOf(machine: MachineSpec): Record<string, unknown> {
   return {
+    kubelet: machine.kubeletConfig,
     kubernetes: machine.kubernetesVersion,
     containerd: machine.containerdVersion,
     image: machine.nodeImage.toLowerCase(),

@@ -32,6 +32,11 @@ export function surgeOf(maxSurge: number | string, count: number): number {
   return Math.max(1, typeof maxSurge === "number" ? maxSurge : Math.ceil((count * parseInt(maxSurge, 10)) / 100));
 }
 
+/** How many boots and drains a roll does one after another: the canary, then a surge at a time. */
+export function roundsOf(maxSurge: number | string, count: number, machines: number): number {
+  return 1 + Math.ceil((machines - 1) / surgeOf(maxSurge, count));
+}
+
 export function decideRollout(state: PoolState): RolloutStep {
   const { count, members, ordered } = state;
   const staying = members.filter((member) => member.current && !member.leaving);

@@ -8,14 +8,27 @@ export interface ClusterSpec {
   readonly network: NetworkSpec;
   /** Empty means open to all. */
   readonly authorizedIpRanges: readonly string[];
+  /** Set for a private endpoint. */
+  readonly privateIpAddress?: string;
   readonly controlPlane: ControlPlaneSpec;
   readonly nodePools: Readonly<Record<string, PoolSpec>>;
   readonly poolOrder: readonly string[];
   /** The cluster's own, under which a removed pool is drained. */
   readonly upgradeSettings: UpgradeSettings;
+  readonly waivers?: Readonly<Record<string, Waiver>>;
 }
 
 export type Tags = Readonly<Record<string, string>>;
+export type Flags = Readonly<Record<string, string>>;
+export type KubeletSettings = Readonly<Record<string, unknown>>;
+
+export interface Waiver {
+  readonly rule: string;
+  readonly target: string;
+  readonly reason: string;
+  /** Its last day. */
+  readonly expires: string;
+}
 
 export interface NetworkSpec {
   readonly addressPrefix: string;
@@ -32,6 +45,7 @@ export interface MachineSpec {
   readonly availabilityZones: readonly string[];
   readonly tags: Tags;
   readonly upgradeSettings: UpgradeSettings;
+  readonly kubeletConfig?: KubeletSettings;
   /** The keys that this group sets for itself rather than inherits, so that a message names the right one. */
   readonly ownKeys: readonly InheritedKey[];
 }
@@ -42,6 +56,9 @@ export interface ControlPlaneSpec extends MachineSpec {
   readonly etcdVersion: string;
   /** The file's meaning as JSON, so that its comments and line ends replace no master. */
   readonly auditPolicy?: string;
+  readonly apiServerArgs?: Flags;
+  readonly controllerManagerArgs?: Flags;
+  readonly schedulerArgs?: Flags;
 }
 
 export interface PoolSpec extends MachineSpec {

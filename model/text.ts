@@ -47,3 +47,22 @@ export function lastLines(log: string): string[] {
     .filter((line) => line.trim() !== "")
     .slice(-LOG_LINES_SHOWN);
 }
+
+/** For long lists of names, which are easier to read as running text. */
+export function words(text: string): string[] {
+  return text.trim().split(/\s+/);
+}
+
+export function sum<T>(items: readonly T[], amountOf: (item: T) => number): number {
+  return items.reduce((total, item) => total + amountOf(item), 0);
+}
+
+export function groupBy<T>(items: readonly T[], keyOf: (item: T) => string): Map<string, [T, ...T[]]> {
+  const groups = new Map<string, [T, ...T[]]>();
+  for (const item of items) {
+    const group = groups.get(keyOf(item));
+    if (group) group.push(item);
+    else groups.set(keyOf(item), [item]);
+  }
+  return groups;
+}

@@ -1,26 +1,41 @@
-import type { ResourceValidationArgs, ResourceValidationPolicy } from "@pulumi/policy";
+import type { PolicyConfigSchema, ResourceValidationArgs, ResourceValidationPolicy } from "@pulumi/policy";
 import { HOOK_VARIABLES } from "../model/hook-call";
 import type { Plan } from "../model/plan";
-import { RULES } from "../model/rules";
-import type { Rule } from "../model/rules/rule";
+import { judge, LIVE_RULES, RULES } from "../model/rules";
+import { type Limit, LIMITS, type LimitSettings } from "../model/rules/limits";
+import type { RuleHeading, RuleInput } from "../model/rules/rule";
 
 // A policy sees only desired resources. The program puts what it observed into the plan's Command for that reason.
 function planIn({ type, name, props }: ResourceValidationArgs): Plan | undefined {
   if (type !== "command:local:Command" || !name.endsWith("-plan")) return undefined;
   const json = (props.environment as Record<string, string> | undefined)?.[HOOK_VARIABLES.plan];
-  return json === undefined ? undefined : (JSON.parse(json) as Plan);
+  if (json === undefined) return undefined;
+  const plan = JSON.parse(json) as Plan;
+  // A settled stack repeats a plan from before this run, and what that saw is no longer so.
+  return (plan.madeAt ?? 0) >= performance.timeOrigin ? plan : { ...plan, running: undefined, findings: [] };
 }
 
-function policyOf(rule: Rule): ResourceValidationPolicy {
+type Judgement = (plan: Plan & RuleInput, resource: ResourceValidationArgs) => readonly { message: string }[];
+
+function policyOf({ name, description, severity }: RuleHeading, judgement: Judgement): ResourceValidationPolicy {
   return {
-    name: rule.name,
-    description: rule.description,
-    enforcementLevel: rule.severity === "error" ? "mandatory" : "advisory",
+    name,
+    description,
+    enforcementLevel: severity === "error" ? "mandatory" : "advisory",
     validateResource: (resource, report) => {
       const plan = planIn(resource);
-      if (plan) for (const { message } of rule.check({ ...plan, now: Date.now() })) report(message);
+      if (plan) for (const { message } of judgement({ ...plan, now: Date.now() }, resource)) report(message);
     },
   };
+}
+
+function policyOfLimit(limit: Limit): ResourceValidationPolicy {
+  const policy = policyOf({ ...limit, severity: "error" }, (plan, resource) =>
+    limit.check(plan, resource.getConfig<LimitSettings>()),
+  );
+  return limit.settings
+    ? { ...policy, configSchema: { properties: limit.settings } as PolicyConfigSchema }
+    : { ...policy, enforcementLevel: "disabled" };
 }
 
 const noOverprovisioning: ResourceValidationPolicy = {
@@ -35,6 +50,10 @@ const noOverprovisioning: ResourceValidationPolicy = {
 };
 
 export const policies: ResourceValidationPolicy[] = [
-  ...RULES.filter((rule) => !rule.needsFreshObservation).map(policyOf),
+  ...RULES.map((rule) => policyOf(rule, (plan) => judge(rule, plan).findings)),
+  ...LIVE_RULES.map((rule) =>
+    policyOf(rule, ({ findings = [] }) => findings.filter((finding) => finding.rule === rule.name)),
+  ),
+  ...LIMITS.map(policyOfLimit),
   noOverprovisioning,
 ];

@@ -3,7 +3,8 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { test } from "node:test";
 import { RELEASES } from "../model/releases";
-import { RULES } from "../model/rules";
+import { LIVE_RULES, RULES } from "../model/rules";
+import { LIMITS } from "../model/rules/limits";
 import { generatedFiles } from "../scripts/generate";
 
 const read = (path) => readFileSync(path, "utf8");
@@ -14,7 +15,7 @@ test("the JSON Schema and the table of keys are current (npm run generate)", asy
 
 test("every rule has its entry", () => {
   assert.deepEqual(
-    RULES.filter(({ name }) => !read("docs/rules.md").includes(`| \`${name}\``)),
+    [...RULES, ...LIVE_RULES, ...LIMITS].filter(({ name }) => !read("docs/rules.md").includes(`| \`${name}\``)),
     [],
   );
 });

@@ -47,6 +47,15 @@ export function hasStatus(thrown: unknown, ...statuses: number[]): thrown is Api
   return thrown instanceof ApiError && statuses.includes(thrown.status);
 }
 
+export async function unlessGone<T>(action: Promise<T>): Promise<T | undefined> {
+  try {
+    return await action;
+  } catch (thrown) {
+    if (hasStatus(thrown, 404)) return undefined;
+    throw thrown;
+  }
+}
+
 export interface Call {
   readonly method?: string;
   readonly body?: object;
@@ -93,10 +102,11 @@ export class ApiServer {
   async list<Item, Kept>(
     path: string,
     shrink: (item: Item) => Kept,
+    pageSize = 500,
   ): Promise<{ items: Kept[]; resourceVersion: string }> {
     const items: Kept[] = [];
     for (let next = ""; ;) {
-      const query = `${path.includes("?") ? "&" : "?"}limit=500${next && `&continue=${encodeURIComponent(next)}`}`;
+      const query = `${path.includes("?") ? "&" : "?"}limit=${pageSize}${next && `&continue=${encodeURIComponent(next)}`}`;
       const page = await this.call<{ items: Item[]; metadata: { continue?: string; resourceVersion: string } }>(
         path + query,
       );

@@ -3,10 +3,9 @@ import type { MachineScript } from "../../model/boot/master";
 import type { InstanceFacts, MachineFacts, ScaleSetFacts, VmFacts } from "../../model/facts";
 import { ownerOf, TAGS } from "../../model/names";
 import type { Tags } from "../../model/spec";
-import { type ResourceManager, unlessNotFound } from "./resource-manager";
+import { NETWORK_API, type ResourceManager, unlessNotFound } from "./resource-manager";
 import { runCommand, type RunOptions, type ScriptOutcome } from "./run-command";
 
-const NETWORK_API = "2024-05-01";
 const TAGS_API = "2021-04-01";
 const NICS = "Microsoft.Network/networkInterfaces";
 
@@ -54,11 +53,20 @@ export class AzureCloud implements Cloud {
     const { virtualMachines } = this.arm.compute;
     const owned = (await collect(virtualMachines.list(this.group))).filter((vm) => this.owns(vm));
     const facts = await Promise.all(
-      owned.map(async ({ name = "", tags = {}, provisioningState, timeCreated }) => {
+      owned.map(async ({ name = "", tags = {}, provisioningState, timeCreated, hardwareProfile }) => {
         const view = await unlessNotFound(virtualMachines.instanceView(this.group, name));
         const state = stateOf(provisioningState, view?.statuses);
         return view
-          ? [{ name, slot: tags[TAGS.slot] ?? "", tags, createdAt: timeCreated?.getTime() ?? 0, ...state }]
+          ? [
+              {
+                name,
+                slot: tags[TAGS.slot] ?? "",
+                size: hardwareProfile?.vmSize ?? "",
+                tags,
+                createdAt: timeCreated?.getTime() ?? 0,
+                ...state,
+              },
+            ]
           : [];
       }),
     );
@@ -148,6 +156,7 @@ export class AzureCloud implements Cloud {
       // Azure writes the base-36 suffix in capitals; the kubelet registers in lower case.
       name: (instance.osProfile?.computerName ?? instance.name ?? "").toLowerCase(),
       slot: set.slot,
+      size: instance.sku?.name ?? "",
       scaleSet: set.name,
       instanceId: instance.instanceId ?? "",
       createdAt: instance.timeCreated?.getTime() ?? this.arm.clock.now(),

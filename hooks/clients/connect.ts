@@ -13,12 +13,23 @@ import { ResourceManager } from "./resource-manager";
 import { localShell } from "./shell";
 import { credentialFrom } from "./sign-in";
 import { BlobSnapshotStore } from "./snapshots";
+import { AzureCatalogue } from "./survey/catalogue";
+import { inspectorOf } from "./survey/inspector";
 
 export function connectToCloud(target: HookTarget, clock: Clock, progress: Progress): CloudContext {
   const arm = new ResourceManager(credentialFrom(target.signIn, process.env), target, clock);
   const container = new Container(arm);
   const [store, snapshots] = [new BlobRecordStore(container, clock), new BlobSnapshotStore(container)];
-  return { target, clock, progress, cloud: new AzureCloud(arm), store, snapshots, shell: localShell };
+  return {
+    target,
+    clock,
+    progress,
+    cloud: new AzureCloud(arm),
+    catalogue: new AzureCatalogue(arm),
+    store,
+    snapshots,
+    shell: localShell,
+  };
 }
 
 /** `patience` is how long a call to the API is retried. */
@@ -29,5 +40,12 @@ export function connectToCluster(
   patience: number,
 ): ClusterContext {
   const api = new ApiServer(apiAddress, keys, context.clock, patience);
-  return { ...context, keys, apiAddress, kubernetes: new ApiKubernetes(api), etcd: new GatewayEtcd(api, keys) };
+  return {
+    ...context,
+    keys,
+    apiAddress,
+    kubernetes: new ApiKubernetes(api),
+    etcd: new GatewayEtcd(api, keys),
+    inspector: inspectorOf(api),
+  };
 }

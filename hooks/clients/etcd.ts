@@ -21,6 +21,7 @@ interface StatusAnswer {
   readonly version: string;
   readonly leader?: string;
   readonly errors?: string[];
+  readonly dbSize?: string;
   readonly isLearner?: boolean;
 }
 
@@ -77,8 +78,8 @@ export class GatewayEtcd implements Etcd {
   }
 }
 
-function statusIn({ version, leader = "0", errors = [] }: StatusAnswer): EtcdStatus {
-  return { version, leaderId: leader, errors };
+function statusIn({ version, leader = "0", errors = [], dbSize = "0" }: StatusAnswer): EtcdStatus {
+  return { version, leaderId: leader, errors, size: Number(dbSize) };
 }
 
 // The gateway sends one JSON message to a line.

@@ -4,14 +4,13 @@ import type { TLSSocket } from "node:tls";
 import type { ClusterObject } from "../../model/boot/cluster-objects";
 import type { ApiServerFacts, PodFacts, Workloads } from "../../model/facts";
 import { type Mark, type NodePatch, patchToMark, patchToUnmark } from "../../model/marks";
-import { API_PORT } from "../../model/names";
 import type { AddonFacts } from "../../model/observation";
 import { MINUTE, SECOND } from "../../model/time";
 import { reportedVersion } from "../../model/versions";
 import { retry } from "../clock";
-import { ApiError, type ApiServer, hasStatus } from "./api-server";
+import { ApiError, type ApiServer, hasStatus, unlessGone } from "./api-server";
 import { addonFacts, type NodeObject, podFacts, type WorkloadObject } from "./objects";
-import { callPod } from "./port-forward";
+import { apiServerOn, callPod } from "./port-forward";
 import { type LiveWorkloads, WorkloadCopy } from "./watch";
 
 export type Eviction =
@@ -75,12 +74,7 @@ export class ApiKubernetes implements Kubernetes {
   }
 
   async askApiServer(master: string): Promise<ApiServerFacts | undefined> {
-    const server = {
-      pod: `kube-apiserver-${master}`,
-      port: API_PORT,
-      serverName: "kubernetes",
-      credentials: this.api.credentials,
-    };
+    const server = apiServerOn(this.api, master);
     const readVersion = async (response: IncomingMessage): Promise<{ text: string; certificateExpiresAt: number }> => {
       const certificateExpiresAt = Date.parse((response.socket as TLSSocket).getPeerCertificate().valid_to);
       return { certificateExpiresAt, text: ((await json(response)) as { gitVersion: string }).gitVersion };
@@ -176,14 +170,5 @@ export class ApiKubernetes implements Kubernetes {
         if (body) await this.api.call(path, { method: "PATCH", body, contentType: "application/merge-patch+json" });
       }),
     );
-  }
-}
-
-async function unlessGone<T>(action: Promise<T>): Promise<T | undefined> {
-  try {
-    return await action;
-  } catch (thrown) {
-    if (hasStatus(thrown, 404)) return undefined;
-    throw thrown;
   }
 }

@@ -16,6 +16,8 @@ export interface Metadata {
   readonly deletionTimestamp?: string;
   readonly labels?: Readonly<Record<string, string>>;
   readonly annotations?: Readonly<Record<string, string>>;
+  readonly finalizers?: readonly string[];
+  readonly managedFields?: readonly { manager: string; apiVersion: string }[];
   readonly ownerReferences?: readonly { kind: string; name: string; controller?: boolean }[];
 }
 

@@ -3,6 +3,7 @@ import type { IncomingMessage } from "node:http";
 import { Duplex } from "node:stream";
 import { connect } from "node:tls";
 import { WebSocket } from "ws";
+import { API_PORT } from "../../model/names";
 import { SECOND } from "../../model/time";
 import { type ApiServer, type Credentials, send } from "./api-server";
 
@@ -17,6 +18,10 @@ export interface PodServer {
   /** A name in the server's certificate. */
   readonly serverName: string;
   readonly credentials: Credentials;
+}
+
+export function apiServerOn({ credentials }: ApiServer, master: string): PodServer {
+  return { pod: `kube-apiserver-${master}`, port: API_PORT, serverName: "kubernetes", credentials };
 }
 
 /** One HTTPS request to a pod's port, on a tunnel of its own that closes when `read` is done. */

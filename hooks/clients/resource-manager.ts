@@ -13,6 +13,7 @@ import { MINUTE, SECOND } from "../../model/time";
 import { backoff, type Clock, retry } from "../clock";
 
 const ENDPOINT = "https://management.azure.com";
+export const NETWORK_API = "2024-05-01";
 
 // The SDK itself retries 429 and 5xx, and honours Retry-After. These are the refusals that it leaves to its caller.
 const PASSING_CONFLICTS =
@@ -63,6 +64,13 @@ export class ResourceManager {
     const operation = response.headers.get("azure-asyncoperation");
     if (operation) await this.awaitOperation(operation);
     return JSON.parse(response.bodyAsText || "{}") as T;
+  }
+
+  /** By its whole id, which may lie in any subscription. */
+  async get<T>(id: string, apiVersion: string): Promise<T> {
+    return JSON.parse(
+      (await this.send("GET", `${ENDPOINT}${encodeURI(id)}?api-version=${apiVersion}`)).bodyAsText ?? "",
+    ) as T;
   }
 
   async list<T>(path: string, apiVersion: string): Promise<T[]> {

@@ -15,7 +15,7 @@ export interface ClusterObject {
 export function joinObjects(spec: ClusterSpec, apiAddress: string): ClusterObject[] {
   return [
     configMap("kubeadm-config", { ClusterConfiguration: JSON.stringify(clusterConfiguration(spec, apiAddress)) }),
-    configMap("kubelet-config", { kubelet: JSON.stringify(kubeletConfiguration(spec.network)) }),
+    configMap("kubelet-config", { kubelet: JSON.stringify(kubeletConfiguration(spec.network, spec.controlPlane)) }),
     // From 1.33.12, 1.34.8, 1.35.5 and 1.36.1, kubelets refuse an API server without this binding.
     binding("kubeadm:apiserver-kubelet-client", "system:kubelet-api-admin", "User", "kube-apiserver-kubelet-client"),
   ];

@@ -3,7 +3,7 @@ import type { StaticPod } from "../health";
 import { etcdImageTag, KUBERNETES_REGISTRY } from "../images";
 import { API_PORT } from "../names";
 import { releaseOf } from "../releases";
-import type { ClusterSpec } from "../spec";
+import type { ClusterSpec, Flags } from "../spec";
 
 export const ENCRYPTION_CONFIG = "/etc/kubernetes/encryption/config.json";
 export const DISCOVERY_KUBECONFIG = "/etc/kubernetes/discovery.conf";
@@ -24,8 +24,17 @@ export interface Registration {
   readonly address: string;
 }
 
-function argumentList(values: Record<string, string>): { name: string; value: string }[] {
-  return Object.entries(values).map(([name, value]) => ({ name, value }));
+// In a container's command the kubelet expands $(NAME), and reads $$ as $.
+function argumentList(values: Flags = {}): { name: string; value: string }[] {
+  return Object.entries(values).map(([name, value]) => ({ name, value: value.replaceAll("$", () => "$$") }));
+}
+
+// The flag replaces kubeadm's own, whose plugin keeps each kubelet to its own Node.
+function keepingNodeRestriction(flags: Flags = {}): Flags {
+  const key = "enable-admission-plugins";
+  if (flags[key] === undefined) return flags;
+  const plugins = new Set(["NodeRestriction", ...flags[key].split(",").map((name) => name.trim())]);
+  return { ...flags, [key]: [...plugins].filter(Boolean).join(",") };
 }
 
 function header(spec: ClusterSpec, kind: string): Document {
@@ -33,7 +42,7 @@ function header(spec: ClusterSpec, kind: string): Document {
 }
 
 export function clusterConfiguration(spec: ClusterSpec, apiAddress: string): Document {
-  const { kubernetesVersion, etcdVersion } = spec.controlPlane;
+  const { kubernetesVersion, etcdVersion, controllerManagerArgs, schedulerArgs } = spec.controlPlane;
   return {
     ...header(spec, "ClusterConfiguration"),
     clusterName: spec.clusterName,
@@ -51,7 +60,8 @@ export function clusterConfiguration(spec: ClusterSpec, apiAddress: string): Doc
     dns: { disabled: true },
     proxy: { disabled: true },
     apiServer: apiServerSettings(spec),
-    controllerManager: { extraArgs: argumentList({ "cloud-provider": "external" }) },
+    controllerManager: { extraArgs: argumentList({ "cloud-provider": "external", ...controllerManagerArgs }) },
+    scheduler: { extraArgs: argumentList(schedulerArgs) },
   };
 }
 
@@ -73,6 +83,7 @@ function apiServerSettings({ controlPlane }: ClusterSpec): Document {
       "shutdown-delay-duration": `${SHUTDOWN_DELAY_SECONDS}s`,
       "shutdown-watch-termination-grace-period": "2s",
       ...(controlPlane.auditPolicy && audit),
+      ...keepingNodeRestriction(controlPlane.apiServerArgs),
     }),
     extraVolumes: [volume("encryption", ENCRYPTION_CONFIG, true), ...(controlPlane.auditPolicy ? auditVolumes : [])],
   };

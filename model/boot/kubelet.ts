@@ -1,5 +1,5 @@
 import { dnsAddressOf } from "../addresses";
-import type { NetworkSpec } from "../spec";
+import type { MachineSpec, NetworkSpec } from "../spec";
 import { writeUnit } from "./install";
 
 export const CA_FILE = "/etc/kubernetes/pki/ca.crt";
@@ -8,8 +8,8 @@ export const KUBELET_CONFIG = "/var/lib/kubelet/config.yaml";
 /** kubeadm writes this file on masters; workers write their own. */
 export const KUBELET_FLAGS = "/var/lib/kubelet/kubeadm-flags.env";
 
-/** Only fields that every minor in the release table knows: masters of two minors read the same copy. */
-export function kubeletConfiguration(network: NetworkSpec): Record<string, unknown> {
+/** Baton's own are only fields that every minor in the release table knows: masters of two minors read the same copy. */
+export function kubeletConfiguration(network: NetworkSpec, { kubeletConfig }: MachineSpec): Record<string, unknown> {
   return {
     apiVersion: "kubelet.config.k8s.io/v1beta1",
     kind: "KubeletConfiguration",
@@ -25,6 +25,7 @@ export function kubeletConfiguration(network: NetworkSpec): Record<string, unkno
     rotateCertificates: true,
     serializeImagePulls: false,
     staticPodPath: "/etc/kubernetes/manifests",
+    ...kubeletConfig,
   };
 }
 

@@ -97,7 +97,7 @@ function initStep({ spec, machine, apiAddress }: MasterBoot, flags: string): str
   const documents = [
     initConfiguration(spec, machine),
     clusterConfiguration(spec, apiAddress),
-    kubeletConfiguration(spec.network),
+    kubeletConfiguration(spec.network, spec.controlPlane),
   ];
   return step(
     "kubeadm init",

@@ -38,7 +38,7 @@ export function workerScript({ spec, poolName, pool, scaleSet, apiAddress, keys 
     ([key, value]) => `${key}=${value}`,
   );
   const flags = `--cloud-provider=external --node-labels=${labels.sort().join(",")}`;
-  const configuration = { ...kubeletConfiguration(spec.network), registerWithTaints: pool.nodeTaints };
+  const configuration = { ...kubeletConfiguration(spec.network, pool), registerWithTaints: pool.nodeTaints };
   const token = bootstrapToken(keys, scaleSet);
   return script(
     ...installSteps(pool, spec.network, ["kubelet"]),

@@ -7,6 +7,8 @@ export const quorum: Rule = {
   name: "quorum",
   description: "Nothing changes while etcd has no quorum.",
   severity: "error",
+  needsCluster: true,
+  gapIn: ({ restore }) => restore && "a restore keeps no member",
   check: ({ running }) => {
     // One voter that follows a leader proves a majority, even if others cannot be asked through their kubelets.
     if (!running || running.restore || running.quorum.present > 0) return [];
@@ -21,6 +23,7 @@ export const masterCountWithVersion: Rule = {
   name: "master-count",
   description: "The count of masters and their version change in separate updates.",
   severity: "error",
+  needsCluster: true,
   check: ({ spec: { controlPlane }, running }) => {
     if (!running || running.masterCount === 0 || running.masterCount === controlPlane.count) return [];
     const keepsKubernetes = running.apiServerVersions.every((version) => version === controlPlane.kubernetesVersion);
@@ -40,6 +43,7 @@ export const etcdVersion: Rule = {
   description:
     "etcd runs the minor that suits Kubernetes, and moves up one minor at a time from a patch that allows it.",
   severity: "error",
+  gapIn: ({ etcdVersions }) => (etcdVersions.length > 0 ? undefined : "no member's version was read"),
   check: ({ spec: { controlPlane }, running }) => {
     const [path, target] = ["baton:componentVersions.etcd", controlPlane.etcdVersion];
     const pinned = findRelease(minorOf(controlPlane.kubernetesVersion))?.etcd;

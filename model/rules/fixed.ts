@@ -12,12 +12,16 @@ export function fixedValuesOf(spec: ClusterSpec, subscriptionId: string): FixedV
     "baton:network.addressPrefix": spec.network.addressPrefix,
     "baton:network.podCidr": spec.network.podCidr,
     "baton:network.serviceCidr": spec.network.serviceCidr,
+    "baton:apiServer.access": spec.privateIpAddress ? "private" : "public",
+    ...(spec.privateIpAddress && { "baton:apiServer.privateIpAddress": spec.privateIpAddress }),
   };
 }
 
+const BEFORE_THE_KEY_EXISTED: FixedValues = { "baton:apiServer.access": "public" };
+
 export function changesToFixedKeys(first: FixedValues, now: FixedValues): Finding[] {
-  return Object.entries(first)
-    .filter(([path, value]) => now[path] !== value)
+  return Object.entries({ ...BEFORE_THE_KEY_EXISTED, ...first })
+    .filter(([path, value]) => path in now && now[path] !== value)
     .map(([path, value]) =>
       error(
         "fixed-key",

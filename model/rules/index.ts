@@ -1,18 +1,29 @@
 import type { Finding } from "../finding";
+import { applyWaivers, type Waived } from "../waivers";
+import { addonVersion, removedApi } from "./apis";
+import { imageUnavailable, quota, sizeUnavailable, subnetAddresses } from "./azure";
+import { budgetExhausted, disruptionBudget } from "./budgets";
 import { etcdVersion, masterCountWithVersion, quorum } from "./control-plane";
-import { addressCapacity, addressOverlap, openEndpoint } from "./network";
-import { certificateExpiry, paused, restoreVersion } from "./operations";
+import { etcdAlarm, etcdSize } from "./etcd";
+import { addressCapacity, addressOverlap, openEndpoint, privateAddress } from "./network";
+import { certificateExpiry, paused, restoreVersion, waiverExpired } from "./operations";
+import { peeringReplaced, peerOverlap } from "./peerings";
 import { containerdVersion, endOfLife, floatingImage, unknownMinor } from "./pins";
 import { poolOrder, tagCount, unhealthyPool } from "./pools";
-import type { Rule, RuleInput } from "./rule";
-import { versionSkew } from "./skew";
+import type { LiveRule, Rule, RuleInput } from "./rule";
+import { removedSetting } from "./settings";
+import { unfinishedUpgrade, versionSkew } from "./skew";
+import { admissionWebhook } from "./webhooks";
+import { barePod, nowhereToGo, singleReplica, slowDrain, stuckPod } from "./workloads";
 
-/** The program, the policy pack and the hooks all judge by this list. */
+/** The program, the policy pack, `baton check` and the hooks all judge by this list. */
 export const RULES: readonly Rule[] = [
   versionSkew,
+  unfinishedUpgrade,
   unknownMinor,
   etcdVersion,
   containerdVersion,
+  removedSetting,
   masterCountWithVersion,
   floatingImage,
   quorum,
@@ -22,14 +33,45 @@ export const RULES: readonly Rule[] = [
   unhealthyPool,
   addressOverlap,
   addressCapacity,
+  privateAddress,
   poolOrder,
   tagCount,
   endOfLife,
   openEndpoint,
+  waiverExpired,
 ];
 
-export function applyRules(input: RuleInput): Finding[] {
-  return RULES.flatMap((rule) =>
-    rule.check(input).map((found) => ({ rule: rule.name, severity: rule.severity, ...found })),
+export const LIVE_RULES: readonly LiveRule[] = [
+  removedApi,
+  addonVersion,
+  etcdAlarm,
+  etcdSize,
+  disruptionBudget,
+  budgetExhausted,
+  nowhereToGo,
+  stuckPod,
+  admissionWebhook,
+  barePod,
+  singleReplica,
+  slowDrain,
+  quota,
+  subnetAddresses,
+  sizeUnavailable,
+  imageUnavailable,
+  peerOverlap,
+  peeringReplaced,
+];
+
+export const WAIVABLE_RULES = [...RULES.filter((rule) => rule.isWaivable), ...LIVE_RULES].map(({ name }) => name);
+
+export function judge({ name, severity, check }: Rule, input: RuleInput): Waived {
+  return applyWaivers(
+    check(input).map((found) => ({ rule: name, severity, ...found })),
+    input.spec,
+    input.now,
   );
+}
+
+export function applyRules(input: RuleInput, rules: readonly Rule[] = RULES): Finding[] {
+  return rules.flatMap((rule) => judge(rule, input).findings);
 }

@@ -1,4 +1,11 @@
-import { FORBIDDEN_RANGES, machinesFitting, nodesFitting, rangesOverlap } from "../addresses";
+import {
+  FORBIDDEN_RANGES,
+  isUsableAddress,
+  machinesFitting,
+  nodesFitting,
+  rangesOverlap,
+  usableAddressesOf,
+} from "../addresses";
 import { surgeOf } from "../rollout";
 import { type Rule, violation } from "./rule";
 
@@ -37,7 +44,7 @@ export const addressCapacity: Rule = {
     // Masters surge by one, and never together with the pools.
     const peak = pools.reduce((sum, { count }) => sum + count, spec.controlPlane.count + Math.max(1, surge));
     const limits = [
-      ["baton:network.addressPrefix", addressPrefix, machinesFitting(addressPrefix)],
+      ["baton:network.addressPrefix", addressPrefix, machinesFitting(addressPrefix) - (spec.privateIpAddress ? 1 : 0)],
       ["baton:network.podCidr", podCidr, nodesFitting(podCidr)],
       ["baton:network.networkPlugin", "kubenet", MOST_ROUTES],
     ] as const;
@@ -50,11 +57,24 @@ export const addressCapacity: Rule = {
   },
 };
 
+export const privateAddress: Rule = {
+  name: "private-address",
+  description: "A private endpoint's address is one that the machines' subnet can give.",
+  severity: "error",
+  check: ({ spec: { privateIpAddress, network } }) => {
+    if (!privateIpAddress || isUsableAddress(privateIpAddress, network.addressPrefix)) return [];
+    const { first, last } = usableAddressesOf(network.addressPrefix);
+    const because = `the machines' subnet cannot give that. Set an address from ${first} to ${last}.`;
+    return [violation("baton:apiServer.privateIpAddress", privateIpAddress, because)];
+  },
+};
+
 export const openEndpoint: Rule = {
   name: "open-endpoint",
   description: "The API endpoint admits only listed addresses.",
   severity: "warning",
   check: ({ spec }) => {
+    if (spec.privateIpAddress) return [];
     if (spec.authorizedIpRanges.length > 0 && !spec.authorizedIpRanges.includes("0.0.0.0/0")) return [];
     const path = "baton:apiServer.authorizedIpRanges";
     const message = `The API endpoint is open to the internet. List in ${path} the ranges of the people and pipelines that use it.`;

@@ -1,11 +1,13 @@
 // Rules on what an operator has asked for with the `baton` command, or must soon do.
 import { describeExpiry, WARN_WITHIN } from "../certificates";
+import { hasExpired } from "../waivers";
 import { type Rule, violation } from "./rule";
 
 export const paused: Rule = {
   name: "paused",
   description: "No update begins while the cluster is paused.",
   severity: "error",
+  needsCluster: true,
   check: ({ running }) =>
     running?.pause
       ? [{ path: "", message: `The cluster was paused by ${running.pause}. To go on, run baton pause --clear.` }]
@@ -16,6 +18,7 @@ export const restoreVersion: Rule = {
   name: "restore-version",
   description: "A snapshot is restored at the Kubernetes version that wrote it.",
   severity: "error",
+  needsCluster: true,
   check: ({ spec: { controlPlane }, running }) => {
     if (!running?.restore || running.restore.kubernetesVersion === controlPlane.kubernetesVersion) return [];
     const { name, kubernetesVersion } = running.restore;
@@ -28,11 +31,28 @@ export const certificateExpiry: Rule = {
   name: "certificate-expiry",
   description: "The masters' certificates last at least 90 more days.",
   severity: "warning",
-  needsFreshObservation: true,
+  needsCluster: true,
+  gapIn: ({ certificatesExpireAt }) => (certificatesExpireAt ? undefined : "no master's certificate was read"),
   check: ({ running, now }) => {
     const expiresAt = running?.certificatesExpireAt;
     return expiresAt !== undefined && expiresAt - now <= WARN_WITHIN
       ? [{ path: "baton:controlPlane", message: describeExpiry(expiresAt) }]
       : [];
   },
+};
+
+export const waiverExpired: Rule = {
+  name: "waiver-expired",
+  description: "No waiver has outlived its last day.",
+  severity: "warning",
+  check: ({ spec, now }) =>
+    Object.entries(spec.waivers ?? {})
+      .filter(([, waiver]) => hasExpired(waiver, now))
+      .map(([name, { expires }]) =>
+        violation(
+          `baton:waivers.${name}.expires`,
+          expires,
+          "that day has passed, so it waives nothing. Remove or extend it.",
+        ),
+      ),
 };

@@ -20,7 +20,7 @@ export const unhealthyPool: Rule = {
   name: "unhealthy-pool",
   description: "Where several running machines of a pool are broken at once, Baton deletes none of them.",
   severity: "warning",
-  needsFreshObservation: true,
+  needsCluster: true,
   check: ({ running }) =>
     Object.entries(running?.suspectWorkers ?? {}).map(([pool, names]) => ({
       path: poolPath(pool),

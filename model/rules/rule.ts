@@ -1,6 +1,8 @@
+import type { Change } from "../change";
 import type { Finding } from "../finding";
 import type { Running } from "../plan";
 import type { ClusterSpec } from "../spec";
+import type { Survey } from "../survey";
 
 export interface RuleInput {
   readonly spec: ClusterSpec;
@@ -9,18 +11,48 @@ export interface RuleInput {
   readonly now: number;
 }
 
-export interface Rule {
+export interface RuleHeading {
   readonly name: string;
   readonly description: string;
   readonly severity: Finding["severity"];
-  /** It describes a passing state, which the plan that a settled stack repeats would report for ever. */
-  readonly needsFreshObservation?: boolean;
-  check(input: RuleInput): Violation[];
 }
 
-export type Violation = Pick<Finding, "path" | "message">;
+/** It needs only what a plan holds, so it also serves `baton check` and preflight. */
+export interface Rule extends RuleHeading {
+  /** Its violations then name a target. */
+  readonly isWaivable?: boolean;
+  /** It has nothing to say of a cluster that is not built yet. */
+  readonly needsCluster?: boolean;
+  check(input: RuleInput): Violation[];
+  /** What it could not see. With that, the report does not call it `ok`. */
+  gapIn?(running: Running): string | undefined;
+  /** What it found, for when all is well. */
+  summarise?(input: RuleInput): string;
+}
+
+/** It needs part of the survey, which is read only if some rule applies. Each can be waived. */
+export interface LiveRule<Part extends keyof Survey = keyof Survey> extends RuleHeading {
+  readonly needs: readonly Part[];
+  applies(change: Change): boolean;
+  check(change: Change, survey: Pick<Survey, Part>): Verdict;
+}
+
+export interface Verdict {
+  readonly violations: readonly Required<Violation>[];
+  /** What was found, for when all is well. */
+  readonly summary: string;
+  /** What could not be looked at. With any, the check is not `ok`. */
+  readonly gaps?: readonly string[];
+}
+
+export type Violation = Pick<Finding, "path" | "message" | "target">;
 
 /** A violation in the usual words: KEY is VALUE, but RULE. REMEDY. */
 export function violation(path: string, value: unknown, because: string): Violation {
   return { path, message: `${path} is ${JSON.stringify(value)}, but ${because}` };
+}
+
+/** A violation by something in the cluster or in Azure, rather than in the stack file. */
+export function violationBy(target: string, message: string, path = ""): Required<Violation> {
+  return { path, target, message };
 }

@@ -11,7 +11,32 @@ export const versionSkew: Rule = {
   description:
     "The control plane moves up one minor at a time and never down one. No pool is newer than it, or over three minors older.",
   severity: "error",
-  check: (input) => [...controlPlaneSkew(input), ...declaredPoolSkew(input.spec), ...runningPoolSkew(input)],
+  gapIn: ({ apiServerVersions }) => (apiServerVersions.length > 0 ? undefined : "no API server's version was read"),
+  summarise: ({ spec, running }) => {
+    const oldest = running?.apiServerVersions[0];
+    return oldest && minorsBetween(oldest, spec.controlPlane.kubernetesVersion) > 0 ? "one minor" : "";
+  },
+  check: (input) => [
+    ...controlPlaneSkew(input),
+    ...declaredPoolSkew(input.spec),
+    ...runningPoolSkew(input),
+    ...foreignNodeSkew(input),
+  ],
+};
+
+export const unfinishedUpgrade: Rule = {
+  name: "unfinished-upgrade",
+  description: "A minor upgrade is finished before the next begins.",
+  severity: "error",
+  needsCluster: true,
+  check: ({ spec: { controlPlane }, running }) => {
+    const [from, oldest] = [running?.upgradingFrom, running?.apiServerVersions[0]];
+    // While an API server is still at the older minor, version-skew speaks.
+    if (!from || !oldest || minorsBetween(from, oldest) <= 0) return [];
+    if (minorsBetween(oldest, controlPlane.kubernetesVersion) !== 1) return [];
+    const because = `the upgrade from ${from} to ${oldest} is unfinished. Set "${oldest}" and finish it first.`;
+    return [violation(VERSION_KEY, controlPlane.kubernetesVersion, because)];
+  },
 };
 
 function controlPlaneSkew({ spec, running }: RuleInput): Violation[] {
@@ -59,4 +84,15 @@ function runningPoolSkew({ spec, running }: RuleInput): Violation[] {
       "Upgrade that pool in an update of its own first.";
     return [violation(VERSION_KEY, target, because)];
   });
+}
+
+function foreignNodeSkew({ spec, running }: RuleInput): Violation[] {
+  const target = spec.controlPlane.kubernetesVersion;
+  const node = running?.oldestForeignNode;
+  if (!node || running.apiServerVersions.every((version) => minorOf(version) === minorOf(target))) return [];
+  if (minorsBetween(node.kubeletVersion, target) <= MOST_MINORS_BEHIND) return [];
+  const because =
+    `Node ${node.name}, which Baton did not make, runs ${node.kubeletVersion}. A kubelet may be at most ` +
+    `${MOST_MINORS_BEHIND} minors behind. Upgrade or remove it first.`;
+  return [violation(VERSION_KEY, target, because)];
 }

@@ -1,7 +1,9 @@
 // The building blocks of the stack file's schema. Each message continues "KEY is VALUE, but ...".
 import { closest, distance } from "fastest-levenshtein";
 import { z } from "zod";
-import { isMap } from "../text";
+import { isMap, someOf } from "../text";
+
+const KEYS_SHOWN = 24;
 
 /** Why a value is refused: the rule, then the remedy. */
 export class Refused {
@@ -124,7 +126,7 @@ export function section<Shape extends z.ZodRawShape>(shape: Shape): Field<z.outp
     error: (issue) =>
       issue.code === "unrecognized_keys"
         ? issue.keys.map((key) => remedyForUnknownKey(key, known)).join("\n")
-        : `it must be a map. Give it keys from: ${known.join(", ")}.`,
+        : `it must be a map. Give it keys from: ${someOf(known, KEYS_SHOWN)}.`,
   });
   const withoutEmptyKeys = (value: unknown): unknown => {
     if (!isMap(value)) return value;
@@ -138,5 +140,7 @@ function remedyForUnknownKey(key: string, known: readonly string[]): string {
   const lowered = known.map((name) => name.toLowerCase());
   const nearest = closest(key.toLowerCase(), lowered);
   const isNear = distance(key.toLowerCase(), nearest) <= Math.max(2, nearest.length / 3);
-  return isNear ? `Did you mean ${known[lowered.indexOf(nearest)]}?` : `Remove it, or use one of: ${known.join(", ")}.`;
+  return isNear
+    ? `Did you mean ${known[lowered.indexOf(nearest)]}?`
+    : `Remove it, or use one of: ${someOf(known, KEYS_SHOWN)}.`;
 }

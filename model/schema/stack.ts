@@ -1,5 +1,6 @@
 import type { z } from "zod";
 import { DEFAULT_NODE_IMAGE } from "../releases";
+import { flagsOf, kubeletSettings } from "./component-settings";
 import {
   documented,
   type Field,
@@ -13,6 +14,7 @@ import {
   wholeNumber,
 } from "./fields";
 import * as values from "./values";
+import { waivers } from "./waivers";
 
 const MOST_POOLS = 100;
 const MOST_NODES_IN_A_POOL = 1000;
@@ -92,6 +94,8 @@ const network = section({
   peerings: named(values.entryName, peering, "{ hub: { remoteVirtualNetworkId: ID } }").default({}),
 });
 
+const kubeletConfig = documented(kubeletSettings.optional(), "Fields of KubeletConfiguration, such as maxPods.", ROLLS);
+
 const controlPlane = section({
   count: documented(values.masterCount.prefault(3), "1, 3 or 5 masters. Change it apart from a version."),
   vmSize: documented(values.vmSize.prefault("Standard_D4ds_v5"), "The masters' size.", ROLLS),
@@ -105,6 +109,10 @@ const controlPlane = section({
     "A path from the project's folder. Each master logs to /var/log/kubernetes/audit.log.",
     ROLLS,
   ),
+  apiServerArgs: documented(flagsOf("apiServer").optional(), "Flags by name, without the leading hyphens.", ROLLS),
+  controllerManagerArgs: documented(flagsOf("controllerManager").optional(), "Likewise.", ROLLS),
+  schedulerArgs: documented(flagsOf("scheduler").optional(), "Likewise.", ROLLS),
+  kubeletConfig,
   ...inherited,
 });
 
@@ -122,6 +130,7 @@ const pool = section({
   osDiskSizeGB: documented(wholeNumber(30, 4095, 128).prefault(128), "The size of each worker's disk.", ROLLS),
   nodeLabels: documented(values.labels.prefault({}), "Baton adds baton/pool.", ROLLS),
   nodeTaints: documented(values.taints.prefault([]), "Each as KEY=VALUE:EFFECT.", ROLLS),
+  kubeletConfig,
   ...inherited,
 });
 
@@ -151,6 +160,15 @@ export const stackSchema = section({
   ),
   network: network.prefault({}),
   apiServer: section({
+    access: documented(
+      values.oneOf("public", "private").prefault("public"),
+      "With private, the endpoint is an address in the vnet, which whatever runs pulumi must reach.",
+      FIXED,
+    ),
+    privateIpAddress: documented(values.address.optional(), "That address, in the machines' subnet.", {
+      ...FIXED,
+      otherwise: "the subnet's first",
+    }),
     authorizedIpRanges: documented(authorizedIpRanges, "Who may reach the endpoint. Include whatever runs pulumi.", {
       otherwise: "everyone",
     }),
@@ -161,6 +179,7 @@ export const stackSchema = section({
     list(values.entryName, "[system, apps]").prefault([]),
     "These pools roll in turn, then the rest side by side.",
   ),
+  waivers: waivers.optional(),
   ...inherited,
 });
 

@@ -70,6 +70,21 @@ export function range(widest: number, narrowest: number, example: string): Field
   });
 }
 
+export const address = field(STRING, (value) =>
+  typeof value === "string" && isRange(`${value}/32`)
+    ? value
+    : new Refused("it must be an IPv4 address. Write it like 10.20.0.10."),
+);
+
+export function oneOf<const Choice extends string>(...choices: Choice[]): Field<Choice> {
+  return field(
+    { enum: choices },
+    (value) =>
+      choices.find((choice) => typeof value === "string" && choice.toLowerCase() === value.toLowerCase()) ??
+      new Refused(`that is not among its choices. Set ${choices.join(" or ")}.`),
+  );
+}
+
 export const surge = field<number | string>(NUMBER, (value) => {
   if (typeof value === "string" && /^([1-9]\d?|100)%$/.test(value)) return value;
   const count = asNumber(value);

@@ -3,11 +3,9 @@ import assert from "node:assert/strict";
 import { after, before, describe, it } from "node:test";
 import { deployWeb } from "../../sandbox/trial/workload";
 import { startWatcher } from "../../sandbox/watcher";
-import { NEW, OLD, Scenario } from "../support/scenario";
+import { NEW, OLD, Scenario, urn } from "../support/scenario";
 
 const PATCH = "1.34.0";
-const urn = (parent, type, name) =>
-  `urn:pulumi:sandbox::baton::baton:index:Cluster${parent && `$baton:index:${parent}`}$${type}::sandbox-${name}`;
 const COMMAND = "command:local:Command";
 
 describe("the engine's failures", () => {
@@ -46,7 +44,12 @@ describe("the engine's failures", () => {
     scenario.stack.set({ kubernetesVersion: PATCH });
     assert.match(await failWith("fail-boot"), /boot-failed/);
     assert.match(await failWith("fail-allocation"), /AllocationFailed/);
-    assert.match(await failWith("quota"), /OperationNotAllowed/);
+    // After the preview's rules, which would see it.
+    assert.match(
+      (await scenario.upAndAt(/kept snapshot/, () => scenario.fault("quota"))).output,
+      /OperationNotAllowed/,
+    );
+    await scenario.fault("clear");
     scenario.stack.set({ kubernetesVersion: OLD });
     await finish(OLD, 2);
   });

@@ -5,7 +5,7 @@ import { installScript, joiningScript } from "../../model/boot/master";
 import { parseStack } from "../../model/parse";
 import { makePlan, summarise } from "../../model/plan";
 import { RELEASES } from "../../model/releases";
-import { describeRepairs } from "../../model/report";
+import { describeRepairs } from "../../model/report/repairs";
 import { revisionsOf } from "../../model/revision";
 import { applyRules } from "../../model/rules";
 import { DAY } from "../../model/time";

@@ -1,8 +1,9 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
+import { parseStack } from "../../model/parse";
 import { applyRules } from "../../model/rules";
 import { changesToFixedKeys, fixedValuesOf } from "../../model/rules/fixed";
-import { aSpec, NOW, runningOf, withPool } from "../support/model";
+import { aSpec, NOW, runningOf, stackKeys, withPool } from "../support/model";
 
 const VERSION = "baton:kubernetesVersion";
 const POOL_VERSION = "baton:nodePools.apps.kubernetesVersion";
@@ -177,4 +178,76 @@ describe("fixed keys", () => {
   test("a key that was not yet fixed when the cluster was made passes", () => {
     assert.deepEqual(changesToFixedKeys({}, fixedValuesOf(aSpec(), "abc")), []);
   });
+});
+
+rule("version-skew", "error", (passes, fails) => {
+  const withNode = (kubeletVersion) => runningOf({}, { oldestForeignNode: { name: "lodger", kubeletVersion } });
+  passes("someone else's Node three minors behind", { keys: at("1.36.6"), running: withNode("1.33.0") });
+  fails("one four behind", { keys: at("1.36.6"), running: withNode("1.32.9") }, VERSION, /Node lodger/);
+});
+
+rule("unfinished-upgrade", "error", (passes, fails) => {
+  const running = runningOf({}, { upgradingFrom: "1.34.3" });
+  passes("a patch on top of it", { keys: at("1.35.10"), running });
+  passes("a minor after a failed patch", { keys: at("1.36.6"), running: runningOf({}, { upgradingFrom: "1.35.1" }) });
+  fails("the next minor, with the pools still rolling", { keys: at("1.36.6"), running }, VERSION, /finish it first/);
+});
+
+rule("removed-setting", "error", (passes, fails) => {
+  const masters = (version, apiServerArgs) => ({ keys: at(version, { controlPlane: { apiServerArgs } }) });
+  const gates = { "feature-gates": "SidecarContainers=true, ElasticIndexedJob=true" };
+  const kubeletConfig = { featureGates: { ElasticIndexedJob: true } };
+  const path = "baton:controlPlane.apiServerArgs";
+  passes("a gate in its last minor", masters("1.33.4", gates));
+  fails(
+    "that gate in the next",
+    masters("1.34.3", gates),
+    `${path}.feature-gates`,
+    /ElasticIndexedJob, which Kubernetes 1\.34/,
+  );
+  fails("a flag", masters("1.33.4", { "cloud-provider": "external" }), `${path}.cloud-provider`, /Remove it/);
+  fails(
+    "a plugin",
+    masters("1.33.4", { "enable-admission-plugins": "PodSecurityPolicy" }),
+    `${path}.enable-admission-plugins`,
+    /admission plugin/,
+  );
+  passes("a gate of a pool that is held back", { keys: withPool({ kubeletConfig, kubernetesVersion: "1.33.4" }) });
+  fails(
+    "a kubelet's gate",
+    { keys: withPool({ kubeletConfig }) },
+    "baton:nodePools.apps.kubeletConfig.featureGates.ElasticIndexedJob",
+    /1\.35/,
+  );
+});
+
+rule("private-address", "error", (passes, fails) => {
+  const address = (privateIpAddress) => ({ keys: { apiServer: { access: "private", privateIpAddress } } });
+  passes("the default", address(undefined));
+  fails("a reserved one", address("10.20.0.3"), "baton:apiServer.privateIpAddress", /10\.20\.0\.4 to 10\.20\.127\.254/);
+});
+
+const waiving = (keys) => ({
+  waivers: { old: { rule: "quota", target: "cores", reason: "asked", expires: "2026-01-15", ...keys } },
+});
+
+rule("waiver-expired", "warning", (passes, fails) => {
+  passes("its last day", { keys: waiving() });
+  fails("the day after", { keys: waiving({ expires: "2026-01-14" }) }, "baton:waivers.old.expires", /waives nothing/);
+});
+
+test("no waiver is for skew or quorum, for many objects, or for ever", () => {
+  for (const keys of [
+    { rule: "version-skew" },
+    { rule: "quorum" },
+    { target: "shop/*" },
+    { expires: undefined },
+    { expires: "2026-02-30" },
+  ]) {
+    const { findings } = parseStack(stackKeys(waiving(keys)));
+    assert.deepEqual(
+      findings.map(({ path }) => path),
+      [`baton:waivers.old.${Object.keys(keys)[0]}`],
+    );
+  }
 });

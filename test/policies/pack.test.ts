@@ -1,20 +1,24 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { makePlan } from "../../model/plan";
-import { RULES } from "../../model/rules";
+import { planToCarry } from "../../model/review";
+import { LIVE_RULES, RULES } from "../../model/rules";
 import { policies } from "../../policies/pack";
-import { aSettledCluster, aSpec } from "../support/model";
+import { withPool } from "../support/model";
+import { quotasOf, reviewOf } from "../support/review";
 
 function reportsOn(resource, level = "mandatory") {
   const reports = [];
   for (const { name, validateResource } of policies.filter((policy) => policy.enforcementLevel === level)) {
-    validateResource({ name: "", urn: "", ...resource }, (message) => reports.push(`${name}: ${message}`));
+    validateResource({ name: "", urn: "", getConfig: () => ({}), ...resource }, (message) =>
+      reports.push(`${name}: ${message}`),
+    );
   }
   return reports.join("\n");
 }
 
-function planCommand(kubernetesVersion) {
-  const plan = makePlan(aSpec({ kubernetesVersion }), aSettledCluster(), "second");
+function planCommand(kubernetesVersion, { keys, madeAt = Date.now(), ...situation } = {}) {
+  const { change, review } = reviewOf({ to: { kubernetesVersion, ...keys }, ...situation });
+  const plan = planToCarry(change, review, madeAt);
   return {
     type: "command:local:Command",
     name: "prod-plan",
@@ -28,7 +32,7 @@ function scaleSet(parent, props) {
 }
 
 test("every rule is a policy, mandatory if it is an error", () => {
-  for (const { name, severity } of RULES.filter((rule) => !rule.needsFreshObservation)) {
+  for (const { name, severity } of [...RULES, ...LIVE_RULES]) {
     const levels = policies.filter((policy) => policy.name === name).map((policy) => policy.enforcementLevel);
     assert.deepEqual(levels, [severity === "error" ? "mandatory" : "advisory"], name);
   }
@@ -62,3 +66,36 @@ test("a pool's scale set must turn overprovisioning off, which Azure turns on by
 test("the user's own scale set may overprovision", () => {
   assert.equal(reportsOn(scaleSet("", { overprovision: true })), "");
 });
+
+test("a live rule's finding is refused, unless it is from the plan of an earlier run", () => {
+  const quotas = quotasOf(0);
+  assert.match(reportsOn(planCommand("1.36.6", { quotas })), /^quota: This update needs 4 more/);
+  assert.equal(reportsOn(planCommand("1.36.6", { quotas, madeAt: 1 })), "");
+});
+
+const LIMITS = [
+  ["allowed-versions", { versions: ">=1.35.4 <1.36" }, ["1.35.8"], ["1.36.6"]],
+  ["patch-bumps-only", {}, ["1.35.8"], ["1.36.6"]],
+  ["minimum-masters", { count: 3 }, ["1.35.8"], ["1.35.9", { controlPlane: { count: 1 } }]],
+  ["private-endpoint", {}, ["1.35.8", { apiServer: { access: "private" } }], ["1.35.8"]],
+  [
+    "largest-surge",
+    { maxSurge: "40%" },
+    ["1.35.8"],
+    ["1.35.8", withPool({ count: 10, upgradeSettings: { maxSurge: 5 } })],
+  ],
+];
+for (const [name, config, allowed, refused] of LIMITS) {
+  test(`the limit ${name} refuses only once it is configured`, () => {
+    const countFor = ([version, keys]) => {
+      const reports = [];
+      const { validateResource } = policies.find((policy) => policy.name === name);
+      validateResource({ ...planCommand(version, { keys }), getConfig: () => config }, (message) =>
+        reports.push(message),
+      );
+      return reports.length;
+    };
+    assert.deepEqual([countFor(allowed), countFor(refused)], [0, 1]);
+    assert.equal(reportsOn(planCommand(refused[0], { keys: refused[1] })), "");
+  });
+}

@@ -1,16 +1,42 @@
-// One cluster with one master, from its first update to its destroy. Each test starts where the last one ended.
+// One private cluster with one master, from its first update to its destroy. Each test starts where the last one ended.
 import assert from "node:assert/strict";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { after, before, describe, it } from "node:test";
 import { isOfFoundation } from "../../sandbox/demo/preview";
-import { callAzure, foundationWritesSince, hubPeeringStates } from "../../sandbox/trial/hub";
+import { PACKAGE_ROOT } from "../../sandbox/paths";
+import { callAzure, foundationWritesSince, HUB_ID, hubPeeringStates } from "../../sandbox/trial/hub";
 import { startTraffic } from "../../sandbox/trial/traffic";
 import { deployWeb, writeData } from "../../sandbox/trial/workload";
-import { GROUP, NEW, OLD, Scenario } from "../support/scenario";
+import { plantObstacles, REMOVED_API } from "../support/obstacles";
+import { GROUP, NEW, OLD, Scenario, urn } from "../support/scenario";
+
+const SMALL_VNET = "10.20.0.0/26";
+const AWKWARD = `a "b" 'c' $(POD_NAME) $$ \`d\``;
+const config = {
+  "baton:network": { addressPrefix: SMALL_VNET, peerings: { hub: { remoteVirtualNetworkId: HUB_ID } } },
+  "baton:apiServer": { access: "private" },
+  "baton:controlPlane": {
+    count: 1,
+    apiServerArgs: { "runtime-config": `${REMOVED_API}=true` },
+    controllerManagerArgs: { "cluster-name": AWKWARD },
+    kubeletConfig: { maxPods: 50 },
+  },
+};
 
 describe("the life of a cluster", () => {
   const scenario = new Scenario("lifecycle");
   let isDataIntact;
-  before(() => scenario.start());
+  const writesSince = async (time) =>
+    (await scenario.journalSince(time)).filter(
+      ({ method, caller }) => ["PUT", "PATCH", "DELETE"].includes(method) && ["owner", "pulumi"].includes(caller),
+    );
+  const failingPreview = async (...flags) => {
+    const { exitCode, stdout, stderr } = await scenario.stack.pulumi("preview", ...flags);
+    assert.notEqual(exitCode, 0, stdout);
+    return stdout + stderr;
+  };
+  before(() => scenario.start({ config }));
   after(() => scenario.stop());
 
   it("lists every problem of a wrong file, with no stack trace, and makes nothing", async () => {
@@ -30,6 +56,17 @@ describe("the life of a cluster", () => {
     await scenario.assertWhole(OLD, 1, 2);
     await deployWeb(scenario.cluster);
     isDataIntact = await writeData(scenario.cluster);
+    const [master] = await scenario.machineNames("master-");
+    const commands = await scenario.cluster.runOn(
+      master,
+      "#!/bin/sh\ncat /proc/[0-9]*/cmdline 2>/dev/null | tr '\\0' '\\n'",
+    );
+    assert.ok(commands.split("\n").includes(`--cluster-name=${AWKWARD}`), commands);
+    assert.equal(
+      await scenario.cluster.kubectl(["get", "node", master, "-o", "jsonpath={.status.capacity.pods}"]),
+      "50",
+    );
+    assert.match(scenario.cluster.kubeconfig, /https:\/\/10\.20\.0\.4:6443/);
   });
 
   it("refuses a skipped minor and a changed range, without the policy pack and without a preview", async () => {
@@ -38,28 +75,78 @@ describe("the life of a cluster", () => {
     assert.match(await scenario.failingUp(), /version-skew: .* the oldest API server runs 1\.33\.4/);
     scenario.stack.set({ kubernetesVersion: OLD, "network.addressPrefix": "10.30.0.0/16" });
     assert.match(await scenario.failingUp(), /fixed-key: baton:network\.addressPrefix is "10\.30\.0\.0\/16"/);
-    scenario.stack.set({ "network.addressPrefix": undefined });
-    const writes = (await scenario.journalSince(since)).filter(({ method }) =>
-      ["PUT", "PATCH", "DELETE"].includes(method),
+    scenario.stack.set({ "network.addressPrefix": SMALL_VNET });
+    assert.deepEqual(await writesSince(since), []);
+  });
+
+  it("refuses to replace its keys, vnet, storage or peering", async () => {
+    const replacing = (...urns) => failingPreview(...urns.flatMap((each) => ["--replace", each]));
+    assert.match(await replacing(urn("", "command:local:Command", "pki")), /foundation-replaced: .* keys/);
+    assert.match(
+      await replacing(
+        urn("Network", "azure-native:network:VirtualNetwork", ""),
+        urn("Storage", "azure-native:storage:StorageAccount", ""),
+        urn("Peering", "azure-native:network:VirtualNetworkPeering", "hub"),
+      ),
+      /foundation-replaced: .* vnet[^]*foundation-replaced: .* storage[^]*peering-replaced: .* hub/,
     );
+  });
+
+  it("is stopped by another project's policy pack, with a platform team's levels and limits", async () => {
+    const limits = {
+      "end-of-life": "mandatory",
+      "patch-bumps-only": "mandatory",
+      "private-endpoint": "mandatory",
+      "allowed-versions": { versions: "<1.34" },
+      "minimum-masters": { count: 3, enforcementLevel: "advisory" },
+      "largest-surge": { maxSurge: "10%" },
+    };
+    writeFileSync(join(scenario.folder, "limits.json"), JSON.stringify(limits));
+    scenario.stack.set({
+      kubernetesVersion: NEW,
+      nodeImage: "Canonical:ubuntu-24_04-lts:server:latest",
+      upgradeSettings: { maxSurge: 2 },
+    });
+    const output = await failingPreview(
+      "--policy-pack",
+      join(PACKAGE_ROOT, "policies"),
+      "--policy-pack-config",
+      "limits.json",
+    );
+    for (const rule of ["floating-image", "end-of-life", "patch-bumps-only", "allowed-versions", "largest-surge"])
+      assert.match(output, new RegExp(`\\[mandatory\\] +${rule}`));
+    assert.match(output, /\[advisory\] +minimum-masters/);
+    assert.doesNotMatch(output, /private-endpoint/);
+    scenario.stack.set({ nodeImage: undefined, upgradeSettings: undefined });
+  });
+
+  it("lists a budget, a removed API, the quota and a full subnet in one preview, and makes nothing", async () => {
+    const remedy = await plantObstacles(scenario);
+    const since = Date.now();
+    const output = await failingPreview("--policy-pack", "policies");
+    const problems = [
+      /disruption-budget: Budget shop\/ledger .* can never leave apps-.* Add a replica/,
+      /removed-api: A client has asked for validatingadmissionpolicies .* upgrade it/,
+      /removed-api: kubectl wrote the ValidatingAdmissionPolicy guard .* Upgrade that client/,
+      /removed-api: Helm release shop\/guard .* Upgrade its chart/,
+      /quota: This update needs 4 more DDSv5 cores .* 0 are free .* raise the quota/,
+      /subnet-addresses: This update needs 1 more .* has 0 free\. Move other things/,
+      /\[mandatory\] +disruption-budget/,
+    ];
+    for (const problem of problems) assert.match(output, problem);
+    assert.match(await scenario.failingUp(), /Nothing was changed/);
+    assert.deepEqual(await writesSince(since), []);
+    await remedy();
+  });
+
+  it("upgrades by a minor as its report said, with no failed request, and touches only machines and addons", async () => {
+    const { stack, sandbox, cluster } = scenario;
+    const [old, pods] = [await scenario.machineNames(), await cluster.movablePods()];
+    const [report] = JSON.parse(await scenario.batonSays("plan", "--json")).clusters;
     assert.deepEqual(
-      writes.filter(({ caller }) => ["owner", "pulumi"].includes(caller)),
+      report.checks.filter(({ status }) => status === "unknown"),
       [],
     );
-  });
-
-  it("is stopped by the policy pack", async () => {
-    scenario.stack.set({ nodeImage: "Canonical:ubuntu-24_04-lts:server:latest" });
-    const { exitCode, stdout } = await scenario.stack.pulumi("preview", "--policy-pack", "policies");
-    assert.notEqual(exitCode, 0);
-    assert.match(stdout, /\[mandatory\] +floating-image/);
-    scenario.stack.set({ nodeImage: undefined });
-  });
-
-  it("upgrades by a minor with no failed request, and touches only machines and addons", async () => {
-    const { stack, sandbox, cluster } = scenario;
-    const old = await scenario.machineNames();
-    stack.set({ kubernetesVersion: NEW });
     const stopTraffic = await startTraffic(sandbox, cluster);
     const since = Date.now();
     const { steps } = await stack.up();
@@ -78,11 +165,17 @@ describe("the life of a cluster", () => {
     assert.deepEqual(await foundationWritesSince(sandbox, since), []);
     assert.deepEqual(await hubPeeringStates(sandbox), ["Connected"]);
     assert.deepEqual(await stack.preview(), []);
+
+    const deleted = (await scenario.journalSince(since)).filter(({ event }) => event === "deleted");
+    const now = await cluster.movablePods();
+    assert.deepEqual(report.machines, { replaced: deleted.length, added: 0, removed: 0 });
+    assert.equal(report.podsMoved, pods.filter((uid) => !now.includes(uid)).length);
   });
 
   it("sends no PUT after a refresh, which sees the scale set's live capacity", async () => {
     const since = Date.now();
-    await scenario.stack.up(["--refresh"]);
+    const { output } = await scenario.stack.up(["--refresh"]);
+    assert.match(output, /^Kubernetes 1\.34\.3, as declared: 1\/1 masters, 1\/1 etcd voters, 2\/2 workers Ready\.$/m);
     const puts = (await scenario.journalSince(since)).filter(
       ({ method, caller }) => method === "PUT" && caller === "pulumi",
     );
@@ -146,6 +239,10 @@ describe("the life of a cluster", () => {
       "nodePools.apps.vmSize": "Standard_D8ds_v5",
       "nodePools.apps.nodeImage": "Canonical:ubuntu-24_04-lts:server:24.04.202607010",
     });
+    assert.match(
+      await scenario.batonSays("plan"),
+      /Replaces 1 machine[^]*```mermaid[^]*apps\.nodeImage, baton:nodePools\.apps\.vmSize[^]*from the last roll of pool apps/,
+    );
     await scenario.stack.up();
     await scenario.assertWhole(NEW, 1, 1);
     assert.deepEqual(await scenario.machineNames("master-"), master);

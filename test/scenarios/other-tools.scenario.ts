@@ -139,7 +139,12 @@ describe("the failures of other tools", () => {
     await awaitDeployment(cluster, "ledger");
     await cluster.kubectl(["cordon", second]);
     await cluster.kubectl(["taint", "node", first, "example.com/mine=yes:PreferNoSchedule"]);
-    stack.set({ "nodePools.apps.upgradeSettings": { drainTimeoutInMinutes: 0.2 } });
+    // The preview would refuse it, but a budget can also turn strict during a roll.
+    const waiver = (rule) => ({ rule, target: "shop/ledger", reason: "To reach the drain", expires: "2999-01-01" });
+    stack.set({
+      "nodePools.apps.upgradeSettings": { drainTimeoutInMinutes: 0.2 },
+      waivers: { budget: waiver("disruption-budget"), node: waiver("nowhere-to-go") },
+    });
 
     const output = await failOnce();
     assert.match(output, /error: drain-blocked: pool apps stopped\. The cluster is serving; this can wait\./);
@@ -158,7 +163,7 @@ describe("the failures of other tools", () => {
     assert.equal(blocked.metadata.labels["node.kubernetes.io/exclude-from-external-load-balancers"], undefined);
     assert.equal(cordoned.spec.unschedulable, true);
     await cluster.kubectl(["delete", "deployment/ledger", "pdb/ledger", "-n", NAMESPACE]);
-    stack.set({ "nodePools.apps.upgradeSettings": undefined });
+    stack.set({ "nodePools.apps.upgradeSettings": undefined, waivers: undefined });
   });
 
   it("6. the seventeenth run finishes, and nothing is left of the sixteen", async () => {

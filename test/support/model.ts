@@ -97,11 +97,19 @@ export function aDaemonPod(daemonSet, facts = {}) {
 }
 
 export function aMachine(facts = {}) {
-  return { name: "node", slot: "pool-apps", provisioning: "succeeded", stopped: false, createdAt: LONG_AGO, ...facts };
+  return {
+    name: "node",
+    slot: "pool-apps",
+    size: "Standard_D4ds_v5",
+    provisioning: "succeeded",
+    stopped: false,
+    createdAt: LONG_AGO,
+    ...facts,
+  };
 }
 
 export function anEtcdStatus(facts = {}) {
-  return { version: "3.6.17", leaderId: "id-leader", errors: [], ...facts };
+  return { version: "3.6.17", leaderId: "id-leader", errors: [], size: 2 ** 20, ...facts };
 }
 
 export function aMember(name, facts = {}) {
@@ -131,12 +139,12 @@ export function aSettledCluster(spec = aSpec()) {
   const machineIn = (slot) => generationName(slot, "bbbbb");
   const masters = masterSlotsOf(spec).map((slot) => aMaster(machineIn(slot), slot, spec.controlPlane));
   const slots = Object.keys(spec.nodePools).map(poolSlot);
-  const workers = Object.entries(spec.nodePools).flatMap(([pool, { count, kubernetesVersion }]) =>
+  const workers = Object.entries(spec.nodePools).flatMap(([pool, { count, kubernetesVersion, vmSize: size }]) =>
     Array.from({ length: count }, (_, index) => {
       const slot = poolSlot(pool);
       const name = `${machineIn(slot)}-${index}`;
       const node = aNode({ name, pool, kubeletVersion: kubernetesVersion });
-      return aWorker(name, { slot, scaleSet: machineIn(slot), instanceId: String(index), node });
+      return aWorker(name, { slot, size, scaleSet: machineIn(slot), instanceId: String(index), node });
     }),
   );
   const tickets = Object.entries(revisionsOf(spec)).map(([slot, revision]) => [

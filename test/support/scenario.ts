@@ -124,3 +124,7 @@ export class Scenario {
     return (await this.sandbox.control({ kind: "journal" })).filter((entry) => Date.parse(entry.time) >= time);
   }
 }
+
+export function urn(parent, type, name) {
+  return `urn:pulumi:sandbox::baton::baton:index:Cluster${parent && `$baton:index:${parent}`}$${type}::sandbox${name && `-${name}`}`;
+}

@@ -4,6 +4,7 @@ import { badRequest } from "./errors";
 export const API_VERSIONS = {
   resources: ["2021-04-01", "2022-09-01", "2024-03-01"],
   compute: ["2024-11-01", "2025-04-01", "2026-03-01"],
+  skus: ["2021-07-01"],
   disks: ["2024-03-02", "2025-01-02"],
   network: ["2024-05-01", "2026-01-01"],
   instanceNetwork: ["2018-10-01"],

@@ -1,5 +1,6 @@
 import type { Cloud } from "../cloud";
 import { coreUsages } from "../compute/quota";
+import { listSkus } from "../compute/sizes";
 import type { Reply } from "../http";
 import { SECOND_SUBSCRIPTION_ID, SUBSCRIPTION_ID } from "../tenant";
 import { API_VERSIONS, requireApiVersion } from "./api-versions";
@@ -88,6 +89,13 @@ function serveOverview(cloud: Cloud, { id, type, tail }: Target, request: ArmReq
     case "microsoft.compute/locations/usages":
       requireApiVersion(request.query, API_VERSIONS.compute);
       return { status: 200, body: { value: coreUsages(cloud) } };
+    case "microsoft.compute/skus":
+      requireApiVersion(request.query, API_VERSIONS.skus);
+      return { status: 200, body: { value: listSkus(request.query.get("$filter")) } };
+    // Every machine boots the sandbox's own image, whichever it names.
+    case "microsoft.compute/locations/publishers/artifacttypes/offers/skus/versions":
+      requireApiVersion(request.query, API_VERSIONS.compute);
+      return { status: 200, body: { id, name: nameOf(id), location: id.split("/")[6] } };
     // The cloud provider lists these, and the sandbox has none.
     case "microsoft.compute/availabilitysets":
     case "microsoft.network/privatelinkservices":

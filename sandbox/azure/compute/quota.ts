@@ -1,27 +1,10 @@
-import { conflict, invalidParameter } from "../arm/errors";
+import { conflict } from "../arm/errors";
 import type { Cloud } from "../cloud";
 import { Computer } from "./computer";
+import { describeSize, SIZES } from "./sizes";
 
 const REGION_CORES = 10_000;
 const FAMILY_CORES = 5000;
-const CORE_COUNTS = [1, 2, 4, 8, 12, 16, 20, 32, 48, 64, 72, 96, 128];
-
-interface Size {
-  readonly family: string;
-  readonly cores: number;
-}
-
-/** The B, D, E, F and L sizes whose name gives their cores, and the older DS sizes, whose name does not. */
-export function describeSize(name: string): Size {
-  const older = /^Standard_DS?([1-5])_v2$/i.exec(name);
-  if (older) return { family: "standardDSv2Family", cores: 2 ** (Number(older[1]) - 1) };
-  const [, series, cores, features = "", version = ""] =
-    /^Standard_([BDEFL])(\d+)([a-z]*)(?:_(v[2-7]))?$/i.exec(name) ?? [];
-  if (!series || !CORE_COUNTS.includes(Number(cores))) {
-    throw invalidParameter("vmSize", `The value ${name} provided for the VM size is not valid.`);
-  }
-  return { family: `standard${(series + features).toUpperCase()}${version}Family`, cores: Number(cores) };
-}
 
 interface Usage {
   readonly name: { value: string; localizedValue: string };
@@ -31,7 +14,7 @@ interface Usage {
 }
 
 export function coreUsages(cloud: Cloud): Usage[] {
-  const used = new Map([["cores", 0]]);
+  const used = new Map(["cores", ...SIZES.map(({ family }) => family)].map((name) => [name, 0]));
   for (const { family, cores } of cloud.store.all(Computer).map(({ size }) => describeSize(size))) {
     for (const name of ["cores", family]) used.set(name, (used.get(name) ?? 0) + cores);
   }

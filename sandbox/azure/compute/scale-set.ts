@@ -6,7 +6,8 @@ import { parseBody } from "../arm/schema";
 import type { JsonObject } from "../json";
 import { Instance } from "./instance";
 import * as profiles from "./profiles";
-import { describeSize, requireQuota } from "./quota";
+import { requireQuota } from "./quota";
+import { describeSize } from "./sizes";
 import { scaleSetSchema, type ScaleSetBody } from "./scale-set-schema";
 
 const PLACEMENT_GROUP_SIZE = 100;

@@ -9,7 +9,8 @@ import { NetworkInterface } from "../network/network-interface";
 import { Computer } from "./computer";
 import { Disk } from "./disk";
 import * as profiles from "./profiles";
-import { describeSize, requireQuota } from "./quota";
+import { requireQuota } from "./quota";
+import { describeSize } from "./sizes";
 
 const attachedNic = reference.extend({
   properties: z.strictObject({ primary: z.boolean(), deleteOption: profiles.deleteOption }).partial().optional(),

@@ -3,7 +3,7 @@ import { z } from "zod";
 import { API_VERSIONS } from "../arm/api-versions";
 import { badRequest } from "../arm/errors";
 import { parentOf, sameId } from "../arm/ids";
-import type { Kind, Resource, Work } from "../arm/resource";
+import type { ActionResult, Kind, Resource, Work } from "../arm/resource";
 import { childEnvelope, envelope, inlineChildren, properties, readOnly, reference } from "../arm/schema";
 import type { JsonObject } from "../json";
 import { cidr, contains, firstFreeAddress, isReserved, overlaps, prefixLength } from "./cidr";
@@ -12,6 +12,7 @@ import { NetworkResource } from "./network-resource";
 const FORBIDDEN_RANGES = ["224.0.0.0/4", "255.255.255.255/32", "127.0.0.0/8", "169.254.0.0/16", "168.63.129.16/32"];
 /** A subnet's write has no real work, but must last a moment for the races around it to show. */
 const SUBNET_WRITE_MS = 100;
+const RESERVED_ADDRESSES = 5;
 
 const networkSchema = z.strictObject({
   ...envelope,
@@ -36,6 +37,11 @@ export class VirtualNetwork extends NetworkResource<NetworkBody> {
   override admit(): void {
     const forbidden = this.prefixes.find((prefix) => FORBIDDEN_RANGES.some((range) => overlaps(range, prefix)));
     if (forbidden) throw badRequest("InvalidAddressPrefix", `The address range ${forbidden} is not allowed.`);
+  }
+
+  override act(action: string): ActionResult | undefined {
+    if (action !== "GET usages") return undefined;
+    return { body: { value: this.cloud.store.all(Subnet, this.id).map((subnet) => subnet.usage()) } };
   }
 
   protected override computed(): JsonObject {
@@ -118,6 +124,12 @@ export class Subnet extends NetworkResource<SubnetBody> {
     }
     if (taken.has(address)) throw badRequest("PrivateIPAddressIsAllocated", `${address} is already allocated.`);
     return address;
+  }
+
+  usage(): JsonObject {
+    const name = { value: "SubnetSpace", localizedValue: "Subnet size and usage" };
+    const limit = 2 ** (32 - prefixLength(this.prefix)) - RESERVED_ADDRESSES;
+    return { id: this.id, name, currentValue: this.takenAddresses().size, limit, unit: "Count" };
   }
 
   private takenAddresses(except?: Resource): Set<string> {

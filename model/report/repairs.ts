@@ -1,9 +1,8 @@
-// What a preview says beyond Pulumi's own list of changes.
-import { labelOfSlot, poolOfSlot, poolSlot } from "./names";
-import type { Observation } from "./observation";
-import { type Plan, SETTINGS_CHANGED } from "./plan";
-import { workersToRemove } from "./repair";
-import { counted } from "./text";
+import { labelOfSlot, poolOfSlot, poolSlot } from "../names";
+import type { Observation } from "../observation";
+import { type Plan, SETTINGS_CHANGED } from "../plan";
+import { workersToRemove } from "../repair";
+import { counted } from "../text";
 
 /** What the update rebuilds although the stack file does not ask for it. */
 export function describeRepairs(plan: Plan, { record, workers }: Observation): string[] {

@@ -1,0 +1,38 @@
+import { local } from "@pulumi/command";
+import * as pulumi from "@pulumi/pulumi";
+import { describeRefusal } from "../model/finding";
+import { HOOK_VARIABLES, hookCommand, type HookTarget, type Intent } from "../model/hook-call";
+import type { ObserveResult, Sighting } from "../model/observation";
+import { replacementOf } from "../model/rules/foundation";
+import { isMadeAnew } from "./guard";
+import { refuse } from "./refuse";
+
+/** What is running, and the live rules' review of the intent. It holds no secret. */
+export function observe(
+  target: pulumi.Output<HookTarget>,
+  keys: pulumi.Output<string>,
+  intent: Intent,
+  parent: pulumi.Resource,
+): pulumi.Output<Sighting> {
+  const run = async (known: HookTarget, stdin: string): Promise<Sighting | undefined> => {
+    const environment = {
+      [HOOK_VARIABLES.target]: JSON.stringify(known),
+      [HOOK_VARIABLES.intent]: JSON.stringify(intent),
+    };
+    const { stdout } = await local.run(
+      { command: hookCommand("observe"), environment, stdin, logging: local.Logging.None },
+      { parent },
+    );
+    const result = JSON.parse(stdout) as ObserveResult;
+    if (result.state === "error") return refuse(`${result.message}\nNothing was changed.`);
+    if (result.state !== "needs-keys") return result;
+    return (await isMadeAnew(keys)) ? refuse(describeRefusal([replacementOf("keys")])) : undefined;
+  };
+  // First without the keys, which are unknown in the preview of a new stack.
+  const sighting = target
+    .apply((known) => run(known, ""))
+    .apply((first) =>
+      first ? target.apply(() => first) : pulumi.all([target, keys]).apply(([known, json]) => run(known, json)),
+    );
+  return pulumi.unsecret(sighting) as pulumi.Output<Sighting>;
+}

@@ -1,0 +1,86 @@
+import { type Change, groupsOf, growingGroupsOf, minorUpgradeIn } from "../model/change";
+import { isFloating } from "../model/node-image";
+import { apisRemoved } from "../model/removals";
+import { isDead } from "../model/repair";
+import { partsNeededFor, type SurveyResult } from "../model/review";
+import type { Found, PeerSurvey, Survey } from "../model/survey";
+import { messageOf } from "../model/text";
+import type { Catalogue } from "./clients/survey/catalogue";
+import type { Inspector } from "./clients/survey/inspector";
+
+/** Reads what the rules need to judge this change, and no more. A part that cannot be read fails only its own rules. */
+export async function takeSurvey(
+  change: Change,
+  catalogue: Catalogue,
+  inspector: Inspector | undefined,
+): Promise<SurveyResult> {
+  const { location } = change.spec;
+  const cluster = (): Inspector => {
+    if (!inspector) throw new Error("the cluster is not built yet");
+    return inspector;
+  };
+  const upgrade = minorUpgradeIn(change);
+  const removed = upgrade ? apisRemoved(upgrade.from, upgrade.to) : [];
+  const masters = (change.observation?.masters ?? [])
+    .filter((master) => master.node && !isDead(master))
+    .map(({ name }) => name);
+  const sizes = groupsOf(change).flatMap(({ wanted, leaving }) => [
+    wanted?.vmSize ?? "",
+    ...leaving.map(({ size }) => size),
+  ]);
+  const readers: { [Part in keyof Survey]: () => Promise<Survey[Part]> } = {
+    workloads: () => cluster().workloads(),
+    webhooks: () => cluster().webhooks(),
+    apiUses: () => cluster().apiUses(masters, removed),
+    releases: () => cluster().releases(removed.map(({ apiVersion }) => apiVersion)),
+    sizes: () => catalogue.sizes(location, sizes),
+    quotas: () => catalogue.quotas(location),
+    images: () => surveyImages(change, catalogue),
+    freeAddresses: () => catalogue.freeAddresses(),
+    peers: () => surveyPeers(change, catalogue),
+  };
+  const result: SurveyResult = { parts: {}, failures: {} };
+  await Promise.all(
+    partsNeededFor(change).map(async (part) => {
+      try {
+        Object.assign(result.parts, { [part]: await readers[part]() });
+      } catch (thrown) {
+        result.failures[part] = firstLineOf(thrown);
+      }
+    }),
+  );
+  return result;
+}
+
+function surveyImages(change: Change, catalogue: Catalogue): Promise<Survey["images"]> {
+  const images = new Set(growingGroupsOf(change).map(({ wanted }) => wanted.nodeImage));
+  return eachOf([...images], async (image) => {
+    if (isFloating(image)) throw new Error("it names no version");
+    return { image, isOffered: await catalogue.offersImage(change.spec.location, image) };
+  });
+}
+
+async function surveyPeers({ peerings }: Change, catalogue: Catalogue): Promise<PeerSurvey> {
+  const links = await catalogue.links();
+  const { items, gaps } = await eachOf(Object.keys(peerings), async (peering) => {
+    const [link, id] = [links.find(({ name }) => name === peering), peerings[peering]];
+    if (link) return { peering, ranges: link.ranges };
+    if (!id) throw new Error("its vnet comes from another resource");
+    return { peering, ranges: await catalogue.rangesOf(id) };
+  });
+  return { items, gaps, linked: Object.fromEntries(links.map(({ name, remoteId }) => [name, remoteId])) };
+}
+
+async function eachOf<T>(names: readonly string[], read: (name: string) => Promise<T>): Promise<Found<T>> {
+  const results = await Promise.allSettled(names.map(read));
+  return {
+    items: results.flatMap((result) => (result.status === "fulfilled" ? [result.value] : [])),
+    gaps: results.flatMap((result, index) =>
+      result.status === "rejected" ? [`${names[index]} was not read: ${firstLineOf(result.reason)}`] : [],
+    ),
+  };
+}
+
+function firstLineOf(thrown: unknown): string {
+  return messageOf(thrown).replace(/\.?(\n[^]*)?$/, "");
+}

@@ -1,0 +1,52 @@
+// Which key of the stack file makes a group's machines change.
+import type { GroupChange } from "../change";
+import { poolOfSlot } from "../names";
+import { releaseOf } from "../releases";
+import {
+  type ClusterSpec,
+  type ControlPlaneSpec,
+  type MachineSpec,
+  pathOfKey,
+  poolInSlot,
+  type PoolSpec,
+} from "../spec";
+import { canonicalJson } from "../text";
+
+type AnySpec = MachineSpec & Partial<ControlPlaneSpec & PoolSpec>;
+
+const OWN_KEYS = [
+  "count",
+  "vmSize",
+  "availabilityZones",
+  "kubeletConfig",
+  "auditPolicy",
+  "apiServerArgs",
+  "controllerManagerArgs",
+  "schedulerArgs",
+  "osDiskSizeGB",
+  "nodeLabels",
+  "nodeTaints",
+] as const;
+
+/** Empty where the file is not the cause, as in a repair. */
+export function causesOf({ slot, path, wanted }: GroupChange, settled: ClusterSpec): string[] {
+  const before: AnySpec | undefined = poolOfSlot(slot) ? poolInSlot(settled, slot) : settled.controlPlane;
+  const after: AnySpec | undefined = wanted;
+  if (!before || !after) return [path];
+  const differs = (key: keyof AnySpec): boolean => spellingOf(before, key) !== spellingOf(after, key);
+  // Taking a pool's own value away is a change to that key, too.
+  const inherited = (["kubernetesVersion", "nodeImage"] as const)
+    .filter(differs)
+    .map((key) => pathOfKey({ path, machine: before.ownKeys.includes(key) ? before : after }, key));
+  const followsVersion = (component: "etcd" | "containerd"): boolean =>
+    differs("kubernetesVersion") && after[`${component}Version`] === releaseOf(after.kubernetesVersion)[component];
+  const pinned = (["etcd", "containerd"] as const)
+    .filter((component) => differs(`${component}Version`) && !followsVersion(component))
+    .map((component) => `baton:componentVersions.${component}`);
+  const own = OWN_KEYS.filter(differs).map((key) => `${path}.${key === "auditPolicy" ? "auditPolicyFile" : key}`);
+  return [...inherited, ...pinned, ...own];
+}
+
+function spellingOf(machine: AnySpec, key: keyof AnySpec): string {
+  return key === "vmSize" || key === "nodeImage" ? machine[key].toLowerCase() : canonicalJson(machine[key]);
+}

@@ -1,0 +1,34 @@
+// Every rule's result for one change.
+import { buildsMachines, type Change } from "../change";
+import type { Finding } from "../finding";
+import { summarise } from "../plan";
+import type { Check, Review } from "../review";
+import { judge, RULES } from "../rules";
+import { groupBy } from "../text";
+
+const DOWNLOADS: Check = {
+  rule: "downloads",
+  status: "later",
+  summary: "tried by each new machine, before it joins",
+  findings: [],
+};
+
+/** `others` are findings from outside the lists of rules. */
+export function checksOf(change: Change, review: Review, others: readonly Finding[], now: number): Check[] {
+  const running = change.observation && summarise(change.observation);
+  const input = { spec: change.spec, running, now };
+  const ofRules = RULES.filter(({ needsCluster }) => running || !needsCluster).map((rule): Check => {
+    const { findings, waivers } = judge(rule, input);
+    const gap = running && rule.gapIn?.(running);
+    const status = findings.length > 0 ? rule.severity : gap ? "unknown" : "ok";
+    const notes = [gap ?? (findings.length > 0 ? undefined : rule.summarise?.(input)), ...waivers];
+    return { rule: rule.name, status, summary: notes.filter(Boolean).join("; "), findings };
+  });
+  const ofOthers = [...groupBy(others, ({ rule }) => rule)].map(([rule, findings]) => ({
+    rule,
+    status: findings[0].severity,
+    summary: "",
+    findings,
+  }));
+  return [...ofRules, ...review.checks, ...(buildsMachines(change) ? [DOWNLOADS] : []), ...ofOthers];
+}

@@ -1,0 +1,102 @@
+// What a preview says beyond Pulumi's own list of changes. `baton plan --json` prints it, so its fields are a promise.
+import { type Change, groupsOf, minorUpgradeIn } from "../change";
+import type { Finding } from "../finding";
+import type { Observation } from "../observation";
+import { quorumOf } from "../quorum";
+import { settledSpecOf } from "../record";
+import type { Check, Review } from "../review";
+import { machineGroupsOf } from "../spec";
+import { canonicalJson, sum } from "../text";
+import { minorOf } from "../versions";
+import { checksOf } from "./checks";
+import { describeRepairs } from "./repairs";
+import { type Step, stepsOf, type Tally, tallyOf } from "./steps";
+
+export interface Report {
+  readonly cluster: string;
+  /** Its machines and addons are as declared. */
+  readonly isSettled: boolean;
+  readonly isRefused: boolean;
+  /** `from` is the oldest API server's. */
+  readonly kubernetesVersion: { readonly from: string | null; readonly to: string };
+  /** Null before the cluster is built. */
+  readonly running: Readonly<Record<"masters" | "etcdVoters" | "workers", Share>> | null;
+  readonly machines: Tally;
+  /** Null if they could not be counted. */
+  readonly podsMoved: number | null;
+  readonly seconds: number;
+  readonly steps: readonly Step[];
+  readonly repairs: readonly string[];
+  readonly noReturn: string | null;
+  readonly untouched: readonly string[];
+  readonly checks: readonly Check[];
+}
+
+export interface Share {
+  readonly healthy: number;
+  readonly total: number;
+}
+
+export function makeReport(change: Change, review: Review, others: readonly Finding[], now: number): Report {
+  const { spec, plan, observation, isSettled } = change;
+  const steps = stepsOf(change);
+  const checks = checksOf(change, review, others, now);
+  const tallies = groupsOf(change).map(tallyOf);
+  const total = (kind: keyof Tally): number => sum(tallies, (tally) => tally[kind]);
+  const to = spec.controlPlane.kubernetesVersion;
+  return {
+    cluster: spec.clusterName,
+    isSettled,
+    isRefused: checks.some(({ status }) => status === "error"),
+    kubernetesVersion: { from: isSettled ? to : (plan.running?.apiServerVersions[0] ?? null), to },
+    running: observation ? sharesOf(observation) : null,
+    machines: { replaced: total("replaced"), added: total("added"), removed: total("removed") },
+    podsMoved: review.podsMoved ?? null,
+    seconds: Math.max(0, ...steps.map(({ startsAtSecond, seconds }) => startsAtSecond + seconds)),
+    steps,
+    repairs: observation ? describeRepairs(plan, observation) : [],
+    noReturn: noReturnIn(change, steps),
+    untouched: untouchedBy(change),
+    checks,
+  };
+}
+
+function sharesOf({ masters, workers, members }: Observation): Report["running"] {
+  const shareOf = (machines: readonly { health: { state: string } }[]): Share => ({
+    healthy: machines.filter(({ health }) => health.state === "healthy").length,
+    total: machines.length,
+  });
+  const { present, voters } = quorumOf(members);
+  return { masters: shareOf(masters), etcdVoters: { healthy: present, total: voters }, workers: shareOf(workers) };
+}
+
+function noReturnIn(change: Change, steps: readonly Step[]): string | null {
+  const upgrade = minorUpgradeIn(change);
+  if (!upgrade) return null;
+  const minor = minorOf(upgrade.to);
+  if (change.plan.running?.apiServerVersions.some((version) => minorOf(version) === minor))
+    return `passed, since a ${minor} API server runs`;
+  return `once the first ${minor} API server starts, in step ${steps.find(({ what }) => what === change.controlPlane.name)?.number}`;
+}
+
+function untouchedBy({ spec, observation, peeringsDigest }: Change): string[] {
+  const [settled, last] = [observation && settledSpecOf(observation.record), observation?.record.run?.plan];
+  if (!settled || !last) return [];
+  const keeps = (...keys: (keyof typeof spec)[]): boolean =>
+    keys.every((key) => canonicalJson(last.spec[key]) === canonicalJson(spec[key]));
+  const images = new Set(machineGroupsOf(settled).map(({ machine }) => machine.nodeImage.toLowerCase()));
+  const parts = {
+    network: keeps("network", "tags", "authorizedIpRanges"),
+    peerings: last.peeringsDigest === peeringsDigest,
+    endpoint: keeps("privateIpAddress", "tags", "authorizedIpRanges"),
+    identities: keeps("tags"),
+    CA: true,
+    "node image":
+      images.size === 1 && machineGroupsOf(spec).every(({ machine }) => images.has(machine.nodeImage.toLowerCase())),
+  };
+  return Object.entries(parts).flatMap(([name, isKept]) => (isKept ? [name] : []));
+}
+
+export function findingsIn({ checks }: Report): Finding[] {
+  return checks.flatMap(({ findings }) => findings);
+}

@@ -1,0 +1,75 @@
+import satisfies from "semver/functions/satisfies";
+import validRange from "semver/ranges/valid";
+import { minorUpgradeIn } from "../change";
+import { apisRemoved, enters } from "../removals";
+import { counted } from "../text";
+import { minorOf } from "../versions";
+import { type LiveRule, violationBy } from "./rule";
+
+const NO_UPGRADE = { from: "1.0.0", to: "1.0.0" };
+
+export const removedApi: LiveRule<"apiUses" | "releases"> = {
+  name: "removed-api",
+  description: "No client or Helm release uses an API that the next minor no longer serves.",
+  severity: "error",
+  needs: ["apiUses", "releases"],
+  applies: (change) => minorUpgradeIn(change) !== undefined,
+  check: (change, { apiUses, releases }) => {
+    const { from, to } = minorUpgradeIn(change) ?? NO_UPGRADE;
+    const isRemoved = ({ apiVersion, kind }: { apiVersion: string; kind: string }): boolean =>
+      apisRemoved(from, to).some((api) => api.apiVersion === apiVersion && api.kinds.includes(kind));
+    const gone = `which ${minorOf(to)} no longer serves`;
+    const ofClients = apiUses.items.flatMap((use) => {
+      if (use.by === "writer") {
+        const message = `${use.manager} wrote the ${use.kind} ${use.object} as ${use.apiVersion}, ${gone}. Upgrade that client, and have it write the object again.`;
+        return isRemoved(use) ? [violationBy(use.object, message)] : [];
+      }
+      const message =
+        `A client has asked for ${use.resource} as ${use.apiVersion}, ${gone}. Find it in the audit log by the annotation ` +
+        "k8s.io/removed-release, and upgrade it. An API server remembers such a request until it restarts, so then add a waiver.";
+      return enters(use.removedIn, from, to) ? [violationBy(`${use.apiVersion}/${use.resource}`, message)] : [];
+    });
+    const ofReleases = releases.items.flatMap(({ name, objects }) => {
+      const stored = [...new Set(objects.filter(isRemoved).map(({ kind, apiVersion }) => `${kind} as ${apiVersion}`))];
+      const message = `Helm release ${name} stores ${stored.join(" and ")}, ${gone}, so Helm could never change it again. Upgrade its chart first.`;
+      return stored.length > 0 ? [violationBy(name, message)] : [];
+    });
+    return {
+      violations: [...ofClients, ...ofReleases],
+      summary: "none in use",
+      gaps: [...apiUses.gaps, ...releases.gaps],
+    };
+  },
+};
+
+export const addonVersion: LiveRule<"releases"> = {
+  name: "addon-version",
+  description: "Each installed chart supports the next minor.",
+  severity: "error",
+  needs: ["releases"],
+  applies: (change) => minorUpgradeIn(change) !== undefined,
+  check: (change, { releases }) => {
+    const { from, to } = minorUpgradeIn(change) ?? NO_UPGRADE;
+    // Helm also joins conditions with commas.
+    const ranges = releases.items.flatMap(({ name, supports }) =>
+      supports ? [{ name, supports, range: validRange(supports.replaceAll(",", " ")) }] : [],
+    );
+    return {
+      summary: `${counted(ranges.length, "chart")} with a range of versions`,
+      violations: ranges
+        .filter(({ range }) => range && satisfies(from, range) && !satisfies(to, range))
+        .map(({ name, supports }) =>
+          violationBy(
+            name,
+            `The chart of Helm release ${name} supports Kubernetes ${supports}, not ${to}. Upgrade it first.`,
+          ),
+        ),
+      gaps: [
+        ...releases.gaps,
+        ...ranges
+          .filter(({ range }) => !range)
+          .map(({ name, supports }) => `the range ${supports} of Helm release ${name} is not understood`),
+      ],
+    };
+  },
+};

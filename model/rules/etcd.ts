@@ -1,0 +1,50 @@
+import type { Change } from "../change";
+import { type LiveRule, violationBy } from "./rule";
+
+const MEGABYTE = 2 ** 20;
+/** etcd's default, at which it refuses every write. */
+const QUOTA = 2048 * MEGABYTE;
+const WARN_ABOVE = 0.8 * QUOTA;
+
+const changesACluster = ({ observation, isSettled }: Change): boolean => observation !== undefined && !isSettled;
+
+export const etcdAlarm: LiveRule<never> = {
+  name: "etcd-alarm",
+  description: "etcd has no alarm.",
+  severity: "error",
+  needs: [],
+  applies: changesACluster,
+  check: ({ observation }) => {
+    const errors = observation?.members.flatMap(({ status }) => status?.errors ?? []) ?? [];
+    const remedyFor = (alarm: string): string =>
+      alarm === "NOSPACE"
+        ? "Compact and defragment it, then run etcdctl alarm disarm."
+        : "Remove the damaged member and disarm the alarm, or run baton restore.";
+    return {
+      summary: "none",
+      violations: [...new Set(errors.flatMap((text) => /alarm:\s*(\w+)/.exec(text)?.[1] ?? []))].map((alarm) =>
+        violationBy(alarm, `etcd has the alarm ${alarm}, and refuses writes. ${remedyFor(alarm)}`),
+      ),
+      gaps: observation?.members.some(({ status }) => status) ? [] : ["no member of etcd answers"],
+    };
+  },
+};
+
+export const etcdSize: LiveRule<never> = {
+  name: "etcd-size",
+  description: "etcd's database leaves a fifth of its quota free.",
+  severity: "warning",
+  needs: [],
+  applies: changesACluster,
+  check: ({ observation }) => {
+    const sizes = observation?.members.flatMap(({ status }) => status?.size ?? []) ?? [];
+    const largest = Math.max(0, ...sizes);
+    const summary = `${Math.ceil(largest / MEGABYTE)} of ${QUOTA / MEGABYTE} MB`;
+    const message = `etcd's database holds ${summary}, and moving pods adds to it. Delete what is not needed, and defragment it.`;
+    return {
+      summary,
+      violations: largest > WARN_ABOVE ? [violationBy("etcd", message)] : [],
+      gaps: sizes.length > 0 ? [] : ["no member of etcd answers"],
+    };
+  },
+};

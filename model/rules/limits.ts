@@ -1,0 +1,95 @@
+// Limits that a platform team may set in the policy pack's config. Only the pack applies them.
+import satisfies from "semver/functions/satisfies";
+import validRange from "semver/ranges/valid";
+import { surgeOf } from "../rollout";
+import { machineGroupsOf, pathOfKey, poolPath } from "../spec";
+import { minorOf } from "../versions";
+import { type RuleInput, violation, type Violation } from "./rule";
+
+export interface LimitSettings {
+  readonly versions?: string;
+  readonly count?: number;
+  readonly maxSurge?: number | string;
+}
+
+export interface Limit {
+  readonly name: string;
+  readonly description: string;
+  /** The JSON Schema of each setting. A limit that has any does nothing until they are given. */
+  readonly settings?: Readonly<Record<string, object>>;
+  check(input: RuleInput, settings: LimitSettings): Violation[];
+}
+
+const allowedVersions: Limit = {
+  name: "allowed-versions",
+  description: "Every Kubernetes version lies in a range.",
+  settings: { versions: { type: "string", minLength: 1 } },
+  check: ({ spec }, { versions = "*" }) => {
+    if (!validRange(versions))
+      return [violation("The policy's versions", versions, 'that is no range. Write it like ">=1.35.4 <1.37".')];
+    const wanted = new Map(
+      machineGroupsOf(spec).map((group) => [pathOfKey(group, "kubernetesVersion"), group.machine.kubernetesVersion]),
+    );
+    return [...wanted]
+      .filter(([, version]) => !satisfies(version, versions))
+      .map(([path, version]) => violation(path, version, `the policy allows ${versions}. Set such a version.`));
+  },
+};
+
+const patchBumpsOnly: Limit = {
+  name: "patch-bumps-only",
+  description: "The control plane stays on its minor.",
+  check: ({ spec: { controlPlane }, running }) => {
+    // The newest, so that an upgrade that has begun can be finished.
+    const newest = running?.apiServerVersions.at(-1);
+    if (!newest || minorOf(newest) === minorOf(controlPlane.kubernetesVersion)) return [];
+    const because = `the cluster runs ${newest}, and the policy allows only patches. Set a version of ${minorOf(newest)}.`;
+    return [violation("baton:kubernetesVersion", controlPlane.kubernetesVersion, because)];
+  },
+};
+
+const minimumMasters: Limit = {
+  name: "minimum-masters",
+  description: "The control plane has at least so many masters.",
+  settings: { count: { type: "integer", enum: [1, 3, 5] } },
+  check: ({ spec: { controlPlane } }, { count = 1 }) =>
+    controlPlane.count < count
+      ? [violation("baton:controlPlane.count", controlPlane.count, `the policy asks for at least ${count}. Set that.`)]
+      : [],
+};
+
+const privateEndpoint: Limit = {
+  name: "private-endpoint",
+  description: "The API endpoint is private.",
+  check: ({ spec }) =>
+    spec.privateIpAddress
+      ? []
+      : [
+          violation(
+            "baton:apiServer.access",
+            "public",
+            "the policy asks for a private endpoint. Set private, in a new cluster.",
+          ),
+        ],
+};
+
+const largestSurge: Limit = {
+  name: "largest-surge",
+  description: "No pool surges by more than a count or a share.",
+  settings: { maxSurge: { type: ["integer", "string"], minimum: 1, pattern: "^([1-9][0-9]?|100)%$" } },
+  check: ({ spec }, { maxSurge: most }) =>
+    Object.entries(spec.nodePools).flatMap(([name, { count, upgradeSettings }]) => {
+      const surge = surgeOf(upgradeSettings.maxSurge, count);
+      if (most === undefined || surge <= surgeOf(most, count)) return [];
+      const because = `that is ${surge} machines, and the policy allows ${most}. Set that, or less.`;
+      return [violation(`${poolPath(name)}.upgradeSettings.maxSurge`, upgradeSettings.maxSurge, because)];
+    }),
+};
+
+export const LIMITS: readonly Limit[] = [
+  allowedVersions,
+  patchBumpsOnly,
+  minimumMasters,
+  privateEndpoint,
+  largestSurge,
+];

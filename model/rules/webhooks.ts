@@ -1,0 +1,77 @@
+import { buildsMachines, type Change, drainsNodes } from "../change";
+import { podName } from "../facts";
+import { evictionsOf } from "../moves";
+import { selects } from "../selectors";
+import type { PodDetails, Survey, Webhook } from "../survey";
+import { counted } from "../text";
+import { type LiveRule, violationBy } from "./rule";
+
+/** Whether it is asked when such a thing is created. */
+function intercepts({ rules }: Webhook, group: string, resource: string): boolean {
+  const wildcards = resource.includes("/")
+    ? ["*/*", resource.replace(/\/.*/, "/*"), resource.replace(/.*\//, "*/")]
+    : ["*", "*/*"];
+  return rules.some(
+    ({ apiGroups = [], operations = [], resources = [] }) =>
+      [group, "*"].some((name) => apiGroups.includes(name)) &&
+      ["CREATE", "*"].some((name) => operations.includes(name)) &&
+      [resource, ...wildcards].some((name) => resources.includes(name)),
+  );
+}
+
+/** What it would refuse while nothing serves it. */
+function stalledBy(
+  webhook: Webhook,
+  change: Change,
+  { webhooks, workloads }: Pick<Survey, "webhooks" | "workloads">,
+): string | undefined {
+  const covers = (pod: PodDetails): boolean =>
+    selects(webhook.namespaceSelector, webhooks.namespaceLabels.get(pod.namespace) ?? {}) &&
+    selects(webhook.objectSelector, pod.labels);
+  const evicted = evictionsOf(change, workloads).map(({ pod }) => pod);
+  const [server, ...others] = webhook.servedBy;
+  if (server) {
+    const lone = others.length === 0 ? evicted.find((pod) => podName(pod) === server) : undefined;
+    return lone && covers(lone) && intercepts(webhook, "", "pods")
+      ? "the successor of its own only pod, once that is evicted. Add a replica, or exempt its namespace"
+      : undefined;
+  }
+  const joins =
+    intercepts(webhook, "", "nodes") || intercepts(webhook, "certificates.k8s.io", "certificatesigningrequests");
+  const perNode = buildsMachines(change)
+    ? workloads.pods.filter((pod) => pod.isMirror || pod.controller?.kind === "DaemonSet")
+    : [];
+  const refused =
+    buildsMachines(change) && joins && selects(webhook.objectSelector, {})
+      ? "new nodes"
+      : intercepts(webhook, "", "pods/eviction") && evicted.some(covers)
+        ? "evictions"
+        : intercepts(webhook, "", "pods") && [...evicted, ...perNode].some(covers)
+          ? "new pods"
+          : undefined;
+  return (
+    refused && `${refused}, since its Service ${webhook.service} has no ready pod. Mend that, or delete the webhook`
+  );
+}
+
+export const admissionWebhook: LiveRule<"webhooks" | "workloads"> = {
+  name: "admission-webhook",
+  description: "No admission webhook that is down, or will be, stands in the way of joins, evictions or pods.",
+  severity: "error",
+  needs: ["webhooks", "workloads"],
+  applies: (change) => change.observation !== undefined && (buildsMachines(change) || drainsNodes(change)),
+  check: (change, survey) => {
+    const stalls = survey.webhooks.webhooks.flatMap((webhook) => {
+      const what = stalledBy(webhook, change, survey);
+      return what ? [{ ...webhook, what }] : [];
+    });
+    const certain = new Map(stalls.filter(({ hasConditions }) => !hasConditions).map(({ name, what }) => [name, what]));
+    return {
+      summary: `${counted(survey.webhooks.webhooks.length, "webhook")} that must answer`,
+      violations: [...certain].map(([name, what]) => violationBy(name, `Webhook ${name} would refuse ${what}.`)),
+      gaps: stalls
+        .filter(({ name }) => !certain.has(name))
+        .map(({ name, what }) => `unless its matchConditions exempt them, webhook ${name} would refuse ${what}`),
+    };
+  },
+};

@@ -1,0 +1,149 @@
+import { drainsNodes } from "../change";
+import { podName } from "../facts";
+import { futureNodesOf } from "../future-nodes";
+import { evictionsOf, type Move, movesOf } from "../moves";
+import { homelessAmong, type Obstacle } from "../placement";
+import { tolerates } from "../selectors";
+import { counted, groupBy } from "../text";
+import { describeDuration, MINUTE } from "../time";
+import { type LiveRule, violationBy } from "./rule";
+
+/** One move for each workload. */
+function byWorkload(moves: readonly Move[]): Move[] {
+  return [...groupBy(moves, ({ pod }) => pod.workload).values()].map(([first]) => first);
+}
+
+const OBSTACLES: Readonly<Record<Obstacle, string>> = {
+  labels: "none has the labels that it selects. Declare them in a pool's nodeLabels, or change its selector.",
+  taints: "it does not tolerate the taints of those that it could use. Add a toleration, or a pool without them.",
+  volume:
+    "none lies where its volume does. Keep that zone in the pool's availabilityZones; a local volume must be moved by hand.",
+  room: "those that it could use are too few or too small. Raise the pool's count or size.",
+};
+
+export const nowhereToGo: LiveRule<"workloads" | "sizes"> = {
+  name: "nowhere-to-go",
+  description: "Each pod that must move has a node to go to once the update is done.",
+  severity: "error",
+  needs: ["workloads", "sizes"],
+  applies: drainsNodes,
+  check: (change, { workloads, sizes }) => {
+    const returning = evictionsOf(change, workloads)
+      .map(({ pod }) => pod)
+      .filter(
+        ({ controller, drainLabel }) =>
+          controller && controller.kind !== "DaemonSet" && drainLabel !== "wait-completed",
+      );
+    const homeless = homelessAmong(returning, futureNodesOf(change, workloads, sizes), workloads.volumeReach);
+    return {
+      summary: `all ${returning.length} have a node`,
+      violations: [...groupBy(homeless, ({ pod }) => pod.workload)].map(([workload, pods]) =>
+        violationBy(
+          workload,
+          `${counted(pods.length, "pod")} of ${workload} would have no node after this update: ${OBSTACLES[pods[0].obstacle]}`,
+        ),
+      ),
+    };
+  },
+};
+
+/** Beyond its grace period, by which time a kubelet has long since stopped it. */
+const STUCK_AFTER = 5 * MINUTE;
+
+export const stuckPod: LiveRule<"workloads"> = {
+  name: "stuck-pod",
+  description: "No pod on a node that must be drained is held in Terminating by a finalizer.",
+  severity: "error",
+  needs: ["workloads"],
+  applies: drainsNodes,
+  check: (change, { workloads }) => {
+    const now = change.observation?.observedAt ?? 0;
+    return {
+      summary: "none hangs in Terminating",
+      violations: movesOf(change, workloads)
+        .filter(
+          ({ pod, isDrained }) =>
+            isDrained && pod.finalizers.length > 0 && now - (pod.deletionDeadline ?? now) > STUCK_AFTER,
+        )
+        .map(({ pod }) =>
+          violationBy(
+            podName(pod),
+            `Pod ${podName(pod)} has been Terminating for ${describeDuration(now - (pod.deletionDeadline ?? now))}, and would hold up ` +
+              `the drain of ${pod.nodeName}. Mend the controller of its finalizer ${pod.finalizers.join(", ")}, or remove that.`,
+          ),
+        ),
+    };
+  },
+};
+
+export const barePod: LiveRule<"workloads"> = {
+  name: "bare-pod",
+  description: "Each pod that must move has a controller to bring it back.",
+  severity: "warning",
+  needs: ["workloads"],
+  applies: drainsNodes,
+  check: (change, { workloads }) => ({
+    summary: "each has a controller",
+    violations: evictionsOf(change, workloads)
+      .filter(({ pod }) => !pod.controller && pod.drainLabel !== "wait-completed")
+      .map(({ pod }) =>
+        violationBy(
+          pod.workload,
+          `Pod ${pod.workload} has no controller, and will not come back. Put it in a Deployment or Job.`,
+        ),
+      ),
+  }),
+};
+
+const REPLICATED = ["ReplicaSet", "StatefulSet", "ReplicationController"];
+
+export const singleReplica: LiveRule<"workloads"> = {
+  name: "single-replica",
+  description: "Each workload that must move has another pod to serve meanwhile.",
+  severity: "warning",
+  needs: ["workloads"],
+  applies: drainsNodes,
+  check: (change, { workloads }) => {
+    const replicas = groupBy(
+      workloads.pods.filter((pod) => !pod.finished && pod.deletionDeadline === undefined),
+      ({ workload }) => workload,
+    );
+    return {
+      summary: "each has another replica",
+      violations: evictionsOf(change, workloads)
+        .filter(
+          ({ pod }) => REPLICATED.includes(pod.controller?.kind ?? "") && replicas.get(pod.workload)?.length === 1,
+        )
+        .map(({ pod }) =>
+          violationBy(pod.workload, `${pod.workload} has one pod, and will be down while it moves. Add a replica.`),
+        ),
+    };
+  },
+};
+
+const CORDON = { key: "node.kubernetes.io/unschedulable", effect: "NoSchedule" };
+
+function slownessOf({ pod, group }: Move): string | undefined {
+  const timeout = group.settings.drainTimeoutInMinutes * MINUTE;
+  if (pod.drainLabel === "wait-completed")
+    return `must run to its end, and a drain waits ${describeDuration(timeout)}. Raise drainTimeoutInMinutes if it needs longer.`;
+  if (pod.gracePeriod > timeout)
+    return `may take ${describeDuration(pod.gracePeriod)} to stop, but a drain waits ${describeDuration(timeout)}. Raise drainTimeoutInMinutes.`;
+  if (pod.controller && pod.controller.kind !== "DaemonSet" && tolerates(pod.tolerations, CORDON))
+    return "tolerates a cordon, so it may return to the node that is being drained. Narrow its tolerations.";
+  return undefined;
+}
+
+export const slowDrain: LiveRule<"workloads"> = {
+  name: "slow-drain",
+  description: "No pod that must move is set up to outlast a drain.",
+  severity: "warning",
+  needs: ["workloads"],
+  applies: drainsNodes,
+  check: (change, { workloads }) => ({
+    summary: "each can stop within the timeout",
+    violations: byWorkload(evictionsOf(change, workloads).filter(slownessOf)).map((move) =>
+      violationBy(move.pod.workload, `${move.pod.workload} ${slownessOf(move)}`),
+    ),
+  }),
+};

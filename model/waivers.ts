@@ -1,0 +1,30 @@
+import type { Finding } from "./finding";
+import type { ClusterSpec, Waiver } from "./spec";
+import { DAY } from "./time";
+
+export function hasExpired({ expires }: Waiver, now: number): boolean {
+  return now >= Date.parse(expires) + DAY;
+}
+
+export interface Waived {
+  readonly findings: Finding[];
+  /** Each waiver that set a finding aside, in words. */
+  readonly waivers: string[];
+}
+
+/** Only a finding with a target can be waived. Each such error that stays says how. */
+export function applyWaivers(findings: readonly Finding[], { waivers = {} }: ClusterSpec, now: number): Waived {
+  const used = new Set<string>();
+  const kept = findings.flatMap((finding) => {
+    const { rule, target, severity, message } = finding;
+    if (target === undefined) return [finding];
+    const found = Object.entries(waivers).find(
+      ([, waiver]) => waiver.rule === rule && waiver.target === target && !hasExpired(waiver, now),
+    );
+    if (!found)
+      return [severity === "error" ? { ...finding, message: `${message} (Target for a waiver: ${target})` } : finding];
+    used.add(`${target} is waived (${found[0]}, until ${found[1].expires})`);
+    return [];
+  });
+  return { findings: kept, waivers: [...used] };
+}

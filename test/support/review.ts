@@ -1,0 +1,89 @@
+// Builders for the live rules' tests. By default: a minor upgrade of a healthy cluster with room for everything.
+import { changeOf, intentOf } from "../../model/change";
+import { makeReport } from "../../model/report";
+import { review } from "../../model/review";
+import { aPod, aSettledCluster, aSpec, NOW } from "./model";
+
+export const [FIRST, SECOND] = ["apps-bbbbb-0", "apps-bbbbb-1"];
+export const GIGABYTE = 2 ** 30;
+const MINOR = { kubernetesVersion: "1.36.6" };
+
+export function aChange({ from = {}, to = MINOR, peerings = {}, alter } = {}) {
+  const observation = from ? aSettledCluster(aSpec(from)) : undefined;
+  if (observation) observation.record.run.plan.peeringsDigest = intentOf(aSpec(from), {}, "").peeringsDigest;
+  alter?.(observation);
+  return changeOf(intentOf(aSpec({ ...from, ...to }), peerings, "second"), observation);
+}
+
+export function aPodOf(app, nodeName = FIRST, details = {}) {
+  return {
+    ...aPod({ name: `${app}-on-${nodeName}`, nodeName, controller: { kind: "ReplicaSet", name: app } }),
+    workload: `shop/${app}`,
+    labels: { app },
+    nodeSelector: {},
+    requiredTerms: undefined,
+    tolerations: [],
+    keepsApart: false,
+    requests: { cpu: 0, memory: 0, pods: 1 },
+    gracePeriod: 30_000,
+    finalizers: [],
+    ...details,
+  };
+}
+
+export function aBudget(app, expectedPods, desiredHealthy, details = {}) {
+  const names = {
+    namespace: "shop",
+    name: app,
+    selector: { matchLabels: { app } },
+    demand: `minAvailable: ${desiredHealthy}`,
+  };
+  return { ...names, guardsUnready: true, expectedPods, desiredHealthy, currentHealthy: expectedPods, ...details };
+}
+
+export function aSize(cores, details = {}) {
+  const names = { name: `Standard_D${cores}ds_v5`, family: "standardDDSv5Family", architecture: "amd64" };
+  return { ...names, cores, memory: cores * 4 * GIGABYTE, restriction: undefined, zones: ["1", "2", "3"], ...details };
+}
+
+export function quotasOf(family, region = 1000) {
+  return [
+    { name: "standardDDSv5Family", free: family },
+    { name: "cores", free: region },
+  ];
+}
+
+export const found = (...items) => ({ items, gaps: [] });
+
+function surveyOf({ observation }, { pods = [], budgets = [], volumeReach = [], webhooks = [], ...parts }) {
+  const nodes = [...(observation?.masters ?? []), ...(observation?.workers ?? [])].map(({ name, node }) => ({
+    name,
+    labels: { "kubernetes.io/hostname": name },
+    taints: node?.isMaster ? [{ key: "node-role.kubernetes.io/control-plane", effect: "NoSchedule" }] : [],
+    allocatable: { cpu: 4, memory: 16 * GIGABYTE, pods: 110 },
+  }));
+  return {
+    workloads: { nodes, pods, budgets, volumeReach: new Map(volumeReach), daemonSets: new Set(["kube-system/agent"]) },
+    webhooks: { webhooks, namespaceLabels: new Map([["shop", { team: "shop" }]]) },
+    apiUses: found(),
+    releases: found(),
+    sizes: [2, 4, 8].map((cores) => aSize(cores)),
+    quotas: quotasOf(1000),
+    images: found(),
+    freeAddresses: 1000,
+    peers: { ...found(), linked: {} },
+    ...parts,
+  };
+}
+
+/** The situation holds the arguments of `aChange`, the survey's parts, and the `failures` of those that were not read. */
+export function reviewOf({ from, to, peerings, alter, failures = {}, ...parts } = {}) {
+  const change = aChange({ from, to, peerings, alter });
+  const unread = Object.fromEntries(Object.keys(failures).map((part) => [part, undefined]));
+  return { change, review: review(change, { parts: { ...surveyOf(change, parts), ...unread }, failures }, NOW) };
+}
+
+export function reportOf(situation) {
+  const { change, review } = reviewOf(situation);
+  return makeReport(change, review, [], NOW);
+}
