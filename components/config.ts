@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { resolve } from "node:path";
 import * as pulumi from "@pulumi/pulumi";
-import { clusterKeyOf, decode } from "../model/stack-file";
+import { clusterKeyOf, configValueOf, decode } from "../model/stack-file";
 import type { ClusterArgs } from "./args";
 
 const PREFIX = "baton:";
@@ -10,18 +10,8 @@ const PREFIX = "baton:";
 export function argsFromConfig(): ClusterArgs {
   const entries = Object.entries(pulumi.runtime.allConfig())
     .filter(([key]) => key.startsWith(PREFIX))
-    .map(([key, value]) => [clusterKeyOf(key), structured(value)]);
+    .map(([key, value]) => [clusterKeyOf(key), configValueOf(value)]);
   return Object.fromEntries(entries) as ClusterArgs;
-}
-
-// The engine hands over maps and lists as JSON, a key left empty as "", and everything else as text.
-function structured(value: string): unknown {
-  if (value === "") return undefined;
-  try {
-    return /^[[{]/.test(value) ? JSON.parse(value) : value;
-  } catch {
-    return value;
-  }
 }
 
 /** A file that the stack file names. */

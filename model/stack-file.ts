@@ -181,6 +181,18 @@ export function clusterKeyOf(configKey: string): string {
   return configKey === "baton:location" ? configKey : configKey.slice("baton:".length);
 }
 
+/** The engine hands over maps and lists as JSON, a key left empty as "", and everything else as text. */
+export function configValueOf(given: string): unknown {
+  // It also takes a date without quotes for a time, and prints that in Go's way.
+  const asTyped = (_key: string, value: unknown): unknown =>
+    typeof value === "string" ? value.replace(/^(\d{4}-\d\d-\d\d) 00:00:00 \+0000 UTC$/, "$1") : value;
+  try {
+    return /^[[{]/.test(given) ? JSON.parse(given, asTyped) : asTyped("", given || undefined);
+  } catch {
+    return given;
+  }
+}
+
 /** What `Cluster` is given: the `baton:` keys without their prefix, and the location. A stack's key replaces the project's whole. */
 export function clusterKeysOf(stack: StackFile, project: StackFile | undefined): Record<string, unknown> {
   const shared = Object.entries(project?.config ?? {}).map(([key, entry]) => [

@@ -8,7 +8,7 @@ const rule = field({ enum: WAIVABLE_RULES }, (value) =>
 );
 
 const day = field({ type: "string", format: "date" }, (value) => {
-  // Without quotes, Pulumi hands a date over as a time.
+  // `pulumi config set` rewrites a date without quotes as a time.
   const typed = /^(\d{4}-\d\d-\d\d)(T00:00:00Z)?$/.exec(typeof value === "string" ? value : "")?.[1];
   const isReal = typed !== undefined && new Date(typed).toJSON()?.startsWith(typed);
   return isReal ? typed : new Refused('every waiver ends on a day. Write it like "2027-01-31".');

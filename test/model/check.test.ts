@@ -5,7 +5,7 @@ import { checkStackFile } from "../../model/check";
 import { errorsIn } from "../../model/finding";
 import { parseStack } from "../../model/parse";
 import { revisionsOf } from "../../model/revision";
-import { clusterKeysOf, decode, StackFile } from "../../model/stack-file";
+import { configValueOf, clusterKeysOf, decode, StackFile } from "../../model/stack-file";
 import { NOW } from "../support/model";
 
 const PLAIN = `config:
@@ -141,4 +141,10 @@ describe("bump", () => {
     assert.deepEqual(bump(new StackFile(withVersion("1.34.99")), "patch").changes, []);
     assert.match(bump(new StackFile(withVersion("1.37.0")), "minor").refusal, /does not know Kubernetes 1\.38/);
   });
+});
+
+test("takes a date without quotes as it was typed, though Pulumi hands it over as a time", () => {
+  const given = '{"review":"2027-01-31 00:00:00 +0000 UTC","at":"2027-01-31 08:00:00 +0000 UTC"}';
+  assert.deepEqual(configValueOf(given), { review: "2027-01-31", at: "2027-01-31 08:00:00 +0000 UTC" });
+  assert.deepEqual(["", "[1]", "[x", "prod"].map(configValueOf), [undefined, [1], "[x", "prod"]);
 });
