@@ -14,7 +14,7 @@ import type { ClusterArgs } from "./args";
 import { readProjectFile } from "./config";
 import { ControlPlane } from "./control-plane";
 import { PlanHooks } from "./commands";
-import { type Guarded, guardFoundation } from "./guard";
+import { type Guarded, guardFoundation, oncePassed } from "./guard";
 import { Identities } from "./identities";
 import type { MachineContext } from "./machine";
 import { Network } from "./network";
@@ -97,7 +97,7 @@ export class Cluster extends pulumi.ComponentResource {
     this.provider = new Provider(
       name,
       { kubeconfig: this.kubeconfig, clusterIdentifier: target.apply(ownerOf) },
-      { ...child, dependsOn: gate },
+      { ...child, dependsOn: oncePassed(gate) },
     );
     const addons = new Addons(name, { spec, apiAddress: network.apiAddress, provider: this.provider, teardown }, child);
     const nodeAddons = addons.declareNodeAddons([gate]);

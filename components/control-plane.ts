@@ -1,6 +1,7 @@
 import { VirtualMachine } from "@pulumi/azure-native/compute";
 import type { UserAssignedIdentity } from "@pulumi/azure-native/managedidentity";
 import { NetworkInterface } from "@pulumi/azure-native/network";
+import type { local } from "@pulumi/command";
 import * as pulumi from "@pulumi/pulumi";
 import type { CloudSettings } from "../model/hook-call";
 import { ADMIN_USER } from "../model/names";
@@ -20,7 +21,7 @@ export interface ControlPlaneArgs extends MachineContext {
 /** kubeadm with stacked etcd. Slots are filled one after another, since etcd takes one new member at a time. */
 export class ControlPlane extends pulumi.ComponentResource {
   /** Passes once every API server answers with the target version. */
-  readonly gate: pulumi.Resource;
+  readonly gate: local.Command;
 
   constructor(name: string, args: ControlPlaneArgs, opts: pulumi.ComponentResourceOptions) {
     super("baton:index:ControlPlane", name, {}, opts);

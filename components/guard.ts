@@ -1,3 +1,4 @@
+import type { local } from "@pulumi/command";
 import * as pulumi from "@pulumi/pulumi";
 import { describeRefusal } from "../model/finding";
 import type { Sighting } from "../model/observation";
@@ -5,10 +6,26 @@ import { replacementOf, replacementOfPeering } from "../model/rules/foundation";
 import type { ClusterSpec } from "../model/spec";
 import { refuse } from "./refuse";
 
+function isKnown(output: pulumi.Output<string>): Promise<boolean> {
+  // `apply` skips an unknown value, and the SDK has no public way to ask.
+  return (output as unknown as { isKnown: Promise<boolean> }).isKnown;
+}
+
 /** A program is not told what the engine plans. But in a preview, only what is about to be made has no id. */
 export async function isMadeAnew(id: pulumi.Output<string>): Promise<boolean> {
-  // `apply` skips an unknown value, and the SDK has no public way to ask.
-  return !(await (id as unknown as { isKnown: Promise<boolean> }).isKnown);
+  return !(await isKnown(id));
+}
+
+/**
+ * For a provider's `dependsOn`. Under `--continue-on-error` the engine skips a provider whose dependency failed, and
+ * then crashes on the first resource that uses it. So the program stops before it declares the provider.
+ */
+export async function oncePassed(gate: local.Command): Promise<pulumi.Resource[]> {
+  if (pulumi.runtime.isDryRun() || (await isKnown(gate.stdout))) return [gate];
+  return refuse(
+    "control-plane-not-ready: The control plane's stages did not finish, so no addon or pool was changed. " +
+      "Mend the error above, and run pulumi up again.",
+  );
 }
 
 export interface Guarded {
