@@ -1,10 +1,12 @@
 import { createHash } from "node:crypto";
-import { chmod, mkdir, mkdtemp, readFile, rm, symlink, writeFile } from "node:fs/promises";
+import { chmod, copyFile, mkdir, mkdtemp, readFile, rm, symlink, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { run } from "../processes";
 
-/** By path: a program's content, a symbolic link, or a folder that anyone may write to. */
-export type Files = Readonly<Record<string, string | Buffer | { linkTo: string } | { scratchFolder: true }>>;
+/** By path: a program's content or source, a symbolic link, or a folder that anyone may write to. */
+export type Files = Readonly<
+  Record<string, string | Buffer | { copyOf: string } | { linkTo: string } | { scratchFolder: true }>
+>;
 
 /** The same files always give the same bytes, so a checksum can be published apart from its archive. */
 export async function tarball(files: Files, workFolder: string): Promise<Buffer> {
@@ -15,6 +17,7 @@ export async function tarball(files: Files, workFolder: string): Promise<Buffer>
       const path = join(root, name);
       await mkdir(dirname(path), { recursive: true });
       if (typeof content === "string" || Buffer.isBuffer(content)) await writeFile(path, content, { mode: 0o755 });
+      else if ("copyOf" in content) await copyFile(content.copyOf, path);
       else if ("linkTo" in content) await symlink(content.linkTo, path);
       else await mkdir(path).then(() => chmod(path, 0o1777));
     }

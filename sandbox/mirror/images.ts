@@ -16,7 +16,8 @@ export interface Image {
 
 export interface Versions {
   readonly kubernetes: readonly string[];
-  readonly etcd: readonly string[];
+  /** The folder of each version's programs. */
+  readonly etcd: Readonly<Record<string, string>>;
 }
 
 const IPTABLES_PROGRAMS = ["iptables", "ip6tables"].flatMap((name) => [name, `${name}-save`, `${name}-restore`]);
@@ -44,13 +45,19 @@ function findKubernetesImage(name: string, tag: string, versions: Versions): Ima
     const files = { coredns: { linkTo: `${PROGRAMS}/coredns/coredns` } };
     return { files, entrypoint: ["/coredns"], user: "65532:65532" };
   }
-  const etcd = versions.etcd.find((version) => tag === `${version}-0`);
-  if (name === "etcd" && etcd) return { files: links(`etcd-${etcd}`, ["etcd", "etcdutl"]), command: ["etcd"] };
+  const etcd = Object.entries(versions.etcd).find(([version]) => tag === `${version}-0`);
+  if (name === "etcd" && etcd) return etcdImage(...etcd);
 
   const kubernetes = versions.kubernetes.find((version) => tag === `v${version}`);
   if (!kubernetes) return undefined;
   if (CONTROL_PLANE_PROGRAMS.includes(name)) return { files: links(`kubernetes-${kubernetes}`, [name]) };
   return name === "kube-proxy" ? kubeProxyImage(kubernetes) : undefined;
+}
+
+function etcdImage(version: string, folder: string): Image {
+  // A restore runs etcdutl through `ctr`, whose containers get no shared folder.
+  const files = { ...links(`etcd-${version}`, ["etcd"]), "usr/local/bin/etcdutl": { copyOf: join(folder, "etcdutl") } };
+  return { files, command: ["etcd"] };
 }
 
 function kubeProxyImage(version: string): Image {

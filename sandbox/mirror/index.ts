@@ -22,7 +22,7 @@ export async function startMirror(layout: Layout, toolchain: Toolchain): Promise
   await assemblePrograms(layout, toolchain);
   const workFolder = layout.path("mirror");
   await mkdir(workFolder);
-  const versions = { kubernetes: Object.keys(toolchain.kubernetesFolders), etcd: Object.keys(toolchain.etcdFolders) };
+  const versions = { kubernetes: Object.keys(toolchain.kubernetesFolders), etcd: toolchain.etcdFolders };
   const downloads = new Downloads(versions.kubernetes, workFolder);
   const registry = new Registry(versions, await baseLayer(toolchain.baseImage), workFolder);
 

@@ -23,6 +23,16 @@ describe("recovery", () => {
       JSON.parse(await scenario.cluster.kubectl(["get", "--raw", "/api/v1/namespaces?limit=1"])).metadata
         .resourceVersion,
     );
+  // An API server takes a moment to serve a new certificate, and is not ready while it does.
+  const awaitCertificate = async (days) => {
+    for (let tries = 0; ; tries++) {
+      const { stdout } = await scenario.baton("status", "--json");
+      const isServed = Date.parse(JSON.parse(stdout).certificatesExpireAt) < Date.now() + (days + 1) * 86_400_000;
+      if (isServed && (await scenario.census()).unfit === 0) return;
+      assert.ok(tries < 30, stdout);
+      await setTimeout(3000);
+    }
+  };
   before(async () => {
     await scenario.start({ masters: 3 });
     await scenario.build();
@@ -162,12 +172,12 @@ describe("recovery", () => {
   it("warns of certificates 90 days ahead, and replaces their master within 30", async () => {
     const [soon, sooner] = await scenario.machineNames("master-");
     await scenario.cluster.runOn(soon, reissueCertificates("1440h"));
-    await setTimeout(2000);
-    assert.match(await preview(), /certificate-expiry: The masters' certificates expire on/);
+    await awaitCertificate(60);
+    assert.match(await preview(), /certificate-expiry:? +The masters' certificates expire on/);
     assert.equal((await scenario.baton("status")).exitCode, 1);
     assert.deepEqual(await scenario.stack.preview(), []);
     await scenario.cluster.runOn(sooner, reissueCertificates("240h"));
-    await setTimeout(2000);
+    await awaitCertificate(10);
     await scenario.stack.up();
     const masters = await scenario.machineNames("master-");
     assert.deepEqual([masters.includes(soon), masters.includes(sooner)], [true, false]);

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { mkdtempSync, rmSync } from "node:fs";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { after, test } from "node:test";
@@ -10,7 +10,8 @@ import { Registry } from "../../../sandbox/mirror/registry";
 const folder = mkdtempSync(join(tmpdir(), "baton-mirror-"));
 after(() => rmSync(folder, { recursive: true }));
 const downloads = new Downloads(["1.33.4"], folder);
-const registry = new Registry({ kubernetes: ["1.33.4"], etcd: ["3.5.36"] }, { "bin/sh": "shell" }, folder);
+writeFileSync(join(folder, "etcdutl"), "program");
+const registry = new Registry({ kubernetes: ["1.33.4"], etcd: { "3.5.36": folder } }, { "bin/sh": "shell" }, folder);
 
 const kubelet = (version: string): string => `dl.k8s.io/release/v${version}/bin/linux/amd64/kubelet`;
 const containerd = (version: string): string =>
