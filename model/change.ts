@@ -64,7 +64,9 @@ export function intentOf(spec: ClusterSpec, declared: Readonly<Record<string, Pe
 export function changeOf(intent: Intent, observation: Observation | undefined): Change {
   const plan = makePlan(intent.spec, observation, intent.nonce);
   const workers = groupBy(observation?.workers ?? [], ({ slot }) => slot);
-  const slots = new Set([...Object.keys(plan.spec.nodePools).map(poolSlot), ...workers.keys()]);
+  // A restore has not looked at the workers, so it cannot say what becomes of them.
+  const declared = observation?.record.restore ? [] : Object.keys(plan.spec.nodePools).map(poolSlot);
+  const slots = new Set([...declared, ...workers.keys()]);
   return {
     ...intent,
     plan,

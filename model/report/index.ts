@@ -19,7 +19,7 @@ export interface Report {
   readonly isRefused: boolean;
   /** `from` is the oldest API server's. */
   readonly kubernetesVersion: { readonly from: string | null; readonly to: string };
-  /** Null before the cluster is built. */
+  /** Null before the cluster is built, and during a restore. */
   readonly running: Readonly<Record<"masters" | "etcdVoters" | "workers", Share>> | null;
   readonly machines: Tally;
   /** Null if they could not be counted. */
@@ -49,7 +49,7 @@ export function makeReport(change: Change, review: Review, others: readonly Find
     isSettled,
     isRefused: checks.some(({ status }) => status === "error"),
     kubernetesVersion: { from: isSettled ? to : (plan.running?.apiServerVersions[0] ?? null), to },
-    running: observation ? sharesOf(observation) : null,
+    running: observation && !observation.record.restore ? sharesOf(observation) : null,
     machines: { replaced: total("replaced"), added: total("added"), removed: total("removed") },
     podsMoved: review.podsMoved ?? null,
     seconds: Math.max(0, ...steps.map(({ startsAtSecond, seconds }) => startsAtSecond + seconds)),

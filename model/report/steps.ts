@@ -56,6 +56,7 @@ function snapshotStep({ plan, observation }: Change): Unplaced[] {
 }
 
 function addonsStep({ spec, observation }: Change, what: string, names: readonly BuiltInAddon[]): Unplaced[] {
+  if (observation?.record.restore) return [];
   const images = addonImages(spec.controlPlane.kubernetesVersion);
   const changed = names.filter((name) => observation?.addons[name]?.image !== images[name]);
   const listed = new Set(

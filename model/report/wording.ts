@@ -45,7 +45,8 @@ function sharesIn({ running }: Report): string {
 }
 
 export function stateOf(report: Report): string[] {
-  return [`Running now: ${sharesIn(report)}.`, ...report.repairs];
+  const isRestore = !report.running && report.repairs.length > 0;
+  return isRestore ? [...report.repairs] : [`Running now: ${sharesIn(report)}.`, ...report.repairs];
 }
 
 /** With a heading row, unless there is no step. */

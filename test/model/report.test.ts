@@ -133,3 +133,21 @@ test("Markdown has the timeline and every finding, and the cluster's text stays 
     ),
   );
 });
+
+test("a restore claims nothing about the workers and addons that it did not look at", () => {
+  const restore = { name: "old", takenAt: 0, kubernetesVersion: "1.35.9", etcdVersion: "3.6.17" };
+  const alter = (cluster) => {
+    Object.assign(cluster, { masters: [], members: [], workers: [], addons: {} });
+    cluster.record.restore = restore;
+  };
+  const report = reportOf({ from: {}, to: {}, alter });
+  assert.deepEqual(reportAsText(report).split("\n").slice(0, 3), [
+    "Kubernetes 1.35.9. Builds 3 machines, in about 30 min.",
+    "This update restores snapshot old on new masters, and then mends the pools.",
+    "",
+  ]);
+  assert.deepEqual(
+    report.steps.map(({ what }) => what),
+    ["control plane"],
+  );
+});
