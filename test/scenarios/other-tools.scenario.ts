@@ -16,6 +16,7 @@ rules:
     users: [baton]
     verbs: [create, update, patch]
     resources: [{ group: apps }]
+    namespaces: [kube-system]
 `;
 
 const beforeKubelet = (command) =>
