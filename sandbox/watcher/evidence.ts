@@ -5,6 +5,8 @@ import type { Journal } from "../azure/control";
 export interface PodStory {
   readonly name: string;
   node?: string;
+  /** When it was first seen on that node. */
+  placedAt?: number;
   /** When it was asked to stop, with time to do so. */
   askedToStopAt?: number;
   goneAt?: number;
@@ -39,12 +41,19 @@ export function violationsIn(
   const stored = new Set(storedWrites);
   const lostWrites = evidence.acknowledgedWrites.filter((key) => !stored.has(key));
   const pods = Object.values(evidence.pods).filter(({ node }) => node && !lostMachines.includes(node));
-  const deletions = journal.filter((entry) => entry.kind === "machine").filter(({ event }) => event === "deleted");
+  const events = journal.filter((entry) => entry.kind === "machine");
+  const deletions = events.filter(({ event }) => event === "deleted");
+  // Azure may give a deleted machine's name to a later one.
+  const isOnNamesake = ({ node, placedAt = 0 }: PodStory, deletedAt: number): boolean =>
+    events
+      .filter(({ event, hostName }) => event === "created" && hostName.toLowerCase() === node)
+      .some(({ time }) => deletedAt < Date.parse(time) && Date.parse(time) < placedAt);
   const undrained = deletions.flatMap(({ hostName, time }) =>
     pods
       .filter(
         (pod) =>
           pod.node === hostName.toLowerCase() &&
+          !isOnNamesake(pod, Date.parse(time)) &&
           Math.min(pod.askedToStopAt ?? Infinity, pod.goneAt ?? Infinity) > Date.parse(time),
       )
       .map((pod) => `undrained: ${pod.node} was deleted under ${pod.name}`),

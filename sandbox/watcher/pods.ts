@@ -54,6 +54,7 @@ export class PodHistory {
     const { uid, deletionTimestamp, deletionGracePeriodSeconds: grace = 0 } = metadata;
     const story = (this.stories[uid] ??= { name: metadata.name });
     story.node = spec.nodeName;
+    if (spec.nodeName) story.placedAt ??= Date.now();
     if (deletionTimestamp && grace > 0) story.askedToStopAt ??= Date.parse(deletionTimestamp) - grace * 1000;
     if (isGone) story.goneAt = Date.now();
     const isLeaving = isGone || deletionTimestamp !== undefined;
