@@ -4,6 +4,8 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, before, describe, it } from "node:test";
 import { setTimeout } from "node:timers/promises";
+import { DAY } from "../../model/time";
+import { eventually } from "../../sandbox/concurrency";
 import { awaitDeployment, deployment, deployWeb, NAMESPACE, writeData } from "../../sandbox/trial/workload";
 import { NEW, OLD, Scenario } from "../support/scenario";
 
@@ -25,13 +27,13 @@ describe("recovery", () => {
     );
   // An API server takes a moment to serve a new certificate, and is not ready while it does.
   const awaitCertificate = async (days) => {
-    for (let tries = 0; ; tries++) {
-      const { stdout } = await scenario.baton("status", "--json");
-      const isServed = Date.parse(JSON.parse(stdout).certificatesExpireAt) < Date.now() + (days + 1) * 86_400_000;
-      if (isServed && (await scenario.census()).unfit === 0) return;
-      assert.ok(tries < 30, stdout);
-      await setTimeout(3000);
-    }
+    let status;
+    const isReady = await eventually(async () => {
+      status = (await scenario.baton("status", "--json")).stdout;
+      const isServed = Date.parse(JSON.parse(status).certificatesExpireAt) < Date.now() + (days + 1) * DAY;
+      return isServed && (await scenario.census()).unfit === 0;
+    }, 90_000);
+    assert.ok(isReady, status);
   };
   before(async () => {
     await scenario.start({ masters: 3 });
