@@ -1,5 +1,5 @@
 // A stack file and its surroundings, read from disk.
-import { existsSync, readFileSync, statSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { Failure } from "../hooks/failure";
 import type { CheckInput } from "../model/check";
@@ -34,7 +34,15 @@ export function loadStackFile(path: string): CheckInput & { parse(text: string):
     file: parse(decode(readBytes(path))),
     project: projectText === undefined ? undefined : parse(projectText),
     stackName: basename(path).replace(/^Pulumi\.|\.ya?ml$/g, ""),
-    readFile: (named) => decode(readBytes(resolve(folder, named))),
+    files: {
+      read: (named) => decode(readBytes(resolve(folder, named))),
+      list: (named) =>
+        statSync(resolve(folder, named)).isDirectory()
+          ? readdirSync(resolve(folder, named), { recursive: true, encoding: "utf8" })
+              .map((name) => join(named, name))
+              .sort()
+          : [named],
+    },
     now: Date.now(),
   };
 }

@@ -55,8 +55,8 @@ function commands(): Command {
   onStack("logs <machine>", "a machine's boot log, also after a failed one is gone").action(async (machine, options) =>
     exitWith(await (await import("./logs.js")).logs(machine, options)),
   );
-  onStack("kubeconfig", "print a kubeconfig")
-    .option("--admin", "with a certificate that has full rights for one hour")
+  onStack("kubeconfig", "print a kubeconfig that signs in to Entra ID with kubelogin")
+    .option("--admin", "instead, with a certificate that has full rights for one hour")
     .action(async (options) => exitWith(await (await import("./kubeconfig.js")).kubeconfig(options)));
   onStack("pause", "stop a running update at its next safe point, and let none begin")
     .option("--clear", "lift the pause")

@@ -1,12 +1,29 @@
 import { adminKubeconfig } from "../hooks/admin-kubeconfig";
 import { Failure } from "../hooks/failure";
+import { bundleOf, kubeconfigOf, kubeloginUser } from "../model/keys";
 import { MINUTE } from "../model/time";
-import { openSession, operator, type StackOptions } from "./session";
+import { lastRunOf, openSession, operator, type Session, type StackOptions } from "./session";
 
 export async function kubeconfig(options: StackOptions & { admin?: boolean }): Promise<boolean> {
-  if (!options.admin)
-    throw new Failure("no-sign-in", "The cluster has no sign-in for people.", "Add --admin for a one-hour certificate");
-  const { context } = await openSession(options, "kubeconfig");
-  console.log(await adminKubeconfig(context, operator(), 60 * MINUTE));
+  const session = await openSession(options, "kubeconfig");
+  console.log(options.admin ? await adminKubeconfig(session.context, operator(), 60 * MINUTE) : forPeople(session));
   return true;
+}
+
+/** It holds no secret. */
+function forPeople(session: Session): string {
+  const { entraId } = lastRunOf(session).plan.spec;
+  const { target, apiAddress, keys } = session.context;
+  if (entraId)
+    return kubeconfigOf(
+      target.clusterName,
+      apiAddress,
+      bundleOf(keys.clusterCas),
+      kubeloginUser(entraId, target.cloud),
+    );
+  throw new Failure(
+    "no-sign-in",
+    "The cluster has no sign-in for people.",
+    "Set baton:entraId, or add --admin for a one-hour certificate",
+  );
 }

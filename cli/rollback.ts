@@ -1,7 +1,7 @@
+import { rollAtItsSize } from "../hooks/autoscaled-roll";
 import type { PlanContext } from "../hooks/context";
 import { Failure } from "../hooks/failure";
 import { observeCluster } from "../hooks/observe";
-import { rollPool } from "../hooks/pool-roll";
 import { changeRecord, readRecord } from "../hooks/records";
 import { watching } from "../hooks/wait";
 import { poolSlot } from "../model/names";
@@ -47,7 +47,7 @@ export async function rollback(poolName: string, options: StackOptions): Promise
     // The old nodes need no trial, and the check that stopped the roll must not stop its undoing.
     const settings = { ...pool.upgradeSettings, canarySoakInMinutes: 0, healthCheckCommand: undefined };
     const goal = { pool: { ...pool, kubernetesVersion }, scaleSet, condemned: record.condemned };
-    await watching(context, (live) => rollPool(context, live, slot, settings, goal));
+    await watching(context, (live) => rollAtItsSize(context, live, slot, settings, goal));
 
     console.log(
       `Pool ${poolName} is back on ${scaleSet}, at ${kubernetesVersion}. The stack file still asks for the roll.`,

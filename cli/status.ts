@@ -7,7 +7,7 @@ import { summarise } from "../model/plan";
 import type { Run } from "../model/record";
 import { describeState } from "../model/state";
 import { alignColumns } from "../model/text";
-import { describeDuration } from "../model/time";
+import { describeDuration, MINUTE } from "../model/time";
 import { lastRunOf, openSession, type Session, type StackOptions, upCommand } from "./session";
 
 const ACTIONS_SHOWN = 20;
@@ -33,6 +33,10 @@ export async function status(options: StackOptions & { json?: boolean }): Promis
   const [now, snapshot] = [context.clock.now(), snapshots.at(-1)];
   const actions = [...unseen, ...actionsDue(session, run, observation, holder)];
   if (expiresAt && expiresAt - now <= WARN_WITHIN) actions.push(describeExpiry(expiresAt));
+
+  const interval = run.plan.spec.etcdBackup.intervalInMinutes * MINUTE;
+  if (interval > 0 && now - Math.max(snapshot?.takenAt ?? 0, run.startedAt) > 2 * interval + 10 * MINUTE)
+    actions.push("Scheduled snapshots have stopped. See journalctl -u baton-backup on the masters.");
 
   if (options.json) {
     const machines = [...(observation?.masters ?? []), ...(observation?.workers ?? [])].map(

@@ -1,39 +1,22 @@
-import { getClientConfigOutput } from "@pulumi/azure-native/authorization";
-import { ResourceGroup } from "@pulumi/azure-native/resources";
 import { Provider } from "@pulumi/kubernetes/provider";
 import * as pulumi from "@pulumi/pulumi";
 import { describeRefusal } from "../model/finding";
-import type { HookTarget } from "../model/hook-call";
 import { bundleOf, type ClusterKeys, kubeconfigOf } from "../model/keys";
-import { defaultClusterName, endpointOf, ownerOf, resourceGroupNameOf, storageAccountNameOf } from "../model/names";
+import { defaultClusterName, endpointOf, ownerOf } from "../model/names";
 import { parseStack } from "../model/parse";
-import type { PeeringSpec } from "../model/schema/stack";
-import type { ClusterSpec } from "../model/spec";
 import { Addons } from "./addons";
 import type { ClusterArgs } from "./args";
-import { readProjectFile } from "./config";
-import { ControlPlane } from "./control-plane";
 import { PlanHooks } from "./commands";
-import { type Guarded, guardFoundation, oncePassed } from "./guard";
-import { Identities } from "./identities";
+import { projectFiles } from "./config";
+import { ControlPlane } from "./control-plane";
+import { declareFoundation } from "./foundation";
+import { oncePassed } from "./guard";
 import type { MachineContext } from "./machine";
-import { Network } from "./network";
 import { NodePool } from "./node-pool";
-import { Peering } from "./peering";
 import { declareKeys } from "./pki";
-import type { Placement } from "./placement";
 import { declarePlan } from "./plan";
-import { Storage } from "./storage";
-import { declareTeardown } from "./teardown";
+import { targetOf, withKnownIds } from "./target";
 import { verifyAfterSettle } from "./verify";
-
-interface Foundation {
-  readonly placement: Placement;
-  readonly network: Network;
-  readonly identities: Identities;
-  readonly storage: Storage;
-  readonly teardown: pulumi.Resource;
-}
 
 /** A self-managed Kubernetes cluster on Azure. Change `kubernetesVersion` to upgrade it. */
 export class Cluster extends pulumi.ComponentResource {
@@ -51,22 +34,20 @@ export class Cluster extends pulumi.ComponentResource {
     const location = args.location ?? new pulumi.Config("azure-native").get("location");
     const parsed = parseStack(
       { ...args, location, clusterName: args.clusterName ?? defaultClusterName(name) },
-      readProjectFile,
+      projectFiles,
     );
     if ("findings" in parsed) throw new pulumi.RunError(describeRefusal(parsed.findings));
     super("baton:index:Cluster", name, {}, opts);
     const { spec, peerings } = parsed;
     const child = { parent: this };
 
-    const target = this.targetOf(spec);
+    const known = withKnownIds(parsed);
+    const target = targetOf(known, this);
     const keysJson = declareKeys(name, target, this);
     const keys = keysJson.apply((json) => JSON.parse(json) as ClusterKeys);
-    const { plan, sighting, carrier, allowed } = declarePlan(name, { spec, peerings, target, keys: keysJson }, this);
-    const { placement, network, identities, storage, teardown } = this.foundation(name, spec, target, allowed);
-    guardFoundation(spec, sighting, {
-      parts: { vnet: network.virtualNetwork.id, subnet: network.subnet.id, storage: storage.accountId },
-      peerings: this.peerings(name, spec, peerings, network),
-    });
+    const declared = declarePlan(name, { spec: known, peerings, target, keys: keysJson }, this);
+    const { plan, carrier } = declared;
+    const { placement, network, identities, teardown } = declareFoundation(name, parsed, target, declared, this);
 
     const hooks = new PlanHooks(target, keysJson, plan.id);
     const variables = { plan: pulumi.jsonStringify(plan) };
@@ -81,17 +62,18 @@ export class Cluster extends pulumi.ComponentResource {
       plan,
       target,
       keys,
-      sshPublicKey: pulumi.unsecret(keys.sshPublicKey),
+      sshPublicKey: spec.sshPublicKey ?? pulumi.unsecret(keys.sshPublicKey),
       hooks,
       placement,
       network,
+      identities,
     };
-    const { gate } = new ControlPlane(name, { ...machines, identity: identities.controlPlane, preflight }, child);
+    const { gate } = new ControlPlane(name, { ...machines, preflight }, child);
 
     this.kubeconfig = pulumi
       .all([keys, network.apiAddress])
-      .apply(([known, address]) =>
-        kubeconfigOf(spec.clusterName, address, bundleOf(known.clusterCas), known.hooksClient),
+      .apply(([{ clusterCas, hooksClient }, address]) =>
+        kubeconfigOf(spec.clusterName, address, bundleOf(clusterCas), hooksClient),
       );
     // With a fixed identifier, no change to the kubeconfig can plan the replacement of what is in the cluster.
     this.provider = new Provider(
@@ -99,7 +81,7 @@ export class Cluster extends pulumi.ComponentResource {
       { kubeconfig: this.kubeconfig, clusterIdentifier: target.apply(ownerOf) },
       { ...child, dependsOn: oncePassed(gate) },
     );
-    const addons = new Addons(name, { spec, apiAddress: network.apiAddress, provider: this.provider, teardown }, child);
+    const addons = new Addons(name, { ...machines, addons: parsed.addons, provider: this.provider, teardown }, child);
     const nodeAddons = addons.declareNodeAddons([gate]);
     const rollouts = this.nodePools(name, machines, nodeAddons);
     const settle = hooks.inEveryPlan(
@@ -113,71 +95,8 @@ export class Cluster extends pulumi.ComponentResource {
     this.endpoint = network.apiAddress.apply(endpointOf);
     this.kubernetesVersion = gate.urn.apply(() => spec.controlPlane.kubernetesVersion);
     this.resourceGroupName = placement.resourceGroupName;
-    this.virtualNetworkId = network.virtualNetwork.id;
+    this.virtualNetworkId = network.virtualNetworkId;
     this.registerOutputs();
-  }
-
-  private targetOf({ clusterName }: ClusterSpec): pulumi.Output<HookTarget> {
-    const config = new pulumi.Config("azure-native");
-    return getClientConfigOutput({ parent: this }).subscriptionId.apply((subscriptionId) => ({
-      subscriptionId,
-      resourceGroupName: resourceGroupNameOf(clusterName),
-      clusterName,
-      stack: pulumi.getStack(),
-      signIn: { tenantId: config.get("tenantId"), clientId: config.get("clientId") },
-    }));
-  }
-
-  /** What never depends on a version. All of it waits for the rules, by way of the resource group. */
-  private foundation(
-    name: string,
-    spec: ClusterSpec,
-    target: pulumi.Output<HookTarget>,
-    allowed: pulumi.Output<pulumi.Resource[]>,
-  ): Foundation {
-    const child = { parent: this };
-    const { location, tags } = spec;
-    const group = new ResourceGroup(
-      name,
-      { resourceGroupName: target.resourceGroupName, location, tags },
-      { ...child, dependsOn: allowed },
-    );
-    const placement = { resourceGroupName: group.name, location, tags };
-    const network = new Network(name, { spec, placement, resourceGroupId: group.id }, child);
-    const identities = new Identities(
-      name,
-      { placement, resourceGroupId: group.id, subscriptionId: target.subscriptionId },
-      child,
-    );
-    const storage = new Storage(name, { placement, accountName: target.apply(storageAccountNameOf) }, child);
-    const teardown = declareTeardown(name, target, network.apiAddress, {
-      ...child,
-      dependsOn: [network, identities, storage],
-    });
-    return { placement, network, identities, storage, teardown };
-  }
-
-  private peerings(
-    name: string,
-    spec: ClusterSpec,
-    peerings: Readonly<Record<string, PeeringSpec>>,
-    network: Network,
-  ): Guarded["peerings"] {
-    const ids: Record<string, pulumi.Output<string>> = {};
-    // In turn: a vnet takes one write at a time.
-    let previous: pulumi.Resource = network.subnet;
-    for (const [peeringName, peering] of Object.entries(peerings).sort(([a], [b]) => (a < b ? -1 : 1))) {
-      const args = {
-        ...peering,
-        remoteVirtualNetworkId: peering.remoteVirtualNetworkId as pulumi.Input<string>,
-        virtualNetworkId: network.virtualNetwork.id,
-        peeringName,
-        reversePeeringName: resourceGroupNameOf(spec.clusterName),
-      };
-      const link: Peering = new Peering(`${name}-${peeringName}`, args, { parent: this, dependsOn: previous });
-      [previous, ids[peeringName]] = [link, link.id];
-    }
-    return ids;
   }
 
   /** Those in `poolOrder` in turn, then the rest side by side. */

@@ -1,7 +1,9 @@
-import { readFileSync } from "node:fs";
-import { resolve } from "node:path";
+import { readdirSync, readFileSync, statSync } from "node:fs";
+import { join, resolve } from "node:path";
 import * as pulumi from "@pulumi/pulumi";
+import type { ProjectFiles } from "../model/project-files";
 import { clusterKeyOf, configValueOf, decode } from "../model/stack-file";
+import { isMap } from "../model/text";
 import type { ClusterArgs } from "./args";
 
 const PREFIX = "baton:";
@@ -11,10 +13,24 @@ export function argsFromConfig(): ClusterArgs {
   const entries = Object.entries(pulumi.runtime.allConfig())
     .filter(([key]) => key.startsWith(PREFIX))
     .map(([key, value]) => [clusterKeyOf(key), configValueOf(value)]);
-  return Object.fromEntries(entries) as ClusterArgs;
+  const args = Object.fromEntries(entries) as ClusterArgs;
+  // The engine hands over a secret value in the clear, and says only which key holds one.
+  if (process.env.PULUMI_CONFIG_SECRET_KEYS?.includes(`"${PREFIX}addons"`))
+    for (const addon of Object.values(args.addons ?? {}))
+      if (isMap(addon) && isMap(addon.values)) addon.values = pulumi.secret(addon.values);
+  return args;
 }
 
-/** A file that the stack file names. */
-export function readProjectFile(path: string): string {
-  return decode(readFileSync(resolve(pulumi.runtime.getRootDirectory(), path)));
+export function inProject(path: string): string {
+  return resolve(pulumi.runtime.getRootDirectory(), path);
 }
+
+export const projectFiles: ProjectFiles = {
+  read: (path) => decode(readFileSync(inProject(path))),
+  list: (path) =>
+    statSync(inProject(path)).isDirectory()
+      ? readdirSync(inProject(path))
+          .sort()
+          .flatMap((name) => projectFiles.list(join(path, name)))
+      : [path],
+};

@@ -1,20 +1,18 @@
 import { VirtualMachine } from "@pulumi/azure-native/compute";
-import type { UserAssignedIdentity } from "@pulumi/azure-native/managedidentity";
 import { NetworkInterface } from "@pulumi/azure-native/network";
 import type { local } from "@pulumi/command";
 import * as pulumi from "@pulumi/pulumi";
+import { ETCD_DISK_LUN } from "../model/boot/etcd-disk";
 import type { CloudSettings } from "../model/hook-call";
 import { ADMIN_USER } from "../model/names";
 import { imageReferenceOf, osDiskTypeFor } from "../model/node-image";
-import { masterRevision, zoneOfMaster } from "../model/revision";
+import { zoneOfMaster } from "../model/revision";
 import { masterSlotsOf } from "../model/spec";
 import { declareGeneration, type Generation, linuxConfiguration, type MachineContext, replacedByName } from "./machine";
 
-// Azure sells disk speed by size, and etcd lives here.
-const OS_DISK_SIZE_GB = 256;
+const OS_DISK_SIZE_GB = 128;
 
 export interface ControlPlaneArgs extends MachineContext {
-  readonly identity: UserAssignedIdentity;
   readonly preflight: pulumi.Resource;
 }
 
@@ -30,7 +28,7 @@ export class ControlPlane extends pulumi.ComponentResource {
     let previous = args.preflight;
     for (const [index, slot] of masterSlotsOf(spec).entries()) {
       const slotName = `${name}-${slot}`;
-      const wanted = { slot, revision: masterRevision(spec.controlPlane, index), machine: spec.controlPlane };
+      const wanted = { slot, machine: spec.controlPlane };
       const generation = declareGeneration(slotName, args, wanted, { parent: this, dependsOn: previous });
       const vm = this.master(slotName, args, generation, zoneOfMaster(spec.controlPlane, index));
       const handover = { variables: { slot, machine: generation.name, cloud }, triggers: [vm.id] };
@@ -46,12 +44,13 @@ export class ControlPlane extends pulumi.ComponentResource {
     generation: Generation,
     zone: string | undefined,
   ): VirtualMachine {
-    const { network, placement, identity, sshPublicKey } = args;
-    const { vmSize, nodeImage } = args.spec.controlPlane;
+    const { network, placement, identities, sshPublicKey } = args;
+    const { vmSize, nodeImage, etcdDiskSizeGB } = args.spec.controlPlane;
     const nicArgs = {
       ...placement,
       tags: generation.tags,
       networkInterfaceName: generation.name,
+      ...network.nicSettings,
       // kubenet routes each node's pods to its NIC.
       enableIPForwarding: true,
       ipConfigurations: [
@@ -59,7 +58,7 @@ export class ControlPlane extends pulumi.ComponentResource {
           name: "primary",
           primary: true,
           privateIPAllocationMethod: "Dynamic",
-          subnet: { id: network.subnet.id },
+          subnet: { id: network.subnetId },
           loadBalancerBackendAddressPools: [{ id: network.apiBackendPoolId }],
         },
       ],
@@ -71,12 +70,19 @@ export class ControlPlane extends pulumi.ComponentResource {
       diskSizeGB: OS_DISK_SIZE_GB,
       managedDisk: { storageAccountType: osDiskTypeFor(vmSize) },
     };
+    const etcdDisk = {
+      ...osDisk,
+      createOption: "Empty",
+      lun: ETCD_DISK_LUN,
+      diskSizeGB: etcdDiskSizeGB,
+      caching: "None" as const,
+    };
     const vmArgs = {
       ...placement,
       tags: generation.tags,
       vmName: generation.name,
       ...(zone && { zones: [zone] }),
-      identity: { type: "UserAssigned" as const, userAssignedIdentities: [identity.id] },
+      identity: { type: "UserAssigned" as const, userAssignedIdentities: [identities.controlPlane.id] },
       hardwareProfile: { vmSize },
       // The cloud provider finds a VM by its Node's name.
       osProfile: {
@@ -84,7 +90,7 @@ export class ControlPlane extends pulumi.ComponentResource {
         adminUsername: ADMIN_USER,
         linuxConfiguration: linuxConfiguration(sshPublicKey),
       },
-      storageProfile: { imageReference: imageReferenceOf(nodeImage), osDisk },
+      storageProfile: { imageReference: imageReferenceOf(nodeImage), osDisk, dataDisks: [etcdDisk] },
       networkProfile: { networkInterfaces: [{ id: nic.id, primary: true, deleteOption: "Delete" }] },
       diagnosticsProfile: { bootDiagnostics: { enabled: true } },
     };
@@ -93,15 +99,15 @@ export class ControlPlane extends pulumi.ComponentResource {
 }
 
 function cloudSettingsOf({
-  identity,
+  identities: { controlPlane: identity },
   network,
 }: ControlPlaneArgs): Record<keyof CloudSettings, pulumi.Output<string | undefined>> {
   return {
     tenantId: identity.tenantId,
     identityClientId: identity.clientId,
-    vnetName: network.virtualNetwork.name,
-    subnetName: network.subnet.name,
-    securityGroupName: network.securityGroup.name,
-    routeTableName: network.routeTable.name,
+    subnetId: network.subnetId,
+    subnetPrefix: network.subnetPrefix,
+    securityGroupName: network.securityGroupName,
+    routeTableId: network.routeTableId,
   };
 }

@@ -1,42 +1,64 @@
 import { RoleAssignment } from "@pulumi/azure-native/authorization";
 import { UserAssignedIdentity } from "@pulumi/azure-native/managedidentity";
 import * as pulumi from "@pulumi/pulumi";
-import type { Placement } from "./placement";
+import { subscriptionOf } from "../model/lent";
+import { lentPart, ownName, type Site } from "./placement";
 
 const CONTRIBUTOR = "b24988ac-6180-42a0-ab88-20f7382dd24c";
+const NETWORK_CONTRIBUTOR = "4d97b98b-1d4f-4787-a291-c67834d212e7";
 
-export interface IdentitiesArgs {
-  readonly placement: Placement;
-  readonly resourceGroupId: pulumi.Output<string>;
-  readonly subscriptionId: pulumi.Output<string>;
+export interface Identity {
+  readonly id: pulumi.Output<string>;
+  readonly tenantId: pulumi.Output<string>;
+  readonly clientId: pulumi.Output<string>;
 }
 
-/** The masters' identity, with which the cloud provider signs in. Workers have none. */
+/** The masters' identity, with which Azure's addons sign in. Workers have none, unless one is lent for image pulls. */
 export class Identities extends pulumi.ComponentResource {
-  readonly controlPlane: UserAssignedIdentity;
+  readonly controlPlane: Identity;
+  readonly kubelet: Identity | undefined;
 
-  constructor(
-    name: string,
-    { placement, resourceGroupId, subscriptionId }: IdentitiesArgs,
-    opts: pulumi.ComponentResourceOptions,
-  ) {
+  constructor(name: string, site: Site, opts: pulumi.ComponentResourceOptions) {
     super("baton:index:Identities", name, {}, opts);
-    this.controlPlane = new UserAssignedIdentity(
-      `${name}-masters`,
-      { ...placement, resourceName: "masters" },
-      { parent: this },
-    );
-    new RoleAssignment(
-      `${name}-masters`,
-      {
-        scope: resourceGroupId,
-        roleDefinitionId: pulumi.interpolate`/subscriptions/${subscriptionId}/providers/Microsoft.Authorization/roleDefinitions/${CONTRIBUTOR}`,
-        principalId: this.controlPlane.principalId,
-        // Spares Azure a look-up that fails for an identity made seconds ago.
-        principalType: "ServicePrincipal",
-      },
-      { parent: this },
-    );
+    const lent = (key: "controlPlaneIdentity" | "kubeletIdentity"): Identity | undefined => {
+      if (!site.spec.lent?.[`${key}Id`]) return undefined;
+      const { tenantId, clientId } = lentPart(site, key);
+      return { id: lentPart(site, `${key}Id`), tenantId, clientId };
+    };
+    this.controlPlane = lent("controlPlaneIdentity") ?? this.own(`${name}-masters`, site);
+    this.kubelet = lent("kubeletIdentity");
     this.registerOutputs();
+  }
+
+  private own(name: string, site: Site): Identity {
+    const { spec, placement, resourceGroupId } = site;
+    const identity = new UserAssignedIdentity(
+      name,
+      { ...placement, resourceName: ownName(spec, "masters") },
+      { parent: this },
+    );
+    const grant = (suffix: string, role: string, scope: pulumi.Output<string>): RoleAssignment =>
+      new RoleAssignment(
+        name + suffix,
+        {
+          scope,
+          roleDefinitionId: pulumi.interpolate`/subscriptions/${resourceGroupId.apply(subscriptionOf)}/providers/Microsoft.Authorization/roleDefinitions/${role}`,
+          principalId: identity.principalId,
+          // Spares Azure a look-up that fails for an identity made seconds ago.
+          principalType: "ServicePrincipal",
+        },
+        { parent: this },
+      );
+    grant("", CONTRIBUTOR, resourceGroupId);
+    if (spec.lent?.subnetId) {
+      grant("-subnet", NETWORK_CONTRIBUTOR, lentPart(site, "subnetId"));
+      if (spec.networkPlugin === "kubenet")
+        grant(
+          "-routes",
+          NETWORK_CONTRIBUTOR,
+          lentPart(site, "subnet").apply(({ routeTableId = "" }) => routeTableId),
+        );
+    }
+    return identity;
   }
 }

@@ -5,8 +5,10 @@ import type { HookTarget } from "../model/hook-call";
 import type { ClusterKeys } from "../model/keys";
 import { ADMIN_USER, generationName, ownerOf, TAGS } from "../model/names";
 import type { Plan } from "../model/plan";
+import { revisionsOf } from "../model/revision";
 import type { ClusterSpec, MachineSpec } from "../model/spec";
 import type { PlanHooks } from "./commands";
+import type { Identities } from "./identities";
 import type { Network } from "./network";
 import type { Placement } from "./placement";
 
@@ -15,10 +17,11 @@ export interface MachineContext {
   readonly plan: pulumi.Output<Plan>;
   readonly target: pulumi.Output<HookTarget>;
   readonly keys: pulumi.Output<ClusterKeys>;
-  readonly sshPublicKey: pulumi.Output<string>;
+  readonly sshPublicKey: pulumi.Input<string>;
   readonly hooks: PlanHooks;
   readonly placement: Placement;
   readonly network: Network;
+  readonly identities: Identities;
 }
 
 export interface Generation {
@@ -29,16 +32,16 @@ export interface Generation {
 
 export interface Slot {
   readonly slot: string;
-  readonly revision: string;
   readonly machine: MachineSpec;
 }
 
 export function declareGeneration(
   name: string,
   context: MachineContext,
-  { slot, revision, machine }: Slot,
+  { slot, machine }: Slot,
   opts: pulumi.CustomResourceOptions,
 ): Generation {
+  const revision = context.plan.apply(({ spec }) => revisionsOf(spec)[slot] ?? "");
   const ticket = context.plan.apply(({ tickets }) => tickets[slot] ?? "");
   const command = context.hooks.onChange(
     `${name}-generation`,
@@ -76,9 +79,9 @@ export function replacedByName<Args extends object>(
 }
 
 // Inputs that are left out for some machines, and that a refresh may copy in from Azure.
-const CHANGED_BY_REFRESH = ["zones", "identity"];
+const CHANGED_BY_REFRESH = ["zones", "identity", "networkSecurityGroup"];
 
-export function linuxConfiguration(sshPublicKey: pulumi.Output<string>): input.compute.LinuxConfigurationArgs {
+export function linuxConfiguration(sshPublicKey: pulumi.Input<string>): input.compute.LinuxConfigurationArgs {
   return {
     disablePasswordAuthentication: true,
     ssh: { publicKeys: [{ path: `/home/${ADMIN_USER}/.ssh/authorized_keys`, keyData: sshPublicKey }] },

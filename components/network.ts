@@ -1,178 +1,114 @@
 import * as network from "@pulumi/azure-native/network";
-import type { input } from "@pulumi/azure-native/types";
 import * as pulumi from "@pulumi/pulumi";
 import { machineSubnetOf } from "../model/addresses";
-import { PROBE_INTERVAL_SECONDS } from "../model/boot/kubeadm";
-import { API_PORT, MACHINE_SUBNET, virtualNetworkNameOf } from "../model/names";
-import type { ClusterSpec } from "../model/spec";
-import type { Placement } from "./placement";
+import { holderOf } from "../model/lent";
+import { MACHINE_SUBNET, virtualNetworkNameOf } from "../model/names";
+import { type ApiEndpoint, declareApiEndpoint, declarePublicAddress, type Surroundings } from "./api-endpoint";
+import { lentPart, ownName, type Site } from "./placement";
 
-// The cloud provider names its own balancers after the cluster, and deletes them. No cluster's name has a dot.
-const BALANCER = "baton.api";
-const API = "api";
-// The cloud provider's own rules start at 500.
-const API_RULE_PRIORITY = 100;
-
-type Frontend = input.network.FrontendIPConfigurationArgs;
-
-export interface NetworkArgs {
-  readonly spec: ClusterSpec;
-  readonly placement: Placement;
-  readonly resourceGroupId: pulumi.Output<string>;
+interface Ground extends Omit<Surroundings, "securityGroupName"> {
+  readonly virtualNetworkId: pulumi.Output<string>;
+  readonly routeTableId: pulumi.Output<string | undefined>;
 }
 
 /** Everything between the machines and the world. None of it depends on a version. */
 export class Network extends pulumi.ComponentResource {
-  readonly virtualNetwork: network.VirtualNetwork;
-  readonly subnet: network.Subnet;
-  readonly securityGroup: network.NetworkSecurityGroup;
-  readonly routeTable: network.RouteTable;
-  readonly apiAddress: pulumi.Output<string>;
-  readonly apiBackendPoolId: pulumi.Output<string>;
+  readonly virtualNetworkId: Ground["virtualNetworkId"];
+  readonly subnetId: Ground["subnetId"];
+  readonly subnetPrefix: Ground["subnetPrefix"];
+  readonly routeTableId: Ground["routeTableId"];
+  readonly securityGroupName: pulumi.Output<string>;
+  /** For each NIC. A lent subnet is never written to, so the security group goes there instead. */
+  readonly nicSettings: { readonly networkSecurityGroup?: { id: pulumi.Output<string> } };
+  readonly apiAddress: ApiEndpoint["address"];
+  readonly apiBackendPoolId: ApiEndpoint["backendPoolId"];
 
-  constructor(name: string, { spec, placement, resourceGroupId }: NetworkArgs, opts: pulumi.ComponentResourceOptions) {
+  constructor(name: string, site: Site, opts: pulumi.ComponentResourceOptions) {
     super("baton:index:Network", name, {}, opts);
-    const child = { parent: this };
-    const { resourceGroupName } = placement;
+    const { spec, placement } = site;
+    const { addressPrefix } = spec.network;
     // Lists of children (subnets, peerings, rules, routes) are left out: given inline, they would wipe what others add.
-    this.virtualNetwork = new network.VirtualNetwork(
+    const securityGroup = new network.NetworkSecurityGroup(
+      name,
+      { ...placement, networkSecurityGroupName: ownName(spec, "machines") },
+      { parent: this },
+    );
+    const ground = addressPrefix ? this.ownGround(name, site, addressPrefix, securityGroup) : lentGround(site);
+    const endpoint = declareApiEndpoint(name, site, { ...ground, securityGroupName: securityGroup.name }, this);
+    this.virtualNetworkId = ground.virtualNetworkId;
+    this.subnetId = ground.subnetId;
+    this.subnetPrefix = ground.subnetPrefix;
+    this.routeTableId = ground.routeTableId;
+    this.securityGroupName = securityGroup.name;
+    this.nicSettings = addressPrefix ? {} : { networkSecurityGroup: { id: securityGroup.id } };
+    this.apiAddress = endpoint.address;
+    this.apiBackendPoolId = endpoint.backendPoolId;
+    this.registerOutputs();
+  }
+
+  private ownGround(
+    name: string,
+    site: Site,
+    addressPrefix: string,
+    securityGroup: network.NetworkSecurityGroup,
+  ): Ground {
+    const { spec, placement } = site;
+    const child = { parent: this };
+    const virtualNetwork = new network.VirtualNetwork(
       name,
       {
         ...placement,
         virtualNetworkName: virtualNetworkNameOf(spec.clusterName),
-        addressSpace: { addressPrefixes: [spec.network.addressPrefix] },
+        addressSpace: { addressPrefixes: [addressPrefix] },
       },
       child,
     );
-    this.securityGroup = new network.NetworkSecurityGroup(
-      name,
-      { ...placement, networkSecurityGroupName: "machines" },
-      child,
-    );
-    this.routeTable = new network.RouteTable(name, { ...placement, routeTableName: "pods" }, child);
-    const outbound = this.publicAddress(`${name}-outbound`, "outbound", placement);
-    const natGateway = new network.NatGateway(
-      name,
-      { ...placement, natGatewayName: "outbound", sku: { name: "Standard" }, publicIpAddresses: [{ id: outbound.id }] },
-      child,
-    );
-    this.subnet = new network.Subnet(
+    const routeTable = new network.RouteTable(name, { ...placement, routeTableName: ownName(spec, "pods") }, child);
+    const outbound =
+      spec.outboundType === "natGateway" ? declarePublicAddress(name, "outbound", site, this) : undefined;
+    const natGateway =
+      outbound &&
+      new network.NatGateway(
+        name,
+        {
+          ...placement,
+          natGatewayName: ownName(spec, "outbound"),
+          sku: { name: "Standard" },
+          publicIpAddresses: [{ id: outbound.id }],
+        },
+        child,
+      );
+    const subnet = new network.Subnet(
       name,
       {
-        resourceGroupName,
-        virtualNetworkName: this.virtualNetwork.name,
+        resourceGroupName: placement.resourceGroupName,
+        virtualNetworkName: virtualNetwork.name,
         subnetName: MACHINE_SUBNET,
-        addressPrefix: machineSubnetOf(spec.network.addressPrefix),
-        networkSecurityGroup: { id: this.securityGroup.id },
-        routeTable: { id: this.routeTable.id },
-        natGateway: { id: natGateway.id },
+        addressPrefix: machineSubnetOf(addressPrefix),
+        networkSecurityGroup: { id: securityGroup.id },
+        routeTable: { id: routeTable.id },
+        natGateway: natGateway && { id: natGateway.id },
         defaultOutboundAccess: false,
       },
       child,
     );
-    const { address, frontend } = this.apiFrontend(name, spec, placement);
-    const balancer = this.apiBalancer(name, placement, resourceGroupId, frontend);
-    // Azure's default rules already admit the vnet and its peers.
-    if (!spec.privateIpAddress) this.admitApiClients(name, spec, placement, addressOf(outbound));
-    this.apiAddress = address;
-    this.apiBackendPoolId = pulumi.interpolate`${balancer.id}/backendAddressPools/${API}`;
-    this.registerOutputs();
-  }
-
-  private publicAddress(name: string, publicIpAddressName: string, placement: Placement): network.PublicIPAddress {
-    const args = { ...placement, publicIpAddressName, sku: { name: "Standard" }, publicIPAllocationMethod: "Static" };
-    return new network.PublicIPAddress(name, args, { parent: this });
-  }
-
-  private apiFrontend(
-    name: string,
-    { privateIpAddress }: ClusterSpec,
-    placement: Placement,
-  ): { address: pulumi.Output<string>; frontend: Frontend } {
-    if (privateIpAddress) {
-      const frontend = {
-        subnet: { id: this.subnet.id },
-        privateIPAllocationMethod: "Static",
-        privateIPAddress: privateIpAddress,
-      };
-      return { address: pulumi.output(privateIpAddress), frontend };
-    }
-    const publicAddress = this.publicAddress(`${name}-api`, API, placement);
-    return { address: addressOf(publicAddress), frontend: { publicIPAddress: { id: publicAddress.id } } };
-  }
-
-  private apiBalancer(
-    name: string,
-    placement: Placement,
-    groupId: pulumi.Output<string>,
-    frontend: Frontend,
-  ): network.LoadBalancer {
-    const own = (kind: string): { id: pulumi.Output<string> } => ({
-      id: pulumi.interpolate`${groupId}/providers/Microsoft.Network/loadBalancers/${BALANCER}/${kind}/${API}`,
-    });
-    const probe = {
-      name: API,
-      protocol: "Https",
-      port: API_PORT,
-      requestPath: "/readyz",
-      intervalInSeconds: PROBE_INTERVAL_SECONDS,
-      probeThreshold: 1,
+    return {
+      virtualNetworkId: virtualNetwork.id,
+      subnetId: subnet.id,
+      subnetPrefix: pulumi.output(machineSubnetOf(addressPrefix)),
+      routeTableId: routeTable.id,
+      outboundAddress: outbound?.address,
     };
-    const rule = {
-      name: API,
-      protocol: "Tcp",
-      frontendPort: API_PORT,
-      backendPort: API_PORT,
-      frontendIPConfiguration: own("frontendIPConfigurations"),
-      backendAddressPool: own("backendAddressPools"),
-      probe: own("probes"),
-      disableOutboundSnat: true,
-      enableTcpReset: true,
-      idleTimeoutInMinutes: 30,
-    };
-    const args = {
-      ...placement,
-      loadBalancerName: BALANCER,
-      sku: { name: "Standard" },
-      frontendIPConfigurations: [{ name: API, ...frontend }],
-      backendAddressPools: [{ name: API }],
-      probes: [probe],
-      loadBalancingRules: [rule],
-    };
-    return new network.LoadBalancer(`${name}-api`, args, { parent: this });
-  }
-
-  private admitApiClients(
-    name: string,
-    spec: ClusterSpec,
-    placement: Placement,
-    outboundAddress: pulumi.Output<string>,
-  ): void {
-    // Workers reach the public endpoint from the NAT gateway's address.
-    const sources =
-      spec.authorizedIpRanges.length > 0
-        ? { sourceAddressPrefixes: [...spec.authorizedIpRanges, pulumi.interpolate`${outboundAddress}/32`] }
-        : { sourceAddressPrefix: "*" };
-    const args = {
-      resourceGroupName: placement.resourceGroupName,
-      networkSecurityGroupName: this.securityGroup.name,
-      securityRuleName: API,
-      priority: API_RULE_PRIORITY,
-      direction: "Inbound",
-      access: "Allow",
-      protocol: "Tcp",
-      ...sources,
-      sourcePortRange: "*",
-      destinationAddressPrefix: machineSubnetOf(spec.network.addressPrefix),
-      destinationPortRange: String(API_PORT),
-    };
-    new network.SecurityRule(`${name}-api`, args, { parent: this });
   }
 }
 
-function addressOf(publicAddress: network.PublicIPAddress): pulumi.Output<string> {
-  return publicAddress.ipAddress.apply((address) => {
-    if (!address) throw new Error("Azure gave a static public IP no address.");
-    return address;
-  });
+function lentGround(site: Site): Ground {
+  const [subnetId, { prefix, routeTableId }] = [lentPart(site, "subnetId"), lentPart(site, "subnet")];
+  return {
+    virtualNetworkId: subnetId.apply(holderOf),
+    subnetId,
+    subnetPrefix: prefix,
+    routeTableId,
+    outboundAddress: undefined,
+  };
 }

@@ -1,10 +1,9 @@
 import { VirtualMachineScaleSet } from "@pulumi/azure-native/compute";
 import type { input } from "@pulumi/azure-native/types";
 import * as pulumi from "@pulumi/pulumi";
-import { packScript, workerScript } from "../model/boot/worker";
+import { packScript, type WorkerBoot, workerScript } from "../model/boot/worker";
 import { ADMIN_USER, computerNamePrefixOf, poolSlot } from "../model/names";
 import { imageReferenceOf, osDiskTypeFor } from "../model/node-image";
-import { poolRevision } from "../model/revision";
 import type { PoolSpec } from "../model/spec";
 import { declareGeneration, linuxConfiguration, type MachineContext, replacedByName } from "./machine";
 
@@ -21,9 +20,9 @@ export class NodePool extends pulumi.ComponentResource {
 
   constructor(name: string, args: NodePoolArgs, opts: pulumi.ComponentResourceOptions) {
     super("baton:index:NodePool", name, {}, opts);
-    const { pool, placement, hooks } = args;
+    const { pool, placement, hooks, identities } = args;
     const slot = poolSlot(args.poolName);
-    const wanted = { slot, revision: poolRevision(pool), machine: pool };
+    const wanted = { slot, machine: pool };
     const generation = declareGeneration(name, args, wanted, { parent: this, dependsOn: args.after });
     const setArgs = {
       ...placement,
@@ -32,6 +31,9 @@ export class NodePool extends pulumi.ComponentResource {
       // It starts empty. Only the rollout sets its size.
       sku: { name: pool.vmSize, tier: "Standard", capacity: 0 },
       ...(pool.availabilityZones.length > 0 && { zones: [...pool.availabilityZones] }),
+      ...(identities.kubelet && {
+        identity: { type: "UserAssigned" as const, userAssignedIdentities: [identities.kubelet.id] },
+      }),
       orchestrationMode: "Uniform",
       upgradePolicy: { mode: "Manual" as const },
       // Azure would boot spare machines, which join the cluster and then vanish.
@@ -50,13 +52,25 @@ function machineProfile(
   args: NodePoolArgs,
   setName: pulumi.Output<string>,
 ): input.compute.VirtualMachineScaleSetVMProfileArgs {
-  const { spec, poolName, pool, network } = args;
+  const { spec, poolName, pool, network, identities } = args;
+  const { apiAddress, subnetPrefix } = network;
   const script = pulumi
-    .all([setName, network.apiAddress, args.keys])
-    .apply(([scaleSet, apiAddress, keys]) =>
-      packScript(workerScript({ spec, poolName, pool, scaleSet, apiAddress, keys })),
-    );
+    .output({
+      scaleSet: setName,
+      apiAddress,
+      subnetPrefix,
+      keys: args.keys,
+      identityClientId: identities.kubelet?.clientId,
+    })
+    .apply((known) => packScript(workerScript({ ...known, spec, poolName, pool } as WorkerBoot)));
+  const disk =
+    pool.osDiskType === "Ephemeral"
+      ? { diffDiskSettings: { option: "Local" }, caching: "ReadOnly" as const }
+      : { managedDisk: { storageAccountType: osDiskTypeFor(pool.vmSize) } };
   return {
+    // At up to the regular price, so that only a lack of capacity evicts it.
+    ...(pool.scaleSetPriority && { priority: "Spot", evictionPolicy: "Delete", billingProfile: { maxPrice: -1 } }),
+    ...(pool.enableEncryptionAtHost && { securityProfile: { encryptionAtHost: true } }),
     osProfile: {
       // Unique to the generation: the cloud provider finds a Node's scale set by this prefix.
       computerNamePrefix: setName.apply(computerNamePrefixOf),
@@ -68,7 +82,7 @@ function machineProfile(
       osDisk: {
         createOption: "FromImage",
         diskSizeGB: pool.osDiskSizeGB,
-        managedDisk: { storageAccountType: osDiskTypeFor(pool.vmSize) },
+        ...disk,
       },
     },
     networkProfile: {
@@ -77,7 +91,8 @@ function machineProfile(
           name: "primary",
           primary: true,
           enableIPForwarding: true,
-          ipConfigurations: [{ name: "primary", primary: true, subnet: { id: network.subnet.id } }],
+          ...network.nicSettings,
+          ipConfigurations: [{ name: "primary", primary: true, subnet: { id: network.subnetId } }],
         },
       ],
     },

@@ -7,14 +7,16 @@ import { replacementOf } from "../model/rules/foundation";
 import { isMadeAnew } from "./guard";
 import { refuse } from "./refuse";
 
+export type Seen = Sighting & { readonly intent: Intent };
+
 /** What is running, and the live rules' review of the intent. It holds no secret. */
 export function observe(
   target: pulumi.Output<HookTarget>,
   keys: pulumi.Output<string>,
-  intent: Intent,
+  wanted: pulumi.Output<Intent>,
   parent: pulumi.Resource,
-): pulumi.Output<Sighting> {
-  const run = async (known: HookTarget, stdin: string): Promise<Sighting | undefined> => {
+): pulumi.Output<Seen> {
+  const run = async ([known, intent]: [HookTarget, Intent], stdin: string): Promise<Seen | undefined> => {
     const environment = {
       [HOOK_VARIABLES.target]: JSON.stringify(known),
       [HOOK_VARIABLES.intent]: JSON.stringify(intent),
@@ -25,14 +27,15 @@ export function observe(
     );
     const result = JSON.parse(stdout) as ObserveResult;
     if (result.state === "error") return refuse(`${result.message}\nNothing was changed.`);
-    if (result.state !== "needs-keys") return result;
+    if (result.state !== "needs-keys") return { ...result, intent };
     return (await isMadeAnew(keys)) ? refuse(describeRefusal([replacementOf("keys")])) : undefined;
   };
   // First without the keys, which are unknown in the preview of a new stack.
-  const sighting = target
+  const call = pulumi.all([target, wanted]) as pulumi.Output<[HookTarget, Intent]>;
+  const sighting = call
     .apply((known) => run(known, ""))
     .apply((first) =>
-      first ? target.apply(() => first) : pulumi.all([target, keys]).apply(([known, json]) => run(known, json)),
+      first ? call.apply(() => first) : keys.apply((json) => call.apply((known) => run(known, json))),
     );
-  return pulumi.unsecret(sighting) as pulumi.Output<Sighting>;
+  return pulumi.unsecret(sighting) as pulumi.Output<Seen>;
 }

@@ -1,17 +1,33 @@
+import { setTimeout } from "node:timers/promises";
 import { VirtualNetworkPeering } from "@pulumi/azure-native/network";
+import { Provider } from "@pulumi/azure-native/provider";
 import * as pulumi from "@pulumi/pulumi";
 import { quote } from "../model/finding";
+import { SIGN_IN_KEYS } from "../model/hook-call";
 import { formatVirtualNetworkId, parseVirtualNetworkId, type VirtualNetworkId } from "../model/names";
 import { VIRTUAL_NETWORK_ID_RULE } from "../model/schema/values";
+import { SECOND } from "../model/time";
 import type { RemoteNetworkArgs } from "./args";
 import { refuse } from "./refuse";
+import { configuredCloud } from "./target";
+
+const MOST_TRIES = 10;
+
+// The provider gives up at once when a vnet is being written, as a hub that other clusters share often is.
+async function waitOutOtherWriters({ errors }: pulumi.ErrorHookArgs): Promise<boolean> {
+  const isPassing =
+    errors.length < MOST_TRIES &&
+    errors.every((text) => /ReferencedResourceNotProvisioned|AnotherOperationInProgress/.test(text));
+  if (isPassing) await setTimeout(Math.min(2 ** errors.length, 60) * SECOND);
+  return isPassing;
+}
 
 export interface PeeringArgs extends RemoteNetworkArgs {
   readonly virtualNetworkId: pulumi.Input<string>;
   /** The link's name in this vnet. */
   readonly peeringName: string;
   /** The link's name in the remote vnet. */
-  readonly reversePeeringName: string;
+  readonly reversePeeringName: pulumi.Input<string>;
 }
 
 /** Both sides of a link between two vnets. Make it depend on every subnet: Azure refuses to peer a vnet that is being written. */
@@ -25,21 +41,20 @@ export class Peering extends pulumi.ComponentResource {
     const own = this.parse("virtualNetworkId", args.virtualNetworkId);
     const remote = this.parse("remoteVirtualNetworkId", args.remoteVirtualNetworkId);
     const traffic = { allowVirtualNetworkAccess: true, allowForwardedTraffic: true };
+    const hooks = { onError: [new pulumi.ErrorHook(`${name}-wait-out-other-writers`, waitOutOtherWriters)] };
     // The remote side comes first: it must offer its gateways before this side may use them.
     const reverse = createReversePeering
       ? new VirtualNetworkPeering(
           `${name}-reverse`,
           {
             ...traffic,
-            resourceGroupName: pulumi
-              .all([own, remote])
-              .apply(([here, there]) => this.groupInSameSubscription(here, there)),
+            resourceGroupName: remote.resourceGroupName,
             virtualNetworkName: remote.name,
             virtualNetworkPeeringName: args.reversePeeringName,
             remoteVirtualNetwork: { id: own.apply(formatVirtualNetworkId) },
             allowGatewayTransit: useRemoteGateways,
           },
-          { parent: this },
+          { parent: this, hooks, provider: this.providerIn(name, remote.subscriptionId) },
         )
       : undefined;
     const link = new VirtualNetworkPeering(
@@ -53,7 +68,13 @@ export class Peering extends pulumi.ComponentResource {
         useRemoteGateways,
       },
       // Azure cannot point a link at another vnet.
-      { parent: this, dependsOn: reverse, replaceOnChanges: ["remoteVirtualNetwork"], deleteBeforeReplace: true },
+      {
+        parent: this,
+        hooks,
+        dependsOn: reverse,
+        replaceOnChanges: ["remoteVirtualNetwork"],
+        deleteBeforeReplace: true,
+      },
     );
     this.id = link.id;
     this.registerOutputs();
@@ -69,11 +90,18 @@ export class Peering extends pulumi.ComponentResource {
       );
   }
 
-  private async groupInSameSubscription(own: VirtualNetworkId, remote: VirtualNetworkId): Promise<string> {
-    if (own.subscriptionId === remote.subscriptionId) return remote.resourceGroupName;
-    const message =
-      `invalid-value: remoteVirtualNetworkId lies in subscription ${remote.subscriptionId}, but Baton makes the far side only ` +
-      "in the cluster's own. Set createReversePeering to false, and have that side made there.";
-    return refuse(message);
+  // The provider works in one subscription, and a new one inherits none of the stack's config.
+  private providerIn(name: string, subscriptionId: pulumi.Output<string>): Provider {
+    const config = pulumi.runtime.allConfig();
+    const inherited = [...SIGN_IN_KEYS, "tenantId", "clientId", "auxiliaryTenantIds"].flatMap((key) => {
+      const value = config[`azure-native:${key}`];
+      if (value === undefined) return [];
+      return [[key, /^(use|disable|auxiliary)/.test(key) ? JSON.parse(value) : pulumi.secret(value)]];
+    });
+    return new Provider(
+      name,
+      { ...Object.fromEntries(inherited), environment: configuredCloud(), subscriptionId },
+      { parent: this },
+    );
   }
 }

@@ -14,11 +14,11 @@ import { changesToFixedKeys, type FixedValues, fixedValuesOf } from "../model/ru
 import type { PeeringSpec } from "../model/schema/stack";
 import type { ClusterSpec } from "../model/spec";
 import { isMadeAnew } from "./guard";
-import { observe } from "./observe";
+import { observe, type Seen } from "./observe";
 import { refuse } from "./refuse";
 
 export interface PlanArgs {
-  readonly spec: ClusterSpec;
+  readonly spec: pulumi.Output<ClusterSpec>;
   readonly peerings: Readonly<Record<string, PeeringSpec>>;
   readonly target: pulumi.Output<HookTarget>;
   readonly keys: pulumi.Output<string>;
@@ -38,10 +38,11 @@ export function declarePlan(
   { spec, peerings, target, keys }: PlanArgs,
   parent: pulumi.Resource,
 ): DeclaredPlan {
-  const intent = intentOf(spec, peerings, randomUUID());
+  const nonce = randomUUID();
+  const intent = spec.apply((known) => intentOf(known, peerings, nonce));
   const sighting = observe(target, keys, intent, parent);
-  const plan = sighting.apply(({ observation, review }: Sighting) =>
-    planToCarry(changeOf(intent, observation), review, Date.now()),
+  const plan = sighting.apply(({ observation, review, intent: wanted }) =>
+    planToCarry(changeOf(wanted, observation), review, Date.now()),
   );
   const carrier = new local.Command(
     `${name}-plan`,
@@ -49,13 +50,13 @@ export function declarePlan(
     { parent },
   );
 
-  const fixedNow = target.apply(({ subscriptionId }) => fixedValuesOf(spec, subscriptionId));
-  const reportOn = ({ observation, review }: Sighting, others: Finding[]): Report =>
-    makeReport(changeOf(intent, observation), review, others, Date.now());
+  const fixedNow = target.apply(({ subscriptionId }) => spec.apply((known) => fixedValuesOf(known, subscriptionId)));
+  const reportOn = ({ observation, review, intent: wanted }: Seen, others: Finding[]): Report =>
+    makeReport(changeOf(wanted, observation), review, others, Date.now());
   // After the carrier is registered, so that a policy pack has its say too.
   const passed = pulumi.all([sighting, carrier.urn]).apply(async ([seen]): Promise<pulumi.Resource[]> => {
-    const recorded = seen.observation?.record.run?.plan.spec ?? spec;
-    const report = reportOn(seen, changesToFixedKeys(fixedValuesOf(recorded, ""), fixedValuesOf(spec, "")));
+    const recorded = seen.observation?.record.run?.plan.spec ?? seen.intent.spec;
+    const report = reportOn(seen, changesToFixedKeys(fixedValuesOf(recorded, ""), fixedValuesOf(seen.intent.spec, "")));
     return report.isRefused ? announce(report, parent) : [];
   });
   // Another name or subscription finds no record. This ignores changes, so its output is what the first update stored.

@@ -1,6 +1,6 @@
 import { BlobContainer, StorageAccount } from "@pulumi/azure-native/storage";
 import * as pulumi from "@pulumi/pulumi";
-import { RECORD_CONTAINER } from "../model/names";
+import { RECORD_CONTAINER, SNAPSHOT_CONTAINER } from "../model/names";
 import type { Placement } from "./placement";
 
 export interface StorageArgs {
@@ -8,7 +8,7 @@ export interface StorageArgs {
   readonly accountName: pulumi.Output<string>;
 }
 
-/** The private account that holds the cluster's record and failed machines' logs. */
+/** The private account that holds the cluster's record, snapshots and failed machines' logs. */
 export class Storage extends pulumi.ComponentResource {
   readonly accountId: pulumi.Output<string>;
 
@@ -27,12 +27,10 @@ export class Storage extends pulumi.ComponentResource {
       },
       { parent: this },
     );
-    const container = {
-      resourceGroupName: placement.resourceGroupName,
-      accountName: account.name,
-      containerName: RECORD_CONTAINER,
-    };
-    new BlobContainer(name, container, { parent: this });
+    const container = { resourceGroupName: placement.resourceGroupName, accountName: account.name };
+    // Apart, since the cluster itself may write snapshots.
+    for (const containerName of [RECORD_CONTAINER, SNAPSHOT_CONTAINER])
+      new BlobContainer(`${name}-${containerName}`, { ...container, containerName }, { parent: this });
     this.accountId = account.id;
     this.registerOutputs();
   }

@@ -2,6 +2,7 @@ import type { HookTarget } from "../model/hook-call";
 import type { ClusterKeys } from "../model/keys";
 import type { Plan } from "../model/plan";
 import type { Cloud } from "./clients/azure";
+import type { ControllerWorks } from "./clients/controller-works";
 import type { Etcd } from "./clients/etcd";
 import type { Kubernetes } from "./clients/kubernetes";
 import type { RecordStore } from "./clients/record";
@@ -19,6 +20,7 @@ export interface CloudContext {
   readonly progress: Progress;
   readonly cloud: Cloud;
   readonly catalogue: Catalogue;
+  readonly controllerWorks: ControllerWorks;
   readonly store: RecordStore;
   readonly snapshots: SnapshotStore;
   readonly shell: Shell;

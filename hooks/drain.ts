@@ -3,6 +3,7 @@ import { type NodeFacts, type PodFacts, podName } from "../model/facts";
 import type { UpgradeSettings } from "../model/spec";
 import { counted, someOf } from "../model/text";
 import { describeDuration, MINUTE, SECOND } from "../model/time";
+import { awaitAnotherBackend, isBehindBalancer } from "./balancers";
 import type { LiveWorkloads } from "./clients/watch";
 import { backoff } from "./clock";
 import type { ClusterContext, PlanContext } from "./context";
@@ -23,6 +24,7 @@ interface Attempts {
 export class Drain {
   private readonly attempts = new Map<string, Attempts>();
   private daemonSets = new Set<string>();
+  private isBalanced = false;
 
   constructor(
     private readonly context: PlanContext,
@@ -35,6 +37,8 @@ export class Drain {
   async run(signal?: AbortSignal): Promise<void> {
     const { kubernetes, clock, progress } = this.context;
     if (!this.live.nodes.has(this.nodeName)) return;
+    this.isBalanced = await isBehindBalancer(this.context, this.live, this.nodeName);
+    if (this.isBalanced) await awaitAnotherBackend(this.context, this.live, this.nodeName, signal);
     const timeout = this.settings.drainTimeoutInMinutes * MINUTE;
     const deadline = clock.now() + timeout;
     await kubernetes.mark(this.nodeName, ["exclude", "cordon"]);
@@ -57,6 +61,8 @@ export class Drain {
   private async pass(): Promise<string | undefined> {
     const node = this.live.nodes.get(this.nodeName);
     if (!node) return undefined;
+    this.isBalanced &&= await isBehindBalancer(this.context, this.live, node.name);
+    if (this.isBalanced) return "The cloud controller has not yet taken it out of the balancers of Services.";
     let pods = this.live.podsOn(node.name);
     // The watch may lag, and a machine is about to be deleted on this answer.
     if (!pods.some((pod) => this.mustLeave(pod, node))) pods = await this.context.kubernetes.listPodsOn(node.name);

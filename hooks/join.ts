@@ -30,10 +30,18 @@ export async function bootMaster(
   record: ClusterRecord,
   { name, cloud, resumed }: Successor,
 ): Promise<void> {
-  const { plan, keys, apiAddress, progress } = context;
+  const { plan, keys, apiAddress, progress, target } = context;
   const { spec } = plan;
   const machine = { name, address: await context.cloud.addressOfVm(name) };
-  const boot = { spec, machine, apiAddress, keys, cloudConfig: cloudConfig(spec, context.target, cloud) };
+  const boot = {
+    spec,
+    machine,
+    apiAddress,
+    keys,
+    cloud: target.cloud,
+    subnetPrefix: cloud.subnetPrefix,
+    cloudConfig: cloudConfig(spec, target, cloud),
+  };
   progress.event(`installing Kubernetes ${spec.controlPlane.kubernetesVersion} on ${name}`);
   await runBootScript(context, name, "install", installScript(boot));
   if (record.restore) return restoreOn(context, boot, record.restore);
@@ -63,7 +71,7 @@ async function join(context: PlanContext, record: ClusterRecord, boot: MasterBoo
 
   const token = bootstrapToken(keys, name);
   const secret = tokenSecret(token, name, MASTER_TOKEN_GROUP, clock.now() + TOKEN_LIFETIME);
-  await Promise.all([...joinObjects(boot.spec, boot.apiAddress), secret].map((object) => kubernetes.apply(object)));
+  await Promise.all([...joinObjects(boot), secret].map((object) => kubernetes.apply(object)));
   progress.event(`joining ${name} to the control plane`);
   try {
     await runBootScript(context, name, "kubeadm", joiningScript(boot, peerAddress, token));

@@ -1,8 +1,6 @@
-import { tokenPath } from "../model/boot/cluster-objects";
-import { bootstrapToken } from "../model/keys";
 import { computerNamePrefixOf } from "../model/names";
 import { withoutCondemned } from "../model/record";
-import { decideRollout, type RolloutStep, surgeOf } from "../model/rollout";
+import { decideRollout, machinesIn, type PoolMember, type RolloutStep } from "../model/rollout";
 import type { UpgradeSettings } from "../model/spec";
 import { counted } from "../model/text";
 import { SECOND } from "../model/time";
@@ -14,46 +12,24 @@ import { Drain, undoMarks } from "./drain";
 import { asFailure, Failure } from "./failure";
 import { type Member, type PoolGoal, PoolView } from "./pool-view";
 import { changeRecord } from "./records";
-import { ScaleSet } from "./scale-sets";
+import type { ScaleSet } from "./scale-sets";
 
 // Azure is asked again when a write ends, when an unknown Node appears, and otherwise only to notice a lost machine.
 const SHORTEST_TIME_BETWEEN_LISTS = 5 * SECOND;
 const LONGEST_TIME_BETWEEN_LISTS = 30 * SECOND;
 const SHORTEST_TIME_BETWEEN_STEPS = SECOND / 10;
 
-/**
- * Brings a pool's slot to its goal: grows the current scale set, and drains and deletes everything else in the slot.
- * Gives the number of outdated machines that it retired.
- */
-export async function rollPool(
-  context: PlanContext,
-  live: LiveWorkloads,
-  slot: string,
-  settings: UpgradeSettings,
-  goal?: PoolGoal,
-): Promise<number> {
-  const { cloud } = context;
-  const sets = (await cloud.listScaleSets()).filter((set) => set.slot === slot).map((set) => new ScaleSet(cloud, set));
-  await Promise.all(sets.map((set) => set.refresh()));
-  const current = sets.find(({ facts }) => facts.name === goal?.scaleSet);
-  if (goal && !current) throw new Failure("machine-missing", `The scale set ${goal.scaleSet} is not in Azure.`);
-  const deleteEmptySets = async (): Promise<void> => {
-    for (const set of sets.filter((other) => other !== current && other.instances.length === 0)) {
-      await context.kubernetes.remove(tokenPath(bootstrapToken(context.keys, set.facts.name)));
-      await cloud.deleteScaleSet(set.facts.name);
-      sets.splice(sets.indexOf(set), 1);
-    }
-  };
-  await deleteEmptySets();
-  const retired = await new PoolRoll(context, live, sets, current, settings, goal).run();
-  await deleteEmptySets();
-  return retired;
+function noSuccessorFor({ name, zone }: PoolMember): Failure {
+  const cause = `${name} holds a disk in zone ${zone}, and Azure has put no new machine there.`;
+  return new Failure("no-zone", cause, "Wait until that zone has capacity, or choose another size");
 }
 
-class PoolRoll {
+/** Acts on `decideRollout` until it is done, with boots, drains and deletes side by side. */
+export class PoolRoll {
   private readonly view: PoolView;
   private readonly count: number;
   private readonly surge: number;
+  private readonly unavailable: number;
   private readonly tasks = new Set<Promise<void>>();
   private readonly stop = new AbortController();
   private readonly marked = new Set<string>();
@@ -78,7 +54,8 @@ class PoolRoll {
     this.listedAt = context.clock.now();
     const members = this.view.members(this.listedAt);
     this.canary = goal && this.view.outdatedAtStart > 0 && hasCanaryChecks(settings) ? "untried" : "passed";
-    this.surge = surgeOf(settings.maxSurge, this.count || members.length);
+    this.surge = machinesIn(settings.maxSurge, this.count || members.length);
+    this.unavailable = machinesIn(settings.maxUnavailable, this.count || members.length);
     for (const { name, usable } of members) if (usable) this.announced.add(name);
   }
 
@@ -89,6 +66,9 @@ class PoolRoll {
       const step = decideRollout({
         count: this.count,
         surge: this.surge,
+        unavailable: this.unavailable,
+        zoneCount: this.goal?.pool.availabilityZones.length,
+        diskZones: [...this.view.diskZones],
         members,
         ordered: this.current?.ordered ?? 0,
         canaryPassed: this.canary === "passed",
@@ -97,6 +77,7 @@ class PoolRoll {
       if (step.done && this.tasks.size === 0) return this.retired;
       const lost = members.find((member) => member.givenUp && !member.leaving && !step.retire.includes(member.name));
       if (lost) this.fail(await this.failureOf(lost).catch(asFailure));
+      else if (step.stranded) this.fail(noSuccessorFor(step.stranded));
       else this.act(step, members);
       await this.context.safePoint().catch((thrown: unknown) => this.fail(asFailure(thrown)));
       await Promise.all([
@@ -140,7 +121,9 @@ class PoolRoll {
     this.canary = "on trial";
     await this.tainted;
     // The first of them is also the first to be retired.
-    const donor = members.find(({ current, usable }) => !current && usable)?.name;
+    const givers = members.filter(({ current, usable, holdsZonalDisk }) => !current && usable && !holdsZonalDisk);
+    // Without a surge, a node has already gone to make room for the canary.
+    const donor = this.surge > 0 ? givers[0]?.name : undefined;
     await tryCanary(this.context, this.live, { canary, donor, settings: this.settings, signal: this.stop.signal });
     this.canary = "passed";
   }

@@ -26,6 +26,7 @@ export interface Member extends PoolMember {
 export class PoolView {
   readonly leaving = new Set<string>();
   readonly outdatedAtStart: number;
+  readonly diskZones = new Set<string>();
   private readonly outdated = new Set<string>();
   private readonly served = new Set<string>();
   private readonly faultySince = new Map<string, number>();
@@ -62,9 +63,16 @@ export class PoolView {
 
   members(now: number): Member[] {
     return this.instances().map((instance) => {
-      const { name } = instance;
+      const { name, zone, provisioning } = instance;
       const isCurrent = this.goal !== undefined && instance.scaleSet === this.goal.scaleSet && !this.outdated.has(name);
-      const common = { name, instance, current: isCurrent, leaving: this.leaving.has(name) };
+      const holdsZonalDisk =
+        zone !== undefined &&
+        this.goal?.pool.availabilityZones.includes(zone) &&
+        (this.live.nodes.get(name)?.attachedVolumes ?? 0) > 0;
+      if (holdsZonalDisk) this.diskZones.add(zone);
+      // Azure deletes Spot machines, and the autoscaler may still be finishing.
+      const leaving = this.leaving.has(name) || provisioning === "deleting";
+      const common = { name, instance, zone, holdsZonalDisk, current: isCurrent, leaving };
       if (this.goal && isCurrent) return { ...common, ...this.judge(instance, this.goal.pool, now) };
       const usable = !instance.stopped && this.live.nodes.get(name)?.ready === "yes";
       return { ...common, usable, fault: undefined, givenUp: false, hasServed: true };

@@ -7,10 +7,10 @@ import { roundsOf } from "../model/rollout";
 import { poolInSlot } from "../model/spec";
 import { MINUTE } from "../model/time";
 import { minorsBetween, versionOfImage } from "../model/versions";
+import { rollAtItsSize } from "./autoscaled-roll";
 import type { PlanContext } from "./context";
 import { Failure } from "./failure";
 import { runHealthCheck } from "./health-check";
-import { rollPool } from "./pool-roll";
 import { changeRecord } from "./records";
 import { ticketFor } from "./tickets";
 import { watching } from "./wait";
@@ -28,11 +28,16 @@ export async function rollOut(context: PlanContext, slot: string, scaleSet: stri
     // It never expires: the set replays its boot script whenever it grows. It goes with the set.
     await kubernetes.apply(tokenSecret(bootstrapToken(keys, scaleSet), scaleSet, WORKER_TOKEN_GROUP));
     const startedAt = clock.now();
-    const retired = await rollPool(context, live, slot, pool.upgradeSettings, { pool, scaleSet, condemned });
+    const { count, retired } = await rollAtItsSize(context, live, slot, pool.upgradeSettings, {
+      pool,
+      scaleSet,
+      condemned,
+    });
     // Only a whole roll shows the pace: the rest of a stopped one has its machines already.
-    if (retired > 0 && retired === pool.count) {
-      const { maxSurge, canarySoakInMinutes = 0 } = pool.upgradeSettings;
-      const round = (clock.now() - startedAt - canarySoakInMinutes * MINUTE) / roundsOf(maxSurge, pool.count, retired);
+    if (retired > 0 && retired === count) {
+      const { canarySoakInMinutes = 0 } = pool.upgradeSettings;
+      const round =
+        (clock.now() - startedAt - canarySoakInMinutes * MINUTE) / roundsOf(pool.upgradeSettings, count, retired);
       await changeRecord(context, (record) => withPace(record, slot, round));
     }
     // Whether or not this run replaced anything: an earlier one may have done that, and then failed this check.

@@ -1,12 +1,18 @@
+import { backupSecret } from "../model/boot/backup";
 import type { ScaleSetFacts, VmFacts } from "../model/facts";
+import { snapshotFolderOf } from "../model/names";
 import { keepingTickets, withStage } from "../model/record";
 import { poolInSlot, type Tags } from "../model/spec";
+import { DAY } from "../model/time";
 import type { PlanContext } from "./context";
-import { rollPool } from "./pool-roll";
+import { rollPool } from "./pool-slot";
 import { changeRecord, readRecord } from "./records";
 import { watching } from "./wait";
 
-/** Ends a plan: retires removed pools, applies the user's tags, and records the plan for the next preview to repeat. */
+/** Longer than the masters' certificates, whose renewal brings a plan. */
+const BACKUP_RIGHTS_LAST = 400 * DAY;
+
+/** Ends a plan: retires removed pools, schedules snapshots, applies the user's tags, and records the plan for the next preview to repeat. */
 export async function settle(context: PlanContext): Promise<void> {
   const { cloud, plan } = context;
   const { spec } = plan;
@@ -21,6 +27,8 @@ export async function settle(context: PlanContext): Promise<void> {
     for (const result of results) if (result.status === "rejected") throw result.reason;
   });
   await Promise.all((await cloud.listLooseNics()).map((name) => cloud.deleteNic(name)));
+  const address = await context.snapshots.signedContainer(context.clock.now() + BACKUP_RIGHTS_LAST);
+  await context.kubernetes.apply(backupSecret(address, snapshotFolderOf(spec.clusterName), spec.etcdBackup));
 
   const { appliedTagNames } = await readRecord(context);
   const [vms, sets] = await Promise.all([cloud.listVms(), cloud.listScaleSets()]);
@@ -36,6 +44,7 @@ export async function settle(context: PlanContext): Promise<void> {
       "settled",
     ),
     hasNodeAddons: true,
+    notedSizes: undefined,
     // Those that still exist were marked after this plan was made, and wait for the next.
     condemned: record.condemned.filter((name) => machines.has(name)),
     appliedTagNames: [...new Set(groups.flatMap(({ tags }) => Object.keys(tags)))],

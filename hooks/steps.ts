@@ -5,7 +5,7 @@ import type { ClusterKeys } from "../model/keys";
 import type { Observation, ObserveResult } from "../model/observation";
 import type { Plan } from "../model/plan";
 import { hasReached, type Stage } from "../model/record";
-import { poolOfSlot } from "../model/names";
+import { groupIdOf, poolOfSlot } from "../model/names";
 import { review } from "../model/review";
 import { MINUTE, SECOND } from "../model/time";
 import { connectToCluster } from "./clients/connect";
@@ -14,6 +14,7 @@ import type { CloudContext, PlanContext } from "./context";
 import { asFailure, describeFailure, Failure } from "./failure";
 import { gate } from "./gate";
 import { handOver } from "./handover";
+import { readLent } from "./lent";
 import { type Claim, withLock } from "./lock";
 import { observeCluster, observeForRestore } from "./observe";
 import { stoppingWhenPaused } from "./pause";
@@ -90,10 +91,12 @@ async function pki({ context }: Invocation): Promise<string> {
 async function observe({ context, keys, variable }: Invocation): Promise<ObserveResult> {
   const reviewed = async (observation?: Observation, inspector?: Inspector): Promise<ObserveResult> => {
     const change = changeOf(JSON.parse(variable(HOOK_VARIABLES.intent)) as Intent, observation);
-    const survey = await takeSurvey(change, context.catalogue, inspector);
+    const lent = await readLent(context, change.spec.lent);
+    const survey = await takeSurvey(change, context.catalogue, inspector, { lent, groupId: groupIdOf(context.target) });
     return {
       state: observation ? "observed" : "unfounded",
       observation,
+      lent,
       review: review(change, survey, context.clock.now()),
     };
   };

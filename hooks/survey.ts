@@ -1,8 +1,12 @@
+import { networkInterfaces } from "node:os";
+import { isRange } from "../model/addresses";
 import { type Change, groupsOf, growingGroupsOf, minorUpgradeIn } from "../model/change";
+import type { LentFacts } from "../model/lent";
 import { isFloating } from "../model/node-image";
 import { apisRemoved } from "../model/removals";
 import { isDead } from "../model/repair";
 import { partsNeededFor, type SurveyResult } from "../model/review";
+import { allows, type Need, needsOf } from "../model/rights";
 import type { Found, PeerSurvey, Survey } from "../model/survey";
 import { messageOf } from "../model/text";
 import type { Catalogue } from "./clients/survey/catalogue";
@@ -13,6 +17,7 @@ export async function takeSurvey(
   change: Change,
   catalogue: Catalogue,
   inspector: Inspector | undefined,
+  { lent, groupId }: { lent: LentFacts; groupId: string },
 ): Promise<SurveyResult> {
   const { location } = change.spec;
   const cluster = (): Inspector => {
@@ -36,8 +41,11 @@ export async function takeSurvey(
     sizes: () => catalogue.sizes(location, sizes),
     quotas: () => catalogue.quotas(location),
     images: () => surveyImages(change, catalogue),
-    freeAddresses: () => catalogue.freeAddresses(),
+    freeAddresses: () => catalogue.freeAddresses(change.spec.lent?.subnetId),
     peers: () => surveyPeers(change, catalogue),
+    lent: async () => lent,
+    rights: () => surveyRights(needsOf(change.spec, lent, groupId), catalogue),
+    runner: () => surveyRunner(change, catalogue),
   };
   const result: SurveyResult = { parts: {}, failures: {} };
   await Promise.all(
@@ -71,7 +79,32 @@ async function surveyPeers({ peerings }: Change, catalogue: Catalogue): Promise<
   return { items, gaps, linked: Object.fromEntries(links.map(({ name, remoteId }) => [name, remoteId])) };
 }
 
-async function eachOf<T>(names: readonly string[], read: (name: string) => Promise<T>): Promise<Found<T>> {
+function surveyRights(needs: readonly Need[], { lent }: Catalogue): Promise<Survey["rights"]> {
+  return eachOf(
+    needs.map(({ scope }) => `the list of roles on ${scope}`),
+    async (_, index) => {
+      const need = needs[index] as Need;
+      return { ...need, isHeld: allows(await lent.permissions(need.scope, need.principalId), need.action) };
+    },
+  );
+}
+
+async function surveyRunner(change: Change, catalogue: Catalogue): Promise<Survey["runner"]> {
+  const { lent, network } = change.spec;
+  const ranges = lent?.subnetId
+    ? await catalogue.lent.rangesAround(lent.subnetId)
+    : [network.addressPrefix ?? "", ...(await surveyPeers(change, catalogue)).items.flatMap((peer) => peer.ranges)];
+  const own = Object.values(networkInterfaces()).flatMap((addresses = []) => addresses);
+  return {
+    addresses: own.filter(({ family, internal }) => family === "IPv4" && !internal).map(({ address }) => address),
+    nearRanges: ranges.filter(isRange),
+  };
+}
+
+async function eachOf<T>(
+  names: readonly string[],
+  read: (name: string, index: number) => Promise<T>,
+): Promise<Found<T>> {
   const results = await Promise.allSettled(names.map(read));
   return {
     items: results.flatMap((result) => (result.status === "fulfilled" ? [result.value] : [])),

@@ -52,10 +52,11 @@ export function usableAddressesOf(addressPrefix: string): { first: string; last:
   return { first: at(0), last: at(machinesFitting(addressPrefix) - 1) };
 }
 
-export function isUsableAddress(address: string, addressPrefix: string): boolean {
+/** Whether Azure can give this address in that subnet. */
+export function isInSubnet(address: string, subnet: string): boolean {
   const numberOf = (text: string): number => Buffer.from(IPv4.parse(text).toByteArray()).readUInt32BE();
-  const { first, last } = usableAddressesOf(addressPrefix);
-  return numberOf(first) <= numberOf(address) && numberOf(address) <= numberOf(last);
+  const offset = numberOf(address) - numberOf(addressAt(subnet, 0));
+  return offset >= RESERVED_AT_START && offset < 2 ** (32 - prefixLengthOf(subnet)) - 1;
 }
 
 export function machinesFitting(addressPrefix: string): number {

@@ -1,4 +1,5 @@
 // What one update does to machines. The live rules and the report judge only this.
+import { sizeToKeep } from "./autoscaling";
 import { kubeletVersionFault } from "./health";
 import type { Intent } from "./hook-call";
 import { labelOfSlot, masterSlot, poolOfSlot, poolSlot } from "./names";
@@ -114,13 +115,16 @@ function poolChange(
     !condemned.includes(worker.name) &&
     !cleared.includes(worker) &&
     !kubeletVersionFault(worker.node, wanted.kubernetesVersion);
+  const count = wanted
+    ? sizeToKeep(wanted, workers.length - cleared.length, observation?.record.notedSizes?.[slot])
+    : 0;
   const isUnwell = ({ health }: Worker): number => Number(health.state !== "healthy");
   // As the rollout shrinks a pool: the unhealthy first, then the newest.
   const kept = new Set(
     workers
       .filter(isCurrent)
       .sort((a, b) => isUnwell(a) - isUnwell(b))
-      .slice(0, wanted?.count),
+      .slice(0, count),
   );
   return {
     name: `pool ${labelOfSlot(slot)}`,
@@ -131,7 +135,7 @@ function poolChange(
     kept: [...kept],
     leaving: workers.filter((worker) => !kept.has(worker)),
     cleared,
-    built: (wanted?.count ?? 0) - kept.size,
+    built: count - kept.size,
   };
 }
 

@@ -1,9 +1,9 @@
 // Every rule that needs no live data.
-import type { ReadFile } from "./audit-policy";
 import { error, type Finding } from "./finding";
 import { defaultClusterName } from "./names";
 import { parseStack } from "./parse";
 import type { Running } from "./plan";
+import type { ProjectFiles } from "./project-files";
 import { applyRules } from "./rules";
 import { changesToFixedKeys, fixedValuesOf } from "./rules/fixed";
 import type { ClusterSpec } from "./spec";
@@ -16,7 +16,7 @@ export interface CheckInput {
   /** The Pulumi.yaml beside it, whose keys the stack inherits. */
   readonly project?: StackFile;
   readonly stackName: string;
-  readonly readFile: ReadFile;
+  readonly files: ProjectFiles;
   readonly now: number;
 }
 
@@ -35,8 +35,7 @@ function judge(input: CheckInput): readonly Finding[] {
   if ("findings" in wanted) return wanted.findings;
   const { spec } = wanted;
   if (!from) return applyRules({ spec, now });
-  // The old file's audit policy may be gone, and no rule reads it.
-  const old = specIn(from, { ...input, readFile: () => ANY_AUDIT_POLICY });
+  const old = specIn(from, input, withoutFiles);
   if ("findings" in old) {
     const unread = old.findings.map(({ message }) =>
       error("old-file", "", `The change cannot be judged, because in the old file: ${message}`),
@@ -52,12 +51,23 @@ function judge(input: CheckInput): readonly Finding[] {
   ];
 }
 
-const ANY_AUDIT_POLICY = "{ apiVersion: audit.k8s.io/v1, kind: Policy, rules: [{ level: None }] }";
+// The files that an old version names may be gone, and no rule reads them.
+function withoutFiles(keys: object): unknown {
+  return JSON.parse(
+    JSON.stringify({ ...keys, addons: undefined }, (key, value: unknown) =>
+      /[a-z]File$/.test(key) ? undefined : value,
+    ),
+  );
+}
 
-function specIn(file: StackFile, { project, stackName, readFile }: CheckInput): ReturnType<typeof parseStack> {
+function specIn(
+  file: StackFile,
+  { project, stackName, files }: CheckInput,
+  trim = (keys: object): unknown => keys,
+): ReturnType<typeof parseStack> {
   if (file.problems.length > 0) return { findings: file.problems };
   const keys = clusterKeysOf(file, project);
-  return parseStack({ ...keys, clusterName: keys.clusterName ?? defaultClusterName(stackName) }, readFile);
+  return parseStack(trim({ ...keys, clusterName: keys.clusterName ?? defaultClusterName(stackName) }), files);
 }
 
 function runningAs({ controlPlane, nodePools }: ClusterSpec): Running {

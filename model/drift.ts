@@ -1,13 +1,14 @@
 // Every way in which the live cluster differs from the spec. With none, the stack is settled: this is what exit 0 means.
+import { autoscalerTagsOf } from "./autoscaling";
 import { certificateFault } from "./certificates";
 import type { VmFacts } from "./facts";
-import { kubeletVersionFault, versionFault } from "./health";
+import { BOOT_ALLOWANCE, kubeletVersionFault, versionFault } from "./health";
 import { addonImages } from "./images";
-import { poolSlot } from "./names";
+import { computerNamePrefixOf, poolSlot } from "./names";
 import type { ControlPlaneObservation, Master, Observation, Worker } from "./observation";
 import type { ClusterRecord } from "./record";
 import { revisionsOf } from "./revision";
-import { type ClusterSpec, masterSlotsOf, type PoolSpec } from "./spec";
+import { type ClusterSpec, masterSlotsOf, poolInSlot, type PoolSpec } from "./spec";
 import { counted } from "./text";
 
 export function driftOf(spec: ClusterSpec, observation: Observation): string[] {
@@ -52,18 +53,40 @@ export function outdatedBecause(master: Master, spec: ClusterSpec, now: number):
 function poolDrift(name: string, pool: PoolSpec, spec: ClusterSpec, observation: Observation): string[] {
   const slot = poolSlot(name);
   const ticket = observation.record.tickets[slot];
-  if (!ticket || !observation.scaleSets.some((set) => set.name === ticket.machine))
-    return [`pool ${name} has no scale set`];
+  const set = observation.scaleSets.find((each) => each.name === ticket?.machine);
+  if (!ticket || !set) return [`pool ${name} has no scale set`];
   if (ticket.revision !== revisionsOf(spec)[slot]) return [`${ticket.machine} was built from other settings`];
   const workers = observation.workers.filter((worker) => worker.scaleSet === ticket.machine);
+  const { count, maxCount = count } = pool;
+  const size = workers.filter(({ provisioning }) => provisioning !== "deleting").length;
+  const isTagged = Object.entries(autoscalerTagsOf(spec.clusterName, name, pool)).every(
+    ([key, value]) => set.tags[key] === value,
+  );
+  const inFlux = nodesInFlux(spec, observation);
   return [
-    ...(workers.length === pool.count
+    ...(size >= count && size <= maxCount
       ? []
-      : [`pool ${name} has ${counted(workers.length, "machine")}, not ${pool.count}`]),
-    ...workers.flatMap((worker) =>
-      describe(worker, kubeletVersionFault(worker.node, pool.kubernetesVersion), observation.record),
-    ),
+      : [`pool ${name} has ${counted(size, "machine")}, not ${count}${maxCount > count ? ` to ${maxCount}` : ""}`]),
+    ...(isTagged ? [] : [`pool ${name} lacks the autoscaler's tags`]),
+    ...workers
+      .filter((worker) => !inFlux.has(worker.name))
+      .flatMap((worker) =>
+        describe(worker, kubeletVersionFault(worker.node, pool.kubernetesVersion), observation.record),
+      ),
   ];
+}
+
+/** Those that the autoscaler is adding or removing. An update that waited for none to be might never end. */
+function nodesInFlux(spec: ClusterSpec, { record, workers, strayNodes, observedAt }: Observation): Set<string> {
+  const prefixes = Object.entries(record.tickets)
+    .filter(([slot]) => poolInSlot(spec, slot)?.maxCount !== undefined)
+    .map(([, { machine }]) => computerNamePrefixOf(machine));
+  const moving = workers.filter(
+    ({ provisioning, health, createdAt }) =>
+      provisioning === "deleting" || (health.state === "unhealthy" && observedAt - createdAt < BOOT_ALLOWANCE),
+  );
+  const names = [...moving.map(({ name }) => name), ...strayNodes];
+  return new Set(names.filter((name) => prefixes.some((prefix) => name.startsWith(prefix))));
 }
 
 function describe(machine: Master | Worker, wrongVersion: string | undefined, record: ClusterRecord): string[] {
@@ -75,20 +98,23 @@ function describe(machine: Master | Worker, wrongVersion: string | undefined, re
   return reason ? [`${machine.name}: ${reason}`] : [];
 }
 
-function leftovers(spec: ClusterSpec, { record, scaleSets, strayNodes, looseNics }: Observation): string[] {
+function leftovers(spec: ClusterSpec, observation: Observation): string[] {
+  const { record, scaleSets, strayNodes, looseNics } = observation;
+  const inFlux = nodesInFlux(spec, observation);
   const current = Object.keys(spec.nodePools).map((name) => record.tickets[poolSlot(name)]?.machine);
   return [
     ...scaleSets.filter(({ name }) => !current.includes(name)).map(({ name }) => `scale set ${name} holds no pool`),
-    ...strayNodes.map((name) => `Node ${name} has no machine`),
+    ...strayNodes.filter((name) => !inFlux.has(name)).map((name) => `Node ${name} has no machine`),
     ...looseNics.map((name) => `NIC ${name} has no machine`),
   ];
 }
 
-function addonDrift(spec: ClusterSpec, { addons }: Observation): string[] {
+function addonDrift(spec: ClusterSpec, observation: Observation): string[] {
+  const inFlux = nodesInFlux(spec, observation).size;
   return Object.entries(addonImages(spec.controlPlane.kubernetesVersion)).flatMap(([name, image]) => {
-    const addon = addons[name];
+    const addon = observation.addons[name];
     if (!addon) return [`addon ${name} is missing`];
     if (addon.image !== image) return [`addon ${name} runs ${addon.image}, not ${image}`];
-    return addon.rolledOut ? [] : [`addon ${name} is not rolled out`];
+    return addon.podsBehind <= inFlux ? [] : [`addon ${name} is not rolled out`];
   });
 }

@@ -13,6 +13,7 @@ export interface MachineFacts {
 export interface InstanceFacts extends MachineFacts {
   readonly scaleSet: string;
   readonly instanceId: string;
+  readonly zone?: string;
 }
 
 export interface VmFacts extends MachineFacts {
@@ -34,6 +35,7 @@ export interface NodeFacts {
   readonly ready: "yes" | "no" | "unknown";
   readonly readyChangedAt: number;
   readonly notReadyReason: string;
+  /** False while the cloud provider, or the CNI, says that its network is not set up. */
   readonly routed: boolean;
   readonly cordoned: boolean;
   readonly taintKeys: readonly string[];

@@ -1,12 +1,11 @@
 // The nodes that stand once an update is done, as far as a scheduler cares.
 import { type Change, groupsOf, type GrowingGroup, growingGroupsOf } from "./change";
-import { POOL_LABEL, poolOfSlot } from "./names";
+import { MASTER_LABEL, POOL_LABEL, poolOfSlot } from "./names";
 import type { Labels } from "./selectors";
 import { poolInSlot } from "./spec";
 import type { NodeDetails, PodDetails, Resources, SizeOffer, WorkloadSurvey } from "./survey";
 import { groupBy, sum } from "./text";
 
-const MASTER = "node-role.kubernetes.io/control-plane";
 const DEFAULT_MAX_PODS = 110;
 /** They come and go with a node's condition, or with a drain. */
 const PASSING_TAINTS = /^(baton|node\.kubernetes\.io|node\.cloudprovider\.kubernetes\.io)\//;
@@ -73,7 +72,7 @@ function newNodeOf(
     ...labelled(["kubernetes.io/arch", "beta.kubernetes.io/arch"], architecture),
     ...labelled(["node.kubernetes.io/instance-type", "beta.kubernetes.io/instance-type"], wanted.vmSize),
     ...labelled(["topology.kubernetes.io/region", "failure-domain.beta.kubernetes.io/region"], spec.location),
-    ...(pool ? { ...pool.nodeLabels, [POOL_LABEL]: poolOfSlot(slot) ?? "" } : { [MASTER]: "" }),
+    ...(pool ? { ...pool.nodeLabels, [POOL_LABEL]: poolOfSlot(slot) ?? "" } : { [MASTER_LABEL]: "" }),
   };
   // Outside zones, the cloud provider gives a fault domain's number, and the disk driver nothing.
   const zones =
@@ -83,7 +82,7 @@ function newNodeOf(
   return {
     name: "(new)",
     labelSets: zones.map((zone) => ({ ...common, ...labelled(ZONE_LABELS, zone) })),
-    taints: pool?.nodeTaints ?? [{ key: MASTER, effect: "NoSchedule" }],
+    taints: pool?.nodeTaints ?? [{ key: MASTER_LABEL, effect: "NoSchedule" }],
     room,
     residents: [],
   };

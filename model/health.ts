@@ -7,7 +7,7 @@ import { versionOfImage } from "./versions";
 /** How long a machine may be unhealthy before it counts as broken. */
 export const BROKEN_AFTER = 5 * MINUTE;
 /** How long a new machine may take to register its Node. */
-const BOOT_ALLOWANCE = 20 * MINUTE;
+export const BOOT_ALLOWANCE = 20 * MINUTE;
 
 export const STATIC_PODS = ["etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler"] as const;
 export type StaticPod = (typeof STATIC_PODS)[number];

@@ -1,4 +1,5 @@
 // How the program calls hooks. Stacks store these command lines and variables, and old ones run against new code.
+import type { CloudName } from "./clouds";
 import type { ClusterAddress } from "./names";
 import type { ClusterSpec } from "./spec";
 
@@ -20,25 +21,45 @@ export function hookCommand(step: HookStep): string {
   return `exec node -e "require('baton/cli').run(process.argv.slice(1))" hook ${step}`;
 }
 
-/** The provider's sign-in settings that came from the stack's config rather than the environment. None is a secret. */
+/** The provider's settings that say how it signs in, beyond those in SignInSettings. */
+export const SIGN_IN_KEYS = [
+  "clientSecret",
+  "clientCertificatePath",
+  "clientCertificatePassword",
+  "useOidc",
+  "oidcToken",
+  "oidcTokenFilePath",
+  "oidcRequestUrl",
+  "oidcRequestToken",
+  "useMsi",
+  "useDefaultAzureCredential",
+  "disableInstanceDiscovery",
+] as const;
+
+/** What the stack's config, rather than the environment, says of signing in. None of it is a secret. */
 export interface SignInSettings {
   readonly tenantId?: string;
   readonly clientId?: string;
+  /** The stack's full name, if its config holds any of SIGN_IN_KEYS. Hooks read those afresh, so that none is stored. */
+  readonly configOf?: string;
 }
 
 export interface HookTarget extends ClusterAddress {
   readonly stack: string;
   readonly signIn: SignInSettings;
+  readonly cloud: CloudName;
+  /** The lent container for snapshots. */
+  readonly containerId?: string;
 }
 
 /** The cloud provider's view of the cluster, known only once the network and identities exist. */
 export interface CloudSettings {
   readonly tenantId: string;
   readonly identityClientId: string;
-  readonly vnetName: string;
-  readonly subnetName: string;
+  readonly subnetId: string;
+  readonly subnetPrefix: string;
   readonly securityGroupName: string;
-  readonly routeTableName: string;
+  readonly routeTableId?: string;
 }
 
 /** What the program wants, for observe to review. */

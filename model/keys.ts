@@ -1,5 +1,7 @@
 import { createHmac } from "node:crypto";
+import { type CloudName, CLOUDS } from "./clouds";
 import { endpointOf } from "./names";
+import type { EntraIdSpec } from "./spec";
 
 export const KEYS_FORMAT = 1;
 
@@ -41,13 +43,13 @@ export function kubeconfigOf(
   clusterName: string,
   apiAddress: string,
   caBundle: string,
-  user: KeyPair | { token: string },
+  user: KeyPair | { token: string } | { exec: object },
 ): string {
   const base64 = (pem: string): string => Buffer.from(pem).toString("base64");
   const credentials =
-    "token" in user
-      ? user
-      : { "client-certificate-data": base64(user.certificate), "client-key-data": base64(user.key) };
+    "certificate" in user
+      ? { "client-certificate-data": base64(user.certificate), "client-key-data": base64(user.key) }
+      : user;
   const cluster = { server: endpointOf(apiAddress), "certificate-authority-data": base64(caBundle) };
   return JSON.stringify({
     apiVersion: "v1",
@@ -57,4 +59,17 @@ export function kubeconfigOf(
     contexts: [{ name: clusterName, context: { cluster: clusterName, user: clusterName } }],
     "current-context": clusterName,
   });
+}
+
+/** A kubeconfig's user who signs in to Entra ID. */
+export function kubeloginUser({ tenantId, clientId }: EntraIdSpec, cloud: CloudName): { exec: object } {
+  const flags = {
+    environment: CLOUDS[cloud].name,
+    "tenant-id": tenantId,
+    "server-id": clientId,
+    "client-id": clientId,
+  };
+  const args = ["get-token", ...Object.entries(flags).flatMap(([name, value]) => [`--${name}`, value])];
+  const installHint = "Install kubelogin, from https://azure.github.io/kubelogin/";
+  return { exec: { apiVersion: "client.authentication.k8s.io/v1beta1", command: "kubelogin", args, installHint } };
 }

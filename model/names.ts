@@ -10,6 +10,8 @@ export interface ClusterAddress {
 
 export const API_PORT = 6443;
 export const RECORD_CONTAINER = "baton";
+export const SNAPSHOT_CONTAINER = "snapshots";
+export const MASTER_LABEL = "node-role.kubernetes.io/control-plane";
 export const ADMIN_USER = "azureuser";
 export const POOL_LABEL = "baton/pool";
 export const TAGS = { owner: "baton-cluster", slot: "baton-slot", revision: "baton-revision" } as const;
@@ -31,6 +33,15 @@ export function resourceGroupNameOf(clusterName: string): string {
   return `baton-${clusterName}`;
 }
 
+export function groupIdOf({ subscriptionId, resourceGroupName }: ClusterAddress): string {
+  return `/subscriptions/${subscriptionId}/resourceGroups/${resourceGroupName}`;
+}
+
+/** The cloud provider's balancers for Services: the public one, and the internal one. */
+export function serviceBalancersOf(clusterName: string): [string, string] {
+  return [`${clusterName}-services`, `${clusterName}-services-internal`];
+}
+
 /** The value of the owner tag. Azure ignores the case of names, so this does too. */
 export function ownerOf(address: ClusterAddress): string {
   const parts = [address.subscriptionId, address.resourceGroupName, address.clusterName];
@@ -39,6 +50,11 @@ export function ownerOf(address: ClusterAddress): string {
 
 export function storageAccountNameOf(address: ClusterAddress): string {
   return `baton${ownerOf(address)}`;
+}
+
+/** Clusters may share a lent container. */
+export function snapshotFolderOf(clusterName: string): string {
+  return `${clusterName}/`;
 }
 
 export function masterSlot(index: number): string {

@@ -1,5 +1,6 @@
 import type { EtcdMember, InstanceFacts, NodeFacts, ScaleSetFacts, VmFacts } from "./facts";
 import type { Health, MasterVersions } from "./health";
+import type { LentFacts } from "./lent";
 import type { ClusterRecord } from "./record";
 import type { Review } from "./review";
 
@@ -43,14 +44,15 @@ export interface ForeignNode {
 
 export interface AddonFacts {
   readonly image: string;
-  /** Every pod runs the current template, and is available. */
-  readonly rolledOut: boolean;
+  /** How many of its pods are missing, unavailable, or from an older template. */
+  readonly podsBehind: number;
 }
 
 export interface Sighting {
   /** Absent for a cluster that is not built yet. */
   readonly observation?: Observation;
   readonly review: Review;
+  readonly lent: LentFacts;
 }
 
 /** What the observe hook prints. "unfounded" is said only when Azure shows it, never for want of an answer. */

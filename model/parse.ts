@@ -1,39 +1,49 @@
 import type { z } from "zod";
-import { usableAddressesOf } from "./addresses";
-import { readAuditPolicy, type ReadFile } from "./audit-policy";
+import { type Addon, addonContradictions, addonsOf } from "./addons";
+import { contradictionsIn, sizeContradictions } from "./contradictions";
 import { error, type Finding, quote } from "./finding";
-import { DEFAULT_NODE_IMAGE, releaseOf } from "./releases";
-import { DEFAULT_UPGRADE_SETTINGS, type PeeringSpec, type Stack, stackSchema } from "./schema/stack";
-import type { ClusterSpec, MachineSpec, PoolSpec, Tags } from "./spec";
+import { FileReader, type ProjectFiles } from "./project-files";
+import { idsIn, specOf, type TypedIds } from "./resolve";
+import { type PeeringSpec, stackSchema } from "./schema/stack";
+import type { ClusterSpec } from "./spec";
 
 /** A plan reaches its hook in one variable, which Linux limits to 128 KB. Azure's 256 KB for a boot script is then safe too. */
 const LARGEST_SPEC = 88_000;
 
-export type Parsed =
-  | { readonly spec: ClusterSpec; readonly peerings: Readonly<Record<string, PeeringSpec>> }
-  | { readonly findings: readonly Finding[] };
-
-/** Reads the keys of a stack file (without `baton:`, with `location`), or says everything that is wrong with them. */
-export function parseStack(keys: unknown, readFile: ReadFile): Parsed {
-  const result = stackSchema.safeParse(keys);
-  if (!result.success) return { findings: result.error.issues.flatMap((issue) => findingsOf(issue, keys)) };
-  const { auditPolicyFile } = result.data.controlPlane;
-  const auditPolicy = auditPolicyFile === undefined ? undefined : readAuditPolicy(auditPolicyFile, readFile);
-  if (typeof auditPolicy === "object") return { findings: [auditPolicy] };
-  const spec = resolve(result.data, auditPolicy);
-  const findings = [...contradictionsIn(result.data), ...excessOf(spec)];
-  return findings.length > 0 ? { findings } : { spec, peerings: result.data.network.peerings };
+/** Beside the spec: what may be another resource's output or a secret, and what only the engine needs. */
+export interface Declaration {
+  readonly spec: ClusterSpec;
+  readonly peerings: Readonly<Record<string, PeeringSpec>>;
+  readonly ids: TypedIds;
+  readonly addons: Readonly<Record<string, Addon>>;
+  readonly deletionProtection: boolean;
 }
 
-function contradictionsIn({ apiServer }: Stack): Finding[] {
-  const [key, needs] =
-    apiServer.access === "private"
-      ? (["authorizedIpRanges", "public"] as const)
-      : (["privateIpAddress", "private"] as const);
-  if (!apiServer[key]?.length) return [];
-  const path = `baton:apiServer.${key}`;
-  const because = `the endpoint is ${apiServer.access}. Remove the key, or set baton:apiServer.access to ${needs}.`;
-  return [error("invalid-value", path, `${path} is ${quote(apiServer[key])}, but ${because}`)];
+export type Parsed = Declaration | { readonly findings: readonly Finding[] };
+
+/** Reads the keys of a stack file (without `baton:`, with `location`), or says everything that is wrong with them. */
+export function parseStack(keys: unknown, files: ProjectFiles): Parsed {
+  const { data: stack, error: failure } = stackSchema.safeParse(keys);
+  const ofSizes = sizeContradictions(keys);
+  if (failure) return { findings: [...failure.issues.flatMap((issue) => findingsOf(issue, keys)), ...ofSizes] };
+  const reader = new FileReader(files);
+  const addons = addonsOf(stack, reader);
+  const spec = specOf(stack, addons, reader);
+  const findings = [
+    ...ofSizes,
+    ...reader.findings,
+    ...contradictionsIn(stack, spec),
+    ...addonContradictions(stack),
+    ...excessOf(spec),
+  ];
+  if (findings.length > 0) return { findings };
+  return {
+    spec,
+    addons,
+    peerings: stack.network.peerings,
+    ids: idsIn(stack),
+    deletionProtection: stack.deletionProtection,
+  };
 }
 
 function excessOf(spec: ClusterSpec): Finding[] {
@@ -41,7 +51,7 @@ function excessOf(spec: ClusterSpec): Finding[] {
   if (size <= LARGEST_SPEC) return [];
   const message =
     `The settings come to ${Math.ceil(size / 1000)} KB once each pool has what it inherits, but Baton takes ` +
-    `${LARGEST_SPEC / 1000} KB. Use fewer tags, labels, flags or pools, or a shorter audit policy.`;
+    `${LARGEST_SPEC / 1000} KB. Use fewer tags, labels, flags or pools, or shorter files.`;
   return [error("too-large", "", message)];
 }
 
@@ -62,68 +72,16 @@ function findingsOf(issue: z.core.$ZodIssue, keys: unknown): Finding[] {
   const value = issue.path.reduce((outer, key) => (Object(outer) as Record<PropertyKey, unknown>)[key], keys);
   return value == null
     ? [error("missing-key", path, `${path} is not set, but ${issue.message}`)]
-    : [error("invalid-value", path, `${path} is ${quote(value)}, but ${issue.message}`)];
+    : [error("invalid-value", path, `${path} is ${quote(withoutSecrets(value))}, but ${issue.message}`)];
+}
+
+// What people paste by mistake: an address with its password, or the wrong half of a key.
+function withoutSecrets(value: unknown): unknown {
+  return typeof value === "string" ? value.replace(/(?<=\/\/)[^]*(?=@)|(?<=PRIVATE KEY-*)[^-][^]*/, "...") : value;
 }
 
 /** The path as `pulumi config set --path` takes it. */
 function describePath([first, ...rest]: readonly PropertyKey[]): string {
   const steps = rest.map((key) => (typeof key === "string" && /^[\w-]+$/.test(key) ? `.${key}` : `[${quote(key)}]`));
   return `${first === "location" ? "azure-native" : "baton"}:${String(first ?? "")}${steps.join("")}`;
-}
-
-function resolve(stack: Stack, auditPolicy: string | undefined): ClusterSpec {
-  const { addressPrefix, podCidr, serviceCidr } = stack.network;
-  const { access, privateIpAddress } = stack.apiServer;
-  const { apiServerArgs, controllerManagerArgs, schedulerArgs } = stack.controlPlane;
-  const pools = Object.entries(stack.nodePools).map(([name, pool]): [string, PoolSpec] => {
-    const { osDiskSizeGB, nodeLabels, nodeTaints } = pool;
-    return [name, { ...resolveMachine(stack, pool), osDiskSizeGB, nodeLabels, nodeTaints }];
-  });
-  return {
-    clusterName: stack.clusterName,
-    location: stack.location,
-    tags: mergeTags(stack.tags),
-    network: { addressPrefix, podCidr, serviceCidr },
-    authorizedIpRanges: [...new Set(stack.apiServer.authorizedIpRanges)].sort(),
-    ...(access === "private" && { privateIpAddress: privateIpAddress ?? usableAddressesOf(addressPrefix).first }),
-    controlPlane: {
-      ...resolveMachine(stack, stack.controlPlane),
-      ...unlessEmpty({ apiServerArgs, controllerManagerArgs, schedulerArgs }),
-      etcdVersion: stack.componentVersions.etcd ?? releaseOf(stack.kubernetesVersion).etcd,
-      ...(auditPolicy && { auditPolicy }),
-    },
-    nodePools: Object.fromEntries(pools.sort(([a], [b]) => (a < b ? -1 : 1))),
-    poolOrder: stack.poolOrder,
-    upgradeSettings: { ...DEFAULT_UPGRADE_SETTINGS, ...stack.upgradeSettings },
-    ...unlessEmpty({ waivers: stack.waivers }),
-  };
-}
-
-/** An empty map means the same as none, and must give the same revision. */
-function unlessEmpty<Maps extends Record<string, object | undefined>>(maps: Maps): Partial<Maps> {
-  return Object.fromEntries(
-    Object.entries(maps).filter(([, map = {}]) => Object.keys(map).length > 0),
-  ) as Partial<Maps>;
-}
-
-function resolveMachine(stack: Stack, own: Stack["controlPlane"] & { kubernetesVersion?: string }): MachineSpec {
-  const kubernetesVersion = own.kubernetesVersion ?? stack.kubernetesVersion;
-  return {
-    count: own.count,
-    kubernetesVersion,
-    containerdVersion: stack.componentVersions.containerd ?? releaseOf(kubernetesVersion).containerd,
-    nodeImage: own.nodeImage ?? stack.nodeImage ?? DEFAULT_NODE_IMAGE,
-    vmSize: own.vmSize,
-    availabilityZones: own.availabilityZones,
-    tags: mergeTags(stack.tags, own.tags),
-    upgradeSettings: { ...DEFAULT_UPGRADE_SETTINGS, ...stack.upgradeSettings, ...own.upgradeSettings },
-    ...unlessEmpty({ kubeletConfig: own.kubeletConfig }),
-    ownKeys: (["kubernetesVersion", "nodeImage"] as const).filter((key) => own[key] !== undefined),
-  };
-}
-
-// Azure ignores the case of a tag's name.
-function mergeTags(...levels: (Tags | undefined)[]): Tags {
-  const entries = levels.flatMap((tags) => Object.entries(tags ?? {}));
-  return Object.fromEntries(new Map(entries.map((entry) => [entry[0].toLowerCase(), entry])).values());
 }

@@ -25,6 +25,8 @@ export interface ClusterRecord {
   readonly run?: Run;
   /** How long the last master, and the last round of each pool's roll, took. By `paceKeyOf` their slot. */
   readonly pace?: Readonly<Record<string, number>>;
+  /** By slot: the live size of an autoscaled pool from before its unfinished roll. */
+  readonly notedSizes?: Readonly<Record<string, number | undefined>>;
   /** Who asked updates to stop, and when. */
   readonly pause?: string;
   /** Set by `baton restore`, until the first master made from this snapshot is proved. */
@@ -101,6 +103,10 @@ export function paceKeyOf(slot: string): string {
 
 export function withPace(record: ClusterRecord, slot: string, duration: number): ClusterRecord {
   return { ...record, pace: { ...record.pace, [paceKeyOf(slot)]: Math.round(duration) } };
+}
+
+export function withNotedSize(record: ClusterRecord, slot: string, size: number | undefined): ClusterRecord {
+  return { ...record, notedSizes: { ...record.notedSizes, [slot]: size } };
 }
 
 export function withStage(record: ClusterRecord, stage: Stage): ClusterRecord {

@@ -18,6 +18,7 @@ export interface Release {
   readonly runc: string;
   readonly cniPlugins: string;
   readonly cloudProvider: string;
+  readonly autoscaler: string;
   readonly kubeadmApiVersion: string;
   readonly kubeadmFeatureGates: Readonly<Record<string, boolean>>;
 }
@@ -29,17 +30,17 @@ const LOCAL_KUBELET = { ControlPlaneKubeletLocalMode: true };
 
 // prettier-ignore
 const TABLE = [
-  // patch     end of life   etcd      CoreDNS   pause     containerd cloud provider
-  ["1.32.13", "2026-02-28", "3.5.36", "1.11.3", "3.10",   "2.1.7",   "1.32.17", LOCAL_KUBELET],
-  ["1.33.13", "2026-06-28", "3.5.36", "1.12.0", "3.10",   "2.1.7",   "1.33.12", LOCAL_KUBELET],
-  ["1.34.12", "2026-10-27", "3.6.17", "1.12.1", "3.10.1", "2.1.7",   "1.34.9",  LOCAL_KUBELET],
-  ["1.35.9",  "2027-02-28", "3.6.17", "1.13.1", "3.10.1", "2.2.4",   "1.35.4",  LOCAL_KUBELET],
-  ["1.36.6",  "2027-06-28", "3.6.17", "1.14.2", "3.10.2", "2.3.4",   "1.36.0",  {}],
-  ["1.37.2",  "2027-10-28", "3.7.1",  "1.14.6", "3.10.2", "2.3.4",   "1.37.0",  {}],
+  // patch     end of life   etcd      CoreDNS   pause     containerd cloud      autoscaler
+  ["1.32.13", "2026-02-28", "3.5.36", "1.11.3", "3.10",   "2.1.7",   "1.32.17", "1.32.7", LOCAL_KUBELET],
+  ["1.33.13", "2026-06-28", "3.5.36", "1.12.0", "3.10",   "2.1.7",   "1.33.12", "1.33.6", LOCAL_KUBELET],
+  ["1.34.12", "2026-10-27", "3.6.17", "1.12.1", "3.10.1", "2.1.7",   "1.34.9",  "1.34.5", LOCAL_KUBELET],
+  ["1.35.9",  "2027-02-28", "3.6.17", "1.13.1", "3.10.1", "2.2.4",   "1.35.4",  "1.35.2", LOCAL_KUBELET],
+  ["1.36.6",  "2027-06-28", "3.6.17", "1.14.2", "3.10.2", "2.3.4",   "1.36.0",  "1.36.1", {}],
+  ["1.37.2",  "2027-10-28", "3.7.1",  "1.14.6", "3.10.2", "2.3.4",   "1.37.0",  "1.36.1", {}],
 ] as const;
 
 export const RELEASES: readonly Release[] = TABLE.map(
-  ([suggestedPatch, endOfLife, etcd, coreDns, pause, containerd, cloudProvider, kubeadmFeatureGates]) => ({
+  ([suggestedPatch, endOfLife, etcd, coreDns, pause, containerd, cloudProvider, autoscaler, kubeadmFeatureGates]) => ({
     ...SHARED,
     minor: minorOf(suggestedPatch),
     suggestedPatch,
@@ -49,6 +50,7 @@ export const RELEASES: readonly Release[] = TABLE.map(
     pause,
     containerd,
     cloudProvider,
+    autoscaler,
     kubeadmFeatureGates,
   }),
 );

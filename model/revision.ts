@@ -10,7 +10,8 @@ export function zoneOfMaster(controlPlane: ControlPlaneSpec, index: number): str
   return controlPlane.availabilityZones[index % controlPlane.availabilityZones.length];
 }
 
-export function masterRevision(controlPlane: ControlPlaneSpec, index: number): string {
+export function masterRevision(spec: ClusterSpec, index: number): string {
+  const { controlPlane, entraId } = spec;
   const own = {
     etcd: controlPlane.etcdVersion,
     zone: zoneOfMaster(controlPlane, index),
@@ -18,29 +19,40 @@ export function masterRevision(controlPlane: ControlPlaneSpec, index: number): s
     apiServer: controlPlane.apiServerArgs,
     controllerManager: controlPlane.controllerManagerArgs,
     scheduler: controlPlane.schedulerArgs,
+    etcdDisk: controlPlane.etcdDiskSizeGB,
+    names: controlPlane.extraNames,
+    identity: spec.lent?.controlPlaneIdentityId,
+    entraId: entraId && [entraId.tenantId, entraId.clientId],
   };
-  return digest({ ...essenceOf(controlPlane), ...own }, REVISION_LENGTH);
+  return digest({ ...essenceOf(spec, controlPlane), ...own }, REVISION_LENGTH);
 }
 
-export function poolRevision(pool: PoolSpec): string {
+export function poolRevision(spec: ClusterSpec, pool: PoolSpec): string {
   const own = {
     zones: pool.availabilityZones,
     disk: pool.osDiskSizeGB,
     labels: pool.nodeLabels,
     taints: pool.nodeTaints,
+    priority: pool.scaleSetPriority,
+    diskType: pool.osDiskType,
+    encryption: pool.enableEncryptionAtHost,
+    preJoin: pool.preJoinScript,
+    identity: spec.lent?.kubeletIdentityId,
   };
-  return digest({ ...essenceOf(pool), ...own }, REVISION_LENGTH);
+  return digest({ ...essenceOf(spec, pool), ...own }, REVISION_LENGTH);
 }
 
 /** The revision wanted in each slot that the spec declares. */
 export function revisionsOf(spec: ClusterSpec): Record<string, string> {
-  const masters = masterSlotsOf(spec).map((slot, index) => [slot, masterRevision(spec.controlPlane, index)]);
-  const pools = Object.entries(spec.nodePools).map(([name, pool]) => [poolSlot(name), poolRevision(pool)]);
+  const masters = masterSlotsOf(spec).map((slot, index) => [slot, masterRevision(spec, index)]);
+  const pools = Object.entries(spec.nodePools).map(([name, pool]) => [poolSlot(name), poolRevision(spec, pool)]);
   return Object.fromEntries([...masters, ...pools]);
 }
 
-function essenceOf(machine: MachineSpec): Record<string, unknown> {
+function essenceOf({ sshPublicKey, downloads }: ClusterSpec, machine: MachineSpec): Record<string, unknown> {
   return {
+    sshPublicKey,
+    downloads,
     kubelet: machine.kubeletConfig,
     kubernetes: machine.kubernetesVersion,
     containerd: machine.containerdVersion,

@@ -1,5 +1,7 @@
 // The decisions of a pool's rollout. The hook asks again after every change, so boots, drains and deletes overlap.
 
+import type { UpgradeSettings } from "./spec";
+
 export interface PoolMember {
   readonly name: string;
   /** In the current scale set, at the target version, and not marked for replacement. */
@@ -7,11 +9,20 @@ export interface PoolMember {
   readonly usable: boolean;
   /** Being drained or deleted. It counts towards the surge until Azure has let go of it. */
   readonly leaving: boolean;
+  readonly zone?: string;
+  /** It holds a disk that attaches only in its zone, and the pool still has that zone. */
+  readonly holdsZonalDisk?: boolean;
 }
 
 export interface PoolState {
   readonly count: number;
   readonly surge: number;
+  /** How far below its count the pool may fall. */
+  readonly unavailable?: number;
+  /** Azure picks the zones, so a successor in the right one may take up to this many machines beyond the surge. */
+  readonly zoneCount?: number;
+  /** Those in which a disk was seen during this roll. Its pod may still be on its way there. */
+  readonly diskZones?: readonly string[];
   /** In the order in which Azure made them. */
   readonly members: readonly PoolMember[];
   /** Machines asked for that Azure does not list yet. */
@@ -26,28 +37,64 @@ export interface RolloutStep {
   readonly steerAway: boolean;
   readonly retire: readonly string[];
   readonly done: boolean;
+  /** An outdated member that no successor in its zone could be found for. */
+  readonly stranded?: PoolMember;
 }
 
-export function surgeOf(maxSurge: number | string, count: number): number {
-  return Math.max(1, typeof maxSurge === "number" ? maxSurge : Math.ceil((count * parseInt(maxSurge, 10)) / 100));
+type Pace = Pick<UpgradeSettings, "maxSurge" | "maxUnavailable">;
+
+/** A share is at least one machine. */
+export function machinesIn(limit: number | string = 0, count: number): number {
+  return typeof limit === "number" ? limit : Math.max(1, Math.ceil((count * parseInt(limit, 10)) / 100));
 }
 
-/** How many boots and drains a roll does one after another: the canary, then a surge at a time. */
-export function roundsOf(maxSurge: number | string, count: number, machines: number): number {
-  return 1 + Math.ceil((machines - 1) / surgeOf(maxSurge, count));
+export function machinesAtOnce({ maxSurge, maxUnavailable }: Pace, count: number): number {
+  return Math.max(1, machinesIn(maxSurge, count) + machinesIn(maxUnavailable, count));
+}
+
+/** How many boots and drains a roll does one after another: the canary, then as many at a time as it may. */
+export function roundsOf(pace: Pace, count: number, machines: number): number {
+  return 1 + Math.ceil((machines - 1) / machinesAtOnce(pace, count));
 }
 
 export function decideRollout(state: PoolState): RolloutStep {
-  const { count, members, ordered } = state;
+  const { count, surge, members, ordered, zoneCount = 0 } = state;
   const staying = members.filter((member) => member.current && !member.leaving);
   const proved = count === 0 || (state.canaryPassed && staying.some((member) => member.usable));
   const settled = members.length === count && staying.length === count && staying.every((member) => member.usable);
-  return {
+  const waiting = members.filter((member) => count > 0 && awaitsZone(member, staying));
+  const step = {
     grow: growth(state, staying.length + ordered, proved),
     steerAway: proved,
-    retire: proved ? departures(state, staying) : [],
+    retire: proved ? departures(state, staying, waiting) : [],
     done: settled && proved && ordered === 0,
   };
+  const isBusy = ordered > 0 || members.some(({ current, usable, leaving }) => leaving || (current && !usable));
+  if (isBusy || step.done || step.grow > 0 || step.retire.length > 0) return step;
+  if (!proved) return staying.length === 0 ? { ...step, retire: roomForCanary(members) } : step;
+  return members.length < count + surge + zoneCount ? { ...step, grow: 1 } : { ...step, stranded: waiting[0] };
+}
+
+function awaitsZone(
+  { current, usable, leaving, holdsZonalDisk, zone }: PoolMember,
+  staying: readonly PoolMember[],
+): boolean {
+  return (
+    !current &&
+    usable &&
+    !leaving &&
+    holdsZonalDisk === true &&
+    !staying.some((other) => other.usable && other.zone === zone)
+  );
+}
+
+// With no surge, one old machine must go first: the one that is missed least.
+function roomForCanary(members: readonly PoolMember[]): string[] {
+  const cost = ({ usable, holdsZonalDisk }: PoolMember): number => (usable ? 1 + Number(holdsZonalDisk ?? false) : 0);
+  return members
+    .toSorted((a, b) => cost(a) - cost(b))
+    .slice(0, 1)
+    .map(({ name }) => name);
 }
 
 function growth({ count, surge, members, ordered }: PoolState, present: number, proved: boolean): number {
@@ -59,14 +106,23 @@ function growth({ count, surge, members, ordered }: PoolState, present: number, 
   return Math.max(0, Math.min(wanted, room));
 }
 
-function departures({ count, surge, members }: PoolState, staying: readonly PoolMember[]): string[] {
-  const outdated = members.filter((member) => !member.current && !member.leaving);
-  const newestFirst = staying.toReversed().toSorted((a, b) => Number(a.usable) - Number(b.usable));
-  const candidates = [...outdated, ...newestFirst.slice(0, Math.max(0, staying.length - count))];
-  let spare = members.filter((member) => member.usable && !member.leaving).length - count;
+function departures(state: PoolState, staying: readonly PoolMember[], waiting: readonly PoolMember[]): string[] {
+  const { count, surge, members, unavailable = 0, diskZones = [] } = state;
+  const outdated = members.filter((member) => !member.current && !member.leaving && !waiting.includes(member));
+  const keepers = diskZones.map((zone) => staying.find((member) => member.usable && member.zone === zone));
+  const worth = (member: PoolMember): number => Number(member.usable) + Number(keepers.includes(member));
+  const excess = waiting.length > 0 ? 0 : Math.max(0, staying.length - count);
+  const candidates = [
+    ...outdated,
+    ...staying
+      .toReversed()
+      .toSorted((a, b) => worth(a) - worth(b))
+      .slice(0, excess),
+  ];
+  let spare = members.filter((member) => member.usable && !member.leaving).length - count + unavailable;
   const allowed = candidates
     .toSorted((a, b) => Number(a.usable) - Number(b.usable))
     .filter((member) => !member.usable || spare-- > 0);
-  const free = surge - members.filter((member) => member.leaving).length;
+  const free = Math.max(1, surge + unavailable) - members.filter((member) => member.leaving).length;
   return allowed.slice(0, Math.max(0, free)).map(({ name }) => name);
 }

@@ -1,3 +1,4 @@
+import type { LentIds } from "./lent";
 import { masterSlot, poolSlot } from "./names";
 
 /** A stack file with every default and inherited value filled in. It is plain JSON, and is stored in plans. */
@@ -6,6 +7,8 @@ export interface ClusterSpec {
   readonly location: string;
   readonly tags: Tags;
   readonly network: NetworkSpec;
+  readonly networkPlugin: "kubenet" | "calico" | "cilium" | "none";
+  readonly outboundType: "natGateway" | "userDefinedRouting";
   /** Empty means open to all. */
   readonly authorizedIpRanges: readonly string[];
   /** Set for a private endpoint. */
@@ -15,7 +18,35 @@ export interface ClusterSpec {
   readonly poolOrder: readonly string[];
   /** The cluster's own, under which a removed pool is drained. */
   readonly upgradeSettings: UpgradeSettings;
+  readonly etcdBackup: BackupSpec;
+  readonly lent?: LentIds;
+  readonly sshPublicKey?: string;
+  readonly entraId?: EntraIdSpec;
+  readonly downloads?: DownloadsSpec;
+  /** The Kubernetes versions that each addon supports, where it says. */
+  readonly addonRanges?: Readonly<Record<string, string>>;
   readonly waivers?: Readonly<Record<string, Waiver>>;
+}
+
+export interface BackupSpec {
+  /** 0 for none. */
+  readonly intervalInMinutes: number;
+  readonly retentionInDays: number;
+}
+
+export interface EntraIdSpec {
+  readonly tenantId: string;
+  readonly clientId: string;
+  readonly adminGroupObjectIds: readonly string[];
+}
+
+export interface DownloadsSpec {
+  readonly fileMirror?: string;
+  readonly registryMirrors?: Readonly<Record<string, string>>;
+  readonly httpsProxy?: string;
+  readonly noProxy?: readonly string[];
+  /** In PEM form. */
+  readonly trustedCas?: string;
 }
 
 export type Tags = Readonly<Record<string, string>>;
@@ -31,12 +62,14 @@ export interface Waiver {
 }
 
 export interface NetworkSpec {
-  readonly addressPrefix: string;
+  /** Absent where the subnet is lent. */
+  readonly addressPrefix?: string;
   readonly podCidr: string;
   readonly serviceCidr: string;
 }
 
 export interface MachineSpec {
+  /** For an autoscaled pool, its least. */
   readonly count: number;
   readonly kubernetesVersion: string;
   readonly containerdVersion: string;
@@ -54,6 +87,8 @@ export type InheritedKey = "kubernetesVersion" | "nodeImage";
 
 export interface ControlPlaneSpec extends MachineSpec {
   readonly etcdVersion: string;
+  readonly etcdDiskSizeGB: number;
+  readonly extraNames?: readonly string[];
   /** The file's meaning as JSON, so that its comments and line ends replace no master. */
   readonly auditPolicy?: string;
   readonly apiServerArgs?: Flags;
@@ -65,6 +100,12 @@ export interface PoolSpec extends MachineSpec {
   readonly osDiskSizeGB: number;
   readonly nodeLabels: Readonly<Record<string, string>>;
   readonly nodeTaints: readonly Taint[];
+  /** Set for an autoscaled pool. */
+  readonly maxCount?: number;
+  readonly scaleSetPriority?: "Spot";
+  readonly osDiskType?: "Ephemeral";
+  readonly enableEncryptionAtHost?: true;
+  readonly preJoinScript?: string;
 }
 
 export interface Taint {
@@ -76,6 +117,7 @@ export interface Taint {
 export interface UpgradeSettings {
   /** A count, or a share such as "33%". */
   readonly maxSurge: number | string;
+  readonly maxUnavailable?: number | string;
   readonly drainTimeoutInMinutes: number;
   /** How long a machine that has booted may take to become healthy. */
   readonly readyTimeoutInMinutes: number;

@@ -1,5 +1,7 @@
 // What a preview reads from the cluster and from Azure beyond the observation. It holds no secret.
 import type { PodFacts } from "./facts";
+import type { LentFacts } from "./lent";
+import type { Need } from "./rights";
 import type { Labels, LabelSelector, NodeSelectorTerm, Toleration } from "./selectors";
 import type { Taint } from "./spec";
 
@@ -14,6 +16,10 @@ export interface Survey {
   readonly images: Found<{ readonly image: string; readonly isOffered: boolean }>;
   readonly freeAddresses: number;
   readonly peers: PeerSurvey;
+  readonly lent: LentFacts;
+  readonly rights: Found<Need & { readonly isHeld: boolean }>;
+  /** This computer's addresses, and the ranges of the cluster's vnet and its peers. */
+  readonly runner: { readonly addresses: readonly string[]; readonly nearRanges: readonly string[] };
 }
 
 /** What could be read, and in words what could not. */

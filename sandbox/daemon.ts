@@ -6,6 +6,7 @@ import { startDns } from "./dns";
 import { Layout } from "./layout";
 import { NamespaceHardware } from "./machines";
 import { startMirror } from "./mirror";
+import { serveProxy } from "./proxy";
 import { serveIdentity, serveSites } from "./services";
 import type { Toolchain } from "./toolchain";
 
@@ -27,6 +28,7 @@ async function main(): Promise<void> {
   ]);
   await serveSites(layout, [mirror, azure]);
   await serveIdentity((request, response) => azure.handleIdentity(request, response));
+  await serveProxy();
   await serveControl(layout, (request) => azure.control(request as ControlRequest));
 
   // `up` waits for this file, and must not read half of it.

@@ -2,11 +2,14 @@ import { createSocket } from "node:dgram";
 import { once } from "node:events";
 import { SERVICES_ADDRESS } from "./addresses";
 import { MIRRORED_HOSTS } from "./mirror";
+import { PROXY_HOST } from "./proxy";
 
 /** Inside the sandbox these lead to its own servers, and no other name exists. */
 export const SERVED_NAMES = [
   "management.azure.com",
   "login.microsoftonline.com",
+  "sts.windows.net",
+  PROXY_HOST,
   "*.blob.core.windows.net",
   ...MIRRORED_HOSTS,
 ];

@@ -11,6 +11,7 @@ export interface MachineSpec {
   readonly address: string;
   /** The subnet that holds `address`, in CIDR form. */
   readonly subnet: string;
+  readonly dataDiskLuns?: readonly number[];
 }
 
 export interface Machine {
@@ -47,6 +48,8 @@ export interface BalancerRule {
   readonly backendPort: number;
   /** Only those that pass the probe. With none, new connections hang. */
   readonly backendAddresses: readonly string[];
+  /** A backend then gets packets that are still addressed to the frontend. */
+  readonly isFloating?: boolean;
 }
 
 export interface Route {

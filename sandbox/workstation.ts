@@ -17,7 +17,7 @@ export type Variables = Readonly<Record<string, string>>;
 
 /** The user's own sign-ins, clusters and proxies, none of which may reach into the sandbox. */
 const FOREIGN_VARIABLE =
-  /^(AZURE_|ARM_|PULUMI_|MSI_|IDENTITY_|IMDS_|KUBERNETES_|KUBECONFIG$|(HTTPS?|ALL|NO|GRPC)_PROXY$|SSL_CERT_DIR$)/i;
+  /^(AZURE_|ARM_|PULUMI_|MSI_|IDENTITY_|IMDS_|KUBERNETES_|HELM_|ACTIONS_ID_TOKEN_|KUBECONFIG$|(HTTPS?|ALL|NO|GRPC)_PROXY$|SSL_CERT_DIR$)/i;
 
 /** Gives the variables that lead a command to what it has put in place. */
 export async function equipWorkstation(layout: Layout, toolchain: Toolchain): Promise<Variables> {
@@ -36,6 +36,7 @@ export async function equipWorkstation(layout: Layout, toolchain: Toolchain): Pr
     CURL_CA_BUNDLE: layout.caFile,
     NODE_COMPILE_CACHE: join(cacheHome(), "node-compile-cache"),
     KUBECACHEDIR: layout.path("kube-cache"),
+    ...Object.fromEntries(["CACHE", "CONFIG", "DATA"].map((kind) => [`HELM_${kind}_HOME`, layout.path("helm")])),
     AZURE_CONFIG_DIR: layout.path("azure-cli"),
   };
 }

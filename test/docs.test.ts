@@ -34,6 +34,7 @@ test("the table of releases is the code's", () => {
       row.pause,
       row.containerd,
       row.cloudProvider,
+      row.autoscaler,
     ]),
   );
 });

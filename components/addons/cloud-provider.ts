@@ -1,7 +1,8 @@
 import { RoleBinding } from "@pulumi/kubernetes/rbac/v1";
 import type * as pulumi from "@pulumi/pulumi";
 import { CLOUD_CONFIG } from "../../model/boot/cloud-config";
-import { account, type AddonContext, allow, MASTER_LABEL, NAMESPACE, nodeDaemon, RBAC } from "./parts";
+import { MASTER_LABEL } from "../../model/names";
+import { account, type AddonContext, allow, NAMESPACE, nodeDaemon, RBAC } from "./parts";
 
 const CONTROLLER_PORT = 10268;
 const READ = ["get", "list", "watch"];
@@ -12,7 +13,7 @@ export function cloudNodeManager(context: AddonContext): pulumi.Resource {
   const rights = [allow("", ["nodes"], [...READ, "update", "patch"]), allow("", ["nodes/status"], ["patch"])];
   const container = {
     // Keeps pods off a node until it has its route.
-    command: [name, "--node-name=$(NODE_NAME)", "--wait-routes=true"],
+    command: [name, "--node-name=$(NODE_NAME)", `--wait-routes=${context.spec.networkPlugin === "kubenet"}`],
     resources: { requests: { cpu: "50m", memory: "50Mi" } },
   };
   return nodeDaemon(context, { name, container }, account(context, name, rights));
@@ -21,7 +22,7 @@ export function cloudNodeManager(context: AddonContext): pulumi.Resource {
 /** On the masters, one leading: writes the pods' routes and Services' balancers, and removes Nodes whose machine is gone. */
 export function cloudControllerManager(context: AddonContext): pulumi.Resource {
   const name = "cloud-controller-manager";
-  const { clusterName, network } = context.spec;
+  const { clusterName, network, networkPlugin } = context.spec;
   const rights = [
     allow("", ["nodes"], [...READ, "update", "patch", "delete"]),
     allow("", ["nodes/status"], ["patch"]),
@@ -49,7 +50,7 @@ export function cloudControllerManager(context: AddonContext): pulumi.Resource {
       // The node manager does that controller's work, and kube-controller-manager gives out the pods' ranges.
       "--controllers=*,-cloud-node",
       "--allocate-node-cidrs=false",
-      "--configure-cloud-routes=true",
+      `--configure-cloud-routes=${networkPlugin === "kubenet"}`,
       "--route-reconciliation-period=3s",
       `--secure-port=${CONTROLLER_PORT}`,
     ],
@@ -69,5 +70,8 @@ export function cloudControllerManager(context: AddonContext): pulumi.Resource {
     { name: "certificates", hostPath: { path: "/etc/ssl" } },
   ];
   const pod = { nodeSelector: { [MASTER_LABEL]: "" }, volumes };
-  return nodeDaemon(context, { name, container, pod }, [...account(context, name, rights), authenticationReader]);
+  return nodeDaemon(context, { name, container, pod, variables: context.charts.proxy }, [
+    ...account(context, name, rights),
+    authenticationReader,
+  ]);
 }

@@ -4,7 +4,8 @@ import { PodDisruptionBudget } from "@pulumi/kubernetes/policy/v1";
 import type { core } from "@pulumi/kubernetes/types/input";
 import type * as pulumi from "@pulumi/pulumi";
 import { dnsAddressOf } from "../../model/addresses";
-import { account, type AddonContext, allow, MASTER_LABEL, NAMESPACE } from "./parts";
+import { MASTER_LABEL } from "../../model/names";
+import { account, type AddonContext, allow, NAMESPACE } from "./parts";
 
 const NAME = "coredns";
 const LABELS = { "k8s-app": "kube-dns" };

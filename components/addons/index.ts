@@ -1,19 +1,25 @@
+import { ClusterRoleBinding } from "@pulumi/kubernetes/rbac/v1";
 import * as pulumi from "@pulumi/pulumi";
+import type { Addon, AddonStage } from "../../model/addons";
+import { proxyVariables } from "../../model/boot/egress";
+import type { ChartContext } from "../../model/chart-values";
+import { CLOUDS } from "../../model/clouds";
 import { addonImages } from "../../model/images";
-import type { ClusterSpec } from "../../model/spec";
+import type { MachineContext } from "../machine";
+import { declareChart } from "./chart";
 import { cloudControllerManager, cloudNodeManager } from "./cloud-provider";
 import { coreDns } from "./coredns";
 import { kubeProxy } from "./kube-proxy";
-import type { AddonContext } from "./parts";
+import { declareManifests } from "./manifests";
+import { type AddonContext, RBAC } from "./parts";
 
-export interface AddonsArgs {
-  readonly spec: ClusterSpec;
-  readonly apiAddress: pulumi.Output<string>;
+export interface AddonsArgs extends MachineContext {
+  readonly addons: Readonly<Record<string, Addon>>;
   readonly provider: pulumi.ProviderResource;
   readonly teardown: pulumi.Resource;
 }
 
-/** The built-in addons, as typed resources: they need no chart repository, and preview without a cluster. */
+/** Those that every cluster runs are typed resources, which need no chart repository. */
 export class Addons extends pulumi.ComponentResource {
   constructor(
     private readonly prefix: string,
@@ -27,21 +33,62 @@ export class Addons extends pulumi.ComponentResource {
   /** What a node needs to be usable. They follow the gate, because an older API server drops fields that it does not know. */
   declareNodeAddons(after: pulumi.Resource[]): pulumi.Resource[] {
     const context = this.contextAfter(after);
-    return [kubeProxy(context), cloudNodeManager(context), cloudControllerManager(context)];
+    const builtIn = [kubeProxy(context), cloudNodeManager(context), cloudControllerManager(context)];
+    // A CNI may need Services, and whatever else runs on every node may need the CNI.
+    const network = this.declare(this.contextAfter(builtIn), "node", (name) => name === this.args.spec.networkPlugin);
+    const others = this.declare(
+      this.contextAfter([...builtIn, ...network]),
+      "node",
+      (name) => name !== this.args.spec.networkPlugin,
+    );
+    return [...builtIn, ...adminGroups(context), ...network, ...others];
   }
 
   /** Those that need workers. */
   declareClusterAddons(after: pulumi.Resource[]): pulumi.Resource[] {
-    return coreDns(this.contextAfter(after));
+    const dns = coreDns(this.contextAfter(after));
+    return [...dns, ...this.declare(this.contextAfter(dns), "cluster")];
+  }
+
+  private declare(
+    context: AddonContext,
+    stage: AddonStage,
+    isWanted: (name: string) => boolean = () => true,
+  ): pulumi.Resource[] {
+    return Object.entries(this.args.addons)
+      .filter(([name, addon]) => addon.stage === stage && isWanted(name))
+      .flatMap(([name, addon]) =>
+        "manifests" in addon ? declareManifests(context, name, addon.manifests) : declareChart(context, name, addon),
+      );
+  }
+
+  private chartContext(): pulumi.Output<ChartContext> {
+    const { spec, target, network, identities } = this.args;
+    const { tenantId, clientId } = identities.controlPlane;
+    return pulumi
+      .all([target, network.apiAddress, network.subnetPrefix, tenantId, clientId])
+      .apply(([{ cloud, subscriptionId, resourceGroupName }, apiAddress, subnetPrefix, tenant, identityClientId]) => ({
+        spec,
+        apiAddress,
+        cloudName: CLOUDS[cloud].name,
+        subscriptionId,
+        resourceGroupName,
+        tenantId: tenant,
+        identityClientId,
+        proxy: proxyVariables({ spec, apiAddress, subnetPrefix }),
+      }));
   }
 
   private contextAfter(after: pulumi.Resource[]): AddonContext {
-    const { spec, apiAddress, provider, teardown } = this.args;
+    const { spec, network, provider, teardown } = this.args;
     // A DaemonSet rolls in three waves.
-    const timeout = `${Math.ceil(3 * 60 * spec.upgradeSettings.readyTimeoutInMinutes)}s`;
+    const timeoutInSeconds = Math.ceil(3 * 60 * spec.upgradeSettings.readyTimeoutInMinutes);
+    const timeout = `${timeoutInSeconds}s`;
     return {
       spec,
-      apiAddress,
+      apiAddress: network.apiAddress,
+      charts: this.chartContext(),
+      timeoutInSeconds,
       images: addonImages(spec.controlPlane.kubernetesVersion),
       named: (name) => `${this.prefix}-${name}`,
       // They go with the machines, so that `destroy` needs no API server.
@@ -54,4 +101,14 @@ export class Addons extends pulumi.ComponentResource {
       }),
     };
   }
+}
+
+function adminGroups({ spec, named, options }: AddonContext): pulumi.Resource[] {
+  const subjects = (spec.entraId?.adminGroupObjectIds ?? []).map((name) => ({ apiGroup: RBAC, kind: "Group", name }));
+  const args = {
+    metadata: { name: "baton:admins" },
+    roleRef: { apiGroup: RBAC, kind: "ClusterRole", name: "cluster-admin" },
+    subjects,
+  };
+  return subjects.length > 0 ? [new ClusterRoleBinding(named("admins"), args, options())] : [];
 }

@@ -3,19 +3,21 @@ import { DaemonSet } from "@pulumi/kubernetes/apps/v1";
 import { ServiceAccount } from "@pulumi/kubernetes/core/v1";
 import { ClusterRole, ClusterRoleBinding } from "@pulumi/kubernetes/rbac/v1";
 import type { core, rbac } from "@pulumi/kubernetes/types/input";
-import type * as pulumi from "@pulumi/pulumi";
+import * as pulumi from "@pulumi/pulumi";
+import type { ChartContext } from "../../model/chart-values";
 import type { BuiltInAddon } from "../../model/images";
 import { API_PORT } from "../../model/names";
 import type { ClusterSpec } from "../../model/spec";
 
 export const NAMESPACE = "kube-system";
 export const RBAC = "rbac.authorization.k8s.io";
-export const MASTER_LABEL = "node-role.kubernetes.io/control-plane";
 
 export interface AddonContext {
   readonly spec: ClusterSpec;
   readonly apiAddress: pulumi.Output<string>;
   readonly images: Readonly<Record<BuiltInAddon, string>>;
+  readonly charts: pulumi.Output<ChartContext>;
+  readonly timeoutInSeconds: number;
   /** The logical name of one of this cluster's resources. */
   named(name: string): string;
   options(...dependsOn: pulumi.Resource[]): pulumi.CustomResourceOptions;
@@ -47,21 +49,25 @@ export function account(context: AddonContext, name: string, rights: rbac.v1.Pol
 export interface NodeDaemon {
   readonly name: BuiltInAddon;
   readonly container: Omit<core.v1.Container, "name" | "image" | "env">;
+  readonly variables?: pulumi.Output<Readonly<Record<string, string>>>;
   readonly pod?: Partial<core.v1.PodSpec>;
 }
 
 /** A DaemonSet that runs before a node has a pod network or Services, whatever the node's taints. */
 export function nodeDaemon(
   context: AddonContext,
-  { name, container, pod }: NodeDaemon,
+  { name, container, pod, variables }: NodeDaemon,
   after: pulumi.Resource[],
 ): DaemonSet {
   const labels = { "k8s-app": name };
-  const env = [
-    { name: "NODE_NAME", valueFrom: { fieldRef: { fieldPath: "spec.nodeName" } } },
-    { name: "KUBERNETES_SERVICE_HOST", value: context.apiAddress },
-    { name: "KUBERNETES_SERVICE_PORT", value: String(API_PORT) },
-  ];
+  const env = pulumi
+    .all([context.apiAddress, variables ?? {}])
+    .apply(([address, own]) => [
+      { name: "NODE_NAME", valueFrom: { fieldRef: { fieldPath: "spec.nodeName" } } },
+      ...Object.entries({ KUBERNETES_SERVICE_HOST: address, KUBERNETES_SERVICE_PORT: String(API_PORT), ...own }).map(
+        ([key, value]) => ({ name: key, value }),
+      ),
+    ]);
   const podSpec = {
     serviceAccountName: name,
     priorityClassName: "system-node-critical",

@@ -159,6 +159,7 @@ export class AzureCloud implements Cloud {
       size: instance.sku?.name ?? "",
       scaleSet: set.name,
       instanceId: instance.instanceId ?? "",
+      zone: instance.zones?.[0],
       createdAt: instance.timeCreated?.getTime() ?? this.arm.clock.now(),
       ...stateOf(instance.provisioningState, instance.instanceView?.statuses),
     };

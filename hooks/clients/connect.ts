@@ -1,33 +1,46 @@
+import { CLOUDS } from "../../model/clouds";
 import type { HookTarget } from "../../model/hook-call";
 import type { ClusterKeys } from "../../model/keys";
+import { holderOf, nameOf } from "../../model/lent";
+import { RECORD_CONTAINER, SNAPSHOT_CONTAINER, snapshotFolderOf, storageAccountNameOf } from "../../model/names";
 import type { Clock } from "../clock";
 import type { CloudContext, ClusterContext } from "../context";
 import type { Progress } from "../progress";
 import { ApiServer } from "./api-server";
 import { AzureCloud } from "./azure";
 import { Container } from "./container";
+import { AzureControllerWorks } from "./controller-works";
 import { GatewayEtcd } from "./etcd";
 import { ApiKubernetes } from "./kubernetes";
 import { BlobRecordStore } from "./record";
 import { ResourceManager } from "./resource-manager";
 import { localShell } from "./shell";
-import { credentialFrom } from "./sign-in";
+import { credentialFor } from "./sign-in";
 import { BlobSnapshotStore } from "./snapshots";
 import { AzureCatalogue } from "./survey/catalogue";
 import { inspectorOf } from "./survey/inspector";
 
 export function connectToCloud(target: HookTarget, clock: Clock, progress: Progress): CloudContext {
-  const arm = new ResourceManager(credentialFrom(target.signIn, process.env), target, clock);
-  const container = new Container(arm);
-  const [store, snapshots] = [new BlobRecordStore(container, clock), new BlobSnapshotStore(container)];
+  const arm = new ResourceManager(
+    credentialFor(target, process.env),
+    target,
+    clock,
+    CLOUDS[target.cloud].resourceManager,
+  );
+  const account = `Microsoft.Storage/storageAccounts/${storageAccountNameOf(target)}`;
+  const { containerId, clusterName } = target;
+  const backups = containerId
+    ? new Container(arm, holderOf(containerId), nameOf(containerId))
+    : new Container(arm, account, SNAPSHOT_CONTAINER);
   return {
     target,
     clock,
     progress,
     cloud: new AzureCloud(arm),
     catalogue: new AzureCatalogue(arm),
-    store,
-    snapshots,
+    controllerWorks: new AzureControllerWorks(arm),
+    store: new BlobRecordStore(new Container(arm, account, RECORD_CONTAINER), clock),
+    snapshots: new BlobSnapshotStore(backups, snapshotFolderOf(clusterName)),
     shell: localShell,
   };
 }

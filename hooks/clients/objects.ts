@@ -77,7 +77,7 @@ export function nodeFacts({ metadata, spec, status }: NodeObject): NodeFacts {
     ready: ready?.status === "True" ? "yes" : ready?.status === "Unknown" ? "unknown" : "no",
     readyChangedAt: Date.parse(ready?.lastTransitionTime ?? metadata.creationTimestamp),
     notReadyReason: ready?.message ?? "it has not reported yet",
-    routed: status?.conditions?.find(({ type }) => type === "NetworkUnavailable")?.status === "False",
+    routed: status?.conditions?.find(({ type }) => type === "NetworkUnavailable")?.status !== "True",
     cordoned: spec?.unschedulable === true,
     taintKeys: spec?.taints?.map(({ key }) => key) ?? [],
     pool: metadata.labels?.[POOL_LABEL],
@@ -120,6 +120,9 @@ export function addonFacts({ metadata, spec, status = {} }: WorkloadObject): Add
   const available = status.availableReplicas ?? status.numberAvailable ?? 0;
   return {
     image: spec.template.spec.containers[0]?.image ?? "",
-    rolledOut: status.observedGeneration === metadata.generation && updated >= wanted && available >= wanted,
+    podsBehind:
+      status.observedGeneration === metadata.generation
+        ? Math.max(0, wanted - Math.min(updated, available))
+        : Math.max(1, wanted),
   };
 }

@@ -8,11 +8,10 @@ import {
   RestError,
 } from "@azure/core-rest-pipeline";
 import type { TokenCredential } from "@azure/identity";
-import type { ClusterAddress } from "../../model/names";
+import { type ClusterAddress, groupIdOf } from "../../model/names";
 import { MINUTE, SECOND } from "../../model/time";
 import { backoff, type Clock, retry } from "../clock";
 
-const ENDPOINT = "https://management.azure.com";
 export const NETWORK_API = "2024-05-01";
 
 // The SDK itself retries 429 and 5xx, and honours Retry-After. These are the refusals that it leaves to its caller.
@@ -36,17 +35,18 @@ export async function unlessNotFound<T>(action: Promise<T>): Promise<T | undefin
 export class ResourceManager {
   readonly compute: ComputeManagementClient;
   private readonly http = createDefaultHttpClient();
-  private readonly group: string;
 
   constructor(
     readonly credential: TokenCredential,
     readonly address: ClusterAddress,
     readonly clock: Clock,
+    private readonly endpoint: string,
   ) {
     this.compute = new ComputeManagementClient(credential, address.subscriptionId, {
+      endpoint,
+      credentials: { scopes: [`${endpoint}/.default`] },
       retryOptions: { maxRetries: 10 },
     });
-    this.group = `${ENDPOINT}/subscriptions/${address.subscriptionId}/resourceGroups/${address.resourceGroupName}`;
   }
 
   /** Runs a write again while Azure says that another is in its way. A NIC is held for three minutes after its VM. */
@@ -58,30 +58,33 @@ export class ResourceManager {
     return retry(this.clock, { within: 10 * MINUTE, longestPause: 20 * SECOND, isTransient }, action);
   }
 
-  /** Calls `providers/PATH` in the cluster's resource group, and waits for the operation that it starts. */
+  /** Waits for the operation that the call starts. */
   async call<T>(method: HttpMethods, path: string, apiVersion: string, body?: object): Promise<T> {
-    const response = await this.send(method, `${this.group}/providers/${path}?api-version=${apiVersion}`, body);
+    const response = await this.send(method, this.urlOf(path, apiVersion), body);
     const operation = response.headers.get("azure-asyncoperation");
     if (operation) await this.awaitOperation(operation);
     return JSON.parse(response.bodyAsText || "{}") as T;
   }
 
-  /** By its whole id, which may lie in any subscription. */
-  async get<T>(id: string, apiVersion: string): Promise<T> {
-    return JSON.parse(
-      (await this.send("GET", `${ENDPOINT}${encodeURI(id)}?api-version=${apiVersion}`)).bodyAsText ?? "",
-    ) as T;
+  get<T>(path: string, apiVersion: string): Promise<T> {
+    return this.call("GET", path, apiVersion);
   }
 
-  async list<T>(path: string, apiVersion: string): Promise<T[]> {
+  async list<T>(path: string, apiVersion: string, query: Record<string, string> = {}): Promise<T[]> {
     const items: T[] = [];
-    let url: string | undefined = `${this.group}/providers/${path}?api-version=${apiVersion}`;
+    let url: string | undefined = this.urlOf(path, apiVersion, query);
     while (url) {
       const page = JSON.parse((await this.send("GET", url)).bodyAsText ?? "") as { value: T[]; nextLink?: string };
       items.push(...page.value);
       url = page.nextLink;
     }
     return items;
+  }
+
+  /** A path is a whole id, in any subscription, or else what follows `providers/` in the cluster's resource group. */
+  private urlOf(path: string, apiVersion: string, query: Record<string, string> = {}): string {
+    const id = path.startsWith("/") ? path : `${groupIdOf(this.address)}/providers/${path}`;
+    return `${this.endpoint}${encodeURI(id)}?${new URLSearchParams({ "api-version": apiVersion, ...query }).toString()}`;
   }
 
   private async awaitOperation(url: string): Promise<void> {

@@ -1,9 +1,8 @@
 import { Readable } from "node:stream";
-import { BlobSASPermissions } from "@azure/storage-blob";
+import { BlobSASPermissions, type ContainerClient, ContainerSASPermissions } from "@azure/storage-blob";
 import type { Snapshot } from "../../model/record";
 import type { Container } from "./container";
 
-const FOLDER = "snapshots/";
 const BLOCK_SIZE = 4 * 1024 * 1024;
 const BLOCKS_AT_ONCE = 4;
 
@@ -19,28 +18,33 @@ export interface SnapshotStore {
   read(name: string): Promise<AsyncIterable<Buffer>>;
   /** An address from which a machine can read it until then. It is a secret. */
   signedAddress(name: string, until: number): Promise<string>;
+  /** Likewise for the whole container, in which it may read, add, list and delete. */
+  signedContainer(until: number): Promise<string>;
 }
 
 export class BlobSnapshotStore implements SnapshotStore {
-  constructor(private readonly container: Container) {}
+  constructor(
+    private readonly container: Container,
+    private readonly folder: string,
+  ) {}
 
   async save(
     { name, takenAt, kubernetesVersion, etcdVersion }: Snapshot,
     content: AsyncIterable<Buffer>,
   ): Promise<void> {
     const metadata = { taken: new Date(takenAt).toISOString(), kubernetes: kubernetesVersion, etcd: etcdVersion };
-    const blob = (await this.container.require()).getBlockBlobClient(FOLDER + name);
+    const blob = (await this.container.require()).getBlockBlobClient(this.folder + name);
     await blob.uploadStream(Readable.from(content, { objectMode: false }), BLOCK_SIZE, BLOCKS_AT_ONCE, { metadata });
   }
 
   async list(): Promise<KeptSnapshot[]> {
     const snapshots: KeptSnapshot[] = [];
-    const blobs = (await this.container.require()).listBlobsFlat({ prefix: FOLDER, includeMetadata: true });
+    const blobs = (await this.container.require()).listBlobsFlat({ prefix: this.folder, includeMetadata: true });
     for await (const { name, metadata: { taken, kubernetes, etcd } = {}, properties } of blobs) {
       if (!taken || !kubernetes || !etcd) continue;
       const versions = { kubernetesVersion: kubernetes, etcdVersion: etcd };
       snapshots.push({
-        name: name.slice(FOLDER.length),
+        name: name.slice(this.folder.length),
         takenAt: Date.parse(taken),
         ...versions,
         bytes: properties.contentLength ?? 0,
@@ -50,14 +54,24 @@ export class BlobSnapshotStore implements SnapshotStore {
   }
 
   async read(name: string): Promise<AsyncIterable<Buffer>> {
-    const { readableStreamBody } = await (await this.container.require()).getBlobClient(FOLDER + name).download();
+    const { readableStreamBody } = await (await this.container.require()).getBlobClient(this.folder + name).download();
     return readableStreamBody as AsyncIterable<Buffer>;
   }
 
   async signedAddress(name: string, until: number): Promise<string> {
-    const container = await this.container.withKey((await this.container.require()).url);
-    return container
-      .getBlobClient(FOLDER + name)
+    return (await this.signer())
+      .getBlobClient(this.folder + name)
       .generateSasUrl({ permissions: BlobSASPermissions.parse("r"), expiresOn: new Date(until) });
+  }
+
+  async signedContainer(until: number): Promise<string> {
+    return (await this.signer()).generateSasUrl({
+      permissions: ContainerSASPermissions.parse("rcdl"),
+      expiresOn: new Date(until),
+    });
+  }
+
+  private async signer(): Promise<ContainerClient> {
+    return this.container.withKey((await this.container.require()).url);
   }
 }

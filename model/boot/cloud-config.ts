@@ -1,22 +1,29 @@
-import type { CloudSettings } from "../hook-call";
-import type { ClusterAddress } from "../names";
+import { CLOUDS } from "../clouds";
+import type { CloudSettings, HookTarget } from "../hook-call";
+import { groupOf, holderOf, nameOf } from "../lent";
+import { serviceBalancersOf } from "../names";
 import type { ClusterSpec } from "../spec";
 
 export const CLOUD_CONFIG = "/etc/kubernetes/azure.json";
 
 /** The settings of Azure's cloud controller manager. They hold no secret: it signs in with the masters' identity. */
-export function cloudConfig(spec: ClusterSpec, address: ClusterAddress, cloud: CloudSettings): string {
+export function cloudConfig(spec: ClusterSpec, address: HookTarget, cloud: CloudSettings): string {
   return JSON.stringify({
-    cloud: "AzurePublicCloud",
+    cloud: CLOUDS[address.cloud].name,
     tenantId: cloud.tenantId,
     subscriptionId: address.subscriptionId,
     resourceGroup: address.resourceGroupName,
     location: spec.location,
     vmType: "vmss",
-    vnetName: cloud.vnetName,
-    subnetName: cloud.subnetName,
+    vnetResourceGroup: groupOf(cloud.subnetId),
+    vnetName: nameOf(holderOf(cloud.subnetId)),
+    subnetName: nameOf(cloud.subnetId),
     securityGroupName: cloud.securityGroupName,
-    routeTableName: cloud.routeTableName,
+    ...(cloud.routeTableId && {
+      routeTableResourceGroup: groupOf(cloud.routeTableId),
+      routeTableName: nameOf(cloud.routeTableId),
+    }),
+    loadBalancerName: serviceBalancersOf(spec.clusterName)[0],
     loadBalancerSku: "standard",
     // By address, so that the controller never writes to a scale set while a rollout does.
     loadBalancerBackendPoolConfigurationType: "nodeIP",

@@ -1,6 +1,5 @@
 // The cluster-wide work of `kubeadm upgrade`, none of which `kubeadm join` does, and what workers need to join.
-import type { ClusterSpec } from "../spec";
-import { clusterConfiguration } from "./kubeadm";
+import { clusterConfiguration, type ControlPlaneSetting } from "./kubeadm";
 import { kubeletConfiguration } from "./kubelet";
 
 export const MASTER_TOKEN_GROUP = "system:bootstrappers:kubeadm:default-node-token";
@@ -12,9 +11,10 @@ export interface ClusterObject {
 }
 
 /** Must be in place before a master of this spec joins, on a patch bump too. */
-export function joinObjects(spec: ClusterSpec, apiAddress: string): ClusterObject[] {
+export function joinObjects(setting: ControlPlaneSetting): ClusterObject[] {
+  const { spec } = setting;
   return [
-    configMap("kubeadm-config", { ClusterConfiguration: JSON.stringify(clusterConfiguration(spec, apiAddress)) }),
+    configMap("kubeadm-config", { ClusterConfiguration: JSON.stringify(clusterConfiguration(setting)) }),
     configMap("kubelet-config", { kubelet: JSON.stringify(kubeletConfiguration(spec.network, spec.controlPlane)) }),
     // From 1.33.12, 1.34.8, 1.35.5 and 1.36.1, kubelets refuse an API server without this binding.
     binding("kubeadm:apiserver-kubelet-client", "system:kubelet-api-admin", "User", "kube-apiserver-kubelet-client"),

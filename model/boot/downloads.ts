@@ -35,16 +35,14 @@ function address(template: string): string {
     .join('"$arch"');
 }
 
-function download(url: string, checksumUrl: string): string {
-  return `download ${address(url)} ${address(checksumUrl)}`;
-}
-
 function downloaded(url: string): string {
   return `"$downloads"/${address(url.slice(url.lastIndexOf("/") + 1))}`;
 }
 
 /** The steps that fetch and check the container runtime and the given Kubernetes programs. */
-export function downloadSteps(machine: MachineSpec, programs: readonly string[]): string[] {
+export function downloadSteps(machine: MachineSpec, programs: readonly string[], mirror: string | undefined): string[] {
+  const download = (...urls: [file: string, checksums: string]): string =>
+    `download ${urls.map((url) => address(mirror ? url.replace("https:/", () => mirror) : url)).join(" ")}`;
   const { runc, cniPlugins } = releaseOf(machine.kubernetesVersion);
   const { containerdVersion, kubernetesVersion } = machine;
   const containerd = `${GITHUB}/containerd/containerd/releases/download/v${containerdVersion}/containerd-${containerdVersion}-linux-{arch}.tar.gz`;

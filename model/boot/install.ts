@@ -1,19 +1,29 @@
 // What masters and workers have in common: the system's settings, the container runtime and the pod network.
 import { pauseImage } from "../images";
-import type { MachineSpec, NetworkSpec } from "../spec";
+import type { ClusterSpec, MachineSpec } from "../spec";
 import { DOWNLOAD_FUNCTIONS, downloadSteps } from "./downloads";
+import { AGENT_SERVER, egressStep, METADATA_ADDRESS, PROXY_FILE, REGISTRY_FOLDER, type Setting } from "./egress";
 import { step, writeFile } from "./script";
+import { startUnits, writeBootUnit, writeUnit } from "./units";
 
 const CNI_TEMPLATE = "/etc/containerd/kubenet.conflist.template";
 
 /** The steps up to a running containerd. */
-export function installSteps(machine: MachineSpec, network: NetworkSpec, programs: readonly string[]): string[] {
+export function installSteps(setting: Setting, machine: MachineSpec): string[] {
+  const { spec } = setting;
+  const [isMaster, isKubenet] = [machine === spec.controlPlane, spec.networkPlugin === "kubenet"];
+  const podRules = [
+    ...(isKubenet ? [masquerade(spec.network.podCidr)] : []),
+    ...[80, 32526].map((port) => denyPods(`${AGENT_SERVER} -p tcp --dport ${port}`)),
+    ...(isMaster ? [denyPods(METADATA_ADDRESS)] : []),
+  ];
   return [
     DOWNLOAD_FUNCTIONS,
     step(
       "prepare the system",
       // Machines are replaced, never patched in place: an unattended upgrade could restart what runs the cluster.
       "systemctl mask --now --quiet apt-daily.timer apt-daily-upgrade.timer unattended-upgrades.service",
+      ...(spec.sshPublicKey ? [] : ["systemctl mask --now --quiet ssh.socket ssh.service"]),
       "swapoff -a",
       writeFile("/etc/modules-load.d/kubernetes.conf", "overlay\nbr_netfilter\n"),
       "modprobe overlay",
@@ -24,22 +34,18 @@ export function installSteps(machine: MachineSpec, network: NetworkSpec, program
       ),
       "sysctl -q -p /etc/sysctl.d/90-kubernetes.conf",
     ),
-    ...downloadSteps(machine, programs),
+    egressStep(setting),
+    ...downloadSteps(machine, isMaster ? ["kubelet", "kubeadm", "kubectl"] : ["kubelet"], spec.downloads?.fileMirror),
     step(
       "start containerd",
-      writeFile("/etc/containerd/config.toml", containerdConfig(machine.kubernetesVersion)),
-      writeFile(CNI_TEMPLATE, JSON.stringify(KUBENET)),
+      writeFile("/etc/containerd/config.toml", containerdConfig(spec, machine)),
+      ...(isKubenet ? [writeFile(CNI_TEMPLATE, JSON.stringify(KUBENET))] : []),
       writeUnit("containerd", CONTAINERD_UNIT),
-      writeUnit("baton-masquerade", masqueradeUnit(network.podCidr)),
+      writeBootUnit("baton-pod-rules", "Decide what pods reach outside the cluster", podRules),
       "systemctl daemon-reload",
-      "systemctl enable --now --quiet containerd baton-masquerade",
+      startUnits("containerd", "baton-pod-rules"),
     ),
   ];
-}
-
-export function writeUnit(name: string, unit: string): string {
-  const path = `/etc/systemd/system/${name}.service`;
-  return `${writeFile(path, `${unit}\n[Install]\nWantedBy=multi-user.target\n`)}\nchmod 644 ${path}`;
 }
 
 /** Sets `node_ip` to the address from which this machine reaches the API. It sends nothing. */
@@ -48,14 +54,17 @@ export function findNodeAddress(apiAddress: string): string {
 }
 
 // Format 2 is the one that containerd 1.x and 2.x both read.
-function containerdConfig(kubernetesVersion: string): string {
+function containerdConfig({ networkPlugin }: ClusterSpec, { kubernetesVersion }: MachineSpec): string {
   return `version = 2
 
 [plugins."io.containerd.grpc.v1.cri"]
   sandbox_image = "${pauseImage(kubernetesVersion)}"
 
 [plugins."io.containerd.grpc.v1.cri".cni]
-  conf_template = "${CNI_TEMPLATE}"
+  conf_template = "${networkPlugin === "kubenet" ? CNI_TEMPLATE : ""}"
+
+[plugins."io.containerd.grpc.v1.cri".registry]
+  config_path = "${REGISTRY_FOLDER}"
 
 [plugins."io.containerd.grpc.v1.cri".containerd.runtimes.runc]
   runtime_type = "io.containerd.runc.v2"
@@ -86,6 +95,7 @@ After=network.target
 
 [Service]
 Type=notify
+EnvironmentFile=${PROXY_FILE}
 ExecStart=/usr/local/bin/containerd
 Restart=always
 RestartSec=2
@@ -98,16 +108,11 @@ OOMScoreAdjust=-999
 `;
 
 // Azure routes pods' addresses only inside the cluster, so whatever leaves it takes the machine's address.
-function masqueradeUnit(podCidr: string): string {
-  const rule = `POSTROUTING -s ${podCidr} ! -d ${podCidr} -j MASQUERADE`;
-  return `[Unit]
-Description=Give pods the machine's address outside the cluster
-Before=kubelet.service
+function masquerade(podCidr: string): string {
+  return `iptables -w -t nat -A POSTROUTING -s ${podCidr} ! -d ${podCidr} -j MASQUERADE`;
+}
 
-[Service]
-Type=oneshot
-RemainAfterExit=yes
-ExecStart=iptables -w -t nat -A ${rule}
-ExecStop=iptables -w -t nat -D ${rule}
-`;
+// Only what comes from a pod's own network passes this chain, whichever CNI made that.
+function denyPods(destination: string): string {
+  return `iptables -w -t raw -I PREROUTING -d ${destination} -j DROP`;
 }

@@ -1,9 +1,12 @@
 // kubeadm's documents, in the format of the version that will read them.
+import { type CloudName, CLOUDS } from "../clouds";
 import type { StaticPod } from "../health";
 import { etcdImageTag, KUBERNETES_REGISTRY } from "../images";
 import { API_PORT } from "../names";
 import { releaseOf } from "../releases";
 import type { ClusterSpec, Flags } from "../spec";
+import { ETCD_FOLDER } from "./etcd-disk";
+import { CA_FILE } from "./kubelet";
 
 export const ENCRYPTION_CONFIG = "/etc/kubernetes/encryption/config.json";
 export const DISCOVERY_KUBECONFIG = "/etc/kubernetes/discovery.conf";
@@ -41,7 +44,13 @@ function header(spec: ClusterSpec, kind: string): Document {
   return { apiVersion: releaseOf(spec.controlPlane.kubernetesVersion).kubeadmApiVersion, kind };
 }
 
-export function clusterConfiguration(spec: ClusterSpec, apiAddress: string): Document {
+export interface ControlPlaneSetting {
+  readonly spec: ClusterSpec;
+  readonly apiAddress: string;
+  readonly cloud: CloudName;
+}
+
+export function clusterConfiguration({ spec, apiAddress, cloud }: ControlPlaneSetting): Document {
   const { kubernetesVersion, etcdVersion, controllerManagerArgs, schedulerArgs } = spec.controlPlane;
   return {
     ...header(spec, "ClusterConfiguration"),
@@ -55,17 +64,17 @@ export function clusterConfiguration(spec: ClusterSpec, apiAddress: string): Doc
       serviceSubnet: spec.network.serviceCidr,
       dnsDomain: "cluster.local",
     },
-    etcd: { local: { dataDir: "/var/lib/etcd", imageTag: etcdImageTag(etcdVersion) } },
+    etcd: { local: { dataDir: ETCD_FOLDER, imageTag: etcdImageTag(etcdVersion) } },
     // Baton installs these two as addons, once every API server is new.
     dns: { disabled: true },
     proxy: { disabled: true },
-    apiServer: apiServerSettings(spec),
+    apiServer: apiServerSettings(spec, cloud),
     controllerManager: { extraArgs: argumentList({ "cloud-provider": "external", ...controllerManagerArgs }) },
     scheduler: { extraArgs: argumentList(schedulerArgs) },
   };
 }
 
-function apiServerSettings({ controlPlane }: ClusterSpec): Document {
+function apiServerSettings({ controlPlane, entraId }: ClusterSpec, cloud: CloudName): Document {
   const volume = (name: string, file: string, readOnly: boolean): Document => {
     const folder = file.slice(0, file.lastIndexOf("/"));
     return { name, hostPath: folder, mountPath: folder, readOnly, pathType: "DirectoryOrCreate" };
@@ -77,8 +86,19 @@ function apiServerSettings({ controlPlane }: ClusterSpec): Document {
     "audit-log-maxbackup": "10",
   };
   const auditVolumes = [volume("audit-policy", AUDIT_POLICY, true), volume("audit-log", AUDIT_LOG, false)];
+  // People and groups are known by their object ids, as in AKS.
+  const signIn = entraId && {
+    "oidc-issuer-url": `${CLOUDS[cloud].issuer}/${entraId.tenantId}/`,
+    "oidc-client-id": entraId.clientId,
+    "oidc-username-claim": "oid",
+    "oidc-username-prefix": "-",
+    "oidc-groups-claim": "groups",
+  };
   return {
+    certSANs: controlPlane.extraNames,
     extraArgs: argumentList({
+      "kubelet-certificate-authority": CA_FILE,
+      ...signIn,
       "encryption-provider-config": ENCRYPTION_CONFIG,
       "shutdown-delay-duration": `${SHUTDOWN_DELAY_SECONDS}s`,
       "shutdown-watch-termination-grace-period": "2s",

@@ -1,6 +1,7 @@
 import { dnsAddressOf } from "../addresses";
 import type { MachineSpec, NetworkSpec } from "../spec";
-import { writeUnit } from "./install";
+import { PROXY_FILE } from "./egress";
+import { writeUnit } from "./units";
 
 export const CA_FILE = "/etc/kubernetes/pki/ca.crt";
 export const BOOTSTRAP_KUBECONFIG = "/etc/kubernetes/bootstrap-kubelet.conf";
@@ -36,6 +37,7 @@ After=network-online.target containerd.service
 StartLimitIntervalSec=0
 
 [Service]
+EnvironmentFile=${PROXY_FILE}
 EnvironmentFile=-${KUBELET_FLAGS}
 ExecStart=/usr/local/bin/kubelet --config=${KUBELET_CONFIG} --bootstrap-kubeconfig=${BOOTSTRAP_KUBECONFIG} --kubeconfig=/etc/kubernetes/kubelet.conf $KUBELET_KUBEADM_ARGS
 Restart=always

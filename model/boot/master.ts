@@ -3,12 +3,15 @@ import { STATIC_PODS } from "../health";
 import { etcdImageTag, KUBERNETES_REGISTRY } from "../images";
 import { bundleOf, type ClusterKeys, kubeconfigOf } from "../keys";
 import { API_PORT } from "../names";
-import type { ClusterSpec } from "../spec";
+import { INSTALL_BACKUP } from "./backup";
 import { CLOUD_CONFIG } from "./cloud-config";
-import { installSteps, writeUnit } from "./install";
+import { exportProxy, type Setting } from "./egress";
+import { ETCD_DISK_STEP, ETCD_FOLDER } from "./etcd-disk";
+import { installSteps } from "./install";
 import {
   AUDIT_POLICY,
   clusterConfiguration,
+  type ControlPlaneSetting,
   DISCOVERY_KUBECONFIG,
   ENCRYPTION_CONFIG,
   initConfiguration,
@@ -19,6 +22,8 @@ import {
 } from "./kubeadm";
 import { ENABLE_KUBELET, kubeletConfiguration, PRINT_KUBELET_LOG } from "./kubelet";
 import { script, step, writeFile, writeSecretFile } from "./script";
+import { installApprover, ownCertificateStep } from "./serving-certificates";
+import { startUnits, writeUnit } from "./units";
 
 const KUBEADM_CONFIG = "/etc/kubernetes/kubeadm.yaml";
 export const CLUSTER_CONFIG = "/etc/kubernetes/kubeadm-cluster.yaml";
@@ -26,8 +31,8 @@ const RESTORE = "/var/lib/etcd-restore";
 const API_TARGET = "/etc/kubernetes/api-target.env";
 const PKI = "/etc/kubernetes/pki";
 
-// It started before its own API server, and would take up to a minute to come out of its back-off.
-const RESTART_KUBELET = "systemctl restart kubelet";
+// The kubelet started before its own API server, and would take up to a minute to come out of its back-off.
+const TAKE_UP_DUTIES = ["systemctl restart kubelet", startUnits("baton-approve-kubelets", "baton-backup.timer")];
 
 export interface MachineScript {
   readonly text: string;
@@ -35,21 +40,21 @@ export interface MachineScript {
   readonly secrets: Readonly<Record<string, string>>;
 }
 
-export interface MasterBoot {
-  readonly spec: ClusterSpec;
+export interface MasterBoot extends Setting, ControlPlaneSetting {
   readonly machine: Registration;
-  readonly apiAddress: string;
   readonly cloudConfig: string;
   readonly keys: ClusterKeys;
 }
 
 /** Everything slow, and nothing that touches the cluster: a failure here costs only the new machine. */
-export function installScript({ spec, apiAddress, cloudConfig }: Omit<MasterBoot, "machine" | "keys">): MachineScript {
+export function installScript(boot: Omit<MasterBoot, "machine" | "keys">): MachineScript {
+  const { spec, apiAddress, cloudConfig } = boot;
   const text = script(
-    ...installSteps(spec.controlPlane, spec.network, ["kubelet", "kubeadm", "kubectl"]),
+    ...installSteps(boot, spec.controlPlane),
+    ETCD_DISK_STEP,
     step(
       "pull the control plane's images",
-      writeFile(CLUSTER_CONFIG, JSON.stringify(clusterConfiguration(spec, apiAddress))),
+      writeFile(CLUSTER_CONFIG, JSON.stringify(clusterConfiguration(boot))),
       `kubeadm config images pull --config ${CLUSTER_CONFIG}`,
     ),
     step(
@@ -58,6 +63,8 @@ export function installScript({ spec, apiAddress, cloudConfig }: Omit<MasterBoot
       writeFile(CLOUD_CONFIG, cloudConfig),
       ...(spec.controlPlane.auditPolicy ? [writeFile(AUDIT_POLICY, spec.controlPlane.auditPolicy)] : []),
       writeUnit("baton-api-route", apiRouteUnit(apiAddress)),
+      ...installApprover(boot),
+      ...INSTALL_BACKUP,
       ENABLE_KUBELET,
     ),
   );
@@ -65,7 +72,7 @@ export function installScript({ spec, apiAddress, cloudConfig }: Omit<MasterBoot
 }
 
 export function foundingScript(boot: MasterBoot): MachineScript {
-  return withSecretFiles(keyFiles(boot.keys), [initStep(boot, "")]);
+  return withKeys(boot, {}, [initStep(boot, "")]);
 }
 
 /** Founds the cluster anew on a snapshot's data, with the same keys. `address` holds a signature, so it is a secret. */
@@ -77,7 +84,7 @@ export function restoringScript(boot: MasterBoot, address: string): MachineScrip
   const restore =
     `/usr/local/bin/etcdutl snapshot restore ${RESTORE}/snapshot.db --data-dir ${RESTORE}/data --name ${name} ` +
     `--initial-cluster ${name}=${peer} --initial-advertise-peer-urls ${peer} --bump-revision 1000000000 --mark-compacted`;
-  return withSecretFiles({ ...keyFiles(boot.keys), [`${RESTORE}/curl.conf`]: `url = ${JSON.stringify(address)}\n` }, [
+  return withKeys(boot, { [`${RESTORE}/curl.conf`]: `url = ${JSON.stringify(address)}\n` }, [
     step(
       "download the snapshot",
       `curl --fail --silent --show-error --connect-timeout 20 --retry 6 --config ${RESTORE}/curl.conf --output ${RESTORE}/snapshot.db`,
@@ -85,18 +92,18 @@ export function restoringScript(boot: MasterBoot, address: string): MachineScrip
     step(
       "restore the snapshot",
       `ctr --namespace k8s.io run --rm --mount type=bind,src=${RESTORE},dst=${RESTORE},options=rbind:rw ${image} restore ${restore}`,
-      "install -d -m 700 /var/lib/etcd",
-      `mv ${RESTORE}/data/member /var/lib/etcd/`,
+      `mv ${RESTORE}/data/member ${ETCD_FOLDER}/`,
       `rm -r ${RESTORE}`,
     ),
     initStep(boot, " --ignore-preflight-errors=DirAvailable--var-lib-etcd"),
   ]);
 }
 
-function initStep({ spec, machine, apiAddress }: MasterBoot, flags: string): string {
+function initStep(boot: MasterBoot, flags: string): string {
+  const { spec, machine } = boot;
   const documents = [
     initConfiguration(spec, machine),
-    clusterConfiguration(spec, apiAddress),
+    clusterConfiguration(boot),
     kubeletConfiguration(spec.network, spec.controlPlane),
   ];
   return step(
@@ -104,14 +111,14 @@ function initStep({ spec, machine, apiAddress }: MasterBoot, flags: string): str
     routeApiTo(machine.address),
     writeFile(KUBEADM_CONFIG, documents.map((document) => JSON.stringify(document)).join("\n---\n")),
     runKubeadm(`init --skip-token-print${flags}`),
-    RESTART_KUBELET,
+    ...TAKE_UP_DUTIES,
   );
 }
 
 export function joiningScript(boot: MasterBoot, peerAddress: string, token: string): MachineScript {
   const { spec, machine, apiAddress, keys } = boot;
   const discovery = kubeconfigOf(spec.clusterName, apiAddress, bundleOf(keys.clusterCas), { token });
-  return withSecretFiles({ ...keyFiles(keys), [DISCOVERY_KUBECONFIG]: discovery }, [
+  return withKeys(boot, { [DISCOVERY_KUBECONFIG]: discovery }, [
     step(
       "kubeadm join",
       routeApiTo(peerAddress),
@@ -119,7 +126,7 @@ export function joiningScript(boot: MasterBoot, peerAddress: string, token: stri
       runKubeadm("join"),
       `rm ${DISCOVERY_KUBECONFIG}`,
       routeApiTo(machine.address),
-      RESTART_KUBELET,
+      ...TAKE_UP_DUTIES,
     ),
   ]);
 }
@@ -176,8 +183,8 @@ function keyFiles(keys: ClusterKeys): Record<string, string> {
   };
 }
 
-function withSecretFiles(files: Record<string, string>, steps: readonly string[]): MachineScript {
-  const entries = Object.entries(files).map(([path, content], index) => ({
+function withKeys(boot: MasterBoot, secretFiles: Record<string, string>, steps: readonly string[]): MachineScript {
+  const entries = Object.entries({ ...keyFiles(boot.keys), ...secretFiles }).map(([path, content], index) => ({
     path,
     content,
     variable: `SECRET_${index}`,
@@ -188,7 +195,7 @@ function withSecretFiles(files: Record<string, string>, steps: readonly string[]
     `unset ${entries.map(({ variable }) => variable).join(" ")}`,
   );
   return {
-    text: script(write, ...steps),
+    text: script(write, ...exportProxy(boot), ownCertificateStep(boot.machine), ...steps),
     secrets: Object.fromEntries(
       entries.map(({ variable, content }) => [variable, Buffer.from(content).toString("base64")]),
     ),

@@ -1,7 +1,9 @@
 import { gzipSync } from "node:zlib";
 import { bootstrapToken, bundleOf, type ClusterKeys, kubeconfigOf } from "../keys";
 import { POOL_LABEL } from "../names";
-import type { ClusterSpec, PoolSpec } from "../spec";
+import type { PoolSpec } from "../spec";
+import type { Setting } from "./egress";
+import { CREDENTIAL_FLAGS, installCredentialProvider } from "./image-pulls";
 import { findNodeAddress, installSteps } from "./install";
 import {
   BOOTSTRAP_KUBECONFIG,
@@ -13,13 +15,16 @@ import {
   PRINT_KUBELET_LOG,
 } from "./kubelet";
 import { quoted, script, step, writeFile } from "./script";
+import { writeProgram } from "./units";
 
-export interface WorkerBoot {
-  readonly spec: ClusterSpec;
+const PRE_JOIN = "/usr/local/sbin/baton-pre-join";
+
+export interface WorkerBoot extends Setting {
   readonly poolName: string;
   readonly pool: PoolSpec;
   readonly scaleSet: string;
-  readonly apiAddress: string;
+  /** Of the workers' identity, if they have one. */
+  readonly identityClientId?: string;
   readonly keys: Pick<ClusterKeys, "clusterCas" | "tokenSeed">;
 }
 
@@ -32,21 +37,30 @@ const AWAIT_CERTIFICATE = `until [ -e /var/lib/kubelet/pki/kubelet-client-curren
 done`;
 
 /** Workers join by TLS bootstrap, without kubeadm, so a pool still scales and heals after the control plane has moved on. */
-export function workerScript({ spec, poolName, pool, scaleSet, apiAddress, keys }: WorkerBoot): string {
+export function workerScript(boot: WorkerBoot): string {
+  const { spec, poolName, pool, scaleSet, apiAddress, keys, identityClientId } = boot;
   const caBundle = bundleOf(keys.clusterCas);
   const labels = Object.entries({ ...pool.nodeLabels, [POOL_LABEL]: poolName }).map(
     ([key, value]) => `${key}=${value}`,
   );
-  const flags = `--cloud-provider=external --node-labels=${labels.sort().join(",")}`;
-  const configuration = { ...kubeletConfiguration(spec.network, pool), registerWithTaints: pool.nodeTaints };
+  const flags = `--cloud-provider=external --node-labels=${labels.sort().join(",")}${identityClientId ? ` ${CREDENTIAL_FLAGS}` : ""}`;
+  const configuration = {
+    ...kubeletConfiguration(spec.network, pool),
+    registerWithTaints: pool.nodeTaints,
+    serverTLSBootstrap: true,
+  };
   const token = bootstrapToken(keys, scaleSet);
   return script(
-    ...installSteps(pool, spec.network, ["kubelet"]),
+    ...installSteps(boot, pool),
+    ...(pool.preJoinScript
+      ? [step("run preJoinScriptFile", writeProgram(PRE_JOIN, pool.preJoinScript), PRE_JOIN)]
+      : []),
     step(
       "start the kubelet",
       writeFile(CA_FILE, caBundle),
       writeFile(BOOTSTRAP_KUBECONFIG, kubeconfigOf(spec.clusterName, apiAddress, caBundle, { token })),
       writeFile(KUBELET_CONFIG, JSON.stringify(configuration)),
+      ...(identityClientId ? installCredentialProvider(identityClientId) : []),
       findNodeAddress(apiAddress),
       `write_file ${KUBELET_FLAGS} ${quoted(`KUBELET_KUBEADM_ARGS=${flags}`)}" --node-ip=$node_ip"`,
       ENABLE_KUBELET,

@@ -26,10 +26,33 @@ const OWN_KEYS = [
   "osDiskSizeGB",
   "nodeLabels",
   "nodeTaints",
+  "etcdDiskSizeGB",
+  "maxCount",
+  "scaleSetPriority",
+  "osDiskType",
+  "enableEncryptionAtHost",
+  "preJoinScript",
 ] as const;
 
+/** The keys outside a group's own section that roll it, by their paths. */
+function sharedValuesOf(
+  { sshPublicKey, downloads, lent, entraId, controlPlane }: ClusterSpec,
+  slot: string,
+): Record<string, unknown> {
+  const ofMasters = {
+    "identity.controlPlaneIdentityId": lent?.controlPlaneIdentityId,
+    "apiServer.extraNames": controlPlane.extraNames,
+    entraId: [entraId?.tenantId, entraId?.clientId],
+  };
+  return {
+    sshPublicKey,
+    downloads,
+    ...(poolOfSlot(slot) ? { "identity.kubeletIdentityId": lent?.kubeletIdentityId } : ofMasters),
+  };
+}
+
 /** Empty where the file is not the cause, as in a repair. */
-export function causesOf({ slot, path, wanted }: GroupChange, settled: ClusterSpec): string[] {
+export function causesOf({ slot, path, wanted }: GroupChange, settled: ClusterSpec, spec: ClusterSpec): string[] {
   const before: AnySpec | undefined = poolOfSlot(slot) ? poolInSlot(settled, slot) : settled.controlPlane;
   const after: AnySpec | undefined = wanted;
   if (!before || !after) return [path];
@@ -43,8 +66,16 @@ export function causesOf({ slot, path, wanted }: GroupChange, settled: ClusterSp
   const pinned = (["etcd", "containerd"] as const)
     .filter((component) => differs(`${component}Version`) && !followsVersion(component))
     .map((component) => `baton:componentVersions.${component}`);
-  const own = OWN_KEYS.filter(differs).map((key) => `${path}.${key === "auditPolicy" ? "auditPolicyFile" : key}`);
-  return [...inherited, ...pinned, ...own];
+  const typed = {
+    auditPolicy: "auditPolicyFile",
+    preJoinScript: "preJoinScriptFile",
+    count: after.maxCount && "minCount",
+  };
+  const own = OWN_KEYS.filter(differs).map((key) => `${path}.${typed[key as keyof typeof typed] ?? key}`);
+  const shared = Object.entries(sharedValuesOf(spec, slot))
+    .filter(([key, value]) => canonicalJson(value) !== canonicalJson(sharedValuesOf(settled, slot)[key]))
+    .map(([key]) => `baton:${key}`);
+  return [...inherited, ...pinned, ...own, ...shared];
 }
 
 function spellingOf(machine: AnySpec, key: keyof AnySpec): string {

@@ -89,7 +89,7 @@ function untouchedBy({ spec, observation, peeringsDigest }: Change): string[] {
     network: keeps("network", "tags", "authorizedIpRanges"),
     peerings: last.peeringsDigest === peeringsDigest,
     endpoint: keeps("privateIpAddress", "tags", "authorizedIpRanges"),
-    identities: keeps("tags"),
+    identities: keeps("tags", "lent"),
     CA: true,
     "node image":
       images.size === 1 && machineGroupsOf(spec).every(({ machine }) => images.has(machine.nodeImage.toLowerCase())),

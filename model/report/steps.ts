@@ -3,7 +3,8 @@ import { type Change, type GroupChange, minorUpgradeIn, poolStagesOf } from "../
 import { addonImages, type BuiltInAddon, NODE_ADDONS } from "../images";
 import { changesMasters } from "../plan";
 import { paceKeyOf, settledSpecOf } from "../record";
-import { roundsOf, surgeOf } from "../rollout";
+import { machinesAtOnce, roundsOf } from "../rollout";
+import { poolInSlot } from "../spec";
 import { counted } from "../text";
 import { MINUTE, SECOND } from "../time";
 import { causesOf } from "./causes";
@@ -81,7 +82,7 @@ function mastersStep(change: Change): Unplaced[] {
 function poolStep(change: Change, pool: GroupChange): Unplaced[] {
   const { built, kept, leaving, cleared, settings, slot } = pool;
   const [count, retired] = [built + kept.length, leaving.length - cleared.length];
-  const surge = surgeOf(settings.maxSurge, count || retired);
+  const surge = machinesAtOnce(settings, count || retired);
   const isRoll = built > 0 && retired > 0;
   return groupStep(change, pool, "node", {
     pace: isRoll
@@ -92,7 +93,7 @@ function poolStep(change: Change, pool: GroupChange): Unplaced[] {
         ? `${surge} at once`
         : "all at once",
     wayBack: isRoll && Object.hasOwn(change.plan.replacements, slot) ? "baton rollback" : "undo the edit",
-    turns: isRoll ? roundsOf(settings.maxSurge, count, retired) : Math.max(1, Math.ceil(retired / surge)),
+    turns: isRoll ? roundsOf(settings, count, retired) : Math.max(1, Math.ceil(retired / surge)),
     usual: USUAL.round,
     extra: isRoll ? (settings.canarySoakInMinutes ?? 0) * MINUTE : 0,
   });
@@ -105,7 +106,7 @@ interface Manner extends Pick<Step, "pace" | "wayBack"> {
 }
 
 function groupStep(
-  { observation }: Change,
+  { observation, spec }: Change,
   group: GroupChange,
   noun: string,
   { pace, wayBack, turns, usual, extra = 0 }: Manner,
@@ -114,9 +115,9 @@ function groupStep(
   if (replaced + added + removed === 0) return [];
   const measured = observation?.record.pace?.[paceKeyOf(group.slot)];
   const settled = observation && settledSpecOf(observation.record);
-  const causes = settled ? causesOf(group, settled) : [];
+  const causes = settled ? causesOf(group, settled, spec) : [];
   const parts = [
-    replaced > 0 && counted(replaced, noun),
+    replaced > 0 && counted(replaced, noun) + (poolInSlot(spec, group.slot)?.maxCount ? " (live)" : ""),
     added > 0 && `${counted(added, noun)} added`,
     removed > 0 && `${counted(removed, noun)} removed`,
     group.built > 0 && group.wanted?.kubernetesVersion,

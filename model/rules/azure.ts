@@ -1,10 +1,13 @@
-import { buildsMachines, growingGroupsOf } from "../change";
+import { buildsMachines, type GroupChange, growingGroupsOf } from "../change";
 import { extraAtPeak } from "../peak";
-import { pathOfKey } from "../spec";
+import { pathOfKey, poolInSlot } from "../spec";
 import type { SizeOffer } from "../survey";
 import { type LiveRule, violation, violationBy } from "./rule";
 
 const REGION_QUOTA = "cores";
+/** Spot machines count against this alone. */
+const SPOT_QUOTA = "lowPriorityCores";
+const LABELS: Readonly<Record<string, string>> = { [REGION_QUOTA]: "regional", [SPOT_QUOTA]: "Spot" };
 
 function isNamed(wanted: string): (item: { name: string }) => boolean {
   return ({ name }) => name.toLowerCase() === wanted.toLowerCase();
@@ -18,15 +21,19 @@ export const quota: LiveRule<"sizes" | "quotas"> = {
   applies: buildsMachines,
   check: (change, { sizes, quotas }) => {
     const wanted = [...new Set(growingGroupsOf(change).map((group) => group.wanted.vmSize))];
-    const families = new Set(wanted.flatMap((size) => sizes.find(isNamed(size))?.family ?? []));
-    const demands = [...families, REGION_QUOTA].map((name) => {
-      const coresOf = (size: SizeOffer | undefined): number =>
-        size && (name === REGION_QUOTA || size.family === name) ? size.cores : 0;
-      const label = name === REGION_QUOTA ? "regional" : name.replace(/^standard\s*|\s*Family$/gi, "");
+    const quotasOf = (size: string, { slot }: GroupChange): string[] =>
+      poolInSlot(change.spec, slot)?.scaleSetPriority
+        ? [SPOT_QUOTA]
+        : [...sizes.filter(isNamed(size)).map(({ family }) => family), REGION_QUOTA];
+    const names = new Set(growingGroupsOf(change).flatMap((group) => quotasOf(group.wanted.vmSize, group)));
+    const demands = [...names].map((name) => {
+      const coresOf = (size: string, group: GroupChange): number =>
+        quotasOf(size, group).includes(name) ? (sizes.find(isNamed(size))?.cores ?? 0) : 0;
+      const label = LABELS[name] ?? name.replace(/^standard\s*|\s*Family$/gi, "");
       return {
         name,
         label,
-        extra: extraAtPeak(change, (size) => coresOf(sizes.find(isNamed(size)))),
+        extra: extraAtPeak(change, coresOf),
         free: quotas.find(isNamed(name))?.free,
       };
     });
@@ -40,7 +47,7 @@ export const quota: LiveRule<"sizes" | "quotas"> = {
           violationBy(
             name,
             `This update needs ${extra} more ${label} cores at its peak, but ${free} are free in ${change.spec.location}. ` +
-              `Ask Azure to raise the quota ${name}, or lower upgradeSettings.maxSurge.`,
+              `Ask Azure to raise the quota ${name}, or lower upgradeSettings.maxSurge and raise maxUnavailable.`,
           ),
         ),
       gaps: [

@@ -1,7 +1,10 @@
 import { error, type Finding, quote } from "../finding";
+import { keyOfLent } from "../lent";
 import type { ClusterSpec } from "../spec";
 
 export type FixedValues = Readonly<Record<string, string>>;
+
+const FIXED_IDS = ["resourceGroupId", "subnetId", "containerId"] as const;
 
 /** The keys that no later update may change, because the network or the whole cluster would be replaced. */
 export function fixedValuesOf(spec: ClusterSpec, subscriptionId: string): FixedValues {
@@ -9,7 +12,10 @@ export function fixedValuesOf(spec: ClusterSpec, subscriptionId: string): FixedV
     "azure-native:subscriptionId": subscriptionId.toLowerCase(),
     "azure-native:location": spec.location,
     "baton:clusterName": spec.clusterName,
-    "baton:network.addressPrefix": spec.network.addressPrefix,
+    ...Object.fromEntries(FIXED_IDS.map((kind) => [keyOfLent(kind), spec.lent?.[kind] ?? ""])),
+    ...(spec.network.addressPrefix && { "baton:network.addressPrefix": spec.network.addressPrefix }),
+    "baton:network.networkPlugin": spec.networkPlugin,
+    "baton:network.outboundType": spec.outboundType,
     "baton:network.podCidr": spec.network.podCidr,
     "baton:network.serviceCidr": spec.network.serviceCidr,
     "baton:apiServer.access": spec.privateIpAddress ? "private" : "public",
@@ -17,16 +23,14 @@ export function fixedValuesOf(spec: ClusterSpec, subscriptionId: string): FixedV
   };
 }
 
-const BEFORE_THE_KEY_EXISTED: FixedValues = { "baton:apiServer.access": "public" };
-
 export function changesToFixedKeys(first: FixedValues, now: FixedValues): Finding[] {
-  return Object.entries({ ...BEFORE_THE_KEY_EXISTED, ...first })
+  return Object.entries(first)
     .filter(([path, value]) => path in now && now[path] !== value)
     .map(([path, value]) =>
       error(
         "fixed-key",
         path,
-        `${path} is ${quote(now[path])}, but the cluster was made with ${quote(value)}, and that cannot change. ` +
+        `${path} is ${now[path] ? quote(now[path]) : "not set"}, but the cluster was made ${value ? `with ${quote(value)}` : "without it"}, and that cannot change. ` +
           "Set it back, or build the new cluster in a stack of its own.",
       ),
     );

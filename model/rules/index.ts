@@ -5,10 +5,11 @@ import { imageUnavailable, quota, sizeUnavailable, subnetAddresses } from "./azu
 import { budgetExhausted, disruptionBudget } from "./budgets";
 import { etcdVersion, masterCountWithVersion, quorum } from "./control-plane";
 import { etcdAlarm, etcdSize } from "./etcd";
+import { endpointRoute, missingRole, subnetSetup } from "./lent";
 import { addressCapacity, addressOverlap, openEndpoint, privateAddress } from "./network";
 import { certificateExpiry, paused, restoreVersion, waiverExpired } from "./operations";
 import { peeringReplaced, peerOverlap } from "./peerings";
-import { containerdVersion, endOfLife, floatingImage, unknownMinor } from "./pins";
+import { addonSupport, containerdVersion, endOfLife, floatingImage, unknownMinor } from "./pins";
 import { poolOrder, tagCount, unhealthyPool } from "./pools";
 import type { LiveRule, Rule, RuleInput } from "./rule";
 import { removedSetting } from "./settings";
@@ -24,6 +25,7 @@ export const RULES: readonly Rule[] = [
   etcdVersion,
   containerdVersion,
   removedSetting,
+  addonSupport,
   masterCountWithVersion,
   floatingImage,
   quorum,
@@ -60,6 +62,9 @@ export const LIVE_RULES: readonly LiveRule[] = [
   imageUnavailable,
   peerOverlap,
   peeringReplaced,
+  subnetSetup,
+  missingRole,
+  endpointRoute,
 ];
 
 export const WAIVABLE_RULES = [...RULES.filter((rule) => rule.isWaivable), ...LIVE_RULES].map(({ name }) => name);

@@ -1,7 +1,7 @@
 // Limits that a platform team may set in the policy pack's config. Only the pack applies them.
 import satisfies from "semver/functions/satisfies";
 import validRange from "semver/ranges/valid";
-import { surgeOf } from "../rollout";
+import { machinesIn } from "../rollout";
 import { machineGroupsOf, pathOfKey, poolPath } from "../spec";
 import { minorOf } from "../versions";
 import { type RuleInput, violation, type Violation } from "./rule";
@@ -78,9 +78,9 @@ const largestSurge: Limit = {
   description: "No pool surges by more than a count or a share.",
   settings: { maxSurge: { type: ["integer", "string"], minimum: 1, pattern: "^([1-9][0-9]?|100)%$" } },
   check: ({ spec }, { maxSurge: most }) =>
-    Object.entries(spec.nodePools).flatMap(([name, { count, upgradeSettings }]) => {
-      const surge = surgeOf(upgradeSettings.maxSurge, count);
-      if (most === undefined || surge <= surgeOf(most, count)) return [];
+    Object.entries(spec.nodePools).flatMap(([name, { count: least, maxCount: count = least, upgradeSettings }]) => {
+      const surge = machinesIn(upgradeSettings.maxSurge, count);
+      if (most === undefined || surge <= machinesIn(most, count)) return [];
       const because = `that is ${surge} machines, and the policy allows ${most}. Set that, or less.`;
       return [violation(`${poolPath(name)}.upgradeSettings.maxSurge`, upgradeSettings.maxSurge, because)];
     }),

@@ -1,12 +1,13 @@
 import {
   FORBIDDEN_RANGES,
-  isUsableAddress,
+  isInSubnet,
+  machineSubnetOf,
   machinesFitting,
   nodesFitting,
   rangesOverlap,
   usableAddressesOf,
 } from "../addresses";
-import { surgeOf } from "../rollout";
+import { machinesIn } from "../rollout";
 import { type Rule, violation } from "./rule";
 
 export const addressOverlap: Rule = {
@@ -39,14 +40,23 @@ export const addressCapacity: Rule = {
   severity: "error",
   check: ({ spec }) => {
     const { addressPrefix, podCidr } = spec.network;
-    const pools = Object.values(spec.nodePools).filter(({ count }) => count > 0);
-    const surge = pools.reduce((sum, { count, upgradeSettings }) => sum + surgeOf(upgradeSettings.maxSurge, count), 0);
+    const pools = Object.values(spec.nodePools)
+      .map(({ count, maxCount = count, upgradeSettings }) => ({ count: maxCount, upgradeSettings }))
+      .filter(({ count }) => count > 0);
+    const surge = pools.reduce(
+      (sum, { count, upgradeSettings }) => sum + machinesIn(upgradeSettings.maxSurge, count),
+      0,
+    );
     // Masters surge by one, and never together with the pools.
     const peak = pools.reduce((sum, { count }) => sum + count, spec.controlPlane.count + Math.max(1, surge));
     const limits = [
-      ["baton:network.addressPrefix", addressPrefix, machinesFitting(addressPrefix) - (spec.privateIpAddress ? 1 : 0)],
+      [
+        "baton:network.addressPrefix",
+        addressPrefix,
+        addressPrefix ? machinesFitting(addressPrefix) - (spec.privateIpAddress ? 1 : 0) : Infinity,
+      ],
       ["baton:network.podCidr", podCidr, nodesFitting(podCidr)],
-      ["baton:network.networkPlugin", "kubenet", MOST_ROUTES],
+      ["baton:network.networkPlugin", "kubenet", spec.networkPlugin === "kubenet" ? MOST_ROUTES : Infinity],
     ] as const;
     const remedy = "Lower the counts or maxSurge, or give a new cluster wider ranges.";
     return limits
@@ -61,9 +71,14 @@ export const privateAddress: Rule = {
   name: "private-address",
   description: "A private endpoint's address is one that the machines' subnet can give.",
   severity: "error",
-  check: ({ spec: { privateIpAddress, network } }) => {
-    if (!privateIpAddress || isUsableAddress(privateIpAddress, network.addressPrefix)) return [];
-    const { first, last } = usableAddressesOf(network.addressPrefix);
+  check: ({
+    spec: {
+      privateIpAddress,
+      network: { addressPrefix },
+    },
+  }) => {
+    if (!privateIpAddress || !addressPrefix || isInSubnet(privateIpAddress, machineSubnetOf(addressPrefix))) return [];
+    const { first, last } = usableAddressesOf(addressPrefix);
     const because = `the machines' subnet cannot give that. Set an address from ${first} to ${last}.`;
     return [violation("baton:apiServer.privateIpAddress", privateIpAddress, because)];
   },

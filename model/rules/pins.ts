@@ -1,4 +1,5 @@
 // Rules on what the stack file pins, which need no cluster.
+import satisfies from "semver/functions/satisfies";
 import { isFloating } from "../node-image";
 import { DEFAULT_NODE_IMAGE, findRelease, RELEASES, supportsContainerd } from "../releases";
 import { type ClusterSpec, type InheritedKey, machineGroupsOf, pathOfKey } from "../spec";
@@ -64,4 +65,25 @@ export const floatingImage: Rule = {
       .filter(([, image]) => isFloating(image))
       .map(([path, image]) => violation(path, image, because));
   },
+};
+
+export const addonSupport: Rule = {
+  name: "addon-support",
+  description: "The Kubernetes version lies in the range that each addon declares.",
+  severity: "error",
+  check: ({
+    spec: {
+      addonRanges = {},
+      controlPlane: { kubernetesVersion },
+    },
+  }) =>
+    Object.entries(addonRanges)
+      .filter(([, range]) => !satisfies(kubernetesVersion, range))
+      .map(([name, range]) =>
+        violation(
+          `baton:addons.${name}.kubernetesVersions`,
+          range,
+          `the cluster is set to ${kubernetesVersion}. Upgrade the addon, and widen its range.`,
+        ),
+      ),
 };

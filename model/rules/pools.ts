@@ -1,4 +1,5 @@
-import { machineGroupsOf, poolPath } from "../spec";
+import { autoscalerTagsOf } from "../autoscaling";
+import { poolPath } from "../spec";
 import { someOf } from "../text";
 import { type Rule, violation } from "./rule";
 
@@ -38,11 +39,17 @@ export const tagCount: Rule = {
   description: "No machine has more tags than Azure allows.",
   severity: "error",
   check: ({ spec }) =>
-    machineGroupsOf(spec)
-      .map(({ path, machine }) => ({ path: `${path}.tags`, count: Object.keys(machine.tags).length }))
+    [
+      { path: "baton:controlPlane", tags: spec.controlPlane.tags },
+      ...Object.entries(spec.nodePools).map(([name, pool]) => ({
+        path: poolPath(name),
+        tags: { ...pool.tags, ...autoscalerTagsOf(spec.clusterName, name, pool) },
+      })),
+    ]
+      .map(({ path, tags }) => ({ path: `${path}.tags`, count: Object.keys(tags).length }))
       .filter(({ count }) => count > MOST_TAGS)
       .map(({ path, count }) => ({
         path,
-        message: `${path} and baton:tags hold ${count} tags, but Azure leaves room for ${MOST_TAGS}. Remove some.`,
+        message: `${path} and baton:tags hold ${count} tags, with any that the autoscaler needs, but Azure leaves room for ${MOST_TAGS}. Remove some.`,
       })),
 };

@@ -22,8 +22,8 @@ const oneLine = text(/^\P{Cc}{0,4096}$/u, "it must be one line of up to 4,096 ch
 /** The flags by which Baton finds, joins or retires a master. */
 const OWN_FLAGS = {
   apiServer: words(`advertise-address audit-policy-file bind-address client-ca-file enable-bootstrap-token-auth
-    encryption-provider-config etcd-cafile etcd-certfile etcd-keyfile etcd-prefix etcd-servers kubelet-client-certificate
-    kubelet-client-key secure-port service-account-key-file service-account-signing-key-file service-cluster-ip-range
+    encryption-provider-config etcd-cafile etcd-certfile etcd-keyfile etcd-prefix etcd-servers kubelet-certificate-authority
+    kubelet-client-certificate kubelet-client-key secure-port service-account-key-file service-account-signing-key-file service-cluster-ip-range
     shutdown-delay-duration tls-cert-file tls-private-key-file`),
   controllerManager: words(`allocate-node-cidrs cloud-provider cluster-cidr cluster-signing-cert-file
     cluster-signing-key-file kubeconfig leader-elect node-cidr-mask-size root-ca-file service-account-private-key-file

@@ -38,6 +38,9 @@ export interface KeyNotes {
   readonly otherwise?: string;
 }
 
+export const ROLLS = { change: "rolls" } as const;
+export const FIXED = { change: "fixed" } as const;
+
 /** Says what a key means, for editors and for the manual's table. */
 export function documented<Schema extends z.ZodType>(
   schema: Schema,

@@ -1,26 +1,15 @@
 import type { z } from "zod";
 import { DEFAULT_NODE_IMAGE } from "../releases";
+import { addons } from "./addons";
 import { flagsOf, kubeletSettings } from "./component-settings";
-import {
-  documented,
-  type Field,
-  field,
-  flag,
-  type KeyNotes,
-  list,
-  named,
-  Refused,
-  section,
-  wholeNumber,
-} from "./fields";
+import { downloads } from "./downloads";
+import { documented, type Field, FIXED, flag, type KeyNotes, list, named, ROLLS, section, wholeNumber } from "./fields";
 import * as values from "./values";
 import { waivers } from "./waivers";
 
 const MOST_POOLS = 100;
 const MOST_NODES_IN_A_POOL = 1000;
 
-const ROLLS = { change: "rolls" } as const;
-const FIXED = { change: "fixed" } as const;
 const PINNED = { ...ROLLS, otherwise: "[pinned](releases.md)" };
 
 /** Not in the schema, since a pool's unset value is the cluster's. */
@@ -32,9 +21,14 @@ const defaultOf = (setting: keyof typeof DEFAULT_UPGRADE_SETTINGS): KeyNotes => 
 
 const upgradeSettings = section({
   maxSurge: documented(
-    values.surge.optional(),
+    values.countOrShare.optional(),
     "Extra machines during a pool's roll: a count or a share. Masters surge by one.",
     defaultOf("maxSurge"),
+  ),
+  maxUnavailable: documented(
+    values.countOrShare.optional(),
+    "How far a pool may fall below its size. Raise it, with a maxSurge of 0, where no quota is spare.",
+    { otherwise: "`0`" },
   ),
   drainTimeoutInMinutes: documented(
     values.timeoutInMinutes.optional(),
@@ -70,25 +64,43 @@ export const inherited = {
 };
 
 const peering = section({
-  remoteVirtualNetworkId: documented(values.virtualNetworkId, "The vnet to peer with."),
+  remoteVirtualNetworkId: documented(values.virtualNetworkId, "The vnet to peer with, in any subscription."),
   useRemoteGateways: documented(flag.prefault(false), "Whether to use that vnet's gateways."),
-  createReversePeering: documented(
-    flag.prefault(true),
-    "False where that vnet's team makes its side, and for another subscription.",
-  ),
+  createReversePeering: documented(flag.prefault(true), "False where that vnet's team makes its side."),
 });
 
-const networkPlugin = field({ enum: ["kubenet"] }, (value) =>
-  value === "kubenet" ? value : new Refused("the only pod network is kubenet. Set that, or remove the key."),
-);
+export const DEFAULT_ADDRESS_PREFIX = "10.20.0.0/16";
+
+const BATONS_OWN = { otherwise: "Baton makes one" };
 
 function rangeKey(widest: number, narrowest: number, otherwise: string, description: string): Field<string> {
   return documented(values.range(widest, narrowest, otherwise).prefault(otherwise), description, FIXED);
 }
 
 const network = section({
-  addressPrefix: rangeKey(8, 26, "10.20.0.0/16", "The vnet's range. Machines take its lower half."),
-  networkPlugin: documented(networkPlugin.prefault("kubenet"), "The pod network.", FIXED),
+  addressPrefix: documented(
+    values.range(8, 26, DEFAULT_ADDRESS_PREFIX).optional(),
+    "A new vnet's range. Machines take its lower half.",
+    {
+      ...FIXED,
+      otherwise: `\`${DEFAULT_ADDRESS_PREFIX}\``,
+    },
+  ),
+  subnetId: documented(
+    values.lentId("subnetId").optional(),
+    "In place of a new vnet: [your own subnet](azure.md).",
+    FIXED,
+  ),
+  networkPlugin: documented(
+    values.oneOf("kubenet", "calico", "cilium", "none").prefault("kubenet"),
+    "The pod network: kubenet, calico, cilium, or none for an [addon](addons.md) of your own.",
+    FIXED,
+  ),
+  outboundType: documented(
+    values.oneOf("natGateway", "userDefinedRouting").prefault("natGateway"),
+    "With userDefinedRouting, your own routes lead out.",
+    FIXED,
+  ),
   podCidr: rangeKey(8, 22, "100.64.0.0/16", "The pods' range. Each node takes a /24."),
   serviceCidr: rangeKey(12, 27, "100.65.0.0/20", "The Services' range."),
   peerings: named(values.entryName, peering, "{ hub: { remoteVirtualNetworkId: ID } }").default({}),
@@ -102,6 +114,11 @@ const controlPlane = section({
   availabilityZones: documented(
     values.zones.prefault(["1", "2", "3"]),
     "Masters take them in turn. Empty in a region without zones.",
+    ROLLS,
+  ),
+  etcdDiskSizeGB: documented(
+    wholeNumber(16, 4095, 256).prefault(256),
+    "etcd's own disk. Azure sells its speed by size.",
     ROLLS,
   ),
   auditPolicyFile: documented(
@@ -119,14 +136,40 @@ const controlPlane = section({
 const pool = section({
   vmSize: documented(values.vmSize, "The workers' size.", ROLLS),
   count: documented(
-    wholeNumber(0, MOST_NODES_IN_A_POOL, 3),
+    wholeNumber(0, MOST_NODES_IN_A_POOL, 3).optional(),
     `0 to ${MOST_NODES_IN_A_POOL} workers, as far as the network has room.`,
+    { otherwise: "required, unless autoscaled" },
   ),
+  minCount: documented(
+    wholeNumber(0, MOST_NODES_IN_A_POOL, 1).optional(),
+    "In place of count: the autoscaler's least.",
+  ),
+  maxCount: documented(wholeNumber(1, MOST_NODES_IN_A_POOL, 10).optional(), "Its most. A roll keeps the live size."),
   kubernetesVersion: documented(values.version("1.35.9").optional(), "Holds the pool back, by up to three minors.", {
     ...ROLLS,
     otherwise: "the cluster's",
   }),
   availabilityZones: documented(values.zones.prefault([]), "Azure spreads the workers over them.", ROLLS),
+  scaleSetPriority: documented(
+    values.oneOf("Regular", "Spot").prefault("Regular"),
+    "Azure may delete a Spot machine at any time.",
+    ROLLS,
+  ),
+  osDiskType: documented(
+    values.oneOf("Managed", "Ephemeral").prefault("Managed"),
+    "An Ephemeral disk must fit the size's local storage.",
+    ROLLS,
+  ),
+  enableEncryptionAtHost: documented(
+    flag.prefault(false),
+    "The subscription must have that feature registered.",
+    ROLLS,
+  ),
+  preJoinScriptFile: documented(
+    values.filePath.optional(),
+    "Runs as root before the kubelet starts. Its failure fails the node.",
+    ROLLS,
+  ),
   osDiskSizeGB: documented(wholeNumber(30, 4095, 128).prefault(128), "The size of each worker's disk.", ROLLS),
   nodeLabels: documented(values.labels.prefault({}), "Baton adds baton/pool.", ROLLS),
   nodeTaints: documented(values.taints.prefault([]), "Each as KEY=VALUE:EFFECT.", ROLLS),
@@ -140,6 +183,41 @@ const nodePools = named(values.entryName, pool, "{ general: { vmSize: Standard_D
 );
 
 const authorizedIpRanges = list(values.range(0, 32, "203.0.113.0/24"), "[203.0.113.0/24]").prefault([]);
+
+const identity = section({
+  controlPlaneIdentityId: documented(
+    values.lentId("controlPlaneIdentityId").optional(),
+    "The masters' identity. Baton then grants no role.",
+    {
+      ...ROLLS,
+      ...BATONS_OWN,
+    },
+  ),
+  kubeletIdentityId: documented(
+    values.lentId("kubeletIdentityId").optional(),
+    "The workers' identity, for pulls from Azure Container Registry.",
+    ROLLS,
+  ),
+});
+
+const entraId = section({
+  tenantId: documented(values.guid, "The tenant in which people sign in.", ROLLS),
+  clientId: documented(values.guid, "The app registration that stands for the cluster.", ROLLS),
+  adminGroupObjectIds: documented(list(values.guid, "[ID]").prefault([]), "Groups with full rights."),
+});
+
+const etcdBackup = section({
+  containerId: documented(
+    values.lentId("containerId").optional(),
+    "Your own blob container, which outlives the cluster.",
+    { ...FIXED, ...BATONS_OWN },
+  ),
+  intervalInMinutes: documented(
+    wholeNumber(0, 10_080, 60).prefault(60),
+    "Between the cluster's own snapshots. 0 for none.",
+  ),
+  retentionInDays: documented(wholeNumber(1, 3650, 30).prefault(30), "The newest is always kept."),
+});
 
 /** Every key under `baton:`, and the location. */
 export const stackSchema = section({
@@ -158,6 +236,16 @@ export const stackSchema = section({
     "Up to 40 lower-case letters, digits and hyphens. The resource group is baton-NAME.",
     { ...FIXED, otherwise: "the stack's name, made to fit" },
   ),
+  resourceGroupId: documented(values.lentId("resourceGroupId").optional(), "Your own resource group.", {
+    ...FIXED,
+    ...BATONS_OWN,
+  }),
+  deletionProtection: documented(flag.prefault(false), "Whether pulumi destroy fails, before it touches anything."),
+  sshPublicKey: documented(
+    values.sshPublicKey.optional(),
+    "For people, as azureuser. Without it no SSH server runs.",
+    ROLLS,
+  ),
   network: network.prefault({}),
   apiServer: section({
     access: documented(
@@ -172,13 +260,23 @@ export const stackSchema = section({
     authorizedIpRanges: documented(authorizedIpRanges, "Who may reach the endpoint. Include whatever runs pulumi.", {
       otherwise: "everyone",
     }),
+    extraNames: documented(
+      list(values.hostName, "[api.example.com]").optional(),
+      "Added to the serving certificate.",
+      ROLLS,
+    ),
   }).prefault({}),
+  identity: identity.prefault({}),
+  entraId: entraId.optional(),
+  etcdBackup: etcdBackup.prefault({}),
+  downloads: downloads.prefault({}),
   controlPlane: controlPlane.prefault({}),
   nodePools: documented(nodePools, `1 to ${MOST_POOLS} pools, by name. A renamed pool is a new pool.`),
   poolOrder: documented(
     list(values.entryName, "[system, apps]").prefault([]),
     "These pools roll in turn, then the rest side by side.",
   ),
+  addons: addons.default({}),
   waivers: waivers.optional(),
   ...inherited,
 });

@@ -1,5 +1,6 @@
 // The kinds of value that a stack file holds.
 import { alignedRange, isRange, prefixLengthOf } from "../addresses";
+import { isLentId, type LentKind, lentIdRule } from "../lent";
 import { parseVirtualNetworkId, POOL_LABEL } from "../names";
 import { imageReferenceOf } from "../node-image";
 import { DEFAULT_NODE_IMAGE } from "../releases";
@@ -85,11 +86,30 @@ export function oneOf<const Choice extends string>(...choices: Choice[]): Field<
   );
 }
 
-export const surge = field<number | string>(NUMBER, (value) => {
+export const countOrShare = field<number | string>(NUMBER, (value) => {
   if (typeof value === "string" && /^([1-9]\d?|100)%$/.test(value)) return value;
-  const count = asNumber(value);
-  if (Number.isInteger(count) && count >= 1) return count;
-  return new Refused("it must be a count of 1 or more, or a share from 1% to 100%. Set one, such as 33%.");
+  const count = value === "0%" ? 0 : asNumber(value);
+  if (Number.isInteger(count) && count >= 0) return count;
+  return new Refused("it must be a count, or a share up to 100%. Set one, such as 33%.");
+});
+
+export const guid = text(
+  /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/i,
+  "it must be an id from Entra ID, not a name. Write it like 00000000-0000-0000-0000-000000000001.",
+).transform((typed) => typed.toLowerCase());
+
+export const hostName = text(
+  /^(?=.{1,253}$)(\*\.)?[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$/i,
+  "it must be a DNS name or an address, with no scheme or port. Write it like api.example.com.",
+).transform((typed) => typed.toLowerCase());
+
+/** Without its comment, which would replace every machine when it changed. */
+export const sshPublicKey = field(STRING, (value) => {
+  const key = /^(ssh-ed25519 AAAAC3NzaC1lZDI1NTE5[\w+/]{48}|ssh-rsa AAAAB3NzaC1yc2E[\w+/=]{350,2800})(\s.*)?$/;
+  return (
+    key.exec(typeof value === "string" ? value.trim() : "")?.[1] ??
+    new Refused("Azure takes an ed25519 key, or RSA of 2048 bits or more. Paste the one line of the .pub file.")
+  );
 });
 
 const MINUTES_IN_A_DAY = 1440;
@@ -183,10 +203,20 @@ export type Deferred = { readonly apply: unknown } | { readonly then: unknown };
 export const VIRTUAL_NETWORK_ID_RULE =
   "it must be a vnet's whole id. Write it like /subscriptions/ID/resourceGroups/GROUP/providers/Microsoft.Network/virtualNetworks/NAME.";
 
-export const virtualNetworkId = field<string | Deferred>(STRING, (value) => {
-  if (typeof value === "string" && parseVirtualNetworkId(value)) return value;
+function isDeferred(value: unknown): value is Deferred {
   const { apply, then } = Object(value) as { apply?: unknown; then?: unknown };
-  return typeof apply === "function" || typeof then === "function"
-    ? (value as Deferred)
-    : new Refused(VIRTUAL_NETWORK_ID_RULE);
-});
+  return typeof apply === "function" || typeof then === "function";
+}
+
+export const virtualNetworkId = field<string | Deferred>(STRING, (value) =>
+  (typeof value === "string" && parseVirtualNetworkId(value)) || isDeferred(value)
+    ? (value as string | Deferred)
+    : new Refused(VIRTUAL_NETWORK_ID_RULE),
+);
+
+export function lentId(kind: LentKind): Field<string | Deferred> {
+  return field<string | Deferred>(STRING, (value) => {
+    if (typeof value === "string" && isLentId(kind, value)) return value.toLowerCase();
+    return isDeferred(value) ? value : new Refused(lentIdRule(kind));
+  });
+}

@@ -1,8 +1,11 @@
+import type { Person } from "./identity/issuer";
+
 /** What tests and the sandbox's command may ask of the local Azure, outside Azure's own API. All of it is JSON. */
 export type ControlRequest =
   | FaultRequest
   | { readonly kind: "inventory" }
   | { readonly kind: "journal" }
+  | ({ readonly kind: "token" } & Person)
   | ArmCallRequest
   | { readonly kind: "run"; readonly machine: string; readonly script: string };
 
@@ -15,7 +18,9 @@ export type FaultRequest =
     }
   /** Runs a script on each new machine whose host name starts so, before anything else does. */
   | { readonly kind: "fault"; readonly fault: "sabotage"; readonly machine: string; readonly script: string }
-  | { readonly kind: "fault"; readonly fault: "errors"; readonly status: 409 | 429 | 500; readonly count: number };
+  | { readonly kind: "fault"; readonly fault: "errors"; readonly status: 409 | 429 | 500; readonly count: number }
+  | { readonly kind: "fault"; readonly fault: "busy-hub"; readonly count: number }
+  | { readonly kind: "fault"; readonly fault: "short-tokens"; readonly seconds: number };
 
 /** One call as the subscription's owner. It waits for the call's operation, and is exempt from throttles and faults. */
 export interface ArmCallRequest {
@@ -57,7 +62,7 @@ export interface JournalRequest {
   readonly method: string;
   readonly path: string;
   readonly status: number;
-  /** `owner`, `pulumi` (the owner, through the provider), `control`, `anonymous`, or `identity:NAME`. */
+  /** `owner`, `pulumi` (the owner, through the provider), `pipeline`, `control`, `anonymous`, or `identity:NAME`. */
   readonly caller: string;
 }
 

@@ -15,6 +15,8 @@ export async function control(cloud: Cloud, request: ControlRequest): Promise<un
       return inventory(cloud);
     case "journal":
       return cloud.journal.read();
+    case "token":
+      return cloud.issuer.tokenFor(request);
     case "arm":
       return callArm(cloud, request);
     case "run":
@@ -51,6 +53,12 @@ async function inject(cloud: Cloud, request: FaultRequest): Promise<void> {
       return;
     case "errors":
       faults.errors = { status: request.status, count: request.count };
+      return;
+    case "busy-hub":
+      faults.busyPeerings = request.count;
+      return;
+    case "short-tokens":
+      faults.tokenSeconds = request.seconds;
       return;
     case "clear":
       return faults.clear();

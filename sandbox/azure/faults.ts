@@ -1,4 +1,5 @@
 import { ArmError, tooManyRequests } from "./arm/errors";
+import { TOKEN_LIFETIME_SECONDS } from "./identity/tokens";
 
 const THROTTLE_ONE_IN = 4;
 
@@ -11,6 +12,10 @@ export class Faults {
   noHardware = false;
   noSpareCores = false;
   throttling = false;
+  /** For service principals. */
+  tokenSeconds = TOKEN_LIFETIME_SECONDS;
+  /** How many more writes of a peering find a vnet in the middle of someone else's write. */
+  busyPeerings = 0;
   errors: { status: 409 | 429 | 500; count: number } | undefined;
   private requestsSeen = 0;
   private readonly throttled = new Set<string>();
@@ -22,6 +27,8 @@ export class Faults {
     this.noSpareCores = false;
     this.throttling = false;
     this.errors = undefined;
+    this.tokenSeconds = TOKEN_LIFETIME_SECONDS;
+    this.busyPeerings = 0;
   }
 
   failsBootOf(hostName: string): boolean {
@@ -35,6 +42,8 @@ export class Faults {
   /** Throws if this request is one that should fail. Counted errors spare machines, whose polling would use them up. */
   strike(method: string, path: string, fromOwner: boolean): void {
     if (this.throttling) this.throttleSome(`${method} ${path}`);
+    if (method === "PUT" && /\/virtualNetworkPeerings\//i.test(path) && this.busyPeerings-- > 0)
+      throw new ArmError(400, "ReferencedResourceNotProvisioned", "Cannot proceed, as a vnet is being updated.");
     const errors = this.errors;
     if (!errors || errors.count <= 0 || !fromOwner || (errors.status === 409 && method === "GET")) return;
     errors.count--;

@@ -11,6 +11,7 @@ import type { ControlRequest } from "./control";
 import { control } from "./controller";
 import { Faults } from "./faults";
 import { sendJson, urlOf, type Reply } from "./http";
+import { Issuer } from "./identity/issuer";
 import { serveManagedIdentity } from "./identity/managed-identity";
 import { serveSignIn } from "./identity/sign-in";
 import { Tokens } from "./identity/tokens";
@@ -19,7 +20,7 @@ import { Fabric } from "./network/fabric";
 import { sendProbe, type ProbeSender } from "./network/probe";
 import { Azurite } from "./storage/azurite";
 import { serveBlob } from "./storage/blob-proxy";
-import { ARM_HOST, BLOB_SUFFIX, LOGIN_HOST, OWNER, SUBSCRIPTION_ID, TENANT_ID } from "./tenant";
+import { ARM_HOST, BLOB_SUFFIX, ISSUER_HOST, LOGIN_HOST, OWNER, SUBSCRIPTION_ID, TENANT_ID } from "./tenant";
 
 export type * from "./control";
 export { SECOND_SUBSCRIPTION_ID, SUBSCRIPTION_ID } from "./tenant";
@@ -50,15 +51,15 @@ export interface LocalAzure {
 
 export function startAzure(options: AzureOptions): Promise<LocalAzure> {
   const cloud = createCloud(options);
-  const tokens = new Tokens(cloud.now);
-  const arm = new ArmServer(cloud, tokens);
+  const arm = new ArmServer(cloud);
   const clientSecret = randomBytes(24).toString("hex");
 
   async function serveHttps(request: IncomingMessage, response: ServerResponse): Promise<void> {
     const host = urlOf(request).hostname;
     if (host === ARM_HOST) return sendJson(response, await arm.serve(request));
-    if (host !== LOGIN_HOST) return serveBlob(cloud, tokens, request, response);
-    sendJson(response, recorded(cloud, request, await serveSignIn(request, tokens, clientSecret)));
+    if (host === ISSUER_HOST) return sendJson(response, cloud.issuer.serve(urlOf(request).pathname));
+    if (host !== LOGIN_HOST) return serveBlob(cloud, request, response);
+    sendJson(response, recorded(cloud, request, await serveSignIn(request, cloud, clientSecret)));
   }
 
   return Promise.resolve({
@@ -68,14 +69,14 @@ export function startAzure(options: AzureOptions): Promise<LocalAzure> {
       ARM_CLIENT_ID: OWNER.clientId,
       ARM_CLIENT_SECRET: clientSecret,
     },
-    servesHost: (host) => [ARM_HOST, LOGIN_HOST].includes(host) || host.endsWith(BLOB_SUFFIX),
+    servesHost: (host) => [ARM_HOST, LOGIN_HOST, ISSUER_HOST].includes(host) || host.endsWith(BLOB_SUFFIX),
     handleHttps: (request, response) =>
       void serveHttps(request, response).catch((error: unknown) => {
         cloud.journal.log(`dropped ${request.method} ${request.url?.split("?")[0]}: ${String(error)}`);
         response.destroy();
       }),
     handleIdentity: (request, response) =>
-      sendJson(response, recorded(cloud, request, serveManagedIdentity(request, cloud.store, tokens))),
+      sendJson(response, recorded(cloud, request, serveManagedIdentity(request, cloud.store, cloud.tokens))),
     control: (request) => control(cloud, request),
     async stop() {
       cloud.fabric.stop();
@@ -94,6 +95,8 @@ function createCloud(options: AzureOptions): Cloud {
     operations: new Operations(log),
     fabric: new Fabric(store, hardware, options.sendProbe ?? sendProbe, log),
     azurite: new Azurite(options.azuriteCommand, join(options.folder, "azurite")),
+    tokens: new Tokens(now),
+    issuer: new Issuer(),
     faults: new Faults(),
     journal: new Recorder(log),
   };

@@ -10,6 +10,13 @@ export const OWNER = {
   objectId: "00000000-0000-0000-0000-0000000000d1",
 } as const;
 
+/** A service principal with no rights but those that it is granted. It has the owner's secret. */
+export const PIPELINE = {
+  name: "pipeline",
+  clientId: "00000000-0000-0000-0000-0000000000c3",
+  objectId: "00000000-0000-0000-0000-0000000000d3",
+} as const;
+
 /** Stands in for the metadata service, from which any machine on Azure may read about itself. */
 export const NODE_MANAGER = {
   name: "identity:node-manager",
@@ -25,4 +32,5 @@ export interface Principal {
 
 export const ARM_HOST = "management.azure.com";
 export const LOGIN_HOST = "login.microsoftonline.com";
+export const ISSUER_HOST = "sts.windows.net";
 export const BLOB_SUFFIX = ".blob.core.windows.net";

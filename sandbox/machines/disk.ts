@@ -36,11 +36,15 @@ export async function makeDisk(disk: string, spec: MachineSpec, caFile: string):
   const upper = join(disk, "upper");
   await cp(dataFile("machines/guest"), upper, { recursive: true });
   for (const unit of MASKED_UNITS) await symlink("/dev/null", join(upper, "etc/systemd/system", unit));
+  for (const lun of spec.dataDiskLuns ?? [])
+    await mkdir(join(upper, `var/lib/sandbox-disks/lun${lun}`), { recursive: true });
+  const authority = await readFile(caFile, "utf8");
   const files = {
     "etc/hostname": `${spec.hostName}\n`,
     "etc/hosts": `127.0.0.1 localhost\n${spec.address} ${spec.hostName}\n`,
     "etc/resolv.conf": RESOLV_CONF,
-    "etc/ssl/certs/ca-certificates.crt": await readFile(caFile, "utf8"),
+    "etc/ssl/certs/ca-certificates.crt": authority,
+    "usr/local/share/ca-certificates/sandbox.crt": authority,
   };
   for (const [path, text] of Object.entries(files)) {
     await mkdir(dirname(join(upper, path)), { recursive: true });

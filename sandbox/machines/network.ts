@@ -34,21 +34,48 @@ export function balancerTables(rules: readonly BalancerRule[]): string {
     "-A OUTPUT -j BALANCE",
     // A public frontend is reached from outside the vnet, so it serves even its own backends. An internal one does not.
     `-A POSTROUTING ${publicFlows} -j SNAT --to-source ${SERVICES_ADDRESS}`,
-    ...rules.flatMap(spreadOverBackends),
+    ...rules
+      .filter(({ isFloating }) => !isFloating)
+      .flatMap((rule) =>
+        spread(rule, "BALANCE", (backend) => `-j DNAT --to-destination ${backend}:${rule.backendPort}`),
+      ),
+    "COMMIT",
+    // A floating flow keeps its address. It is marked once with its backend, and routed by that mark.
+    "*mangle",
+    ":FLOAT - [0:0]",
+    "-A PREROUTING -j FLOAT",
+    "-A OUTPUT -j FLOAT",
+    ...rules
+      .filter(({ isFloating }) => isFloating)
+      .flatMap((rule) => [
+        ...spread(rule, "FLOAT -m connmark --mark 0", (backend) => `-j CONNMARK --set-mark ${markOf(backend)}`),
+        `-A FLOAT -d ${rule.frontendAddress} -j CONNMARK --restore-mark`,
+      ]),
     "COMMIT",
     "*filter",
-    ...[...frontends].flatMap((address) => [`-A FORWARD -d ${address} -j DROP`, `-A OUTPUT -d ${address} -j DROP`]),
+    ...[...frontends].flatMap((address) =>
+      ["FORWARD", "OUTPUT"].map((chain) => `-A ${chain} -d ${address} -m mark --mark 0 -j DROP`),
+    ),
     "COMMIT",
     "",
   ].join("\n");
 }
 
-function spreadOverBackends({ frontendAddress, frontendPort, backendPort, backendAddresses }: BalancerRule): string[] {
+/** Also the number of the routing table that leads to that backend. */
+function markOf(address: string): number {
+  return Buffer.from(ipaddr.IPv4.parse(address).octets).readUIntBE(1, 3) + 2 ** 24;
+}
+
+function spread(
+  { frontendAddress, frontendPort, backendAddresses }: BalancerRule,
+  chain: string,
+  action: (backend: string) => string,
+): string[] {
   return backendAddresses.map((backend, index) => {
     const left = backendAddresses.length - index;
     const share = left > 1 ? ` -m statistic --mode random --probability ${(1 / left).toFixed(5)}` : "";
     const match = `-d ${frontendAddress} -p tcp --dport ${frontendPort}${share}`;
-    return `-A BALANCE ${match} -j DNAT --to-destination ${backend}:${backendPort}`;
+    return `-A ${chain} ${match} ${action(backend)}`;
   });
 }
 
@@ -58,6 +85,7 @@ export class Network {
   private tables = "";
   /** The way to each prefix that the wiring has added. */
   private readonly routes = new Map<string, string>();
+  private readonly floatingBackends = new Set<string>();
 
   /** Readies the router for a new machine. One that is off then answers nothing, rather than "unreachable". */
   admit(spec: MachineSpec): Promise<void> {
@@ -80,10 +108,23 @@ export class Network {
       ...routes.map((route) => [route.prefix, `via ${route.nextHopAddress} dev br0 onlink`] as const),
     ]);
     return this.changes.add(async () => {
+      for (const rule of balancerRules) if (rule.isFloating) await this.leadTo(rule.backendAddresses);
       if (tables !== this.tables) await run(["iptables-restore", "--wait"], { stdin: tables });
       this.tables = tables;
       await this.applyRoutes(wanted);
     });
+  }
+
+  // The ways stay, for the flows that are established.
+  private async leadTo(backends: readonly string[]): Promise<void> {
+    for (const backend of backends.filter((each) => !this.floatingBackends.has(each))) {
+      const mark = markOf(backend);
+      await ip([
+        `route replace default via ${backend} dev br0 onlink table ${mark}`,
+        `rule add fwmark ${mark} table ${mark}`,
+      ]);
+      this.floatingBackends.add(backend);
+    }
   }
 
   private async applyRoutes(wanted: ReadonlyMap<string, string>): Promise<void> {

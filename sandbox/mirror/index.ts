@@ -4,6 +4,7 @@ import type { Layout } from "../layout";
 import { messageOf } from "../log";
 import type { Site } from "../services";
 import type { Toolchain } from "../toolchain";
+import { CHART_HOSTS, findChartFile } from "./charts";
 import { DOWNLOAD_HOSTS, Downloads } from "./downloads";
 import { baseLayer } from "./images";
 import { assemblePrograms } from "./programs";
@@ -15,7 +16,10 @@ interface Answer {
   readonly headers?: OutgoingHttpHeaders;
 }
 
-export const MIRRORED_HOSTS = [...DOWNLOAD_HOSTS, ...REGISTRY_HOSTS];
+/** A company's own mirrors: the first has every file under its host's name, and the second is registry.k8s.io. */
+const [FILE_MIRROR, REGISTRY_MIRROR] = ["mirror.example.com", "registry.example.com"];
+
+export const MIRRORED_HOSTS = [...DOWNLOAD_HOSTS, ...REGISTRY_HOSTS, ...CHART_HOSTS, FILE_MIRROR, REGISTRY_MIRROR];
 
 /** Answers for the hosts that machines download programs and images from. */
 export async function startMirror(layout: Layout, toolchain: Toolchain): Promise<Site> {
@@ -28,13 +32,17 @@ export async function startMirror(layout: Layout, toolchain: Toolchain): Promise
 
   async function answer(request: IncomingMessage): Promise<Answer> {
     if (request.method !== "GET" && request.method !== "HEAD") return { status: 405, body: "The mirror is read-only." };
-    const { hostname, pathname } = new URL(request.url ?? "/", `https://${request.headers.host}`);
+    const asked = `https://${request.headers.host}${request.url}`;
+    const { hostname, pathname } = new URL(
+      asked.replace(`//${FILE_MIRROR}/`, "//").replace(`//${REGISTRY_MIRROR}/`, "//registry.k8s.io/"),
+    );
     if (REGISTRY_HOSTS.includes(hostname)) {
       const found = await registry.find(hostname, pathname);
       const headers = { "content-type": found?.mediaType, "docker-content-digest": found?.digest };
       if (found) return { status: 200, body: found.content, headers };
     } else {
-      const body = await downloads.find(hostname + pathname);
+      const body =
+        (await downloads.find(hostname + pathname)) ?? (await findChartFile(hostname + pathname, workFolder));
       if (body) return { status: 200, body };
     }
     console.error(`The mirror has no ${hostname}${pathname}`);

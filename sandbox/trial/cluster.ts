@@ -139,5 +139,5 @@ function isInService({ spec, status }: NodeObject): boolean {
   const isUnfit = spec.taints?.some(({ key }) =>
     /^(baton|node\.kubernetes\.io|node\.cloudprovider\.kubernetes\.io)\//.test(key),
   );
-  return has("Ready", "True") && has("NetworkUnavailable", "False") && !spec.unschedulable && !isUnfit;
+  return has("Ready", "True") && !has("NetworkUnavailable", "True") && !spec.unschedulable && !isUnfit;
 }

@@ -33,7 +33,7 @@ export async function foundationWritesSince(sandbox: Sandbox, since: number): Pr
   const isOfMachines = /Microsoft\.Compute|networkInterfaces|listKeys|^\/\//i;
   return journal
     .filter((entry) => entry.kind === "request")
-    .filter(({ time, caller }) => Date.parse(time) >= since && ["owner", "pulumi"].includes(caller))
+    .filter(({ time, caller }) => Date.parse(time) >= since && ["owner", "pulumi", "pipeline"].includes(caller))
     .filter(({ method, path }) => !["GET", "HEAD"].includes(method) && !isOfMachines.test(path))
     .map(({ method, path }) => `${method} ${path}`);
 }

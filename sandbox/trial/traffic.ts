@@ -16,6 +16,8 @@ export interface Tally {
 export interface TrafficTally {
   readonly api: Tally;
   readonly service: Tally;
+  /** Empty unless the Service has a balancer. */
+  readonly balancer: Tally;
 }
 
 // One line for each request: the page's own "ok", or why there was none. It looks the name up every time.
@@ -27,10 +29,18 @@ done | nc ${SERVICES_ADDRESS} ${REPORT_PORT}`;
 
 /**
  * Two clients that never retry, ten times a second each: one calls the API from outside, and one, in a pod that is itself
- * moved by the upgrade, calls the web Service by its DNS name. Returns the function that stops them.
+ * moved by the upgrade, calls the web Service by its DNS name. A third calls its balancer, if it has one. Returns the function that stops them.
  */
 export async function startTraffic(sandbox: Sandbox, cluster: LiveCluster): Promise<() => Promise<TrafficTally>> {
-  const counter = sandbox.spawn(["node", compiledFile("sandbox/trial/traffic-counter.js")]);
+  const balancer = await cluster.kubectl([
+    "get",
+    "service/web",
+    "-n",
+    NAMESPACE,
+    "-o",
+    "jsonpath={.status.loadBalancer.ingress[0].ip}",
+  ]);
+  const counter = sandbox.spawn(["node", compiledFile("sandbox/trial/traffic-counter.js"), balancer]);
   const ended = collect(counter, { stdin: cluster.kubeconfig });
   // Its shell ignores TERM, so an evicted client calls on while its successor starts.
   await cluster.apply(

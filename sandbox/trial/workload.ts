@@ -26,19 +26,19 @@ export async function awaitDeployment(cluster: LiveCluster, name: string): Promi
   await cluster.kubectl(["rollout", "status", `deployment/${name}`, "-n", NAMESPACE, "--timeout=180s"]);
 }
 
-export async function deployWeb(cluster: LiveCluster): Promise<void> {
+export async function deployWeb(cluster: LiveCluster, type = "ClusterIP", annotations: object = {}): Promise<void> {
   const web = {
     command: ["sh", "-c", "mkdir -p /www && echo ok >/www/index.html; trap exit TERM; httpd -f -p 8080 -h /www & wait"],
     readinessProbe: { httpGet: { path: "/", port: 8080 }, periodSeconds: 1, timeoutSeconds: 5 },
     // As any server should, it answers on until every kube-proxy has heard that it is going.
     lifecycle: { preStop: { sleep: { seconds: 4 } } },
   };
-  const service = { selector: { app: "web" }, ports: [{ port: 80, targetPort: 8080 }] };
+  const service = { type, selector: { app: "web" }, ports: [{ port: 80, targetPort: 8080 }] };
   await cluster.apply(
     { apiVersion: "v1", kind: "Namespace", metadata: { name: NAMESPACE } },
     deployment("web", WEB_REPLICAS, web),
     budget("web", WEB_MIN_AVAILABLE),
-    { apiVersion: "v1", kind: "Service", metadata: { name: "web", namespace: NAMESPACE }, spec: service },
+    { apiVersion: "v1", kind: "Service", metadata: { name: "web", namespace: NAMESPACE, annotations }, spec: service },
   );
   await awaitDeployment(cluster, "web");
 }

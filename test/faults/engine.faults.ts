@@ -21,7 +21,7 @@ describe("the engine's failures", () => {
     await scenario.stack.up();
     await scenario.assertWhole(version, 1, workers);
     const { scaleSets, nics, disks } = await scenario.census();
-    assert.deepEqual({ scaleSets, nics, disks }, { scaleSets: 1, nics: 1, disks: 1 });
+    assert.deepEqual({ scaleSets, nics, disks }, { scaleSets: 1, nics: 1, disks: 2 });
     assert.deepEqual(await scenario.stack.preview(), []);
   };
   const assertEmpty = async () =>

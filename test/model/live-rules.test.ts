@@ -353,6 +353,41 @@ rule("peering-replaced", ({ passes, fails }) => {
   fails("another vnet", { ...HUB, peers: { ...found(), linked: { hub: "/old" } } }, "hub", /leads to \/old/);
 });
 
+const GROUP = "/subscriptions/00000000-0000-0000-0000-00000000000a/resourcegroups/shared";
+const SUBNET = `${GROUP}/providers/microsoft.network/virtualnetworks/spoke/subnets/nodes`;
+const IN_SUBNET = { network: { subnetId: SUBNET }, apiServer: { access: "private", privateIpAddress: "10.8.0.10" } };
+
+rule("subnet-setup", ({ passes, fails, ignores }) => {
+  const subnet = (facts, network = {}) => ({
+    from: { ...IN_SUBNET, network: { subnetId: SUBNET, ...network } },
+    lent: { subnet: { prefix: "10.8.0.0/24", routeTableId: "/table", hasNatGateway: true, ...facts } },
+  });
+  passes("a prepared subnet", subnet({}));
+  fails("no route table", subnet({ routeTableId: undefined }), "route-table", /kubenet writes a route/);
+  passes("no route table under an overlay", subnet({ routeTableId: undefined }, { networkPlugin: "calico" }));
+  fails("no way out", subnet({ hasNatGateway: false }), "nat-gateway", /userDefinedRouting/);
+  passes("the user's own way out", subnet({ hasNatGateway: false }, { outboundType: "userDefinedRouting" }));
+  fails("an address elsewhere", subnet({ prefix: "10.9.0.0/24" }), "address", /cannot give 10\.8\.0\.10/);
+  fails("the pods' range", subnet({}, { podCidr: "10.8.0.0/16" }), "ranges", /overlaps/);
+  ignores("Baton's own subnet", {});
+});
+
+rule("missing-role", ({ passes, fails, cannotTell }) => {
+  const need = { scope: SUBNET, action: "join/action", role: "Network Contributor" };
+  const holding = (right) => ({ from: IN_SUBNET, rights: found({ ...need, ...right }) });
+  passes("a right that is held", holding({ isHeld: true }));
+  fails("the runner's", holding({}), SUBNET, /^Whoever runs this update lacks join\/action .* Network Contributor/);
+  fails("the masters'", holding({ principalId: "abc" }), SUBNET, /^The masters' identity \(abc\)/);
+  cannotTell("roles that cannot be read", { from: IN_SUBNET, rights: { items: [], gaps: ["Forbidden"] } });
+});
+
+rule("endpoint-route", ({ passes, fails, ignores }) => {
+  const from = (address) => ({ from: null, to: IN_SUBNET, runner: { addresses: [address], nearRanges: ["10.0.0.0/8"] } });
+  passes("a runner in a peer", from("10.1.0.4"));
+  fails("a runner elsewhere", from("192.168.1.7"), "runner", /must reach 10\.8\.0\.10/);
+  ignores("a cluster that has answered", { ...from("192.168.1.7"), from: IN_SUBNET });
+});
+
 test("every live rule has a passing and a failing test", () => {
   assert.deepEqual(
     LIVE_RULES.flatMap(({ name }) => [`${name} passes`, `${name} fails`]).filter((each) => !covered.has(each)),

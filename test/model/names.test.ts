@@ -91,9 +91,9 @@ describe("the stored-format contract", () => {
   test("revisions stay as they were released", () => {
     const pool = { availabilityZones: ["1", "2"], nodeLabels: { tier: "apps" }, nodeTaints: ["gpu=true:NoSchedule"] };
     assert.deepEqual(revisionsOf(aSpec({ nodePools: { ...withPool(pool).nodePools, plain: aPool() } })), {
-      "master-0": "0aae0df50727",
-      "master-1": "e6427b60095d",
-      "master-2": "92040a181f46",
+      "master-0": "d31128bd0235",
+      "master-1": "5c669497a0f2",
+      "master-2": "1414ad3214d4",
       "pool-apps": "3fc07f1cd4aa",
       "pool-plain": "7eccc9e4c4cc",
     });

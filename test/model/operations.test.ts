@@ -51,7 +51,7 @@ test("a preview names repairs, and not the replacements that the stack file asks
 
 describe("an audit policy", () => {
   const POLICY = "apiVersion: audit.k8s.io/v1\nkind: Policy\nrules:\n  - level: Metadata\n";
-  const parse = (read) => parseStack(stackKeys({ controlPlane: { auditPolicyFile: "./audit.yaml" } }), read);
+  const parse = (read) => parseStack(stackKeys({ controlPlane: { auditPolicyFile: "./audit.yaml" } }), { read });
 
   test("rolls the masters when its meaning changes, and not for comments or line ends", () => {
     const revision = (text) => revisionsOf(parse(() => text).spec)["master-0"];
@@ -78,7 +78,7 @@ describe("a joining master", () => {
   test("keeps its kubelet on its own API server in every minor", () => {
     const gates = RELEASES.map(
       ({ suggestedPatch }) =>
-        clusterConfiguration(aSpec({ kubernetesVersion: suggestedPatch }), "203.0.113.10").featureGates,
+        clusterConfiguration(aMasterBoot(aSpec({ kubernetesVersion: suggestedPatch }))).featureGates,
     );
     assert.deepEqual(
       gates.map((gate) => gate.ControlPlaneKubeletLocalMode),
@@ -92,7 +92,7 @@ describe("a joining master", () => {
   });
 
   test("downloads nothing that is not pinned", () => {
-    const addresses = installScript(aMasterBoot()).text.match(/https:\/\/[^']+/g);
+    const addresses = installScript(aMasterBoot()).text.match(/(?<=')https:\/\/[^']+/g);
     assert.ok(addresses.length >= 12);
     assert.deepEqual(
       addresses.filter((address) => !/\/v\d+\.\d+\.\d+\//.test(address)),

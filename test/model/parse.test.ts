@@ -126,7 +126,7 @@ describe("a faulty stack file", () => {
       "baton:network.podCidr",
       /Set 100\.64\.0\.0\/16/,
     ],
-    ["a surge of 0%", { upgradeSettings: { maxSurge: "0%" } }, "baton:upgradeSettings.maxSurge", /1% to 100%/],
+    ["a surge of 101%", { upgradeSettings: { maxSurge: "101%" } }, "baton:upgradeSettings.maxSurge", /up to 100%/],
     ["one of Baton's own tags", { tags: { "Baton-Slot": "x" } }, "baton:tags.Baton-Slot", /baton-/],
     ["a misspelt key", withPool({ nodeLabel: {} }), `${POOL}.nodeLabel`, /Did you mean nodeLabels\?/],
     ["a key in the wrong case", { POOLORDER: [] }, "baton:POOLORDER", /Did you mean poolOrder\?/],

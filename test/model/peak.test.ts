@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import fc from "fast-check";
 import { extraAtPeak } from "../../model/peak";
-import { decideRollout, surgeOf } from "../../model/rollout";
+import { decideRollout, machinesIn } from "../../model/rollout";
 import { aPool, check, withPool } from "../support/model";
 import { aChange } from "../support/review";
 
@@ -29,7 +29,7 @@ test("no order of boots and deletes takes a roll above the peak that was foretol
       for (let made = 0; ;) {
         const step = decideRollout({
           count: to.count,
-          surge: surgeOf(maxSurge, to.count),
+          surge: machinesIn(maxSurge, to.count),
           members,
           ordered: 0,
           canaryPassed: true,

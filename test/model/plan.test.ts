@@ -84,7 +84,7 @@ describe("drift renews the plan", () => {
     ["a NIC is left", (c) => c.looseNics.push("ghost"), /NIC ghost/, []],
     ["an addon is missing", (c) => delete c.addons.coredns, /coredns is missing/, []],
     ["an addon runs another image", (c) => (c.addons.coredns.image = "other"), /coredns runs other/, []],
-    ["an addon is half rolled out", (c) => (c.addons.coredns.rolledOut = false), /not rolled out/, []],
+    ["an addon is half rolled out", (c) => (c.addons.coredns.podsBehind = 1), /not rolled out/, []],
   ];
   for (const [situation, change, words, slots] of drifts) {
     test(`${situation}: ${slots[0] ?? "no slot"} gets a new ticket`, () => {

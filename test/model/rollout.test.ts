@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import fc from "fast-check";
-import { decideRollout, surgeOf } from "../../model/rollout";
+import { decideRollout, machinesIn } from "../../model/rollout";
 import { check } from "../support/model";
 
 const MOST_TICKS = 2000;
@@ -106,5 +106,5 @@ test("a pool that shrinks gives up unusable nodes, then its newest", () => {
 });
 
 test("a share of the pool is rounded up, and is at least one node", () => {
-  assert.deepEqual([surgeOf("33%", 10), surgeOf("100%", 7), surgeOf("1%", 0), surgeOf(4, 2)], [4, 7, 1, 4]);
+  assert.deepEqual([machinesIn("33%", 10), machinesIn("100%", 7), machinesIn("1%", 0), machinesIn(4, 2)], [4, 7, 1, 4]);
 });

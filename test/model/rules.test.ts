@@ -227,6 +227,13 @@ rule("private-address", "error", (passes, fails) => {
   fails("a reserved one", address("10.20.0.3"), "baton:apiServer.privateIpAddress", /10\.20\.0\.4 to 10\.20\.127\.254/);
 });
 
+rule("addon-support", "error", (passes, fails) => {
+  const addons = { flux: { chart: "oci://example.com/flux", version: "2.16.0", kubernetesVersions: ">=1.33 <1.36" } };
+  passes("a version in the range", { keys: { addons } });
+  fails("one beyond it", { keys: at("1.36.0", { addons }) }, "baton:addons.flux.kubernetesVersions", /set to 1\.36\.0/);
+  passes("a disabled addon", { keys: at("1.36.0", { addons: { flux: { ...addons.flux, enabled: false } } }) });
+});
+
 const waiving = (keys) => ({
   waivers: { old: { rule: "quota", target: "cores", reason: "asked", expires: "2026-01-15", ...keys } },
 });

@@ -1,6 +1,7 @@
 // Builders for the model's tests. Each gives a healthy value, so that a test states only what is special.
 import assert from "node:assert/strict";
 import fc from "fast-check";
+import { autoscalerTagsOf } from "../../model/autoscaling";
 import { addonImages } from "../../model/images";
 import { generationName, poolSlot } from "../../model/names";
 import { parseStack } from "../../model/parse";
@@ -40,8 +41,14 @@ export function withPool(keys) {
   return { nodePools: { apps: aPool(keys) } };
 }
 
-export function aSpec(keys = {}) {
-  const parsed = parseStack(stackKeys(keys));
+/** A project's files, by their paths. */
+export function filesOf(texts = {}) {
+  const list = (path) => Object.keys(texts).filter((name) => name === path || name.startsWith(`${path}/`));
+  return { read: (path) => texts[path] ?? assert.fail("no such file"), list };
+}
+
+export function aSpec(keys = {}, texts = {}) {
+  const parsed = parseStack(stackKeys(keys), filesOf(texts));
   assert.deepEqual(parsed.findings, undefined);
   return parsed.spec;
 }
@@ -138,7 +145,6 @@ export function aMaster(name, slot, { kubernetesVersion, etcdVersion } = aSpec()
 export function aSettledCluster(spec = aSpec()) {
   const machineIn = (slot) => generationName(slot, "bbbbb");
   const masters = masterSlotsOf(spec).map((slot) => aMaster(machineIn(slot), slot, spec.controlPlane));
-  const slots = Object.keys(spec.nodePools).map(poolSlot);
   const workers = Object.entries(spec.nodePools).flatMap(([pool, { count, kubernetesVersion, vmSize: size }]) =>
     Array.from({ length: count }, (_, index) => {
       const slot = poolSlot(pool);
@@ -167,12 +173,16 @@ export function aSettledCluster(spec = aSpec()) {
     },
     masters,
     members: masters.map(({ name }) => aMember(name)),
-    scaleSets: slots.map((slot) => ({ name: machineIn(slot), slot, tags: {} })),
+    scaleSets: Object.entries(spec.nodePools).map(([name, pool]) => ({
+      name: machineIn(poolSlot(name)),
+      slot: poolSlot(name),
+      tags: autoscalerTagsOf(spec.clusterName, name, pool),
+    })),
     workers,
     observedAt: NOW,
     strayNodes: [],
     looseNics: [],
-    addons: Object.fromEntries(images.map(([name, image]) => [name, { image, rolledOut: true }])),
+    addons: Object.fromEntries(images.map(([name, image]) => [name, { image, podsBehind: 0 }])),
   };
 }
 
@@ -201,9 +211,11 @@ export function someKeys() {
   };
 }
 
+const SETTING = { apiAddress: "203.0.113.10", subnetPrefix: "10.20.0.0/17", cloud: "public" };
+
 export function aMasterBoot(spec = aSpec()) {
   const machine = { name: "master-0-bbbbb", address: "10.20.0.4" };
-  return { spec, machine, apiAddress: "203.0.113.10", cloudConfig: "{}", keys: someKeys() };
+  return { spec, machine, ...SETTING, cloudConfig: "{}", keys: someKeys() };
 }
 
 export function aWorkerBoot(spec = aSpec()) {
@@ -212,7 +224,7 @@ export function aWorkerBoot(spec = aSpec()) {
     poolName: "apps",
     pool: spec.nodePools.apps,
     scaleSet: "apps-bbbbb",
-    apiAddress: "203.0.113.10",
+    ...SETTING,
     keys: someKeys(),
   };
 }

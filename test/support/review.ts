@@ -72,6 +72,9 @@ function surveyOf({ observation }, { pods = [], budgets = [], volumeReach = [], 
     images: found(),
     freeAddresses: 1000,
     peers: { ...found(), linked: {} },
+    lent: {},
+    rights: found(),
+    runner: { addresses: [], nearRanges: [] },
     ...parts,
   };
 }

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { cpSync, mkdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
+import { setTimeout } from "node:timers/promises";
 import { stringify } from "yaml";
 import { cacheHome, PACKAGE_ROOT } from "../../sandbox/paths";
 import { Sandbox } from "../../sandbox/sandbox";
@@ -8,6 +9,7 @@ import { LiveCluster } from "../../sandbox/trial/cluster";
 import { HUB_ID, makeHub } from "../../sandbox/trial/hub";
 import { faultsIn, readCluster } from "../../sandbox/trial/reading";
 import { Stack } from "../../sandbox/trial/stack";
+import { NAMESPACE } from "../../sandbox/trial/workload";
 
 export const [OLD, NEW] = ["1.33.4", "1.34.3"];
 export const GROUP = "/subscriptions/00000000-0000-0000-0000-00000000000a/resourceGroups/baton-sandbox";
@@ -39,15 +41,35 @@ export class Scenario {
       ...config,
     };
     writeFileSync(join(this.folder, "Pulumi.dev.yaml"), stringify({ config: keys }));
-    for (const [path, text] of Object.entries(files)) writeFileSync(join(this.folder, path), text);
+    for (const [path, text] of Object.entries(files)) {
+      mkdirSync(dirname(join(this.folder, path)), { recursive: true });
+      writeFileSync(join(this.folder, path), text);
+    }
     this.sandbox = await Sandbox.up({ projectDir: this.folder, kubernetesVersions });
     this.stack = new Stack(this.sandbox);
     await makeHub(this.sandbox, "westeurope");
   }
 
   async build() {
-    await this.stack.up();
+    const update = await this.stack.up();
     this.cluster = await LiveCluster.of(this.sandbox);
+    return update;
+  }
+
+  /** Until the web Service answers at the address that the cloud controller gave it. */
+  awaitBalancer() {
+    return eventually(async () => {
+      const address = await this.cluster.kubectl([
+        "get",
+        "service/web",
+        "-n",
+        NAMESPACE,
+        "-o",
+        "jsonpath={..ingress[0].ip}",
+      ]);
+      assert.match(address, /^\d/);
+      assert.equal((await this.sandbox.exec(["curl", "-sm", "2", `http://${address}`])).stdout, "ok\n");
+    });
   }
 
   async stop() {
@@ -123,6 +145,18 @@ export class Scenario {
   async journalSince(time) {
     return (await this.sandbox.control({ kind: "journal" })).filter((entry) => Date.parse(entry.time) >= time);
   }
+}
+
+/** Repeats a check until it passes, or gives its last failure. */
+export async function eventually(check, seconds = 150) {
+  for (const deadline = Date.now() + seconds * 1000; Date.now() < deadline; await setTimeout(2000)) {
+    try {
+      return await check();
+    } catch {
+      // Not yet.
+    }
+  }
+  return check();
 }
 
 export function urn(parent, type, name) {

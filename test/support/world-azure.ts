@@ -104,6 +104,7 @@ export function snapshotsOf(world) {
       });
     },
     read: async (name) => world.snapshots.get(name).chunks,
+    signedContainer: async () => "https://storage.example.com/snapshots?sig=secret",
     signedAddress: async (name) => `https://storage.example.com/${name}?sig=secret`,
   };
 }

@@ -19,14 +19,20 @@ import { etcdOf, kubernetesOf } from "./world-cluster";
 export const OLD = { kubernetesVersion: "1.35.8" };
 export const QUICK = { upgradeSettings: { drainTimeoutInMinutes: 1, readyTimeoutInMinutes: 1 } };
 
-const TARGET = { subscriptionId: "sub", resourceGroupName: "group", clusterName: "prod", stack: "prod", signIn: {} };
+const TARGET = {
+  subscriptionId: "sub",
+  resourceGroupName: "group",
+  clusterName: "prod",
+  stack: "prod",
+  signIn: {},
+  cloud: "public",
+};
 const CLOUD = {
   tenantId: "tenant",
   identityClientId: "client",
-  vnetName: "vnet",
-  subnetName: "nodes",
+  subnetId: "/subscriptions/sub/resourceGroups/group/providers/Microsoft.Network/virtualNetworks/vnet/subnets/nodes",
+  subnetPrefix: "10.20.0.0/17",
   securityGroupName: "nodes",
-  routeTableName: "pods",
 };
 
 export class World {
@@ -50,6 +56,10 @@ export class World {
   scaleSets = new Map();
   instances = new Map();
   looseNics = new Set();
+  /** The addresses behind the balancers of Services. */
+  backends = new Set();
+  /** Where Azure puts the next instances. */
+  zonesToCome = [];
   scripts = new Map();
   savedLogs = new Map();
   snapshots = new Map();
@@ -81,6 +91,7 @@ export class World {
     for (const set of scaleSets) this.scaleSets.set(set.name, set);
     for (const { scaleSet } of workers) this.startWorker(this.addInstance(scaleSet).name);
     this.context = {
+      controllerWorks: { backendAddresses: async () => this.backends, deleteBalancers: async () => [] },
       target: TARGET,
       clock: this.clock,
       progress: new Progress("test", this.clock, () => undefined),
@@ -167,7 +178,7 @@ export class World {
     this.instanceCounts.set(scaleSet, id + 1);
     const [name, { slot }] = [`${scaleSet}-${id}`, this.scaleSets.get(scaleSet)];
     const machine = aMachine({ name, slot, provisioning, createdAt: this.clock.now() });
-    this.instances.set(name, { ...machine, scaleSet, instanceId: String(id) });
+    this.instances.set(name, { ...machine, zone: this.zonesToCome.shift(), scaleSet, instanceId: String(id) });
     return this.instances.get(name);
   }
 

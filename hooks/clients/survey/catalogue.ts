@@ -1,8 +1,10 @@
 import type { ResourceSku } from "@azure/arm-compute";
+import { holderOf, nameOf } from "../../../model/lent";
 import { MACHINE_SUBNET, virtualNetworkNameOf } from "../../../model/names";
 import { imageReferenceOf } from "../../../model/node-image";
 import type { Quota, SizeOffer } from "../../../model/survey";
 import { NETWORK_API, type ResourceManager, unlessNotFound } from "../resource-manager";
+import { AzureLentReader, type LentReader } from "./lent";
 
 const GALLERY_API = "2025-03-03";
 const GIGABYTE = 2 ** 30;
@@ -15,11 +17,12 @@ export interface Link {
 
 /** What Azure offers the cluster, and has room for. It only reads. */
 export interface Catalogue {
+  readonly lent: LentReader;
   sizes(location: string, names: readonly string[]): Promise<SizeOffer[]>;
   quotas(location: string): Promise<Quota[]>;
   offersImage(location: string, image: string): Promise<boolean>;
-  /** In the machines' subnet. */
-  freeAddresses(): Promise<number>;
+  /** In the lent subnet, or else Baton's own. */
+  freeAddresses(subnetId?: string): Promise<number>;
   /** The peerings of the cluster's vnet, if it has one yet. */
   links(): Promise<Link[]>;
   rangesOf(virtualNetworkId: string): Promise<string[]>;
@@ -35,9 +38,11 @@ interface Peering {
 }
 
 export class AzureCatalogue implements Catalogue {
+  readonly lent: LentReader;
   private readonly network: string;
 
   constructor(private readonly arm: ResourceManager) {
+    this.lent = new AzureLentReader(arm);
     this.network = `Microsoft.Network/virtualNetworks/${virtualNetworkNameOf(arm.address.clusterName)}`;
   }
 
@@ -76,12 +81,12 @@ export class AzureCatalogue implements Catalogue {
     return (await unlessNotFound(this.arm.get(region + image, GALLERY_API))) !== undefined;
   }
 
-  async freeAddresses(): Promise<number> {
+  async freeAddresses(subnetId?: string): Promise<number> {
     const usages = await this.arm.list<{ id: string; currentValue: number; limit: number }>(
-      `${this.network}/usages`,
+      `${subnetId ? holderOf(subnetId) : this.network}/usages`,
       NETWORK_API,
     );
-    const usage = usages.find(({ id }) => id.toLowerCase().endsWith(`/subnets/${MACHINE_SUBNET}`));
+    const usage = usages.find(({ id }) => nameOf(id).toLowerCase() === nameOf(subnetId ?? MACHINE_SUBNET));
     // Azure gives -1 for what it does not count.
     if (!usage || usage.currentValue < 0) throw new Error("Azure does not say how full the subnet is");
     return usage.limit - usage.currentValue;

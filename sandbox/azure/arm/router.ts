@@ -2,12 +2,14 @@ import type { Cloud } from "../cloud";
 import { coreUsages } from "../compute/quota";
 import { listSkus } from "../compute/sizes";
 import type { Reply } from "../http";
+import { serveRoleReads } from "../identity/access";
 import { SECOND_SUBSCRIPTION_ID, SUBSCRIPTION_ID } from "../tenant";
 import { API_VERSIONS, requireApiVersion } from "./api-versions";
 import { ArmError, invalidParameter, unknownRoute } from "./errors";
 import { groupIdOf, nameOf, parseTarget, sameId, subscriptionOf, type Target } from "./ids";
 import { findKind } from "./kinds";
 import type { Operation } from "./operations";
+import { servePart } from "./parts";
 import { get, list, page } from "./read";
 import { apiVersionOf, type ArmReply, type ArmRequest } from "./request";
 import type { Kind } from "./resource";
@@ -34,7 +36,11 @@ export async function route(cloud: Cloud, request: ArmRequest): Promise<ArmReply
     requireApiVersion(request.query, API_VERSIONS.resources);
     return serveTags(cloud, target.scope, request);
   }
-  return (request.method === "GET" && serveOverview(cloud, target, request)) || serveResource(cloud, target, request);
+  const overview =
+    request.method === "GET"
+      ? (serveOverview(cloud, target, request) ?? serveRoleReads(cloud.store, request))
+      : undefined;
+  return overview ?? servePart(cloud, target, request) ?? serveResource(cloud, target, request);
 }
 
 export function polledOperation(cloud: Cloud, { method, path }: ArmRequest): Operation | undefined {

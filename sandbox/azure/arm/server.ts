@@ -2,8 +2,7 @@ import type { IncomingMessage } from "node:http";
 import { text } from "node:stream/consumers";
 import type { Cloud } from "../cloud";
 import { bearerToken, urlOf, type Reply } from "../http";
-import { mayManage } from "../identity/access";
-import type { Tokens } from "../identity/tokens";
+import { requireAccess, serveOwnPermissions } from "../identity/access";
 import { ARM_HOST, LOGIN_HOST, OWNER, type Principal } from "../tenant";
 import { ArmError, badRequest } from "./errors";
 import { normalizePath } from "./ids";
@@ -22,10 +21,7 @@ const CLOUD_METADATA = {
 export class ArmServer {
   private readonly throttle: Throttle;
 
-  constructor(
-    private readonly cloud: Cloud,
-    private readonly tokens: Tokens,
-  ) {
+  constructor(private readonly cloud: Cloud) {
     this.throttle = new Throttle(cloud.now);
   }
 
@@ -37,12 +33,12 @@ export class ArmServer {
     }
     const facts = { method: message.method ?? "GET", path: url.pathname, caller: "anonymous" };
     try {
-      const principal = this.tokens.verify(bearerToken(message), "management");
+      const principal = this.cloud.tokens.verify(bearerToken(message), "management");
       const isProvider = principal.name === OWNER.name && message.headers["user-agent"]?.includes("pulumi");
       facts.caller = isProvider ? "pulumi" : principal.name;
       const request = await readRequest(message, url);
-      this.admit(principal, request);
-      const reply = await route(this.cloud, request);
+      const reply =
+        serveOwnPermissions(this.cloud.store, principal, request) ?? (await this.admitAndRoute(principal, request));
       this.cloud.journal.request({ ...facts, status: reply.status });
       return reply;
     } catch (thrown) {
@@ -52,15 +48,12 @@ export class ArmServer {
     }
   }
 
-  private admit(principal: Principal, request: ArmRequest): void {
+  private admitAndRoute(principal: Principal, request: ArmRequest): Promise<Reply> {
     const { method, path } = request;
-    const subject = polledOperation(this.cloud, request)?.resource.id ?? path;
-    if (!mayManage(this.cloud.store, principal, method, subject)) {
-      const message = `The client '${principal.clientId}' is not authorized to ${method} '${subject}'.`;
-      throw new ArmError(403, "AuthorizationFailed", message);
-    }
+    requireAccess(this.cloud.store, principal, request, polledOperation(this.cloud, request)?.resource.id ?? path);
     this.cloud.faults.strike(method, path, principal.name === OWNER.name);
     this.throttle.admit(method, path, principal.objectId);
+    return route(this.cloud, request);
   }
 }
 

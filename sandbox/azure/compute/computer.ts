@@ -28,6 +28,14 @@ export abstract class Computer<B extends Body = Body> extends Resource<B> {
     return this.nic?.endpoint.address ?? "";
   }
 
+  get isSpot(): boolean {
+    return false;
+  }
+
+  protected get dataDiskLuns(): number[] {
+    return [];
+  }
+
   /** Runs a script for the guest agent, which an injected fault may break. */
   async runAsAgent(script: string, options: ScriptOptions): Promise<ScriptResult> {
     if (this.failsScripts) return { exitCode: 1, stdout: "", stderr: "The sandbox was asked to fail this boot.\n" };
@@ -109,7 +117,12 @@ export abstract class Computer<B extends Body = Body> extends Resource<B> {
       throw this.failure;
     }
     this.failsScripts = faults.failsBootOf(this.hostName);
-    this.machine ??= hardware.createMachine({ hostName: this.hostName, address: this.address, subnet });
+    this.machine ??= hardware.createMachine({
+      hostName: this.hostName,
+      address: this.address,
+      subnet,
+      dataDiskLuns: this.dataDiskLuns,
+    });
     try {
       const [machine, sabotage] = [await this.machine, faults.sabotageOf(this.hostName)];
       if (sabotage) await machine.runScript(sabotage, { environment: {}, signal: new AbortController().signal });

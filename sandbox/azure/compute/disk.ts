@@ -4,7 +4,7 @@ import { withUpperCaseGroup } from "../arm/ids";
 import { Resource, type Body, type Kind } from "../arm/resource";
 import type { JsonObject } from "../json";
 
-/** A VM's OS disk. It is only an entry: what matters is whether it is left behind. */
+/** A VM's disk. It is only an entry: what matters is whether it is left behind. */
 export class Disk extends Resource {
   readonly kind: Kind = diskKind;
 

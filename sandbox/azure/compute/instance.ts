@@ -38,6 +38,10 @@ export class Instance extends Computer<InstanceBody> {
     return `${nameOf(parentOf(this.id))}_${this.instanceId}`;
   }
 
+  override get isSpot(): boolean {
+    return this.body.properties.priority === "Spot";
+  }
+
   get identityIds(): string[] {
     return identityIdsOf(this.scaleSet?.body.identity);
   }

@@ -54,7 +54,14 @@ export const osDisk = {
     .optional(),
 };
 
-export const dataDisks = z.array(z.never("The sandbox has no data disks")).optional();
+export const dataDisk = z.strictObject({
+  lun: z.int().min(0).max(63),
+  createOption: z.literal("Empty"),
+  diskSizeGB: z.int().min(1).max(32767),
+  caching: osDisk.caching,
+  managedDisk: osDisk.managedDisk,
+  deleteOption: deleteOption.default("Detach"),
+});
 
 export const diagnosticsProfile = z
   .strictObject({ bootDiagnostics: z.strictObject({ enabled: z.boolean() }).optional() })

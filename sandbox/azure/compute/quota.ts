@@ -14,9 +14,10 @@ interface Usage {
 }
 
 export function coreUsages(cloud: Cloud): Usage[] {
-  const used = new Map(["cores", ...SIZES.map(({ family }) => family)].map((name) => [name, 0]));
-  for (const { family, cores } of cloud.store.all(Computer).map(({ size }) => describeSize(size))) {
-    for (const name of ["cores", family]) used.set(name, (used.get(name) ?? 0) + cores);
+  const used = new Map(["cores", "lowPriorityCores", ...SIZES.map(({ family }) => family)].map((name) => [name, 0]));
+  for (const { size, isSpot } of cloud.store.all(Computer)) {
+    const { family, cores } = describeSize(size);
+    for (const name of isSpot ? ["lowPriorityCores"] : ["cores", family]) used.set(name, (used.get(name) ?? 0) + cores);
   }
   return [...used].map(([value, currentValue]) => ({
     name: { value, localizedValue: value === "cores" ? "Total Regional Cores" : `${value} Cores` },

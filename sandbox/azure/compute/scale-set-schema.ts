@@ -28,8 +28,13 @@ const machineProfile = z.strictObject({
   osProfile: z.strictObject({ ...profiles.login, computerNamePrefix: z.string().regex(/^[a-z0-9][a-z0-9-]{0,57}$/i) }),
   storageProfile: z.strictObject({
     imageReference: profiles.imageReference,
-    osDisk: z.strictObject(profiles.osDisk),
-    dataDisks: profiles.dataDisks,
+    osDisk: z
+      .strictObject({ ...profiles.osDisk, diffDiskSettings: z.strictObject({ option: z.literal("Local") }).optional() })
+      .refine(
+        ({ diffDiskSettings, caching }) => !diffDiskSettings || caching === "ReadOnly",
+        "An ephemeral disk's caching is ReadOnly",
+      ),
+    dataDisks: z.array(z.never("The sandbox's scale sets have no data disks")).optional(),
   }),
   networkProfile: z.strictObject({ networkInterfaceConfigurations: z.tuple([nicConfiguration]) }),
   extensionProfile: z

@@ -30,7 +30,7 @@ const schema = z.strictObject({
         name: z.string().max(80).optional(),
         deleteOption: profiles.deleteOption.default("Detach"),
       }),
-      dataDisks: profiles.dataDisks,
+      dataDisks: z.array(profiles.dataDisk).default([]),
     }),
     networkProfile: z.strictObject({ networkInterfaces: z.tuple([attachedNic]) }),
     diagnosticsProfile: profiles.diagnosticsProfile,
@@ -58,6 +58,18 @@ export class VirtualMachine extends Computer<MachineBody> {
     return profiles.identityIdsOf(this.body.identity);
   }
 
+  protected override get dataDiskLuns(): number[] {
+    return this.body.properties.storageProfile.dataDisks.map(({ lun }) => lun);
+  }
+
+  private get disks(): { id: string; diskSizeGB?: number; createOption: string; deleteOption: string }[] {
+    const { osDisk, dataDisks } = this.body.properties.storageProfile;
+    return [
+      { ...osDisk, id: this.diskId },
+      ...dataDisks.map((disk) => ({ ...disk, id: `${this.diskId}_lun${disk.lun}` })),
+    ];
+  }
+
   override get etag(): string {
     return `"${this.revision}"`;
   }
@@ -67,8 +79,8 @@ export class VirtualMachine extends Computer<MachineBody> {
   }
 
   override references(): string[] {
-    // The disk comes into being in `admit`, after references are checked.
-    return [nicOf(this.body).id, ...(this.cloud.store.get(this.diskId) ? [this.diskId] : [])];
+    // The disks come into being in `admit`, after references are checked.
+    return [nicOf(this.body).id, ...this.disks.map(({ id }) => id).filter((id) => this.cloud.store.get(id))];
   }
 
   override admit(previous: MachineBody | undefined): void {
@@ -86,7 +98,7 @@ export class VirtualMachine extends Computer<MachineBody> {
     }
     const coresBefore = previous ? describeSize(previous.properties.hardwareProfile.vmSize).cores : 0;
     requireQuota(this.cloud, describeSize(this.size).cores - coresBefore);
-    if (!previous) this.createDisk();
+    if (!previous) this.createDisks();
   }
 
   override provision(previous: MachineBody | undefined): Work {
@@ -103,8 +115,10 @@ export class VirtualMachine extends Computer<MachineBody> {
   override async release(): Promise<void> {
     await super.release();
     const { store } = this.cloud;
-    const disk = store.get(this.diskId);
-    if (disk && this.body.properties.storageProfile.osDisk.deleteOption === "Delete") store.remove(disk);
+    for (const { id, deleteOption } of this.disks) {
+      const disk = store.get(id);
+      if (disk && deleteOption === "Delete") store.remove(disk);
+    }
     if (this.nic && nicOf(this.body).properties?.deleteOption === "Delete") store.remove(this.nic);
     this.nic?.reserve();
   }
@@ -117,7 +131,7 @@ export class VirtualMachine extends Computer<MachineBody> {
       vmId: this.guid,
       timeCreated: this.createdAt,
       osProfile: { ...osProfile, adminPassword: undefined },
-      storageProfile: { ...storageProfile, osDisk, dataDisks: [] },
+      storageProfile: { ...storageProfile, osDisk },
       instanceView: expand === "instanceView" ? this.instanceView() : undefined,
     };
   }
@@ -126,14 +140,15 @@ export class VirtualMachine extends Computer<MachineBody> {
     return { ...super.render(expand), identity: profiles.renderIdentity(this.cloud.store, this.body.identity) };
   }
 
-  private createDisk(): void {
+  private createDisks(): void {
     if (this.cloud.store.get(this.diskId)) {
       throw conflict("ConflictingUserInput", `Disk ${this.diskName} already exists. Only Attach is supported for it.`);
     }
-    const { diskSizeGB = 30, osType } = this.body.properties.storageProfile.osDisk;
-    const properties = { osType, diskSizeGB, creationData: { createOption: "FromImage" } };
     const { location, tags } = this.body;
-    this.cloud.store.add(new Disk(this.cloud, this.diskId, { location, tags, properties }));
+    for (const { id, diskSizeGB = 30, createOption } of this.disks)
+      this.cloud.store.add(
+        new Disk(this.cloud, id, { location, tags, properties: { diskSizeGB, creationData: { createOption } } }),
+      );
   }
 }
 

@@ -1,14 +1,31 @@
-import { isWithin } from "../arm/ids";
+import { API_VERSIONS, requireApiVersion } from "../arm/api-versions";
+import { ArmError, invalidParameter } from "../arm/errors";
+import { groupIdOf, isWithin, nameOf, parseTarget, sameId } from "../arm/ids";
+import type { ArmRequest } from "../arm/request";
 import type { Store } from "../arm/store";
+import type { Reply } from "../http";
 import { NODE_MANAGER, OWNER, type Principal } from "../tenant";
 import { RoleAssignment } from "./role-assignment";
-import type { Role } from "./roles";
+import { grants, OWNER_ROLE, type Role, ROLES } from "./roles";
 
-export function mayManage(store: Store, principal: Principal, method: string, path: string): boolean {
-  if (principal.objectId === OWNER.objectId) return true;
+const VERBS: Readonly<Record<string, string>> = { GET: "read", PUT: "write", PATCH: "write", DELETE: "delete" };
+/** What a body may refer to only with a right of its own. */
+const LINKS = { join: /^Microsoft\.Network\/virtualNetworks\/subnets$/i, assign: /^Microsoft\.ManagedIdentity\//i };
+
+export function requireAccess(store: Store, principal: Principal, { method, body }: ArmRequest, path: string): void {
   const describesProvider = /^\/subscriptions\/[^/]+\/providers\/[^/]+$/i.test(path);
-  if (method === "GET" && (principal.objectId === NODE_MANAGER.objectId || describesProvider)) return true;
-  return rolesAt(store, principal, path).some((role) => role.manages(method, path));
+  if (method === "GET" && (principal.objectId === NODE_MANAGER.objectId || describesProvider)) return;
+  const demand = (action: string, scope: string, code: string): void => {
+    if (rolesAt(store, principal, scope).some((role) => grants(role, action))) return;
+    throw new ArmError(403, code, `The client '${principal.clientId}' may not perform '${action}' over '${scope}'.`);
+  };
+  const { type, tail } = parseTarget(path);
+  demand([type, tail, VERBS[method] ?? "action"].filter(Boolean).join("/"), path, "AuthorizationFailed");
+  for (const [id] of JSON.stringify(body ?? {}).matchAll(/(?<=")\/subscriptions\/[^"]+/g)) {
+    const linked = parseTarget(id).type;
+    for (const [verb, pattern] of Object.entries(LINKS))
+      if (pattern.test(linked)) demand(`${linked}/${verb}/action`, id, "LinkedAuthorizationFailed");
+  }
 }
 
 /** Owning a subscription gives no right to the data in it. */
@@ -17,9 +34,47 @@ export function mayUseBlobs(store: Store, principal: Principal, method: string, 
   return rolesAt(store, principal, containerId).some(({ blobs }) => blobs === "write" || (blobs === "read" && reads));
 }
 
-function rolesAt(store: Store, principal: Principal, path: string): Role[] {
-  return store
-    .all(RoleAssignment)
-    .filter(({ body, scope }) => body.properties.principalId === principal.objectId && isWithin(path, scope))
-    .flatMap(({ role }) => role ?? []);
+/** Anyone may ask what they themselves may do. */
+export function serveOwnPermissions(
+  store: Store,
+  principal: Principal,
+  { method, path, query }: ArmRequest,
+): Reply | undefined {
+  const scope = /^(.*)\/providers\/Microsoft\.Authorization\/permissions$/i.exec(path)?.[1];
+  if (method !== "GET" || !scope || !groupIdOf(scope)) return undefined;
+  requireApiVersion(query, API_VERSIONS.authorization);
+  store.addressed(scope);
+  return { status: 200, body: { value: rolesAt(store, principal, scope).map(permissionOf) } };
+}
+
+/** A role's definition, or one principal's assignments at, above and below a scope. */
+export function serveRoleReads(store: Store, { method, path, query }: ArmRequest): Reply | undefined {
+  const { scope, type, tail } = parseTarget(path);
+  const role = sameId(type, "Microsoft.Authorization/roleDefinitions") ? ROLES[nameOf(path)] : undefined;
+  const filter = sameId(tail, "roleAssignments") ? query.get("$filter") : null;
+  if (method !== "GET" || (!role && !filter)) return undefined;
+  requireApiVersion(query, API_VERSIONS.authorization);
+  if (groupIdOf(scope)) store.addressed(scope);
+  if (role) return { status: 200, body: { id: path, properties: { permissions: [permissionOf(role)] } } };
+  const principalId = /^assignedTo\('([\w-]+)'\)$/.exec(filter ?? "")?.[1];
+  if (!principalId) throw invalidParameter("$filter", "The sandbox filters assignments only by assignedTo.");
+  const related = assignmentsOf(store, principalId).filter(
+    (each) => isWithin(scope, each.scope) || isWithin(each.scope, scope),
+  );
+  return { status: 200, body: { value: related.map((each) => each.render()) } };
+}
+
+function permissionOf({ actions, notActions = [] }: Role): object {
+  return { actions, notActions };
+}
+
+function assignmentsOf(store: Store, principalId: string): RoleAssignment[] {
+  return store.all(RoleAssignment).filter(({ body }) => body.properties.principalId === principalId);
+}
+
+function rolesAt(store: Store, { objectId }: Principal, path: string): Role[] {
+  const assigned = assignmentsOf(store, objectId).flatMap(({ scope, role }) =>
+    role && isWithin(path, scope) ? [role] : [],
+  );
+  return objectId === OWNER.objectId ? [OWNER_ROLE, ...assigned] : assigned;
 }

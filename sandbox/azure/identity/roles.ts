@@ -1,29 +1,52 @@
 export interface Role {
-  /** Whether it allows a call to the resource manager. */
-  manages(method: string, path: string): boolean;
+  readonly actions: readonly string[];
+  readonly notActions?: readonly string[];
   readonly blobs?: "read" | "write";
 }
 
-const readsStorage = (method: string, path: string): boolean => method === "GET" && /\/containers\b/i.test(path);
+const SEES_ROLES = ["Microsoft.Authorization/*/read", "Microsoft.Resources/resourceGroups/read"];
+const SEES_CONTAINERS = ["Microsoft.Storage/storageAccounts/blobServices/containers/read"];
+
+export const ROLE_IDS = {
+  owner: "8e3af657-a8ff-443c-a75c-2fe8c4bcb635",
+  contributor: "b24988ac-6180-42a0-ab88-20f7382dd24c",
+  networkContributor: "4d97b98b-1d4f-4787-a291-c67834d212e7",
+  reader: "acdd72a7-3385-48ef-bd42-f606fba81ae7",
+  managedIdentityOperator: "f1a07417-d97a-45cb-824c-7a7467783830",
+  blobOwner: "b7e6dc6d-f1e8-4753-8033-0f276bb0955b",
+  blobContributor: "ba92f5b4-2d11-453d-a403-e96b0029c9fe",
+  blobReader: "2a2b9908-6ea1-4ae2-8e65-a410df84e7d1",
+} as const;
+
+export const OWNER_ROLE: Role = { actions: ["*"] };
 
 /** The built-in roles that the sandbox knows, by their ids on Azure. */
 export const ROLES: Readonly<Record<string, Role>> = {
-  // Owner
-  "8e3af657-a8ff-443c-a75c-2fe8c4bcb635": { manages: () => true },
-  // Contributor
-  "b24988ac-6180-42a0-ab88-20f7382dd24c": {
-    manages: (method, path) => method === "GET" || !/\/Microsoft\.Authorization\//i.test(path),
+  [ROLE_IDS.owner]: OWNER_ROLE,
+  [ROLE_IDS.contributor]: {
+    actions: ["*"],
+    notActions: ["Microsoft.Authorization/*/Delete", "Microsoft.Authorization/*/Write"],
   },
-  // Network Contributor
-  "4d97b98b-1d4f-4787-a291-c67834d212e7": {
-    manages: (method, path) =>
-      /\/providers\/Microsoft\.Network\/(?!.*\/providers\/)/i.test(path) ||
-      (method === "GET" && !/\/providers\//i.test(path)),
+  [ROLE_IDS.networkContributor]: { actions: ["Microsoft.Network/*", ...SEES_ROLES] },
+  [ROLE_IDS.reader]: { actions: ["*/read"] },
+  [ROLE_IDS.managedIdentityOperator]: {
+    actions: [
+      "Microsoft.ManagedIdentity/userAssignedIdentities/*/read",
+      "Microsoft.ManagedIdentity/userAssignedIdentities/*/assign/action",
+      ...SEES_ROLES,
+    ],
   },
-  // Reader
-  "acdd72a7-3385-48ef-bd42-f606fba81ae7": { manages: (method) => method === "GET" },
-  // Storage Blob Data Owner, Contributor and Reader
-  "b7e6dc6d-f1e8-4753-8033-0f276bb0955b": { manages: readsStorage, blobs: "write" },
-  "ba92f5b4-2d11-453d-a403-e96b0029c9fe": { manages: readsStorage, blobs: "write" },
-  "2a2b9908-6ea1-4ae2-8e65-a410df84e7d1": { manages: readsStorage, blobs: "read" },
+  [ROLE_IDS.blobOwner]: { actions: SEES_CONTAINERS, blobs: "write" },
+  [ROLE_IDS.blobContributor]: { actions: SEES_CONTAINERS, blobs: "write" },
+  [ROLE_IDS.blobReader]: { actions: SEES_CONTAINERS, blobs: "read" },
 };
+
+export function grants({ actions, notActions = [] }: Role, action: string): boolean {
+  // A star between two slashes also stands for nothing at all.
+  const matches = (pattern: string): boolean =>
+    new RegExp(
+      `^${pattern.replaceAll(".", "\\.").replace(/\/\*\/|\*/g, (star) => (star === "*" ? ".*" : "/(.*/)?"))}$`,
+      "i",
+    ).test(action);
+  return actions.some(matches) && !notActions.some(matches);
+}

@@ -1,8 +1,8 @@
 import type { IncomingMessage } from "node:http";
 import { text } from "node:stream/consumers";
+import type { Cloud } from "../cloud";
 import { urlOf, type Reply } from "../http";
-import { LOGIN_HOST, OWNER, TENANT_ID } from "../tenant";
-import { TOKEN_LIFETIME_SECONDS, type Tokens } from "./tokens";
+import { LOGIN_HOST, OWNER, PIPELINE, TENANT_ID } from "../tenant";
 
 const AUTHORITY = `https://${LOGIN_HOST}/${TENANT_ID}`;
 
@@ -21,7 +21,7 @@ const OPENID_CONFIGURATION = {
 };
 
 /** Entra ID, as far as a service principal with a secret needs it. */
-export async function serveSignIn(message: IncomingMessage, tokens: Tokens, clientSecret: string): Promise<Reply> {
+export async function serveSignIn(message: IncomingMessage, cloud: Cloud, clientSecret: string): Promise<Reply> {
   const path = urlOf(message).pathname;
   switch (`${message.method} ${path}`) {
     case "GET /common/discovery/instance":
@@ -29,7 +29,7 @@ export async function serveSignIn(message: IncomingMessage, tokens: Tokens, clie
     case `GET /${TENANT_ID}/v2.0/.well-known/openid-configuration`:
       return { status: 200, body: OPENID_CONFIGURATION };
     case `POST /${TENANT_ID}/oauth2/v2.0/token`:
-      return grantToken(new URLSearchParams(await text(message)), tokens, clientSecret);
+      return grantToken(new URLSearchParams(await text(message)), cloud, clientSecret);
     default:
       return oauthError(400, "invalid_request", `AADSTS90002: No such tenant or endpoint: ${path}.`);
   }
@@ -39,11 +39,12 @@ export function oauthError(status: number, error: string, description: string): 
   return { status, body: { error, error_description: description } };
 }
 
-function grantToken(form: URLSearchParams, tokens: Tokens, clientSecret: string): Reply {
+function grantToken(form: URLSearchParams, { tokens, faults }: Cloud, clientSecret: string): Reply {
   if (form.get("grant_type") !== "client_credentials") {
     return oauthError(400, "unsupported_grant_type", "AADSTS70003: Only client credentials are granted.");
   }
-  if (form.get("client_id") !== OWNER.clientId) {
+  const principal = [OWNER, PIPELINE].find(({ clientId }) => clientId === form.get("client_id"));
+  if (!principal) {
     return oauthError(400, "unauthorized_client", "AADSTS700016: The application was not found in the directory.");
   }
   if (form.get("client_secret") !== clientSecret) {
@@ -51,6 +52,6 @@ function grantToken(form: URLSearchParams, tokens: Tokens, clientSecret: string)
   }
   const audience = /(\S+)\/\.default/.exec(form.get("scope") ?? "")?.[1];
   if (!audience) return oauthError(400, "invalid_scope", "AADSTS1002012: The scope must end in /.default.");
-  const { token } = tokens.issue(OWNER, audience);
-  return { status: 200, body: { token_type: "Bearer", expires_in: TOKEN_LIFETIME_SECONDS, access_token: token } };
+  const { token } = tokens.issue(principal, audience, faults.tokenSeconds);
+  return { status: 200, body: { token_type: "Bearer", expires_in: faults.tokenSeconds, access_token: token } };
 }

@@ -23,9 +23,13 @@ export class Tokens {
 
   constructor(private readonly now: () => number) {}
 
-  issue(principal: Principal, audience: string): { token: string; expiresOn: number } {
+  issue(
+    principal: Principal,
+    audience: string,
+    seconds = TOKEN_LIFETIME_SECONDS,
+  ): { token: string; expiresOn: number } {
     const iat = Math.floor(this.now() / 1000);
-    const exp = iat + TOKEN_LIFETIME_SECONDS;
+    const exp = iat + seconds;
     const claims: Claims = {
       aud: audience,
       exp,

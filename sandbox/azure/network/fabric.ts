@@ -49,13 +49,16 @@ export class Fabric {
     const attached = new Set(this.store.all(Computer).map(({ address }) => address));
     const listeners = this.store.all(LoadBalancer).flatMap((balancer) => balancer.listeners());
     const rules = listeners.map((listener) => {
-      const { frontendAddress, frontendPort, backendPort, poolId } = listener;
+      const { frontendAddress, frontendPort, backendPort, poolId, addresses, isFloating } = listener;
       const backendAddresses = endpoints
-        .filter(({ address, poolIds }) => attached.has(address) && poolIds.some((id) => sameId(id, poolId)))
+        .filter(
+          ({ address, poolIds }) =>
+            attached.has(address) && (addresses.includes(address) || poolIds.some((id) => sameId(id, poolId))),
+        )
         .filter((endpoint) => !listener.isPublic || this.admitsOutsiders(endpoint, backendPort))
         .map(({ address }) => address)
         .filter((address) => this.passesProbe(address, listener, inUse));
-      return { frontendAddress, frontendPort, backendPort, backendAddresses };
+      return { frontendAddress, frontendPort, backendPort, backendAddresses, ...(isFloating && { isFloating }) };
     });
     for (const [key, probe] of this.probes) if (!inUse.has(key)) probe.stop();
     this.probes = inUse;

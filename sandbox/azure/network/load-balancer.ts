@@ -14,7 +14,7 @@ const frontend = z.strictObject({
   zones,
   properties: properties({
     publicIPAddress: reference.optional(),
-    subnet: reference.optional(),
+    subnet: reference.extend({ name: readOnly }).optional(),
     privateIPAddress: z.ipv4().optional(),
     privateIPAllocationMethod: z.enum(["Static", "Dynamic"]).default("Dynamic"),
     privateIPAddressVersion: z.literal("IPv4").optional(),
@@ -24,7 +24,18 @@ type Frontend = z.infer<typeof frontend>;
 
 const pool = z.strictObject({
   ...itemEnvelope,
-  properties: properties({ backendIPConfigurations: readOnly }).optional(),
+  properties: properties({
+    backendIPConfigurations: readOnly,
+    virtualNetwork: reference.optional(),
+    loadBalancerBackendAddresses: z
+      .array(
+        z.strictObject({
+          name: z.string(),
+          properties: z.strictObject({ ipAddress: z.ipv4(), virtualNetwork: reference.optional() }),
+        }),
+      )
+      .optional(),
+  }).optional(),
 });
 
 const probe = z.strictObject({
@@ -46,14 +57,14 @@ const rule = z.strictObject({
     frontendIPConfiguration: reference,
     backendAddressPool: reference,
     probe: reference.optional(),
-    protocol: z.literal("Tcp"),
+    protocol: z.enum(["Tcp", "Udp"]),
     frontendPort: port,
     backendPort: port,
     idleTimeoutInMinutes: z.int().min(4).max(100).default(4),
     enableTcpReset: z.boolean().optional(),
-    enableFloatingIP: z.literal(false).optional(),
+    enableFloatingIP: z.boolean().optional(),
     disableOutboundSnat: z.boolean().optional(),
-    loadDistribution: z.literal("Default").optional(),
+    loadDistribution: z.enum(["Default", "SourceIP", "SourceIPProtocol"]).optional(),
   }),
 });
 
@@ -77,6 +88,9 @@ export interface Listener {
   readonly backendPort: number;
   readonly isPublic: boolean;
   readonly poolId: string;
+  /** Those that the pool itself lists, beside the NICs that name the pool. */
+  readonly addresses: readonly string[];
+  readonly isFloating: boolean;
   readonly probe: ProbeSettings | undefined;
 }
 
@@ -128,19 +142,24 @@ export class LoadBalancer extends NetworkResource<BalancerBody> {
 
   listeners(): Listener[] {
     const { loadBalancingRules, backendAddressPools, probes } = this.body.properties;
-    return loadBalancingRules.map(({ properties: rule }) => {
-      const front = this.item("frontendIPConfigurations", this.frontends, rule.frontendIPConfiguration.id).properties;
-      const publicAddress = this.cloud.store.find(PublicAddress, front.publicIPAddress?.id);
-      this.item("backendAddressPools", backendAddressPools, rule.backendAddressPool.id);
-      return {
-        frontendAddress: publicAddress?.address ?? front.privateIPAddress ?? "",
-        frontendPort: rule.frontendPort,
-        backendPort: rule.backendPort,
-        isPublic: publicAddress !== undefined,
-        poolId: rule.backendAddressPool.id,
-        probe: rule.probe && this.item("probes", probes, rule.probe.id).properties,
-      };
-    });
+    // Rules for UDP are stored, and carry nothing.
+    return loadBalancingRules
+      .filter(({ properties }) => properties.protocol === "Tcp")
+      .map(({ properties: rule }) => {
+        const front = this.item("frontendIPConfigurations", this.frontends, rule.frontendIPConfiguration.id).properties;
+        const publicAddress = this.cloud.store.find(PublicAddress, front.publicIPAddress?.id);
+        const pool = this.item("backendAddressPools", backendAddressPools, rule.backendAddressPool.id).properties;
+        return {
+          frontendAddress: publicAddress?.address ?? front.privateIPAddress ?? "",
+          frontendPort: rule.frontendPort,
+          backendPort: rule.backendPort,
+          isPublic: publicAddress !== undefined,
+          poolId: rule.backendAddressPool.id,
+          addresses: pool?.loadBalancerBackendAddresses?.map(({ properties }) => properties.ipAddress) ?? [],
+          isFloating: rule.enableFloatingIP === true,
+          probe: rule.probe && this.item("probes", probes, rule.probe.id).properties,
+        };
+      });
   }
 
   protected override computed(): JsonObject {

@@ -22,6 +22,7 @@ const addressSchema = z.strictObject({
     dnsSettings: z
       .strictObject({ domainNameLabel: z.string().regex(/^[a-z][a-z0-9-]{1,61}[a-z0-9]$/), fqdn: readOnly })
       .optional(),
+    ipTags: z.array(z.never()).optional(),
     ipAddress: readOnly,
   }),
 });

@@ -4,19 +4,13 @@ import { ArmError } from "../arm/errors";
 import type { Cloud } from "../cloud";
 import { bearerToken, urlOf } from "../http";
 import { mayUseBlobs } from "../identity/access";
-import type { Tokens } from "../identity/tokens";
 import { BLOB_SUFFIX, OWNER } from "../tenant";
 import { StorageAccount } from "./account";
 import { sharedKeyAuthorization, type SignedRequest } from "./shared-key";
-import { allowsRead } from "./signed-address";
+import { isSignedFor, SIGNATURE_PARAMETERS } from "./signed-address";
 
 /** Checks a blob request as its account would, then signs it anew for the Azurite account that holds the data. */
-export async function serveBlob(
-  cloud: Cloud,
-  tokens: Tokens,
-  message: IncomingMessage,
-  response: ServerResponse,
-): Promise<void> {
+export async function serveBlob(cloud: Cloud, message: IncomingMessage, response: ServerResponse): Promise<void> {
   const incoming = { method: message.method ?? "GET", url: urlOf(message), headers: message.headers };
   const { method, url } = incoming;
   const facts = { method, path: `//${url.hostname}${url.pathname}`, caller: "anonymous" };
@@ -29,7 +23,7 @@ export async function serveBlob(
   }
   try {
     const token = bearerToken(message);
-    const principal = token === undefined ? undefined : tokens.verify(token, "storage");
+    const principal = token === undefined ? undefined : cloud.tokens.verify(token, "storage");
     facts.caller = principal?.name ?? (message.headers.authorization ? OWNER.name : facts.caller);
     const containerId = `${account.id}/blobServices/default/containers/${url.pathname.split("/")[1]}`;
     if (url.searchParams.has("sig")) takeSignedAddress(account, incoming);
@@ -52,11 +46,11 @@ export async function serveBlob(
 }
 
 function takeSignedAddress(account: StorageAccount, incoming: SignedRequest): void {
-  if (!account.keys.some((key) => allowsRead(incoming, account.name, key, Date.now()))) {
+  if (!account.keys.some((key) => isSignedFor(incoming, account.name, key, Date.now()))) {
     throw new ArmError(403, "AuthenticationFailed", "The address's signature is not correct, or has expired.");
   }
   // Azurite's account has another key.
-  incoming.url.search = "";
+  for (const name of SIGNATURE_PARAMETERS) incoming.url.searchParams.delete(name);
 }
 
 function requireSharedKey(account: StorageAccount, incoming: SignedRequest): void {
@@ -81,6 +75,9 @@ async function forward(
     `http://127.0.0.1:${await cloud.azurite.port()}/${slot}${incoming.url.pathname}${incoming.url.search}`,
   );
   const headers = { ...incoming.headers, host: url.host };
+  // A request with a signed address needs no date, and this server has already asked for the body.
+  Object.assign(headers, { "x-ms-date": incoming.headers["x-ms-date"] ?? new Date().toUTCString() });
+  delete headers.expect;
   headers.authorization = sharedKeyAuthorization({ method, url, headers }, slot, cloud.azurite.key);
   return new Promise((resolve, reject) => {
     // A connection of its own, since Azurite may close an idle one just as it is used again.

@@ -5,13 +5,25 @@ import type { SignedRequest } from "./shared-key";
 const BEFORE_RESOURCE = ["sp", "st", "se"];
 const AFTER_RESOURCE = ["si", "sip", "spr", "sv", "sr", "snapshot", "ses", "rscc", "rscd", "rsce", "rscl", "rsct"];
 
-/** Whether the address holds a current signature of this key's that allows reading this blob. Nothing else is modelled. */
-export function allowsRead({ method, url }: SignedRequest, account: string, key: string, now: number): boolean {
+export const SIGNATURE_PARAMETERS = [...BEFORE_RESOURCE, ...AFTER_RESOURCE, "sig"];
+
+const PERMISSIONS: Readonly<Record<string, string>> = { GET: "r", "GET list": "l", PUT: "c", DELETE: "d" };
+
+/** Whether the address holds a current signature of this key's that allows reading, listing, adding or deleting blobs. */
+export function isSignedFor({ method, url }: SignedRequest, account: string, key: string, now: number): boolean {
   const value = (name: string): string => url.searchParams.get(name) ?? "";
-  const resource = `/blob/${account}${decodeURIComponent(url.pathname)}`;
-  const text = [...BEFORE_RESOURCE.map(value), resource, ...AFTER_RESOURCE.map(value)].join("\n");
+  const path = decodeURIComponent(url.pathname);
+  const container = path.split("/", 2).join("/");
+  const text = [
+    ...BEFORE_RESOURCE.map(value),
+    `/blob/${account}${value("sr") === "c" ? container : path}`,
+    ...AFTER_RESOURCE.map(value),
+  ].join("\n");
   const isGenuine = createHmac("sha256", Buffer.from(key, "base64")).update(text).digest("base64") === value("sig");
+  const needed = PERMISSIONS[`${method} ${value("comp")}`.trim()];
+  // No such signature covers the container itself.
+  const isOfBlobs = path !== container || needed === "l";
   return (
-    isGenuine && method === "GET" && value("sr") === "b" && value("sp").includes("r") && now < Date.parse(value("se"))
+    isGenuine && isOfBlobs && needed !== undefined && value("sp").includes(needed) && now < Date.parse(value("se"))
   );
 }

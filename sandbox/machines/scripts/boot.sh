@@ -82,6 +82,8 @@ mount_dev() {
   cp -a /dev/{null,zero,full,random,urandom,tty} "$root/dev/"
   mkdir "$root"/dev/{pts,shm}
   mount -t devpts -o newinstance,ptmxmode=0666,mode=0620,gid=5 devpts "$root/dev/pts"
+  mkdir -p "$root/dev/disk/azure"
+  ln -s /var/lib/sandbox-disks "$root/dev/disk/azure/scsi1"
   ln -s pts/ptmx "$root/dev/ptmx"
   # The kubelet insists on a kernel log. A FIFO there would hang systemd.
   ln -s null "$root/dev/kmsg"

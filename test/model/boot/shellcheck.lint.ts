@@ -1,11 +1,15 @@
 import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
 import { test } from "node:test";
+import { BACKUP_SCRIPT } from "../../../model/boot/backup";
+import { MOUNT_ETCD_DISK } from "../../../model/boot/etcd-disk";
+import { CREDENTIAL_SCRIPT } from "../../../model/boot/image-pulls";
 import { foundingScript, installScript, joiningScript, restoringScript } from "../../../model/boot/master";
+import { approverScript } from "../../../model/boot/serving-certificates";
 import { printLogsScript, renewScript, stopApiServerScript } from "../../../model/boot/upkeep";
 import { workerScript } from "../../../model/boot/worker";
 import { RELEASES } from "../../../model/releases";
-import { ensureShellcheck } from "../../../sandbox/toolchain/shellcheck";
+import { ensureLinter } from "../../../sandbox/toolchain/linters";
 import { aMasterBoot, aSpec, aWorkerBoot, withPool } from "../../support/model";
 
 // Single quotes around `$` are deliberate: the scripts write systemd units.
@@ -20,6 +24,10 @@ for (const { minor, suggestedPatch } of RELEASES) {
     install: installScript(boot).text,
     founding: foundingScript(boot).text,
     joining: joiningScript(boot, "10.20.0.5", "abcdef.0123456789abcdef").text,
+    approver: approverScript(boot),
+    backup: BACKUP_SCRIPT,
+    credential: CREDENTIAL_SCRIPT,
+    disk: MOUNT_ETCD_DISK,
     stop: stopApiServerScript().text,
     logs: printLogsScript().text,
     renew: renewScript().text,
@@ -27,7 +35,7 @@ for (const { minor, suggestedPatch } of RELEASES) {
   };
   for (const [name, input] of Object.entries(scripts)) {
     test(`the ${name} script for ${minor} passes shellcheck`, async () => {
-      const { status, stdout, stderr, error } = spawnSync(await ensureShellcheck(), OPTIONS, {
+      const { status, stdout, stderr, error } = spawnSync(await ensureLinter("shellcheck"), OPTIONS, {
         input,
         encoding: "utf8",
       });

@@ -1,0 +1,65 @@
+import { createHash } from "node:crypto";
+import { readFileSync } from "node:fs";
+import { relative } from "node:path";
+import { Release } from "@pulumi/kubernetes/helm/v3";
+import { StorageClass } from "@pulumi/kubernetes/storage/v1";
+import * as pulumi from "@pulumi/pulumi";
+import { type Chart, isBuiltInChart, isLocal, releaseNameOf } from "../../model/addons";
+import { valuesOf } from "../../model/chart-values";
+import { inProject, projectFiles } from "../config";
+import type { AddonContext } from "./parts";
+
+/** A Release, since the other chart resources need a reachable cluster even in a preview. */
+export function declareChart(
+  context: AddonContext,
+  name: string,
+  addon: Chart & { values: unknown },
+): pulumi.Resource[] {
+  const { chart, repository, version, namespace } = addon;
+  const own = pulumi.output(addon.values as pulumi.Input<Record<string, unknown>>);
+  const release = new Release(
+    context.named(name),
+    {
+      name: releaseNameOf(name),
+      ...(isLocal(chart)
+        ? localChart(chart)
+        : { chart, repositoryOpts: repository ? { repo: repository } : undefined }),
+      version,
+      namespace,
+      createNamespace: true,
+      values: isBuiltInChart(name)
+        ? pulumi.all([context.charts, own]).apply(([known, values]) => valuesOf(name, known, values))
+        : own,
+      timeout: context.timeoutInSeconds,
+      maxHistory: 10,
+    },
+    context.options(),
+  );
+  return name === "azureDisk" ? [release, defaultStorageClass(context, release)] : [release];
+}
+
+// The provider does not notice an edit to a local chart, but it does notice a new description.
+function localChart(path: string): { chart: string; description: string } {
+  const hash = createHash("sha256");
+  for (const file of projectFiles.list(path))
+    hash.update(
+      `${relative(path, file).replaceAll("\\", "/")}\0${readFileSync(inProject(file), "latin1").replaceAll("\r\n", "\n")}\0`,
+    );
+  // From the folder in which the provider runs, so that no absolute path is stored.
+  return {
+    chart: `./${relative(process.cwd(), inProject(path)).replaceAll("\\", "/")}`,
+    description: `Content ${hash.digest("hex").slice(0, 12)}`,
+  };
+}
+
+function defaultStorageClass(context: AddonContext, driver: pulumi.Resource): StorageClass {
+  const args = {
+    metadata: { name: "managed-csi", annotations: { "storageclass.kubernetes.io/is-default-class": "true" } },
+    provisioner: "disk.csi.azure.com",
+    parameters: { skuName: "StandardSSD_LRS" },
+    // So that a disk is made in its pod's zone.
+    volumeBindingMode: "WaitForFirstConsumer",
+    allowVolumeExpansion: true,
+  };
+  return new StorageClass(context.named("managed-csi"), args, context.options(driver));
+}

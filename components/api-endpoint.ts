@@ -1,0 +1,128 @@
+// The balancer in front of the API servers. Its address never changes.
+import * as network from "@pulumi/azure-native/network";
+import type { input } from "@pulumi/azure-native/types";
+import * as pulumi from "@pulumi/pulumi";
+import { PROBE_INTERVAL_SECONDS } from "../model/boot/kubeadm";
+import { API_PORT } from "../model/names";
+import { ownName, type Site } from "./placement";
+
+const API = "api";
+// The cloud provider's own rules start at 500.
+const API_RULE_PRIORITY = 100;
+
+export interface Surroundings {
+  readonly subnetId: pulumi.Output<string>;
+  readonly subnetPrefix: pulumi.Output<string>;
+  readonly securityGroupName: pulumi.Output<string>;
+  /** The NAT gateway's, if it is Baton's own. */
+  readonly outboundAddress: pulumi.Output<string> | undefined;
+}
+
+export interface ApiEndpoint {
+  readonly address: pulumi.Output<string>;
+  readonly backendPoolId: pulumi.Output<string>;
+}
+
+export function declareApiEndpoint(
+  name: string,
+  site: Site,
+  around: Surroundings,
+  parent: pulumi.Resource,
+): ApiEndpoint {
+  const { privateIpAddress: privateIPAddress } = site.spec;
+  if (privateIPAddress) {
+    // Azure's default rules already admit the vnet and its peers.
+    const frontend = { subnet: { id: around.subnetId }, privateIPAllocationMethod: "Static", privateIPAddress };
+    return { address: pulumi.output(privateIPAddress), backendPoolId: declareBalancer(name, site, frontend, parent) };
+  }
+  const { id, address } = declarePublicAddress(name, API, site, parent);
+  admitClients(name, site, around, parent);
+  return { address, backendPoolId: declareBalancer(name, site, { publicIPAddress: { id } }, parent) };
+}
+
+export function declarePublicAddress(
+  name: string,
+  purpose: string,
+  { spec, placement }: Site,
+  parent: pulumi.Resource,
+): Record<"id" | "address", pulumi.Output<string>> {
+  const args = {
+    ...placement,
+    publicIpAddressName: ownName(spec, purpose),
+    sku: { name: "Standard" },
+    publicIPAllocationMethod: "Static",
+  };
+  const { id, ipAddress } = new network.PublicIPAddress(`${name}-${purpose}`, args, { parent });
+  const address = ipAddress.apply((known) => {
+    if (!known) throw new Error("Azure gave a static public IP no address.");
+    return known;
+  });
+  return { id, address };
+}
+
+/** Gives its backend pool's id. */
+function declareBalancer(
+  name: string,
+  { spec, placement, resourceGroupId }: Site,
+  frontend: input.network.FrontendIPConfigurationArgs,
+  parent: pulumi.Resource,
+): pulumi.Output<string> {
+  // The cloud provider deletes balancers with names like the cluster's. No cluster's name has a dot.
+  const loadBalancerName = ownName(spec, "baton.api");
+  const own = (kind: string): { id: pulumi.Output<string> } => ({
+    id: pulumi.interpolate`${resourceGroupId}/providers/Microsoft.Network/loadBalancers/${loadBalancerName}/${kind}/${API}`,
+  });
+  const probe = {
+    name: API,
+    protocol: "Https",
+    port: API_PORT,
+    requestPath: "/readyz",
+    intervalInSeconds: PROBE_INTERVAL_SECONDS,
+    probeThreshold: 1,
+  };
+  const rule = {
+    name: API,
+    protocol: "Tcp",
+    frontendPort: API_PORT,
+    backendPort: API_PORT,
+    frontendIPConfiguration: own("frontendIPConfigurations"),
+    backendAddressPool: own("backendAddressPools"),
+    probe: own("probes"),
+    disableOutboundSnat: true,
+    enableTcpReset: true,
+    idleTimeoutInMinutes: 30,
+  };
+  const args = {
+    ...placement,
+    loadBalancerName,
+    sku: { name: "Standard" },
+    frontendIPConfigurations: [{ name: API, ...frontend }],
+    backendAddressPools: [{ name: API }],
+    probes: [probe],
+    loadBalancingRules: [rule],
+  };
+  return pulumi.interpolate`${new network.LoadBalancer(`${name}-api`, args, { parent }).id}/backendAddressPools/${API}`;
+}
+
+function admitClients(name: string, { spec, placement }: Site, around: Surroundings, parent: pulumi.Resource): void {
+  // Workers reach the public endpoint from the NAT gateway's address.
+  const workers = around.outboundAddress ? [pulumi.interpolate`${around.outboundAddress}/32`] : [];
+  const sources =
+    spec.authorizedIpRanges.length > 0
+      ? { sourceAddressPrefixes: [...spec.authorizedIpRanges, ...workers] }
+      : { sourceAddressPrefix: "*" };
+  const args = {
+    resourceGroupName: placement.resourceGroupName,
+    networkSecurityGroupName: around.securityGroupName,
+    securityRuleName: API,
+    priority: API_RULE_PRIORITY,
+    direction: "Inbound",
+    access: "Allow",
+    protocol: "Tcp",
+    ...sources,
+    sourcePortRange: "*",
+    destinationAddressPrefix: around.subnetPrefix,
+    destinationPortRange: String(API_PORT),
+  };
+  new network.SecurityRule(`${name}-api`, args, { parent });
+}

@@ -1,0 +1,66 @@
+import { getClientConfigOutput } from "@pulumi/azure-native/authorization";
+import * as pulumi from "@pulumi/pulumi";
+import { type CloudName, cloudNamed, CLOUDS } from "../model/clouds";
+import { quote } from "../model/finding";
+import { type HookTarget, SIGN_IN_KEYS } from "../model/hook-call";
+import { groupOf, isLentId, keyOfLent, lentIdRule, type LentKind } from "../model/lent";
+import { resourceGroupNameOf } from "../model/names";
+import type { Declaration } from "../model/parse";
+import type { ClusterSpec } from "../model/spec";
+import { refuse } from "./refuse";
+
+/** The spec, once each id that is another resource's output is known. */
+export function withKnownIds({ spec, ids }: Declaration): pulumi.Output<ClusterSpec> {
+  return pulumi.output(ids as Record<string, pulumi.Input<string>>).apply(async (known) => {
+    const entries = Object.entries(known) as [LentKind, string][];
+    for (const [kind, id] of entries)
+      if (!isLentId(kind, id))
+        return refuse(`invalid-value: ${keyOfLent(kind)} is ${quote(id)}, but ${lentIdRule(kind)}`);
+    return spec.lent
+      ? { ...spec, lent: Object.fromEntries(entries.map(([kind, id]) => [kind, id.toLowerCase()])) }
+      : spec;
+  }) as pulumi.Output<ClusterSpec>;
+}
+
+export function configuredCloud(): CloudName {
+  const config = new pulumi.Config("azure-native");
+  const { ARM_ENVIRONMENT, AZURE_ENVIRONMENT, ARM_METADATA_HOSTNAME } = process.env;
+  const typed =
+    config.get("metadataHost") ||
+    ARM_METADATA_HOSTNAME ||
+    config.get("environment") ||
+    ARM_ENVIRONMENT ||
+    AZURE_ENVIRONMENT ||
+    "public";
+  const byHost = Object.entries(CLOUDS).find(([, { resourceManager }]) =>
+    resourceManager.endsWith(`/${typed.replace(/^.*\/\/|\/$/g, "")}`),
+  );
+  const cloud = cloudNamed(byHost?.[0] ?? typed);
+  if (cloud) return cloud;
+  throw new pulumi.RunError(
+    `invalid-value: The provider's cloud is ${quote(typed)}, but Baton knows ${Object.keys(CLOUDS).join(", ")}. Set azure-native:environment to one.`,
+  );
+}
+
+/** How hooks find the cluster, and sign in. */
+export function targetOf(spec: pulumi.Output<ClusterSpec>, parent: pulumi.Resource): pulumi.Output<HookTarget> {
+  const config = new pulumi.Config("azure-native");
+  const hasSignInKeys = SIGN_IN_KEYS.some((key) => `azure-native:${key}` in pulumi.runtime.allConfig());
+  const signIn = {
+    tenantId: config.get("tenantId"),
+    clientId: config.get("clientId"),
+    ...(hasSignInKeys && { configOf: [pulumi.getOrganization(), pulumi.getProject(), pulumi.getStack()].join("/") }),
+  };
+  const cloud = configuredCloud();
+  return pulumi
+    .all([getClientConfigOutput({ parent }).subscriptionId, spec])
+    .apply(([subscriptionId, { clusterName, lent }]) => ({
+      subscriptionId,
+      resourceGroupName: lent?.resourceGroupId ? groupOf(lent.resourceGroupId) : resourceGroupNameOf(clusterName),
+      clusterName,
+      stack: pulumi.getStack(),
+      signIn,
+      cloud,
+      ...(lent?.containerId && { containerId: lent.containerId }),
+    }));
+}

@@ -1,0 +1,67 @@
+import { DISCOVERY_TAGS } from "../model/autoscaling";
+import { tokenPath } from "../model/boot/cluster-objects";
+import type { ScaleSetFacts } from "../model/facts";
+import { bootstrapToken } from "../model/keys";
+import { poolOfSlot } from "../model/names";
+import type { UpgradeSettings } from "../model/spec";
+import type { LiveWorkloads } from "./clients/watch";
+import type { PlanContext } from "./context";
+import { Failure } from "./failure";
+import { PoolRoll } from "./pool-roll";
+import type { PoolGoal } from "./pool-view";
+import { ScaleSet } from "./scale-sets";
+
+/**
+ * Brings a pool's slot to its goal: grows the current scale set, and drains and deletes everything else in the slot.
+ * Gives the number of outdated machines that it retired.
+ */
+export async function rollPool(
+  context: PlanContext,
+  live: LiveWorkloads,
+  slot: string,
+  settings: UpgradeSettings,
+  goal?: PoolGoal,
+): Promise<number> {
+  const { cloud } = context;
+  const sets = (await cloud.listScaleSets()).filter((set) => set.slot === slot).map((set) => new ScaleSet(cloud, set));
+  await Promise.all(sets.map(({ facts }) => hideFromAutoscaler(context, facts)));
+  await Promise.all(sets.map((set) => set.refresh()));
+  const current = sets.find(({ facts }) => facts.name === goal?.scaleSet);
+  if (goal && !current) throw new Failure("machine-missing", `The scale set ${goal.scaleSet} is not in Azure.`);
+  const deleteEmptySets = async (): Promise<void> => {
+    for (const set of sets.filter((other) => other !== current && other.instances.length === 0)) {
+      await context.kubernetes.remove(tokenPath(bootstrapToken(context.keys, set.facts.name)));
+      await cloud.deleteScaleSet(set.facts.name);
+      sets.splice(sets.indexOf(set), 1);
+    }
+  };
+  await deleteEmptySets();
+  let retired = 0;
+  // The autoscaler takes up to a minute to let go, and may grow an old set meanwhile.
+  do {
+    retired += await new PoolRoll(context, live, sets, current, settings, goal).run();
+    await Promise.all(sets.filter((set) => set !== current).map((set) => set.refresh()));
+    await deleteEmptySets();
+  } while (sets.some((set) => set !== current));
+  await deleteNodesOfLostMachines(context, live, slot, current);
+  return retired;
+}
+
+async function hideFromAutoscaler({ cloud }: PlanContext, { name, tags }: ScaleSetFacts): Promise<void> {
+  const found = Object.entries(tags).filter(([key]) => DISCOVERY_TAGS.includes(key));
+  if (found.length === DISCOVERY_TAGS.length)
+    await cloud.changeTags("virtualMachineScaleSets", name, "Delete", Object.fromEntries(found));
+}
+
+// The cloud controller would leave them for minutes, during which they stall every DaemonSet.
+async function deleteNodesOfLostMachines(
+  { kubernetes }: PlanContext,
+  live: LiveWorkloads,
+  slot: string,
+  set: ScaleSet | undefined,
+): Promise<void> {
+  const isLost = (name: string): boolean => !set?.instances.some((instance) => instance.name === name);
+  const suspects = [...live.nodes.values()].filter(({ name, pool }) => pool === poolOfSlot(slot) && isLost(name));
+  if (suspects.length > 0) await set?.refresh();
+  await Promise.all(suspects.filter(({ name }) => isLost(name)).map(({ name }) => kubernetes.deleteNode(name)));
+}

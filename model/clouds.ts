@@ -1,0 +1,38 @@
+export interface AzureEnvironment {
+  /** As Azure's Go programs and kubelogin call it. */
+  readonly name: string;
+  readonly resourceManager: string;
+  readonly authority: string;
+  /** Of Entra ID's version 1 tokens, before the tenant. */
+  readonly issuer: string;
+}
+
+/** By the azure-native provider's `environment`. */
+export const CLOUDS = {
+  public: {
+    name: "AzurePublicCloud",
+    resourceManager: "https://management.azure.com",
+    authority: "https://login.microsoftonline.com",
+    issuer: "https://sts.windows.net",
+  },
+  usgovernment: {
+    name: "AzureUSGovernmentCloud",
+    resourceManager: "https://management.usgovcloudapi.net",
+    authority: "https://login.microsoftonline.us",
+    issuer: "https://sts.windows.net",
+  },
+  china: {
+    name: "AzureChinaCloud",
+    resourceManager: "https://management.chinacloudapi.cn",
+    authority: "https://login.chinacloudapi.cn",
+    issuer: "https://sts.chinacloudapi.cn",
+  },
+} as const satisfies Record<string, AzureEnvironment>;
+
+export type CloudName = keyof typeof CLOUDS;
+
+/** The provider also takes names such as AzureUSGovernment. */
+export function cloudNamed(typed: string): CloudName | undefined {
+  const name = typed.toLowerCase().replace(/^azure|cloud$/g, "") || "public";
+  return Object.hasOwn(CLOUDS, name) ? (name as CloudName) : undefined;
+}

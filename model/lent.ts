@@ -1,0 +1,74 @@
+// What the user owns and lends to the cluster. Baton never rewrites or deletes any of it.
+
+const GROUP = String.raw`/subscriptions/[0-9a-f-]{36}/resourceGroups/[-\p{L}\p{N}_.()]+`;
+const IDENTITY = "Microsoft.ManagedIdentity/userAssignedIdentities/NAME";
+
+/** Each id's key, and what follows `/providers/` in it. */
+const KINDS = {
+  resourceGroupId: ["resourceGroupId", ""],
+  subnetId: ["network.subnetId", "Microsoft.Network/virtualNetworks/VNET/subnets/NAME"],
+  controlPlaneIdentityId: ["identity.controlPlaneIdentityId", IDENTITY],
+  kubeletIdentityId: ["identity.kubeletIdentityId", IDENTITY],
+  containerId: [
+    "etcdBackup.containerId",
+    "Microsoft.Storage/storageAccounts/ACCOUNT/blobServices/default/containers/NAME",
+  ],
+} as const;
+
+export type LentKind = keyof typeof KINDS;
+
+/** In lower case, so that a retyped id replaces nothing. */
+export type LentIds = Readonly<Partial<Record<LentKind, string>>>;
+
+/** Stands for an id that is another resource's output, until that is known. */
+export const PENDING_ID = "(not known yet)";
+
+export function keyOfLent(kind: LentKind): string {
+  return `baton:${KINDS[kind][0]}`;
+}
+
+export function isLentId(kind: LentKind, id: string): boolean {
+  const tail = KINDS[kind][1].replaceAll(".", "\\.").replace(/\b[A-Z]{4,}\b/g, "[\\w.-]+");
+  return new RegExp(`^${GROUP}${tail && `/providers/${tail}`}$`, "iu").test(id);
+}
+
+export function lentIdRule(kind: LentKind): string {
+  const tail = KINDS[kind][1];
+  return `it must be a whole id. Write it like /subscriptions/ID/resourceGroups/GROUP${tail && `/providers/${tail}`}.`;
+}
+
+export function subscriptionOf(id: string): string {
+  return id.split("/")[2] ?? "";
+}
+
+export function groupOf(id: string): string {
+  return id.split("/")[4] ?? "";
+}
+
+export function nameOf(id: string): string {
+  return id.slice(id.lastIndexOf("/") + 1);
+}
+
+/** A subnet's vnet, or a container's storage account. */
+export function holderOf(id: string): string {
+  return id.split("/").slice(0, 9).join("/");
+}
+
+/** What Azure says of the lent things. It holds no secret. */
+export interface LentFacts {
+  readonly subnet?: SubnetFacts;
+  readonly controlPlaneIdentity?: IdentityFacts;
+  readonly kubeletIdentity?: IdentityFacts;
+}
+
+export interface SubnetFacts {
+  readonly prefix: string;
+  readonly routeTableId: string | undefined;
+  readonly hasNatGateway: boolean;
+}
+
+export interface IdentityFacts {
+  readonly tenantId: string;
+  readonly clientId: string;
+  readonly principalId: string;
+}

@@ -1,0 +1,93 @@
+// Hooks call Compute and blobs through Microsoft's own clients. Their other calls are written by hand, so this compares
+// each with the client that Microsoft generated from that version of the API.
+import assert from "node:assert/strict";
+import { execSync } from "node:child_process";
+import { mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { after, test } from "node:test";
+import { AzureCloud } from "../../hooks/clients/azure";
+import { Container } from "../../hooks/clients/container";
+import { AzureControllerWorks } from "../../hooks/clients/controller-works";
+import { ResourceManager } from "../../hooks/clients/resource-manager";
+import { AzureCatalogue } from "../../hooks/clients/survey/catalogue";
+import { systemClock } from "../../hooks/clock";
+import { holderOf } from "../../model/lent";
+import { LENT } from "../support/landing-zone";
+
+const PUBLISHED = {
+  "2024-05-01": "arm-network@33.5.0",
+  "2024-01-01": "arm-storage@18.4.0",
+  "2023-01-31": "arm-msi@2.1.0",
+  "2022-04-01": "arm-authorization@9.0.0",
+  "2021-04-01": "arm-resources@5.2.0",
+};
+
+const root = mkdtempSync(join(tmpdir(), "baton-api-"));
+after(() => rmSync(root, { recursive: true }));
+
+function operationsIn(name, version) {
+  const cwd = mkdtempSync(join(root, "package-"));
+  execSync(`tar xzf "$(npm pack --silent --ignore-scripts @azure/${name})"`, { cwd });
+  const files = readdirSync(cwd, { recursive: true }).filter((file) => /dist\/(index|commonjs\/.*)\.js$/.test(file));
+  const source = files.map((file) => readFileSync(join(cwd, file), "utf8")).join("\n");
+  assert.ok(source.includes(`"${version}"`), `${name} is not for ${version}`);
+  const anyPath = /\{(scope|parentResourcePath)\}\/?/g;
+  return [...source.matchAll(/path: "(\/[^"]*\/providers\/Microsoft[^"]+)",\s+httpMethod: "(\w+)"/g)].map(
+    ([, path, method]) => new RegExp(`^${method} ${path.replace(anyPath, ".*").replace(/\{\w+\}/g, "[^/]+")}$`, "i"),
+  );
+}
+
+async function requestsOfTheHooks() {
+  const arm = new ResourceManager(
+    {},
+    { subscriptionId: "s", resourceGroupName: "g", clusterName: "prod" },
+    systemClock,
+    "https://azure.invalid",
+  );
+  const route = {
+    id: `${LENT.routeTable}/routes/node`,
+    name: "node____range",
+    properties: { addressPrefix: "100.64.0.0/24" },
+  };
+  const properties = { routes: [route], scope: "/", roleDefinitionId: "role" };
+  const address = { name: `prod-a${"0".repeat(31)}`, tags: { "k8s-azure-cluster-name": "prod" }, properties };
+  const requests = [];
+  arm.send = async (method, url) => {
+    const { pathname, searchParams } = new URL(url);
+    requests.push({ call: `${method} ${pathname}`, version: searchParams.get("api-version") });
+    const value = [{ name: "prod-services", properties }, address];
+    return { headers: new Map(), bodyAsText: JSON.stringify({ properties, value }) };
+  };
+  const [cloud, works, catalogue] = [AzureCloud, AzureControllerWorks, AzureCatalogue].map((Client) => new Client(arm));
+  const container = new Container(arm, holderOf(LENT.container), "etcd");
+  // The answers are too thin for some calls to end well. Only what they ask matters.
+  await Promise.allSettled([
+    ...[cloud.addressOfVm("vm"), cloud.listLooseNics(), cloud.deleteNic("nic")],
+    cloud.changeTags("virtualMachines", "vm", "Merge", {}),
+    ...[works.deleteBalancers(), works.deleteRoutes(LENT.routeTable, "100.64.0.0/16")],
+    ...[catalogue.freeAddresses(), catalogue.links(), catalogue.rangesOf(holderOf(LENT.subnet))],
+    ...[catalogue.lent.subnet(LENT.subnet), catalogue.lent.identity(LENT.masters)],
+    ...[LENT.group, LENT.subnet, LENT.masters].flatMap((id) => [
+      catalogue.lent.permissions(id),
+      catalogue.lent.permissions(id, "p"),
+    ]),
+    ...[container.find(), container.withKey("")],
+  ]);
+  return requests;
+}
+
+test("every call that the hooks write by hand is an operation of its API version", async (t) => {
+  const operations = new Map(
+    Object.entries(PUBLISHED).map(([version, name]) => [version, operationsIn(name, version)]),
+  );
+  const isPublished = ({ call, version }) => operations.get(version)?.some((pattern) => pattern.test(call));
+  const requests = await requestsOfTheHooks();
+  t.diagnostic(`${requests.length} requests`);
+  assert.deepEqual(new Set(requests.map(({ version }) => version)), new Set(operations.keys()));
+  assert.deepEqual(
+    requests.filter((request) => !isPublished(request)),
+    [],
+  );
+  assert.equal(isPublished({ call: `POST ${LENT.subnet}`, version: "2024-05-01" }), false);
+});
