@@ -19,7 +19,7 @@ export default defineConfig(
   tseslint.configs.strict,
   {
     files: ["**/*.ts"],
-    ignores: ["test/**"],
+    ignores: ["test/**", "examples/**"],
     languageOptions: { parserOptions: { projectService: true } },
     rules: {
       "@typescript-eslint/explicit-function-return-type": ["error", { allowExpressions: true }],

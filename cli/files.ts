@@ -5,10 +5,9 @@ import { Failure } from "../hooks/failure";
 import type { CheckInput } from "../model/check";
 import { decode, LARGEST_FILE, StackFile } from "../model/stack-file";
 
-export function readBytes(path: string): Buffer {
+export function readBytes(path: string, wanted = "a stack file, such as Pulumi.dev.yaml"): Buffer {
   const stats = statSync(path, { throwIfNoEntry: false });
-  if (!stats || stats.isDirectory())
-    throw new Failure("no-file", `There is no file ${path}.`, "Name a stack file, such as Pulumi.dev.yaml");
+  if (!stats || stats.isDirectory()) throw new Failure("no-file", `There is no file ${path}.`, `Name ${wanted}`);
   // A pipe, as in --from <(git show ...), has no size until it is read.
   const bytes = stats.size > LARGEST_FILE ? undefined : readFileSync(path);
   if (bytes && bytes.length <= LARGEST_FILE) return bytes;

@@ -10,12 +10,13 @@ import { PlanHooks } from "./commands";
 import { projectFiles } from "./config";
 import { ControlPlane } from "./control-plane";
 import { declareFoundation } from "./foundation";
-import { oncePassed } from "./guard";
+import { oncePassed, warnOfEngineLimit } from "./guard";
 import type { MachineContext } from "./machine";
 import { NodePool } from "./node-pool";
 import { declareKeys } from "./pki";
 import { declarePlan } from "./plan";
 import { targetOf, withKnownIds } from "./target";
+import { declareProtection } from "./teardown";
 import { verifyAfterSettle } from "./verify";
 
 /** A self-managed Kubernetes cluster on Azure. Change `kubernetesVersion` to upgrade it. */
@@ -90,6 +91,7 @@ export class Cluster extends pulumi.ComponentResource {
       {},
       { ...child, dependsOn: [...rollouts, ...addons.declareClusterAddons(rollouts)] },
     );
+    declareProtection(name, parsed.deletionProtection, { ...child, dependsOn: settle });
     verifyAfterSettle({ target, keys: keysJson, plan, settle }, this);
 
     this.endpoint = network.apiAddress.apply(endpointOf);
@@ -103,6 +105,7 @@ export class Cluster extends pulumi.ComponentResource {
   private nodePools(name: string, machines: MachineContext, nodeAddons: pulumi.Resource[]): pulumi.Resource[] {
     const { nodePools, poolOrder } = machines.spec;
     const rank = (pool: string): number => (poolOrder.includes(pool) ? poolOrder.indexOf(pool) : poolOrder.length);
+    warnOfEngineLimit(Object.keys(nodePools).length - poolOrder.length, this);
     let after = nodeAddons;
     return Object.entries(nodePools)
       .sort(([a], [b]) => rank(a) - rank(b))

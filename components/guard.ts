@@ -28,6 +28,15 @@ export async function oncePassed(gate: local.Command): Promise<pulumi.Resource[]
   );
 }
 
+/** The engine runs four steps for each core at once, unless told otherwise, and a pool's whole roll is one step. */
+export function warnOfEngineLimit(poolsSideBySide: number, cluster: pulumi.Resource): void {
+  const limit = Number(process.env.PULUMI_NODEJS_PARALLEL);
+  if (limit > 0 && limit < poolsSideBySide) {
+    const message = `${poolsSideBySide} pools could roll side by side, but Pulumi runs ${limit} steps at once. Add --parallel ${poolsSideBySide}.`;
+    void pulumi.log.warn(message, cluster);
+  }
+}
+
 export interface Guarded {
   /** By what a message calls each. */
   readonly parts: Readonly<Record<string, pulumi.Output<string>>>;

@@ -16,7 +16,7 @@ export function observe(
   wanted: pulumi.Output<Intent>,
   parent: pulumi.Resource,
 ): pulumi.Output<Seen> {
-  const run = async ([known, intent]: [HookTarget, Intent], stdin: string): Promise<Seen | undefined> => {
+  const run = async ([known, intent]: [HookTarget, Intent], stdin: string): Promise<Seen> => {
     const environment = {
       [HOOK_VARIABLES.target]: JSON.stringify(known),
       [HOOK_VARIABLES.intent]: JSON.stringify(intent),
@@ -27,15 +27,12 @@ export function observe(
     );
     const result = JSON.parse(stdout) as ObserveResult;
     if (result.state === "error") return refuse(`${result.message}\nNothing was changed.`);
-    if (result.state !== "needs-keys") return { ...result, intent };
-    return (await isMadeAnew(keys)) ? refuse(describeRefusal([replacementOf("keys")])) : undefined;
+    return result.state === "needs-keys" ? refuse(describeRefusal([replacementOf("keys")])) : { ...result, intent };
   };
-  // First without the keys, which are unknown in the preview of a new stack.
+  // The keys are unknown in the preview of a new stack, and would keep it from running.
   const call = pulumi.all([target, wanted]) as pulumi.Output<[HookTarget, Intent]>;
   const sighting = call
-    .apply((known) => run(known, ""))
-    .apply((first) =>
-      first ? call.apply(() => first) : keys.apply((json) => call.apply((known) => run(known, json))),
-    );
+    .apply(async (known) => ({ known, isNew: await isMadeAnew(keys) }))
+    .apply(({ known, isNew }) => (isNew ? pulumi.output("") : keys).apply((json) => run(known, json)));
   return pulumi.unsecret(sighting) as pulumi.Output<Seen>;
 }

@@ -1,4 +1,3 @@
-import { setTimeout } from "node:timers/promises";
 import { SECOND } from "../model/time";
 
 export interface Clock {
@@ -9,7 +8,18 @@ export interface Clock {
 
 export const systemClock: Clock = {
   now: () => Date.now(),
-  sleep: (milliseconds, signal) => setTimeout(milliseconds, undefined, { signal }).catch(() => undefined),
+  // Not timers/promises, which builds an error with its stack at every early end.
+  sleep: (milliseconds, signal) =>
+    new Promise((resolve) => {
+      if (signal?.aborted) return resolve();
+      const wake = (): void => {
+        clearTimeout(timer);
+        signal?.removeEventListener("abort", wake);
+        resolve();
+      };
+      const timer = setTimeout(wake, milliseconds);
+      signal?.addEventListener("abort", wake);
+    }),
 };
 
 const FIRST_PAUSE = SECOND / 4;

@@ -11,6 +11,9 @@ import { asFailure, Failure } from "./failure";
 
 const LONGEST_EVICTION_PAUSE = 5 * SECOND;
 
+/** Put into words only when someone is told, since that may search every pod. */
+type Obstacle = () => string;
+
 interface Attempts {
   readonly count: number;
   readonly nextAt: number;
@@ -46,41 +49,44 @@ export class Drain {
     for (;;) {
       signal?.throwIfAborted();
       await this.context.safePoint();
+      const changed = this.live.changed(SECOND, this.nodeName);
       const obstacle = await this.pass();
       if (!obstacle) return;
       if (clock.now() >= deadline) {
-        const cause = `${this.nodeName} could not be drained in ${describeDuration(timeout)}. ${obstacle}`;
+        const cause = `${this.nodeName} could not be drained in ${describeDuration(timeout)}. ${obstacle()}`;
         throw new Failure("drain-blocked", cause, "Mend that, or raise upgradeSettings.drainTimeoutInMinutes");
       }
-      progress.waiting(`draining ${this.nodeName} (up to ${describeDuration(timeout)}). ${obstacle}`);
-      await this.live.changed(SECOND);
+      progress.waiting(() => `draining ${this.nodeName} (up to ${describeDuration(timeout)}). ${obstacle()}`);
+      const now = clock.now();
+      const due = [...this.attempts.values()].filter(({ nextAt }) => nextAt > now).map(({ nextAt }) => nextAt - now);
+      await Promise.race([changed, clock.sleep(Math.min(SECOND, ...due))]);
     }
   }
 
   /** Evicts what is due, and says what still keeps the node from going. */
-  private async pass(): Promise<string | undefined> {
+  private async pass(): Promise<Obstacle | undefined> {
     const node = this.live.nodes.get(this.nodeName);
     if (!node) return undefined;
     this.isBalanced &&= await isBehindBalancer(this.context, this.live, node.name);
-    if (this.isBalanced) return "The cloud controller has not yet taken it out of the balancers of Services.";
+    if (this.isBalanced) return () => "The cloud controller has not yet taken it out of the balancers of Services.";
     let pods = this.live.podsOn(node.name);
     // The watch may lag, and a machine is about to be deleted on this answer.
     if (!pods.some((pod) => this.mustLeave(pod, node))) pods = await this.context.kubernetes.listPodsOn(node.name);
     const leaving = pods.filter((pod) => this.mustLeave(pod, node));
-    if (leaving.length === 0) return this.attachedVolumes(node, pods);
-    const obstacles = await Promise.all(leaving.map((pod) => this.advance(pod, node)));
-    const refused = leaving.findIndex((pod) => this.attempts.get(pod.uid)?.refusal);
-    return `${obstacles[Math.max(0, refused)]} ${counted(leaving.length, "pod")} left.`;
+    const [first] = leaving;
+    if (!first) return this.attachedVolumes(node, pods);
+    await Promise.all(leaving.map((pod) => this.advance(pod, node)));
+    const named = leaving.find((pod) => this.attempts.get(pod.uid)?.refusal) ?? first;
+    return () => `${this.describe(named, node)} ${counted(leaving.length, "pod")} left.`;
   }
 
   private mustLeave(pod: PodFacts, node: NodeFacts): boolean {
     return treatmentOf(pod, node, this.daemonSets, this.context.clock.now()).action !== "skip";
   }
 
-  private async advance(pod: PodFacts, node: NodeFacts): Promise<string> {
+  private async advance(pod: PodFacts, node: NodeFacts): Promise<void> {
     const { kubernetes, clock, progress } = this.context;
     const treatment = treatmentOf(pod, node, this.daemonSets, clock.now());
-    if (treatment.action === "wait") return `Pod ${podName(pod)} stays until ${treatment.until}.`;
     const { count, nextAt } = this.attempts.get(pod.uid) ?? { count: 0, nextAt: 0 };
     if (treatment.action === "evict" && clock.now() >= nextAt) {
       const answer = await kubernetes.evict(pod, node.ready === "unknown" ? UNREACHABLE_GRACE_SECONDS : undefined);
@@ -95,6 +101,11 @@ export class Drain {
       if (answer.accepted && treatment.warning)
         progress.event(`warning: evicted ${podName(pod)}; ${treatment.warning}`);
     }
+  }
+
+  private describe(pod: PodFacts, node: NodeFacts): string {
+    const treatment = treatmentOf(pod, node, this.daemonSets, this.context.clock.now());
+    if (treatment.action === "wait") return `Pod ${podName(pod)} stays until ${treatment.until}.`;
     const refusal = this.attempts.get(pod.uid)?.refusal;
     return refusal
       ? `Pod ${podName(pod)} may not leave: ${refusal.replace(/\.$/, "")}${this.unreadySiblings(pod)}.`
@@ -113,13 +124,13 @@ export class Drain {
     return states.length > 0 ? `, because ${someOf(states)}` : "";
   }
 
-  private async attachedVolumes(node: NodeFacts, staying: readonly PodFacts[]): Promise<string | undefined> {
+  private async attachedVolumes(node: NodeFacts, staying: readonly PodFacts[]): Promise<Obstacle | undefined> {
     // A silent kubelet unmounts nothing; its disks come free when the machine is deleted.
     if (node.ready === "unknown") return undefined;
     const volumes = await this.context.kubernetes.listAttachedVolumes(node.name, staying);
-    if (volumes.length > 0) return `Still attached: ${someOf(volumes)}.`;
+    if (volumes.length > 0) return () => `Still attached: ${someOf(volumes)}.`;
     const reported = node.attachedVolumes > 0 && staying.every((pod) => pod.claims.length === 0);
-    return reported ? `It still reports ${counted(node.attachedVolumes, "attached volume")}.` : undefined;
+    return reported ? () => `It still reports ${counted(node.attachedVolumes, "attached volume")}.` : undefined;
   }
 }
 

@@ -18,6 +18,8 @@ import type { ScaleSet } from "./scale-sets";
 const SHORTEST_TIME_BETWEEN_LISTS = 5 * SECOND;
 const LONGEST_TIME_BETWEEN_LISTS = 30 * SECOND;
 const SHORTEST_TIME_BETWEEN_STEPS = SECOND / 10;
+/** A step looks at every member, so a large pool takes fewer of them. */
+const REST_FOR_EACH_MEMBER = SECOND / 1500;
 
 function noSuccessorFor({ name, zone }: PoolMember): Failure {
   const cause = `${name} holds a disk in zone ${zone}, and Azure has put no new machine there.`;
@@ -37,7 +39,6 @@ export class PoolRoll {
   private failure?: Failure;
   private canary: "untried" | "on trial" | "passed";
   private tainted: Promise<unknown> = Promise.resolve();
-  private growing = false;
   private listedAt: number;
   private retired = 0;
 
@@ -62,6 +63,7 @@ export class PoolRoll {
   async run(): Promise<number> {
     const { clock } = this.context;
     while (!this.failure) {
+      const changed = this.live.changed(SECOND);
       const members = this.view.members(clock.now());
       const step = decideRollout({
         count: this.count,
@@ -81,8 +83,8 @@ export class PoolRoll {
       else this.act(step, members);
       await this.context.safePoint().catch((thrown: unknown) => this.fail(asFailure(thrown)));
       await Promise.all([
-        Promise.race([this.live.changed(SECOND), ...this.tasks]),
-        clock.sleep(SHORTEST_TIME_BETWEEN_STEPS),
+        Promise.race([changed, ...this.tasks]),
+        clock.sleep(Math.max(SHORTEST_TIME_BETWEEN_STEPS, members.length * REST_FOR_EACH_MEMBER)),
       ]);
     }
     await this.backOut(this.failure);
@@ -91,7 +93,7 @@ export class PoolRoll {
 
   private act(step: RolloutStep, members: readonly Member[]): void {
     const { current } = this;
-    if (step.grow > 0 && current && !this.growing) this.start(this.grow(current, step.grow));
+    if (step.grow > 0 && current?.takesOrders) this.start(this.grow(current, step.grow));
     const canary =
       this.canary === "untried" && this.count > 0
         ? members.find((member) => member.current && member.usable)
@@ -139,7 +141,6 @@ export class PoolRoll {
   }
 
   private async grow(set: ScaleSet, by: number): Promise<void> {
-    this.growing = true;
     this.context.progress.event(`adding ${counted(by, "machine")} to ${set.facts.name}`);
     try {
       await set.grow(by);
@@ -148,8 +149,6 @@ export class PoolRoll {
         .members(this.context.clock.now())
         .find(({ instance, hasServed }) => instance.provisioning === "failed" && !hasServed);
       throw failed ? await this.failureOf(failed) : thrown;
-    } finally {
-      this.growing = false;
     }
   }
 

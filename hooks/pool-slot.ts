@@ -23,7 +23,9 @@ export async function rollPool(
   goal?: PoolGoal,
 ): Promise<number> {
   const { cloud } = context;
-  const sets = (await cloud.listScaleSets()).filter((set) => set.slot === slot).map((set) => new ScaleSet(cloud, set));
+  const sets = (await cloud.listScaleSets())
+    .filter((set) => set.slot === slot)
+    .map((set) => new ScaleSet(context, set));
   await Promise.all(sets.map(({ facts }) => hideFromAutoscaler(context, facts)));
   await Promise.all(sets.map((set) => set.refresh()));
   const current = sets.find(({ facts }) => facts.name === goal?.scaleSet);

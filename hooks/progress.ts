@@ -8,7 +8,7 @@ const LONGEST_SILENCE = 50 * SECOND;
 export class Progress {
   private lastLineAt: number;
   private lastText = "";
-  private state = "still working";
+  private state = (): string => "still working";
 
   constructor(
     private readonly subject: string,
@@ -19,19 +19,19 @@ export class Progress {
   }
 
   event(text: string): void {
-    this.state = `still at: ${text}`;
+    this.state = () => `still at: ${text}`;
     this.print(text);
   }
 
   /** Says what is being waited for, once that has taken long enough to matter. */
-  waiting(text: string): void {
-    this.state = text;
-    if (text !== this.lastText && this.silence() >= QUIET_BEFORE_WAITING) this.print(text);
+  waiting(text: string | (() => string)): void {
+    this.state = typeof text === "string" ? () => text : text;
+    if (this.silence() >= QUIET_BEFORE_WAITING && this.state() !== this.lastText) this.print(this.state());
   }
 
   /** To be called every few seconds. */
   tick(): void {
-    if (this.silence() >= LONGEST_SILENCE) this.print(this.state);
+    if (this.silence() >= LONGEST_SILENCE) this.print(this.state());
   }
 
   private silence(): number {

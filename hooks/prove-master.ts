@@ -52,6 +52,8 @@ export async function proveMaster(
   );
   if (fault)
     throw await bootFailure(context, successor.name, await logsOf(context, plan.spec.location, successor.name), fault);
-  if (predecessors.length > 0)
-    await clock.sleep(Math.max(0, (answeringSince ?? clock.now()) + TIME_TO_ENTER_BALANCER - clock.now()));
+  const unsure = (answeringSince ?? clock.now()) + TIME_TO_ENTER_BALANCER - clock.now();
+  if (predecessors.length === 0 || unsure <= 0) return;
+  context.progress.event(`giving the balancer time to find ${successor.name}`);
+  await clock.sleep(unsure);
 }

@@ -115,5 +115,7 @@ async function eachOf<T>(
 }
 
 function firstLineOf(thrown: unknown): string {
-  return messageOf(thrown).replace(/\.?(\n[^]*)?$/, "");
+  return messageOf(thrown)
+    .replace(/\.?(\n[^]*)?$/, "")
+    .replace("Pagination failed with unexpected statusCode", "Azure answered");
 }

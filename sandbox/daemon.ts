@@ -3,6 +3,8 @@ import { startAzure } from "./azure";
 import type { ControlRequest } from "./azure/control";
 import { serveControl } from "./control-socket";
 import { startDns } from "./dns";
+import { SwitchableHardware } from "./hollow";
+import type { HollowRequest } from "./hollow/diary";
 import { Layout } from "./layout";
 import { NamespaceHardware } from "./machines";
 import { startMirror } from "./mirror";
@@ -18,10 +20,11 @@ async function main(): Promise<void> {
 
   await mkdir(layout.path("azure"));
   await startDns();
+  const hardware = new SwitchableHardware(new NamespaceHardware(layout, toolchain.baseImage));
   const [mirror, azure] = await Promise.all([
     startMirror(layout, toolchain),
     startAzure({
-      hardware: new NamespaceHardware(layout, toolchain.baseImage),
+      hardware,
       folder: layout.path("azure"),
       azuriteCommand: [toolchain.node, toolchain.azuriteScript],
     }),
@@ -29,7 +32,10 @@ async function main(): Promise<void> {
   await serveSites(layout, [mirror, azure]);
   await serveIdentity((request, response) => azure.handleIdentity(request, response));
   await serveProxy();
-  await serveControl(layout, (request) => azure.control(request as ControlRequest));
+  await serveControl(layout, async (received) => {
+    const request = received as ControlRequest | HollowRequest;
+    return request.kind === "hollow" ? hardware.control(request) : azure.control(request);
+  });
 
   // `up` waits for this file, and must not read half of it.
   await writeFile(`${layout.signInFile}.new`, JSON.stringify(azure.environment));

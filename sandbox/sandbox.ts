@@ -5,6 +5,7 @@ import { join, resolve } from "node:path";
 import type { ControlRequest } from "./azure/control";
 import { eventually, withLock } from "./concurrency";
 import { callControl } from "./control-socket";
+import type { HollowRequest } from "./hollow/diary";
 import { Layout } from "./layout";
 import { type Log, logToStderr } from "./log";
 import { inRouter, removeRouter, routerPid, startRouter } from "./machines/router";
@@ -19,6 +20,8 @@ export interface UpOptions {
   readonly projectDir: string;
   /** Relative to the project's folder. The default is `Pulumi.dev.yaml`. */
   readonly stackFile?: string;
+  /** In place of a file. */
+  readonly stackText?: string;
   /** Wanted besides the default ones and the stack file's. */
   readonly kubernetesVersions?: readonly string[];
   readonly log?: Log;
@@ -50,7 +53,8 @@ export class Sandbox {
     const { stackFile = "Pulumi.dev.yaml", kubernetesVersions = [], log = logToStderr } = options;
     const projectDir = resolve(options.projectDir);
     requireSupportedHost(thisHost());
-    const stack = adaptStackFile(readStackFile(projectDir, stackFile), log);
+    requireProject(projectDir);
+    const stack = adaptStackFile(options.stackText ?? readStackFile(projectDir, stackFile), log);
     const layout = Layout.ofProject(projectDir);
     const wanted = [...kubernetesVersions, ...stack.kubernetesVersions];
     const toolchain = await ensureToolchain({ kubernetesVersions: wanted, log });
@@ -100,7 +104,7 @@ export class Sandbox {
     return collect(this.spawn(argv, options), options);
   }
 
-  async control<Result = unknown>(request: ControlRequest): Promise<Result> {
+  async control<Result = unknown>(request: ControlRequest | HollowRequest): Promise<Result> {
     if (routerPid(this.layout) === undefined) throw notUp(this.layout);
     return (await callControl(this.layout, request)) as Result;
   }
@@ -116,10 +120,15 @@ export class Sandbox {
   }
 }
 
-function readStackFile(projectDir: string, stackFile: string): string {
+function requireProject(projectDir: string): void {
   if (!["yaml", "yml", "json"].some((type) => existsSync(join(projectDir, `Pulumi.${type}`)))) {
-    throw new Error(`There is no Pulumi.yaml in ${projectDir}. Run this in a project's folder.`);
+    throw new Error(
+      `There is no Pulumi.yaml in ${projectDir}. Run this in a project's folder, or run baton init first.`,
+    );
   }
+}
+
+function readStackFile(projectDir: string, stackFile: string): string {
   const path = resolve(projectDir, stackFile);
   if (!existsSync(path)) throw new Error(`There is no stack file ${path}. Name one: baton-sandbox up FILE`);
   if (path === join(projectDir, STACK_FILE)) {

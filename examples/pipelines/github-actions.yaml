@@ -1,4 +1,4 @@
-# Copy to .github/workflows/cluster.yaml. A private cluster needs a runner in its vnet, or in a peer.
+# What `baton init` writes. A private cluster needs a runner in its vnet, or in a peer.
 name: cluster
 
 on:
@@ -49,4 +49,4 @@ jobs:
         with: { node-version: 22 }
       - uses: pulumi/actions@v6
       - run: npm ci
-      - run: pulumi up --yes --stack "$STACK" --policy-pack policies
+      - run: pulumi up --yes --stack "$STACK" --policy-pack policies --parallel 32

@@ -11,6 +11,9 @@ import { Failure } from "../failure";
 /** With no healthy master behind it, Azure's balancer lets a connection hang rather than refuse it. */
 export const SILENCE_LIMIT = 10 * SECOND;
 
+/** A large pool's drains would otherwise open one each, and spend their time on handshakes. */
+const MOST_CONNECTIONS = 24;
+
 export interface Credentials {
   readonly ca: string;
   readonly cert: string;
@@ -78,7 +81,7 @@ export class ApiServer {
   ) {
     this.endpoint = endpointOf(apiAddress);
     this.credentials = { ca: bundleOf(keys.clusterCas), cert: keys.hooksClient.certificate, key: keys.hooksClient.key };
-    this.agent = new Agent({ ...this.credentials, keepAlive: true, maxFreeSockets: 4 });
+    this.agent = new Agent({ ...this.credentials, keepAlive: true, maxSockets: MOST_CONNECTIONS });
   }
 
   call<T>(path: string, { method = "GET", body, contentType = "application/json", final = [] }: Call = {}): Promise<T> {
@@ -93,6 +96,8 @@ export class ApiServer {
         return JSON.parse(await text(response)) as T;
       } catch (thrown) {
         if (thrown instanceof ApiError) throw thrown;
+        // The idle ones may lead to the same lost master.
+        for (const socket of Object.values(this.agent.freeSockets).flat()) socket?.destroy();
         throw unreachable(this.endpoint, thrown as Error);
       }
     });

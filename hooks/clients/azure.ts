@@ -3,11 +3,14 @@ import type { MachineScript } from "../../model/boot/master";
 import type { InstanceFacts, MachineFacts, ScaleSetFacts, VmFacts } from "../../model/facts";
 import { ownerOf, TAGS } from "../../model/names";
 import type { Tags } from "../../model/spec";
-import { NETWORK_API, type ResourceManager, unlessNotFound } from "./resource-manager";
+import { isPassingConflict, NETWORK_API, type ResourceManager, statusOf, unlessNotFound } from "./resource-manager";
 import { runCommand, type RunOptions, type ScriptOutcome } from "./run-command";
 
 const TAGS_API = "2021-04-01";
 const NICS = "Microsoft.Network/networkInterfaces";
+
+/** Rejects if a new instance's boot script fails. Ends early when the signal fires, or another write pre-empts this one. */
+export type AwaitBoots = (signal: AbortSignal) => Promise<void>;
 
 /** The cluster's machines. Lists hold only what carries its owner tag; deleting what is gone succeeds. */
 export interface Cloud {
@@ -17,8 +20,8 @@ export interface Cloud {
   deleteVm(name: string): Promise<void>;
   listScaleSets(): Promise<ScaleSetFacts[]>;
   listInstances(set: Pick<ScaleSetFacts, "name" | "slot">): Promise<InstanceFacts[]>;
-  /** Resolves once every new instance has run its boot script; rejects if one failed. */
-  setCapacity(set: string, capacity: number): Promise<void>;
+  /** Resolves once Azure has accepted it. */
+  setCapacity(set: string, capacity: number): Promise<AwaitBoots>;
   bootOutputOf(instance: InstanceFacts): Promise<string>;
   /** Also lowers the set's capacity. */
   deleteInstances(set: string, instanceIds: readonly string[]): Promise<void>;
@@ -102,8 +105,20 @@ export class AzureCloud implements Cloud {
     return facts.sort((a, b) => Number(a.instanceId) - Number(b.instanceId));
   }
 
-  async setCapacity(set: string, capacity: number): Promise<void> {
-    await this.arm.write(() => this.arm.compute.virtualMachineScaleSets.update(this.group, set, { sku: { capacity } }));
+  async setCapacity(set: string, capacity: number): Promise<AwaitBoots> {
+    // Once accepted it is never sent again: by then it may be below the capacity, and would delete machines.
+    const { poller } = await this.arm.write(async () => {
+      const update = this.arm.compute.virtualMachineScaleSets.update(this.group, set, { sku: { capacity } });
+      await update.submitted();
+      return { poller: update };
+    });
+    return async (abortSignal) => {
+      try {
+        await poller.pollUntilDone({ abortSignal });
+      } catch (thrown) {
+        if (!abortSignal.aborted && !isPassingConflict(thrown)) throw thrown;
+      }
+    };
   }
 
   async bootOutputOf({ scaleSet, instanceId }: InstanceFacts): Promise<string> {
@@ -115,12 +130,17 @@ export class AzureCloud implements Cloud {
   }
 
   deleteInstances(set: string, instanceIds: readonly string[]): Promise<void> {
+    const { virtualMachineScaleSets: sets, virtualMachineScaleSetVMs: instances } = this.arm.compute;
     return this.remove(async () => {
-      // Azure refuses the whole call for one id that is gone, as it may be by the time of a retry.
-      const live = await collect(this.arm.compute.virtualMachineScaleSetVMs.list(this.group, set));
-      const left = instanceIds.filter((id) => live.some(({ instanceId }) => instanceId === id));
-      if (left.length > 0)
-        await this.arm.compute.virtualMachineScaleSets.deleteInstances(this.group, set, { instanceIds: left });
+      try {
+        await sets.deleteInstances(this.group, set, { instanceIds: [...instanceIds] });
+      } catch (thrown) {
+        if (![400, 404].includes(statusOf(thrown))) throw thrown;
+        // Azure refuses the whole call for one id that is gone, as it may be by the time of a retry.
+        const live = new Set((await collect(instances.list(this.group, set))).map(({ instanceId }) => instanceId));
+        const left = instanceIds.filter((id) => live.has(id));
+        if (left.length > 0) await sets.deleteInstances(this.group, set, { instanceIds: left });
+      }
     });
   }
 

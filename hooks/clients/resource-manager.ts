@@ -18,6 +18,11 @@ export const NETWORK_API = "2024-05-01";
 const PASSING_CONFLICTS =
   /AnotherOperationInProgress|ConflictingConcurrentWrite|OperationPreempted|NicReservedForAnotherVm|RetryableError|^Conflict\b|Operation was canceled/;
 
+export function isPassingConflict(thrown: unknown): boolean {
+  const { code = "", message = "" } = Object(thrown) as { code?: string; message?: string };
+  return PASSING_CONFLICTS.test(`${code} ${message}`);
+}
+
 export function statusOf(thrown: unknown): number {
   return (Object(thrown) as { statusCode?: number }).statusCode ?? 0;
 }
@@ -51,11 +56,11 @@ export class ResourceManager {
 
   /** Runs a write again while Azure says that another is in its way. A NIC is held for three minutes after its VM. */
   write<T>(action: () => Promise<T>): Promise<T> {
-    const isTransient = (thrown: unknown): boolean => {
-      const { code = "", message = "" } = Object(thrown) as { code?: string; message?: string };
-      return PASSING_CONFLICTS.test(`${code} ${message}`);
-    };
-    return retry(this.clock, { within: 10 * MINUTE, longestPause: 20 * SECOND, isTransient }, action);
+    return retry(
+      this.clock,
+      { within: 10 * MINUTE, longestPause: 20 * SECOND, isTransient: isPassingConflict },
+      action,
+    );
   }
 
   /** Waits for the operation that the call starts. */

@@ -10,8 +10,8 @@ import { type Metadata, nodeFacts, podFacts } from "./objects";
 const WATCH_SECONDS = 15;
 
 export interface LiveWorkloads extends Workloads {
-  /** Resolves at the next change, or after this long. */
-  changed(within: number): Promise<void>;
+  /** Resolves at the next change, or after this long. With a node, only its own changes and its pods' count. */
+  changed(within: number, node?: string): Promise<void>;
   close(): void;
 }
 
@@ -27,7 +27,7 @@ export class WorkloadCopy implements LiveWorkloads {
   private readonly pods = new Map<string, PodFacts>();
   private readonly podsByNode = new Map<string | undefined, Map<string, PodFacts>>();
   private readonly closed = new AbortController();
-  private next = new AbortController();
+  private readonly waiting = new Map<string | undefined, AbortController>();
 
   constructor(private readonly api: ApiServer) {}
 
@@ -47,7 +47,11 @@ export class WorkloadCopy implements LiveWorkloads {
           this.nodes.clear();
           for (const node of all) this.nodes.set(node.name, node);
         },
-        change: (node, deleted) => void (deleted ? this.nodes.delete(node.name) : this.nodes.set(node.name, node)),
+        change: (node, deleted) => {
+          if (deleted) this.nodes.delete(node.name);
+          else this.nodes.set(node.name, node);
+          this.announce([node.name, undefined]);
+        },
       }),
       start({
         path: "/api/v1/pods",
@@ -57,7 +61,10 @@ export class WorkloadCopy implements LiveWorkloads {
           this.podsByNode.clear();
           for (const pod of all) this.changePod(pod, false);
         },
-        change: (pod, deleted) => this.changePod(pod, deleted),
+        change: (pod, deleted) => {
+          this.changePod(pod, deleted);
+          this.announce([pod.nodeName, undefined]);
+        },
       }),
     ]);
     return this;
@@ -71,8 +78,10 @@ export class WorkloadCopy implements LiveWorkloads {
     return [...(this.podsByNode.get(node)?.values() ?? [])];
   }
 
-  changed(within: number): Promise<void> {
-    return this.api.clock.sleep(within, this.next.signal);
+  changed(within: number, node?: string): Promise<void> {
+    const next = this.waiting.get(node) ?? new AbortController();
+    this.waiting.set(node, next);
+    return this.api.clock.sleep(within, next.signal);
   }
 
   close(): void {
@@ -90,15 +99,17 @@ export class WorkloadCopy implements LiveWorkloads {
     );
   }
 
-  private announce(): void {
-    this.next.abort();
-    this.next = new AbortController();
+  private announce(nodes: readonly (string | undefined)[]): void {
+    for (const node of nodes) {
+      this.waiting.get(node)?.abort("changed");
+      this.waiting.delete(node);
+    }
   }
 
   private async relist<Item, Facts>(collection: Collection<Item, Facts>): Promise<string> {
     const { items, resourceVersion } = await this.api.list(collection.path, collection.factsOf);
     collection.reset(items);
-    this.announce();
+    this.announce([...this.waiting.keys()]);
     return resourceVersion;
   }
 
@@ -118,7 +129,6 @@ export class WorkloadCopy implements LiveWorkloads {
           resourceVersion = type === "ERROR" ? undefined : object.metadata.resourceVersion;
           if (type === "ERROR" || type === "BOOKMARK") continue;
           collection.change(collection.factsOf(object), type === "DELETED");
-          this.announce();
         }
         failures = 0;
       } catch (thrown) {

@@ -48,5 +48,7 @@ export function egressStep(setting: Setting): string {
 
 // As the server, so that containerd never falls back on the registry itself. With a path, that is the API's whole root.
 function mirrorSettings(mirror: string): string {
-  return `server = "${mirror}"\ncapabilities = ["pull", "resolve"]\noverride_path = ${new URL(mirror).pathname !== "/"}\n`;
+  const settings = `capabilities = ["pull", "resolve"]\noverride_path = ${new URL(mirror).pathname !== "/"}\n`;
+  // An older containerd drops a file that has no host, and goes to the registry.
+  return `server = "${mirror}"\n${settings}\n[host."${mirror}"]\n${settings}`;
 }

@@ -31,7 +31,7 @@ export const addressOverlap: Rule = {
 };
 
 /** kubenet needs one route for each node, and a route table holds this many. */
-const MOST_ROUTES = 400;
+export const MOST_ROUTES = 400;
 
 export const addressCapacity: Rule = {
   name: "address-capacity",

@@ -1,5 +1,5 @@
 import type { Step } from "../trial/stack";
-import { table } from "./table";
+import { table } from "./print";
 
 const OF_MACHINES = /^azure-native:(compute:|network:NetworkInterface$)/;
 

@@ -1,13 +1,14 @@
-import { faultsIn, type Reading } from "../trial/reading";
+import { faultsIn, heldVersionOf, type Reading, type Wanted } from "../trial/reading";
 import type { Step, TimedStep } from "../trial/stack";
 import type { Tally, TrafficTally } from "../trial/traffic";
-import { table } from "./table";
+import { table } from "./print";
 
 export interface Outcome {
-  readonly wanted: { readonly version: string; readonly masters: number; readonly workers: number };
+  readonly wanted: Wanted & { readonly peers: readonly string[] };
   readonly before: Reading;
   readonly after: Reading;
   readonly steps: readonly TimedStep[];
+  readonly mastersOverhead: number;
   readonly startedAt: number;
   readonly endedAt: number;
   readonly traffic: TrafficTally;
@@ -30,21 +31,23 @@ const STAGES: readonly (readonly [string, RegExp])[] = [
 const LEAST_REQUESTS_A_SECOND = 7;
 
 export function failuresOf(outcome: Outcome): string[] {
-  const { before, after, traffic } = outcome;
+  const { before, after, traffic, wanted } = outcome;
   const leastRequests = ((outcome.endedAt - outcome.startedAt) / 1000) * LEAST_REQUESTS_A_SECOND;
   const ofClient = (name: string, { sent, failures }: Tally): string[] => [
     ...(sent < leastRequests ? [`the ${name} client sent only ${sent} requests`] : []),
     ...failures.slice(0, 5).map((failure) => `a request to the ${name}: ${failure}`),
   ];
   return [
-    ...faultsIn(after, outcome.wanted),
+    ...faultsIn(after, wanted),
     ...after.machines
-      .filter(({ name }) => before.machines.some((old) => old.name === name))
+      .filter(({ name }) => !heldVersionOf(wanted, name) && before.machines.some((old) => old.name === name))
       .map(({ name }) => `${name} was not replaced`),
     ...ofClient("API", traffic.api),
     ...ofClient("Service", traffic.service),
     ...(outcome.dataIsIntact ? [] : ["the data written beforehand is lost"]),
-    ...(outcome.peeringStates.join() === "Connected" ? [] : ["the peering is not Connected"]),
+    ...(outcome.peeringStates.join() === wanted.peers.map(() => "Connected").join()
+      ? []
+      : ["the peering is not Connected"]),
     ...outcome.foundationWrites.map((write) => `the upgrade sent ${write}`),
     ...outcome.secondPreview.map(({ op, name }) => `a second preview would ${op} ${name}`),
   ];
@@ -79,7 +82,10 @@ export function describeOutcome(outcome: Outcome): string[] {
       ["failed API requests", failed(traffic.api)],
       ["failed Service requests", failed(traffic.service)],
       ["data written beforehand", outcome.dataIsIntact ? "intact" : "LOST"],
-      ["peering", `${outcome.peeringStates.join()}, ${outcome.foundationWrites.length} writes to the network`],
+      [
+        "peering",
+        `${outcome.peeringStates.join() || "none"}, ${outcome.foundationWrites.length} writes to the network`,
+      ],
       ["second preview", `${outcome.secondPreview.length} changes`],
     ]),
     "",
@@ -87,7 +93,7 @@ export function describeOutcome(outcome: Outcome): string[] {
   ];
 }
 
-function stageTimes({ steps, startedAt, endedAt }: Outcome): string[][] {
+function stageTimes({ steps, mastersOverhead, startedAt, endedAt }: Outcome): string[][] {
   const seconds = (from: number, to: number): string => `${Math.round((to - from) / 1000)} s`.padStart(5);
   const made = steps.filter(({ op }) => op === "create-replacement" || op === "update");
   let from = startedAt;
@@ -97,5 +103,10 @@ function stageTimes({ steps, startedAt, endedAt }: Outcome): string[][] {
     from = to;
     return row;
   });
-  return [...rows, ["settle and verify", seconds(from, endedAt)], ["whole upgrade", seconds(startedAt, endedAt)]];
+  return [
+    ...rows,
+    ["settle and verify", seconds(from, endedAt)],
+    ["whole upgrade", seconds(startedAt, endedAt)],
+    ["Baton's share of the control plane", seconds(0, mastersOverhead)],
+  ];
 }

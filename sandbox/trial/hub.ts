@@ -17,11 +17,11 @@ export async function makeHub(sandbox: Sandbox, location: string): Promise<void>
 }
 
 /** "Connected" takes a link on each side. */
-export async function hubPeeringStates(sandbox: Sandbox): Promise<string[]> {
+export async function hubPeeringStates(sandbox: Sandbox, id = HUB_ID): Promise<string[]> {
   const hub = await callAzure<{ properties: { virtualNetworkPeerings?: { properties: { peeringState: string } }[] } }>(
     sandbox,
     "GET",
-    HUB_ID,
+    id,
     NETWORK_API,
   );
   return (hub.properties.virtualNetworkPeerings ?? []).map(({ properties }) => properties.peeringState);

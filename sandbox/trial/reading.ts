@@ -40,8 +40,20 @@ export async function readCluster(cluster: LiveCluster): Promise<Reading> {
   };
 }
 
+export interface Wanted {
+  readonly version: string;
+  readonly masters: number;
+  readonly workers: number;
+  /** The versions of the pools that are held back, by their names. */
+  readonly heldBack?: Readonly<Record<string, string>>;
+}
+
+export function heldVersionOf({ heldBack = {} }: Wanted, machine: string): string | undefined {
+  return Object.entries(heldBack).find(([pool]) => machine.replace(/(-[^-]+){2}$/, "") === pool)?.[1];
+}
+
 /** What keeps a reading from being a whole, healthy cluster of this shape. */
-export function faultsIn(reading: Reading, wanted: { version: string; masters: number; workers: number }): string[] {
+export function faultsIn(reading: Reading, wanted: Wanted): string[] {
   const masters = reading.machines.filter(({ isMaster }) => isMaster).map(({ name }) => name);
   const differs = (what: string, found: unknown, expected: unknown): string[] =>
     String(found) === String(expected) ? [] : [`${what}: ${String(found)}, not ${String(expected)}`];
@@ -50,7 +62,9 @@ export function faultsIn(reading: Reading, wanted: { version: string; masters: n
     ...differs("masters", masters.length, wanted.masters),
     ...differs("workers", reading.machines.length - masters.length, wanted.workers),
     ...differs("etcd members", reading.members, masters),
-    ...differs("kubelets", reading.kubelets, wanted.version),
+    ...reading.machines.flatMap(({ name, kubelet }) =>
+      differs(`the kubelet of ${name}`, kubelet, heldVersionOf(wanted, name) ?? wanted.version),
+    ),
     ...differs("API servers", reading.apiServers, wanted.version),
     ...differs("kube-proxy", reading.kubeProxy, wanted.version),
   ];

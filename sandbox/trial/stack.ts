@@ -6,6 +6,7 @@ import { parseDocument } from "yaml";
 import { collect, lastLines } from "../processes";
 import type { ExecResult, Sandbox } from "../sandbox";
 import { STACK_FILE } from "../stack-file";
+import type { Variables } from "../workstation";
 
 export interface Step {
   readonly op: string;
@@ -44,7 +45,11 @@ interface EngineEvent {
 const TIMED_LINE = /^\d\d:\d\d:\d\d {2}\S/;
 
 export class Stack {
-  constructor(private readonly sandbox: Sandbox) {}
+  /** `variables` are added to those of each update. */
+  constructor(
+    private readonly sandbox: Sandbox,
+    private readonly variables: Variables = {},
+  ) {}
 
   /** Edits the stack file. A path starts after `baton:`; undefined removes the key. */
   set(values: Readonly<Record<string, unknown>>): void {
@@ -76,7 +81,7 @@ export class Stack {
 
   startUp(flags: readonly string[] = [], onEvent: (line: string) => void = () => undefined): RunningUpdate {
     const argv = ["pulumi", "up", "--yes", "--skip-preview", "--json", "--non-interactive", "--color=never", ...flags];
-    const child = this.sandbox.spawn(argv, { detached: true });
+    const child = this.sandbox.spawn(argv, { detached: true, env: this.variables });
     const [steps, messages, events]: [TimedStep[], string[], string[]] = [[], [], []];
     const onLine = (line: string): void => {
       const event = (line.startsWith("{") ? JSON.parse(line) : { diagnosticEvent: { message: line } }) as EngineEvent;

@@ -10,7 +10,7 @@ import { startTraffic } from "../../sandbox/trial/traffic";
 import { deployWeb, NAMESPACE } from "../../sandbox/trial/workload";
 import { LENT, prepareLandingZone } from "../support/landing-zone";
 import { leaksIn, placesOf, secretsOf, watchCommandLines } from "../support/leaks";
-import { eventually, NEW, OLD, Scenario } from "../support/scenario";
+import { untilItPasses, NEW, OLD, Scenario } from "../support/scenario";
 
 const [APP, ADMINS, PERSON] = [randomUUID(), randomUUID(), randomUUID()];
 const PASSWORD = `planted-${randomUUID()}`;
@@ -79,7 +79,7 @@ describe("a cluster in a landing zone", () => {
     assert.deepEqual([tags["cluster-autoscaler-name"], tags.min, tags.max], ["sandbox", "1", "5"]);
     // As the autoscaler would.
     await callAzure(scenario.sandbox, "PATCH", id, COMPUTE_API, { sku: { ...sku, capacity: 3 } });
-    await eventually(() => scenario.assertWhole(OLD, 3, 3));
+    await untilItPasses(() => scenario.assertWhole(OLD, 3, 3));
     assert.deepEqual(await scenario.stack.preview(), []);
     await deployWeb(scenario.cluster, "LoadBalancer", {
       "service.beta.kubernetes.io/azure-load-balancer-internal": "true",
@@ -134,7 +134,7 @@ describe("a cluster in a landing zone", () => {
   });
 
   it("takes snapshots by itself, into the lent container", () =>
-    eventually(async () => {
+    untilItPasses(async () => {
       const { snapshots } = JSON.parse(await scenario.batonSays("snapshot", "--list", "--json"));
       assert.equal(snapshots.at(-1).kubernetesVersion, NEW);
     }));
@@ -162,6 +162,7 @@ describe("a cluster in a landing zone", () => {
     assert.notEqual((await destroy()).exitCode, 0);
     assert.deepEqual(await scenario.resourceIds(), before);
     assert.match(await cluster.kubectl(["get", "service/web", "-n", NAMESPACE]), /LoadBalancer/);
+    assert.deepEqual(await stack.preview(), []);
     stack.set({ deletionProtection: false });
     await stack.up();
     const { exitCode, stdout } = await destroy();

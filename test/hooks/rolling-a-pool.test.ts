@@ -100,11 +100,23 @@ test("a worker with an old kubelet is replaced, though its scale set is current"
 
 test("a scale set grows from its live size, not from the last that was read", async () => {
   const world = new World();
-  const set = new ScaleSet(world.context.cloud, world.scaleSets.get("apps-bbbbb"));
+  const set = new ScaleSet(world.context, world.scaleSets.get("apps-bbbbb"));
   await set.refresh();
   await world.context.cloud.setCapacity("apps-bbbbb", 6);
   await set.grow(1);
   assert.deepEqual([world.instances.size, world.did("lose")], [7, []]);
+});
+
+test("a slow boot holds up neither the next order nor the other nodes", async () => {
+  const world = new World(withPool({ count: 8, ...OLD }));
+  await world.upToPools({ ...QUICK, ...withPool({ count: 8, upgradeSettings: { maxSurge: 3 } }) });
+  world.faults.bootTimeOf = (name) => (name === "apps-ccccc-1" ? 600_000 : 20_000);
+
+  await world.fill("pool-apps");
+
+  const said = (text) => world.lines.findIndex((line) => line.includes(text));
+  assert.ok(said("7/8 retired") >= 0 && said("7/8 retired") < said("apps-ccccc-1 is healthy"), world.lines.join("\n"));
+  assert.deepEqual([world.instances.size, world.did("lose")], [8, []]);
 });
 
 test("settle drains and deletes a removed pool", async () => {

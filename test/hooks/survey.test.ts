@@ -36,18 +36,27 @@ describe("a survey", () => {
     const asked = [];
     await takeSurvey(aChange({ to: {} }), recording(asked), recording(asked), { lent: {}, groupId: "" });
     assert.deepEqual(asked, []);
-    await takeSurvey(aChange({ to: withPool({ count: 3 }) }), recording(asked), recording(asked), { lent: {}, groupId: "" });
+    await takeSurvey(aChange({ to: withPool({ count: 3 }) }), recording(asked), recording(asked), {
+      lent: {},
+      groupId: "",
+    });
     assert.deepEqual(asked.sort(), ["freeAddresses", "offersImage", "quotas", "sizes", "webhooks", "workloads"]);
   });
 
   test("goes on without a part that is refused", async () => {
-    const { parts, failures } = await takeSurvey(aChange(), recording([], "quotas"), recording([]), { lent: {}, groupId: "" });
+    const { parts, failures } = await takeSurvey(aChange(), recording([], "quotas"), recording([]), {
+      lent: {},
+      groupId: "",
+    });
     assert.deepEqual([failures, "quotas" in parts, "sizes" in parts], [{ quotas: "Forbidden" }, false, true]);
   });
 
   test("says which peer it could not read", async () => {
     const peerings = { hub: { remoteVirtualNetworkId: "/hub" }, made: { remoteVirtualNetworkId: {} } };
-    const { parts } = await takeSurvey(aChange({ to: {}, peerings }), recording([], "rangesOf"), undefined, { lent: {}, groupId: "" });
+    const { parts } = await takeSurvey(aChange({ to: {}, peerings }), recording([], "rangesOf"), undefined, {
+      lent: {},
+      groupId: "",
+    });
     assert.deepEqual(parts.peers.gaps, [
       "hub was not read: Forbidden",
       "made was not read: its vnet comes from another resource",

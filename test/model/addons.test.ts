@@ -43,7 +43,10 @@ for (const [what, addons, key, words] of [
 ]) {
   test(`${what} is refused`, () => {
     const { findings } = parse({ addons });
-    assert.deepEqual(findings.map(({ path }) => path), [`baton:addons.${key}`]);
+    assert.deepEqual(
+      findings.map(({ path }) => path),
+      [`baton:addons.${key}`],
+    );
     assert.match(findings[0].message, words);
   });
 }

@@ -25,7 +25,11 @@ describe("which machines a key replaces", () => {
     [{ controlPlane: { etcdDiskSizeGB: 512 } }, "master-0"],
     [{ identity: { controlPlaneIdentityId: identityId } }, "master-0"],
     [{ identity: { kubeletIdentityId: identityId } }, "pool-apps"],
-    [{ identity: { kubeletIdentityId: identityId.toUpperCase() } }, "", { identity: { kubeletIdentityId: identityId } }],
+    [
+      { identity: { kubeletIdentityId: identityId.toUpperCase() } },
+      "",
+      { identity: { kubeletIdentityId: identityId } },
+    ],
     [{ downloads: { httpsProxy: "http://proxy.example.com:3128" } }, "master-0 pool-apps"],
     [{ downloads: { noProxy: [] }, deletionProtection: true, etcdBackup: { intervalInMinutes: 5 } }, ""],
     [withPool({ count: undefined, minCount: 1, maxCount: 9 }), ""],
@@ -43,7 +47,10 @@ for (const [keys, key] of [
   [{ network: { subnetId, addressPrefix: "10.1.0.0/16" } }, "network.addressPrefix"],
   [{ network: { subnetId }, apiServer: { access: "private" } }, "apiServer.privateIpAddress"],
   [{ network: { outboundType: "userDefinedRouting" } }, "network.outboundType"],
-  [{ entraId, controlPlane: { apiServerArgs: { "oidc-client-id": "x" } } }, "controlPlane.apiServerArgs.oidc-client-id"],
+  [
+    { entraId, controlPlane: { apiServerArgs: { "oidc-client-id": "x" } } },
+    "controlPlane.apiServerArgs.oidc-client-id",
+  ],
   [{ downloads: { httpsProxy: "http://me:PRIVATE@proxy.example.com" } }, "downloads.httpsProxy"],
   [{ sshPublicKey: "-----BEGIN OPENSSH PRIVATE KEY-----\nPRIVATE-half" }, "sshPublicKey"],
   [withPool({ minCount: 1, maxCount: 2 }), "nodePools.apps.count"],
@@ -52,7 +59,10 @@ for (const [keys, key] of [
 ]) {
   test(`a contradiction at ${key} is refused there, and repeats no secret`, () => {
     const { findings } = parseStack(stackKeys(keys), filesOf());
-    assert.deepEqual(findings.map(({ path }) => path), [`baton:${key}`]);
+    assert.deepEqual(
+      findings.map(({ path }) => path),
+      [`baton:${key}`],
+    );
     assert.doesNotMatch(findings[0].message, /PRIVATE[@-]/);
   });
 }
@@ -64,7 +74,9 @@ test("a cluster cannot move into a lent group", () => {
 
 test("only a runner that lends no identity must be able to grant roles", () => {
   const rolesFor = (identity, facts) =>
-    needsOf(aSpec({ resourceGroupId: GROUP, identity }), facts, GROUP).map(({ role, principalId = "runner" }) => `${principalId}: ${role}`);
+    needsOf(aSpec({ resourceGroupId: GROUP, identity }), facts, GROUP).map(
+      ({ role, principalId = "runner" }) => `${principalId}: ${role}`,
+    );
   assert.deepEqual(rolesFor({}, {}), ["runner: Contributor", "runner: Role Based Access Control Administrator"]);
   assert.deepEqual(
     rolesFor({ controlPlaneIdentityId: identityId }, { controlPlaneIdentity: { principalId: "masters" } }),

@@ -382,7 +382,11 @@ rule("missing-role", ({ passes, fails, cannotTell }) => {
 });
 
 rule("endpoint-route", ({ passes, fails, ignores }) => {
-  const from = (address) => ({ from: null, to: IN_SUBNET, runner: { addresses: [address], nearRanges: ["10.0.0.0/8"] } });
+  const from = (address) => ({
+    from: null,
+    to: IN_SUBNET,
+    runner: { addresses: [address], nearRanges: ["10.0.0.0/8"] },
+  });
   passes("a runner in a peer", from("10.1.0.4"));
   fails("a runner elsewhere", from("192.168.1.7"), "runner", /must reach 10\.8\.0\.10/);
   ignores("a cluster that has answered", { ...from("192.168.1.7"), from: IN_SUBNET });

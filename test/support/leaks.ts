@@ -42,7 +42,7 @@ export async function placesOf(scenario) {
   const { stack, sandbox, cluster } = scenario;
   const logsOn = (machine) =>
     cluster.runOn(machine, "#!/bin/sh\njournalctl --no-pager; cat /var/log/baton* /var/log/containers/*; true");
-  const machines = (await scenario.resourceIds()).filter((id) => /\/microsoft\.compute\/virtualmachine/.test(id));
+  const machines = (await scenario.resourceIds()).filter((id) => /\/virtualmachine(scaleset)?s\/[^/]+$/.test(id));
   const read = (id) => callAzure(sandbox, "GET", id, API_VERSIONS.compute[0]);
   return {
     "the exported state": (await stack.pulumi("stack", "export")).stdout,

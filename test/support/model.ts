@@ -142,8 +142,7 @@ export function aMaster(name, slot, { kubernetesVersion, etcdVersion } = aSpec()
 }
 
 /** A fresh observation of a cluster that runs just this spec. Its generation is "bbbbb", and its tickets are "first". */
-export function aSettledCluster(spec = aSpec()) {
-  const machineIn = (slot) => generationName(slot, "bbbbb");
+export function aSettledCluster(spec = aSpec(), machineIn = (slot) => generationName(slot, "bbbbb")) {
   const masters = masterSlotsOf(spec).map((slot) => aMaster(machineIn(slot), slot, spec.controlPlane));
   const workers = Object.entries(spec.nodePools).flatMap(([pool, { count, kubernetesVersion, vmSize: size }]) =>
     Array.from({ length: count }, (_, index) => {

@@ -25,7 +25,14 @@ export class Scenario {
     this.folder = join(cacheHome(), "scenarios", name);
   }
 
-  async start({ masters = 1, workers = 2, version = OLD, config = {}, files = {}, kubernetesVersions = [] } = {}) {
+  async start({ kubernetesVersions = [], ...project } = {}) {
+    await this.writeProject(project);
+    this.sandbox = await Sandbox.up({ projectDir: this.folder, kubernetesVersions });
+    this.stack = new Stack(this.sandbox);
+    await makeHub(this.sandbox, "westeurope");
+  }
+
+  async writeProject({ masters = 1, workers = 2, version = OLD, config = {}, files = {} }) {
     mkdirSync(this.folder, { recursive: true });
     await this.stop();
     for (const path of ["dist", "policies", "package.json", "Pulumi.yaml"]) {
@@ -45,9 +52,6 @@ export class Scenario {
       mkdirSync(dirname(join(this.folder, path)), { recursive: true });
       writeFileSync(join(this.folder, path), text);
     }
-    this.sandbox = await Sandbox.up({ projectDir: this.folder, kubernetesVersions });
-    this.stack = new Stack(this.sandbox);
-    await makeHub(this.sandbox, "westeurope");
   }
 
   async build() {
@@ -58,7 +62,7 @@ export class Scenario {
 
   /** Until the web Service answers at the address that the cloud controller gave it. */
   awaitBalancer() {
-    return eventually(async () => {
+    return untilItPasses(async () => {
       const address = await this.cluster.kubectl([
         "get",
         "service/web",
@@ -148,7 +152,7 @@ export class Scenario {
 }
 
 /** Repeats a check until it passes, or gives its last failure. */
-export async function eventually(check, seconds = 150) {
+export async function untilItPasses(check, seconds = 150) {
   for (const deadline = Date.now() + seconds * 1000; Date.now() < deadline; await setTimeout(2000)) {
     try {
       return await check();

@@ -1,4 +1,5 @@
 // The world's machines and its record.
+import { once } from "node:events";
 import { LEASE_DURATION } from "../../hooks/clients/record";
 import { SECOND } from "../../model/time";
 
@@ -43,10 +44,15 @@ export function cloudOf(world) {
         destroy(name);
       }
       const added = Array.from({ length: capacity - instancesOf(set).length }, () => world.addInstance(set, "pending"));
-      await clock.sleep(20 * SECOND);
-      for (const instance of added) instance.provisioning = faults.workersFailToBoot ? "failed" : "succeeded";
-      if (faults.workersFailToBoot) throw new Error("VMExtensionProvisioningError");
-      for (const { name } of added) if (!faults.workersNeverRegister) world.startWorker(name);
+      const boots = added.map(async (instance) => {
+        await clock.sleep(faults.bootTimeOf?.(instance.name) ?? 20 * SECOND);
+        instance.provisioning = faults.workersFailToBoot ? "failed" : "succeeded";
+        if (!faults.workersFailToBoot && !faults.workersNeverRegister) world.startWorker(instance.name);
+      });
+      return async (signal) => {
+        await Promise.race([Promise.all(boots), once(signal, "abort")]);
+        if (faults.workersFailToBoot && !signal.aborted) throw new Error("VMExtensionProvisioningError");
+      };
     },
     bootOutputOf: async ({ name }) => `log of ${name}`,
     async deleteInstances(set, ids) {

@@ -39,6 +39,7 @@ export class World {
   clock = new VirtualClock();
   /** Every change that a hook asked for, in order. */
   log = [];
+  lines = [];
   faults = {
     /** The name of a Run Command. */
     failingScript: undefined,
@@ -94,7 +95,7 @@ export class World {
       controllerWorks: { backendAddresses: async () => this.backends, deleteBalancers: async () => [] },
       target: TARGET,
       clock: this.clock,
-      progress: new Progress("test", this.clock, () => undefined),
+      progress: new Progress("test", this.clock, (line) => this.lines.push(line)),
       keys: someKeys(),
       apiAddress: record.apiAddress,
       plan: record.run.plan,

@@ -53,11 +53,14 @@ export class Store {
   }
 
   within(scope: string): Resource[] {
-    return [...this.resources.values()].filter((resource) => isWithin(resource.id, scope));
+    const [own, found] = [scope.toLowerCase(), [] as Resource[]];
+    const below = `${own}/`;
+    for (const [id, resource] of this.resources) if (id.startsWith(below) || id === own) found.push(resource);
+    return found;
   }
 
   all<R>(type: ResourceClass<R>, scope = ""): R[] {
-    return this.within(scope).flatMap((resource) => (resource instanceof type ? [resource] : []));
+    return this.within(scope).filter((resource): resource is Resource & R => resource instanceof type);
   }
 
   /** Whatever refers to `id`, or to anything below it, from outside. */

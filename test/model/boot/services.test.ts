@@ -27,11 +27,15 @@ function runWith(script, programs, { args = [], input = "" } = {}) {
 describe("a kubelet's request for a serving certificate", () => {
   const NODE = "apps-bbbbb-000001";
   const isApproved = ({ user = NODE, subject = user, address = "10.20.0.9", names = `DNS:${user},IP:${address}` }) => {
-    const request = execFileSync("openssl", [
-      ..."req -new -newkey ec -pkeyopt ec_paramgen_curve:P-256 -noenc -keyout".split(" "),
-      ...[join(root, "key"), "-subj", `/O=system:nodes/CN=system:node:${subject}`],
-      ...["-addext", `subjectAltName=${names}`],
-    ], { stdio: "pipe" });
+    const request = execFileSync(
+      "openssl",
+      [
+        ..."req -new -newkey ec -pkeyopt ec_paramgen_curve:P-256 -noenc -keyout".split(" "),
+        ...[join(root, "key"), "-subj", `/O=system:nodes/CN=system:node:${subject}`],
+        ...["-addext", `subjectAltName=${names}`],
+      ],
+      { stdio: "pipe" },
+    );
     const kubectl = `case "$1 $2 $3" in
       "get csr --watch") printf '%s\\n' 'Approved|csr-old' '|csr-new' ;;
       "get csr "*) echo "${request.toString("base64")} system:node:${user}" ;;

@@ -17,7 +17,12 @@ const script = (text: string, more: object = {}): VirtualMachineRunCommand => ({
 test("a VM is a machine at its NIC's address, and what it is made of cannot change", async (t) => {
   const azure = await TestAzure.start(t);
   await azure.createVm("m");
-  assert.deepEqual(azure.hardware.machines.get("m"), { hostName: "m", address: "10.0.0.4", subnet: "10.0.0.0/24", dataDiskLuns: [] });
+  assert.deepEqual(azure.hardware.machines.get("m"), {
+    hostName: "m",
+    address: "10.0.0.4",
+    subnet: "10.0.0.0/24",
+    dataDiskLuns: [],
+  });
   const { osProfile, storageProfile } = vm("m");
   const imageReference = { ...storageProfile?.imageReference, version: "1.2.3" };
   for (const change of [

@@ -15,7 +15,7 @@ const reading = (generation, version) => ({
   kubeProxy: version,
 });
 const aGoodOutcome = () => ({
-  wanted: { version: "1.34.3", masters: 1, workers: 1 },
+  wanted: { version: "1.34.3", masters: 1, workers: 1, peers: ["hub"] },
   before: reading("old", "1.33.4"),
   after: reading("new", "1.34.3"),
   startedAt: 0,

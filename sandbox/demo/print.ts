@@ -7,3 +7,11 @@ export function table(rows: readonly (readonly string[])[]): string[] {
       .trimEnd(),
   );
 }
+
+export function heading(text: string): void {
+  console.log(`\n${text}\n`);
+}
+
+export function print(lines: readonly string[]): void {
+  for (const line of lines) console.log(`   ${line}`.trimEnd());
+}

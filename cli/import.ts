@@ -1,0 +1,21 @@
+import { importApimodel } from "../model/import";
+import { decode } from "../model/stack-file";
+import { counted } from "../model/text";
+import { readBytes } from "./files";
+
+/** Gives the exit status. The stack file alone goes to standard output. */
+export function importFile(path: string, options: { location: string; kubernetesVersion: string }): number {
+  const text = decode(readBytes(path, "an apimodel, such as _output/CLUSTER/apimodel.json"));
+  const { location, kubernetesVersion } = options;
+  const result = importApimodel(text, { location, kubernetesVersion, now: Date.now() });
+  if ("refusal" in result) {
+    const isWrongCall = result.refusal === "wrong-target";
+    console.error(`error: ${result.refusal}: ${isWrongCall ? "" : `${path}: `}${result.message}`);
+    return isWrongCall ? 2 : 1;
+  }
+  process.stdout.write(result.stackFile);
+  for (const { path: place, advice } of result.leftBehind) console.error(`left behind: ${place}: ${advice}`);
+  for (const note of result.notes) console.error(`note: ${note}`);
+  console.error(`${path}: ${counted(result.leftBehind.length, "setting")} left behind.`);
+  return 0;
+}

@@ -1,0 +1,147 @@
+import { readFileSync } from "node:fs";
+import { Argument, Command, InvalidArgumentError, Option } from "commander";
+import type { RunResult } from "./azure/control";
+import type { BenchOptions } from "./bench";
+import { logToStderr } from "./log";
+import { collect } from "./processes";
+import { Sandbox } from "./sandbox";
+import { STACK_FILE, STACK_NAME } from "./stack-file";
+import { ensureToolchain } from "./toolchain";
+import { AVAILABLE_KUBERNETES_VERSIONS, DEFAULT_KUBERNETES_VERSIONS } from "./toolchain/kubernetes";
+
+const FAULTS = ["power-off", "delete", "fail-boot", "throttle", "quota", "clear"] as const;
+type Fault = (typeof FAULTS)[number];
+
+interface VersionOptions {
+  readonly kubernetes?: string[];
+}
+
+async function demo(): Promise<void> {
+  const { runDemo } = await import("./demo/index.js");
+  process.exitCode = (await runDemo(process.cwd())) ? 0 : 1;
+}
+
+async function rehearse(file: string, { to }: { to: string }): Promise<void> {
+  const { runRehearsal } = await import("./rehearsal/index.js");
+  process.exitCode = (await runRehearsal(process.cwd(), file, to)) ? 0 : 1;
+}
+
+async function bench(options: BenchOptions, command: Command): Promise<void> {
+  if (options.pools > options.nodes) command.error("error: each pool needs a node. Lower --pools, or raise --nodes");
+  const { runBench } = await import("./bench/index.js");
+  process.exitCode = (await runBench(process.cwd(), options)) ? 0 : 1;
+}
+
+function wholeNumberUpTo(most: number): (typed: string) => number {
+  return (typed) => {
+    if (/^[1-9]\d*$/.test(typed) && Number(typed) <= most) return Number(typed);
+    throw new InvalidArgumentError(`Give a whole number from 1 to ${most}.`);
+  };
+}
+
+async function setup({ kubernetes }: VersionOptions): Promise<void> {
+  await ensureToolchain({ kubernetesVersions: kubernetes });
+  logToStderr("The sandbox's programs are ready.");
+}
+
+async function up(stackFile: string, { kubernetes }: VersionOptions): Promise<void> {
+  const sandbox = await Sandbox.up({ projectDir: process.cwd(), stackFile, kubernetesVersions: kubernetes });
+  logToStderr(`The sandbox is up, with an empty stack "${STACK_NAME}" in ${STACK_FILE}.`);
+  logToStderr(`Its log: ${sandbox.layout.logFile}`);
+  logToStderr("Next: baton-sandbox exec -- pulumi up");
+}
+
+async function exec(argv: string[]): Promise<void> {
+  const child = Sandbox.attach(process.cwd()).spawn(argv, { inherit: true });
+  for (const signal of ["SIGTERM", "SIGHUP"] as const) process.on(signal, () => child.kill(signal));
+  // A terminal sends Ctrl-C to the command itself, and Pulumi takes a second one as an order to abort.
+  process.on("SIGINT", () => isInForegroundOfTerminal() || child.kill("SIGINT"));
+  process.exitCode = (await collect(child)).exitCode;
+}
+
+function isInForegroundOfTerminal(): boolean {
+  const status = readFileSync("/proc/self/stat", "utf8");
+  const [, , group, , , foregroundGroup] = status.slice(status.lastIndexOf(")") + 2).split(" ");
+  return group === foregroundGroup;
+}
+
+async function run(machine: string, words: string[]): Promise<void> {
+  const script = `#!/bin/bash\n${words.slice(words[0] === "--" ? 1 : 0).join(" ")}\n`;
+  const result = await Sandbox.attach(process.cwd()).control<RunResult>({ kind: "run", machine, script });
+  process.stdout.write(result.stdout);
+  process.stderr.write(result.stderr);
+  process.exitCode = result.exitCode;
+}
+
+async function fault(kind: Fault, machine: string | undefined, _options: object, command: Command): Promise<void> {
+  const needsMachine = kind === "power-off" || kind === "delete";
+  if (needsMachine && !machine) command.error(`error: ${kind} needs a machine's host name`);
+  if (machine && !needsMachine && kind !== "fail-boot") command.error(`error: ${kind} takes no machine`);
+  await Sandbox.attach(process.cwd()).control({ kind: "fault", fault: kind, machine });
+}
+
+async function down(): Promise<void> {
+  logToStderr((await Sandbox.down(process.cwd())) ? "The sandbox is gone." : "This project has no sandbox.");
+}
+
+function kubernetesOption(): Option {
+  const description = `Kubernetes versions to have besides ${DEFAULT_KUBERNETES_VERSIONS.join(" and ")}`;
+  return new Option("--kubernetes <version...>", description).choices(AVAILABLE_KUBERNETES_VERSIONS);
+}
+
+export const program = new Command("baton-sandbox")
+  .description("A local Azure, made of Linux namespaces, for the Pulumi project in this folder.")
+  .enablePositionalOptions()
+  .showHelpAfterError("(add --help for more)")
+  .exitOverride();
+program
+  .command("demo")
+  .description("build a cluster, refuse a jump, upgrade it under traffic, report and clean up")
+  .action(demo);
+program
+  .command("rehearse")
+  .description("build a small copy of your stack, upgrade it under traffic, report and clean up")
+  .argument("<file>", "your stack file, such as Pulumi.prod.yaml; it is not changed")
+  .requiredOption("--to <version>", "the Kubernetes version to upgrade to")
+  .action(rehearse);
+program
+  .command("bench")
+  .description("time a roll of hollow workers, beside the ideal schedule and two simple loops")
+  .option("--nodes <count>", "the workers, in all", wholeNumberUpTo(1000), 100)
+  .option("--pools <count>", "the pools that share them", wholeNumberUpTo(100), 1)
+  .option("--seed <number>", "decides each boot's, pod's and deletion's time", wholeNumberUpTo(1e9), 1)
+  .option("--no-baselines", "leave out the two loops")
+  .option("--svg <file>", "where to draw the timeline", "timeline.svg")
+  .option("--json", "print JSON")
+  .action(bench);
+program
+  .command("setup")
+  .description("fetch or build the sandbox's programs; `up` does this too")
+  .addOption(kubernetesOption())
+  .action(setup);
+program
+  .command("up")
+  .description(`start the sandbox, with an empty stack "${STACK_NAME}"`)
+  .argument("[file]", "the stack file to copy", "Pulumi.dev.yaml")
+  .addOption(kubernetesOption())
+  .action(up);
+program
+  .command("exec")
+  .description("run pulumi, baton, kubectl or any other command against the sandbox")
+  .argument("<command...>", "after --, as in: exec -- pulumi up")
+  .passThroughOptions()
+  .action(exec);
+program
+  .command("run")
+  .description("run a shell command on one of the sandbox's machines")
+  .argument("<machine>", "a host name")
+  .argument("<command...>", "such as: journalctl -u kubelet")
+  .passThroughOptions()
+  .action(run);
+program
+  .command("fault")
+  .description("make something go wrong, or clear the faults")
+  .addArgument(new Argument("<kind>", "what goes wrong").choices(FAULTS))
+  .argument("[machine]", "a host name; for fail-boot, the start of one")
+  .action(fault);
+program.command("down").description("remove the sandbox and its stack").action(down);

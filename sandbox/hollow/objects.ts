@@ -1,0 +1,48 @@
+// What a hollow kubelet reports.
+import type { MachineSpec } from "../hardware";
+import { PODS_ON_A_NODE, SLOT } from "./diary";
+
+export interface Pod {
+  readonly metadata: {
+    readonly uid: string;
+    readonly name: string;
+    readonly namespace: string;
+    readonly resourceVersion: string;
+    readonly labels?: Record<string, string>;
+    readonly deletionTimestamp?: string;
+  };
+  readonly spec: { readonly nodeName?: string };
+  readonly status: { readonly phase?: string };
+}
+
+/** With the version and labels that the boot script would give a real kubelet. */
+export function nodeOf({ hostName, address }: MachineSpec, bootScript: string): object {
+  const kubeletVersion = /\/release\/(v[\d.]+)\//.exec(bootScript)?.[1];
+  const labels = /--node-labels=([^\s'"]+)/.exec(bootScript)?.[1]?.split(",");
+  if (!kubeletVersion || !labels) throw new Error("A hollow machine runs nothing but a worker's boot script.");
+
+  const name = hostName.toLowerCase();
+  const room = { cpu: "2", memory: "8Gi", pods: "110", [SLOT]: String(PODS_ON_A_NODE) };
+  return {
+    apiVersion: "v1",
+    kind: "Node",
+    metadata: {
+      name,
+      labels: { "kubernetes.io/hostname": name, ...Object.fromEntries(labels.map((label) => label.split("="))) },
+    },
+    status: {
+      capacity: room,
+      addresses: [{ type: "InternalIP", address }],
+      nodeInfo: { kubeletVersion },
+      conditions: [{ ...holding("Ready"), lastHeartbeatTime: new Date().toISOString() }],
+    },
+  };
+}
+
+export function runningStatus(): object {
+  return { status: { phase: "Running", conditions: ["PodScheduled", "ContainersReady", "Ready"].map(holding) } };
+}
+
+function holding(type: string): object {
+  return { type, status: "True", lastTransitionTime: new Date().toISOString() };
+}

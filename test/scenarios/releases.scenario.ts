@@ -1,0 +1,44 @@
+// What each release stored, previewed by today's code on the real engine. Never edit a folder in test/releases.
+import assert from "node:assert/strict";
+import { copyFileSync, readdirSync, readFileSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { after, before, describe, it } from "node:test";
+import { Scenario } from "../support/scenario";
+
+describe("a stack from a release", () => {
+  const scenario = new Scenario("releases");
+  before(() => scenario.start());
+  after(() => scenario.stop());
+
+  for (const release of readdirSync("test/releases")) {
+    it(`of ${release} previews with no change, and a new size replaces only that pool`, async () => {
+      const stored = (name) => resolve("test/releases", release, name);
+      const env = {
+        PULUMI_CONFIG_PASSPHRASE: readFileSync(stored("passphrase"), "utf8").trim(),
+        NODE_OPTIONS: `--require ${JSON.stringify(resolve("test/support/recorded-cluster.cjs"))}`,
+        RECORD_FILE: stored("record.json"),
+      };
+      const pulumi = async (...args) => {
+        const { exitCode, stdout, stderr } = await scenario.sandbox.exec(["pulumi", ...args, "--non-interactive"], {
+          env,
+        });
+        assert.equal(exitCode, 0, stdout + stderr);
+        return stdout;
+      };
+      await pulumi("stack", "rm", "sandbox", "--yes", "--force");
+      copyFileSync(stored("stack.yaml"), join(scenario.folder, "Pulumi.sandbox.yaml"));
+      await pulumi("stack", "init", "sandbox");
+      await pulumi("stack", "import", "--file", stored("state.json"));
+
+      assert.match(await pulumi("preview", "--expect-no-changes"), /as declared: 1\/1 masters/);
+
+      scenario.stack.set({ "nodePools.batch.vmSize": "Standard_D8ds_v5" });
+      const { steps } = JSON.parse(await pulumi("preview", "--json"));
+      const replaced = steps.filter(({ op, urn }) => op === "replace" && urn.includes("azure-native"));
+      assert.deepEqual(
+        replaced.map(({ urn }) => urn.split("::").at(-1)),
+        ["sandbox-pool-batch"],
+      );
+    });
+  }
+});

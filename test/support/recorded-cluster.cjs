@@ -1,0 +1,12 @@
+// Loaded into a preview's processes. The observe hook then sees a stored record, and healthy machines of its names.
+/* eslint-disable @typescript-eslint/no-require-imports, no-undef */
+if (process.argv[1] === "hook") {
+  require("tsx/cjs");
+  const { aSettledCluster } = require("./model.ts");
+  const compiled = (path) => require(`${process.cwd()}/${path}`);
+  const record = compiled("model/record").parseRecord(require("node:fs").readFileSync(process.env.RECORD_FILE, "utf8"));
+  const running = aSettledCluster(record.run.plan.spec, (slot) => record.tickets[slot].machine);
+
+  compiled("hooks/records").findRecord = async () => record;
+  compiled("hooks/observe").observeCluster = async () => ({ ...running, record });
+}
