@@ -15,8 +15,14 @@ import { generatedFiles } from "../scripts/generate";
 import { NOW } from "./support/model";
 
 const read = (path) => readFileSync(path, "utf8");
-const PAGES = ["README.md", ...readdirSync("docs").filter((name) => name.endsWith(".md")).map((name) => `docs/${name}`)];
-const found = (pattern) => PAGES.flatMap((page) => [...read(page).matchAll(pattern)].map(([, ...parts]) => [page, ...parts]));
+const PAGES = [
+  "README.md",
+  ...readdirSync("docs")
+    .filter((name) => name.endsWith(".md"))
+    .map((name) => `docs/${name}`),
+];
+const found = (pattern) =>
+  PAGES.flatMap((page) => [...read(page).matchAll(pattern)].map(([, ...parts]) => [page, ...parts]));
 
 test("the JSON Schema, the table of keys and the API report are current (npm run generate)", async () => {
   for (const [path, text] of await generatedFiles()) assert.equal(read(path), text, path);
@@ -56,18 +62,32 @@ test("every link leads to a file, and to a heading in it", () => {
     assert.ok(existsSync(file), `${page}: ${path}`);
     if (!anchor) continue;
     const headings = read(file).match(/(?<=^#+ ).*/gm);
-    const anchors = headings.map((heading) => heading.toLowerCase().replaceAll(" ", "-").replace(/[^\w-]/g, ""));
+    const anchors = headings.map((heading) =>
+      heading
+        .toLowerCase()
+        .replaceAll(" ", "-")
+        .replace(/[^\w-]/g, ""),
+    );
     assert.ok(anchors.includes(anchor), `${page}: ${path}#${anchor}`);
   }
 });
 
 test("every stack file, and every part of one, passes baton check", () => {
   const blocks = found(/```yaml\n([^]*?)```/g);
-  const files = { list: (path) => [`${path}/a.yaml`], read: () => "{ apiVersion: v1, kind: ConfigMap, metadata: { name: a } }" };
+  const files = {
+    list: (path) => [`${path}/a.yaml`],
+    read: () => "{ apiVersion: v1, kind: ConfigMap, metadata: { name: a } }",
+  };
   assert.ok(blocks.length > 3);
   for (const [page, text] of blocks) {
-    const whole = text.startsWith("config:") ? text : stringify({ config: { ...parse(read("Pulumi.dev.yaml")).config, ...parse(text) } });
-    assert.deepEqual(errorsIn(checkStackFile({ file: new StackFile(whole), stackName: "prod", files, now: NOW })), [], page);
+    const whole = text.startsWith("config:")
+      ? text
+      : stringify({ config: { ...parse(read("Pulumi.dev.yaml")).config, ...parse(text) } });
+    assert.deepEqual(
+      errorsIn(checkStackFile({ file: new StackFile(whole), stackName: "prod", files, now: NOW })),
+      [],
+      page,
+    );
   }
 });
 
@@ -79,7 +99,10 @@ test("every command, flag and script that a page names exists", () => {
     const command = programs[program].commands.find((each) => each.name() === name);
     assert.ok(command, `${page}: ${program} ${name}`);
     for (const flag of rest.split(" -- ")[0].match(/--[a-z-]+/g) ?? [])
-      assert.ok(command.options.some(({ long }) => long === flag), `${page}: ${program} ${name} ${flag}`);
+      assert.ok(
+        command.options.some(({ long }) => long === flag),
+        `${page}: ${program} ${name} ${flag}`,
+      );
   }
   const { scripts } = JSON.parse(read("package.json"));
   for (const [page, script] of found(/npm run ([\w:]+)/g)) assert.ok(script in scripts, `${page}: ${script}`);
