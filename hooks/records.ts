@@ -4,7 +4,7 @@ import type { ClusterRecord } from "../model/record";
 import type { CloudContext } from "./context";
 import { Failure } from "./failure";
 
-export function missingRecord({ target }: CloudContext): Failure {
+function missingRecord({ target }: CloudContext): Failure {
   return new Failure(
     "record-missing",
     `The record of cluster ${target.clusterName} is missing from storage account ${storageAccountNameOf(target)}. ` +

@@ -23,7 +23,7 @@ export type Addon = { readonly stage: AddonStage } & (
 const GITHUB_FILES = "https://raw.githubusercontent.com";
 
 // prettier-ignore
-export const BUILT_IN_CHARTS = {
+const BUILT_IN_CHARTS = {
   calico: { stage: "node", chart: "tigera-operator", version: "v3.31.7", namespace: "tigera-operator", repository: "https://docs.tigera.io/calico/charts" },
   cilium: { stage: "node", chart: "cilium", version: "1.19.6", namespace: "kube-system", repository: "https://helm.cilium.io" },
   azureDisk: { stage: "node", chart: "azuredisk-csi-driver", version: "1.34.5", namespace: "kube-system", repository: `${GITHUB_FILES}/kubernetes-sigs/azuredisk-csi-driver/master/charts` },

@@ -154,7 +154,7 @@ export function buildsMachines(change: Change): boolean {
 }
 
 /** The running machines that a group drains. */
-export function drainedIn({ leaving }: GroupChange): Machine[] {
+function drainedIn({ leaving }: GroupChange): Machine[] {
   return leaving.filter((machine) => machine.node !== undefined && !isDead(machine));
 }
 

@@ -5,7 +5,7 @@ import { MINUTE } from "./time";
 import { versionOfImage } from "./versions";
 
 /** How long a machine may be unhealthy before it counts as broken. */
-export const BROKEN_AFTER = 5 * MINUTE;
+const BROKEN_AFTER = 5 * MINUTE;
 /** How long a new machine may take to register its Node. */
 export const BOOT_ALLOWANCE = 20 * MINUTE;
 

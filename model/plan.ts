@@ -10,7 +10,7 @@ import type { ClusterSpec } from "./spec";
 import { canonicalJson } from "./text";
 import { distinctVersions } from "./versions";
 
-export const PLAN_FORMAT = 1;
+const PLAN_FORMAT = 1;
 export const SETTINGS_CHANGED = "its settings changed";
 
 /** The target, with what was running when it was set. A policy sees nothing else, so it holds all that the rules need. */

@@ -2,7 +2,7 @@ import { poolOfSlot } from "./names";
 import type { Plan } from "./plan";
 import type { ClusterSpec } from "./spec";
 
-export const RECORD_FORMAT = 1;
+const RECORD_FORMAT = 1;
 
 /** What must be readable while the API server is down. It records intent, never health. */
 export interface ClusterRecord {

@@ -10,7 +10,7 @@ export function zoneOfMaster(controlPlane: ControlPlaneSpec, index: number): str
   return controlPlane.availabilityZones[index % controlPlane.availabilityZones.length];
 }
 
-export function masterRevision(spec: ClusterSpec, index: number): string {
+function masterRevision(spec: ClusterSpec, index: number): string {
   const { controlPlane, entraId } = spec;
   const own = {
     etcd: controlPlane.etcdVersion,
@@ -27,7 +27,7 @@ export function masterRevision(spec: ClusterSpec, index: number): string {
   return digest({ ...essenceOf(spec, controlPlane), ...own }, REVISION_LENGTH);
 }
 
-export function poolRevision(spec: ClusterSpec, pool: PoolSpec): string {
+function poolRevision(spec: ClusterSpec, pool: PoolSpec): string {
   const own = {
     zones: pool.availabilityZones,
     disk: pool.osDiskSizeGB,

@@ -4,7 +4,7 @@ import { connect } from "node:net";
 import { SERVICES_ADDRESS } from "./addresses";
 
 export const PROXY_HOST = "proxy.example.com";
-export const PROXY_PORT = 3128;
+const PROXY_PORT = 3128;
 
 /** A company's proxy. It leads only to the sandbox's own servers, and logs each host once. */
 export async function serveProxy(): Promise<void> {

@@ -3,7 +3,7 @@ import type { Check } from "../review";
 import { counted } from "../text";
 import type { Report, Share } from ".";
 
-export function describeTime(seconds: number): string {
+function describeTime(seconds: number): string {
   const minutes = Math.max(1, Math.round(seconds / 60));
   if (minutes < 60) return `${minutes} min`;
   return `${Math.floor(minutes / 60)} h${minutes % 60 > 0 ? ` ${minutes % 60} min` : ""}`;

@@ -8,7 +8,7 @@ import { Stack } from "../trial/stack";
 import { NAMESPACE } from "../trial/workload";
 
 export const [FROM, TO] = ["1.33.4", "1.34.3"];
-export const GROUP_SIZE = 50;
+const GROUP_SIZE = 50;
 export const GROUP_BUDGET = 10;
 const SETTLING_MS = 30 * 60_000;
 

@@ -13,7 +13,7 @@ export interface Guest {
   readonly agentFolder: string;
 }
 
-export function inGuest({ pid }: Guest, argv: Argv): Argv {
+function inGuest({ pid }: Guest, argv: Argv): Argv {
   return ["nsenter", "--target", String(pid), "--all", "/usr/bin/env", "-i", "PATH=/usr/bin", ...argv];
 }
 

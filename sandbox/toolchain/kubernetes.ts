@@ -17,7 +17,7 @@ export const AVAILABLE_KUBERNETES_VERSIONS: readonly string[] = [
 
 export const DEFAULT_KUBERNETES_VERSIONS: readonly string[] = ["1.33.4", "1.34.3"];
 
-export const NODE_PROGRAMS = ["kubeadm", "kubectl", "kubelet"];
+const NODE_PROGRAMS = ["kubeadm", "kubectl", "kubelet"];
 export const CONTROL_PLANE_PROGRAMS = ["kube-apiserver", "kube-controller-manager", "kube-scheduler"];
 
 export function kubernetesRecipe(version: string): Recipe {

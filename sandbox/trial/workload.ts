@@ -3,7 +3,7 @@ import { randomUUID } from "node:crypto";
 import type { LiveCluster } from "./cluster";
 
 export const NAMESPACE = "shop";
-export const WEB_REPLICAS = 3;
+const WEB_REPLICAS = 3;
 export const WEB_MIN_AVAILABLE = 2;
 
 export function deployment(name: string, replicas: number, container: object, pod: object = {}): object {

@@ -13,7 +13,7 @@ import { DAY } from "../../model/time";
 
 export const NOW = Date.parse("2026-01-15T12:00:00Z");
 export const LONG_AGO = NOW - 30 * DAY;
-export const HEALTHY = { state: "healthy" };
+const HEALTHY = { state: "healthy" };
 export const UNHEALTHY = { state: "unhealthy", reason: "it is unwell" };
 export const BROKEN = { state: "broken", reason: "it is beyond help" };
 

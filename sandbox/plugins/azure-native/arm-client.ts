@@ -19,7 +19,7 @@ interface ErrorDetail {
   message?: string;
 }
 
-export class ArmFailure extends Error {
+class ArmFailure extends Error {
   constructor(
     readonly status: number,
     { code, message }: ErrorDetail,
