@@ -39,16 +39,22 @@ export class Cluster extends pulumi.ComponentResource {
     );
     if ("findings" in parsed) throw new pulumi.RunError(describeRefusal(parsed.findings));
     super("baton:index:Cluster", name, {}, opts);
-    const { spec, peerings } = parsed;
+    const { spec } = parsed;
     const child = { parent: this };
 
     const known = withKnownIds(parsed);
     const target = targetOf(known, this);
     const keysJson = declareKeys(name, target, this);
     const keys = keysJson.apply((json) => JSON.parse(json) as ClusterKeys);
-    const declared = declarePlan(name, { spec: known, peerings, target, keys: keysJson }, this);
+    const declared = declarePlan(name, { spec: known, peerings: parsed.peerings, target, keys: keysJson }, this);
     const { plan, carrier } = declared;
-    const { placement, network, identities, teardown } = declareFoundation(name, parsed, target, declared, this);
+    const { placement, network, identities, teardown, peerings } = declareFoundation(
+      name,
+      parsed,
+      target,
+      declared,
+      this,
+    );
 
     const hooks = new PlanHooks(target, keysJson, plan.id);
     const variables = { plan: pulumi.jsonStringify(plan) };
@@ -91,7 +97,7 @@ export class Cluster extends pulumi.ComponentResource {
       {},
       { ...child, dependsOn: [...rollouts, ...addons.declareClusterAddons(rollouts)] },
     );
-    declareProtection(name, parsed.deletionProtection, { ...child, dependsOn: settle });
+    declareProtection(name, parsed.deletionProtection, { ...child, dependsOn: [settle, ...peerings] });
     verifyAfterSettle({ target, keys: keysJson, plan, settle }, this);
 
     this.endpoint = network.apiAddress.apply(endpointOf);

@@ -5,7 +5,7 @@ import type { HookTarget } from "../model/hook-call";
 import { groupIdOf, ownerOf, storageAccountNameOf } from "../model/names";
 import type { Declaration } from "../model/parse";
 import { guardFoundation } from "./guard";
-import { Identities } from "./identities";
+import { declareIdentities, type Identities } from "./identities";
 import { Network } from "./network";
 import { Peering } from "./peering";
 import type { Placement } from "./placement";
@@ -18,6 +18,7 @@ export interface Foundation {
   readonly network: Network;
   readonly identities: Identities;
   readonly teardown: pulumi.Resource;
+  readonly peerings: readonly pulumi.Resource[];
 }
 
 /** All of it waits for the rules, by way of the resource group. */
@@ -41,18 +42,19 @@ export function declareFoundation(
   const lent = pulumi.all([plan, sighting]).apply(([known, seen]) => ({ ...known.spec.lent, ...seen.lent }));
   const site = { spec, placement, resourceGroupId: group.id, lent };
   const network = new Network(name, site, { parent });
-  const identities = new Identities(name, site, { parent });
+  const identities = declareIdentities(name, site, parent);
   const storage = new Storage(name, { placement, accountName: target.apply(storageAccountNameOf) }, { parent });
   const teardown = declareTeardown(name, target, network.apiAddress, {
     parent,
-    dependsOn: [network, identities, storage],
+    dependsOn: [network, ...identities.resources, storage],
     protect: deletionProtection || undefined,
   });
+  const peerings = declarePeerings(name, declaration, target, network, parent);
   guardFoundation(spec, sighting, {
     parts: { vnet: network.virtualNetworkId, subnet: network.subnetId, storage: storage.accountId },
-    peerings: declarePeerings(name, declaration, target, network, parent),
+    peerings: Object.fromEntries([...peerings].map(([peeringName, { id }]) => [peeringName, id])),
   });
-  return { placement, network, identities, teardown };
+  return { placement, network, identities, teardown, peerings: [...peerings.values()] };
 }
 
 function declarePeerings(
@@ -61,8 +63,8 @@ function declarePeerings(
   target: pulumi.Output<HookTarget>,
   network: Network,
   parent: pulumi.Resource,
-): Record<string, pulumi.Output<string>> {
-  const ids: Record<string, pulumi.Output<string>> = {};
+): Map<string, Peering> {
+  const links = new Map<string, Peering>();
   // Clusters of one name, in other subscriptions, may share the hub.
   const reversePeeringName = target.apply((known) => `baton-${known.clusterName}-${ownerOf(known).slice(0, 6)}`);
   // In turn: a vnet takes one write at a time.
@@ -77,7 +79,8 @@ function declarePeerings(
       reversePeeringName,
     };
     const link: Peering = new Peering(`${name}-${peeringName}`, args, { parent, dependsOn: previous });
-    [previous, ids[peeringName]] = [link, link.id];
+    links.set(peeringName, link);
+    previous = link;
   }
-  return ids;
+  return links;
 }

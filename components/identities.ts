@@ -13,24 +13,37 @@ export interface Identity {
   readonly clientId: pulumi.Output<string>;
 }
 
-/** The masters' identity, with which Azure's addons sign in. Workers have none, unless one is lent for image pulls. */
-export class Identities extends pulumi.ComponentResource {
+export interface Identities {
+  /** With which Azure's addons sign in. */
   readonly controlPlane: Identity;
+  /** Workers have none, unless one is lent for image pulls. */
   readonly kubelet: Identity | undefined;
+  readonly resources: readonly pulumi.Resource[];
+}
+
+/** Lent ones get no component: nothing can depend on an empty one, so a refused destroy would drop it from the state. */
+export function declareIdentities(name: string, site: Site, parent: pulumi.Resource): Identities {
+  const lent = (key: "controlPlaneIdentity" | "kubeletIdentity"): Identity | undefined => {
+    if (!site.spec.lent?.[`${key}Id`]) return undefined;
+    const { tenantId, clientId } = lentPart(site, key);
+    return { id: lentPart(site, `${key}Id`), tenantId, clientId };
+  };
+  const [controlPlane, kubelet] = [lent("controlPlaneIdentity"), lent("kubeletIdentity")];
+  if (controlPlane) return { controlPlane, kubelet, resources: [] };
+  const own = new OwnIdentity(name, site, { parent });
+  return { controlPlane: own.identity, kubelet, resources: [own] };
+}
+
+class OwnIdentity extends pulumi.ComponentResource {
+  readonly identity: Identity;
 
   constructor(name: string, site: Site, opts: pulumi.ComponentResourceOptions) {
     super("baton:index:Identities", name, {}, opts);
-    const lent = (key: "controlPlaneIdentity" | "kubeletIdentity"): Identity | undefined => {
-      if (!site.spec.lent?.[`${key}Id`]) return undefined;
-      const { tenantId, clientId } = lentPart(site, key);
-      return { id: lentPart(site, `${key}Id`), tenantId, clientId };
-    };
-    this.controlPlane = lent("controlPlaneIdentity") ?? this.own(`${name}-masters`, site);
-    this.kubelet = lent("kubeletIdentity");
+    this.identity = this.declare(`${name}-masters`, site);
     this.registerOutputs();
   }
 
-  private own(name: string, site: Site): Identity {
+  private declare(name: string, site: Site): Identity {
     const { spec, placement, resourceGroupId } = site;
     const identity = new UserAssignedIdentity(
       name,

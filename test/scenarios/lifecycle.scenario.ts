@@ -197,6 +197,7 @@ describe("the life of a cluster", () => {
       "nodePools.apps.count": 3,
       "nodePools.batch": batch,
       "controlPlane.tags": { costCenter: 4711 },
+      deletionProtection: true,
     });
     await scenario.stack.up();
 
@@ -221,9 +222,20 @@ describe("the life of a cluster", () => {
     assert.equal(vm.tags.costCenter, "4711");
   });
 
+  it("loses nothing, not even its peering, to a destroy without a preview while it is protected", async () => {
+    const urns = async () => {
+      const { deployment } = JSON.parse((await scenario.stack.pulumi("stack", "export")).stdout);
+      return deployment.resources.map(({ urn }) => urn).sort();
+    };
+    const [before, since] = [await urns(), Date.now()];
+    assert.notEqual((await scenario.stack.pulumi("destroy", "--yes", "--skip-preview")).exitCode, 0);
+    assert.deepEqual(await writesSince(since), []);
+    assert.deepEqual(await urns(), before);
+  });
+
   it("scales in and removes a pool, leaving nothing of it", async () => {
     const old = await scenario.machineNames("apps-");
-    scenario.stack.set({ "nodePools.apps.count": 1, "nodePools.batch": undefined });
+    scenario.stack.set({ "nodePools.apps.count": 1, "nodePools.batch": undefined, deletionProtection: false });
     await scenario.stack.up();
     await scenario.assertWhole(NEW, 1, 1);
     assert.ok(old.includes((await scenario.machineNames("apps-"))[0]));
