@@ -26,7 +26,7 @@ interface Attempts {
  */
 export class Drain {
   private readonly attempts = new Map<string, Attempts>();
-  private daemonSets = new Set<string>();
+  private daemonSets: ReadonlySet<string> = new Set();
   private isBalanced = false;
 
   constructor(

@@ -11,6 +11,7 @@ import { retry } from "../clock";
 import { ApiError, type ApiServer, hasStatus, unlessGone } from "./api-server";
 import { addonFacts, type NodeObject, podFacts, type WorkloadObject } from "./objects";
 import { apiServerOn, callPod } from "./port-forward";
+import { sharedReading } from "./shared-reading";
 import { type LiveWorkloads, WorkloadCopy } from "./watch";
 
 export type Eviction =
@@ -22,7 +23,7 @@ export interface Kubernetes {
   watch(): Promise<LiveWorkloads>;
   listPodsOn(node: string): Promise<PodFacts[]>;
   /** Each as namespace/name. */
-  listDaemonSets(): Promise<Set<string>>;
+  listDaemonSets(): Promise<ReadonlySet<string>>;
   /** The DaemonSets and Deployments of kube-system, by name. */
   listAddons(): Promise<Record<string, AddonFacts>>;
   /** What the API server on this very master says, if it answers. */
@@ -44,6 +45,22 @@ interface VolumeAttachment {
 }
 
 export class ApiKubernetes implements Kubernetes {
+  // Every drain needs these, and neither can be listed for one node. A large pool has hundreds of drains at once.
+  private readonly daemonSets = sharedReading(async () => {
+    const nameOf = ({ metadata }: WorkloadObject): string => `${metadata.namespace}/${metadata.name}`;
+    return new Set((await this.api.list("/apis/apps/v1/daemonsets", nameOf)).items);
+  });
+  private readonly attachments = sharedReading(async () => {
+    const { items } = await this.api.list(
+      "/apis/storage.k8s.io/v1/volumeattachments",
+      ({ spec, status }: VolumeAttachment) =>
+        status?.attached
+          ? [{ node: spec.nodeName, volume: spec.source.persistentVolumeName ?? "an inline volume" }]
+          : [],
+    );
+    return items.flat();
+  });
+
   constructor(private readonly api: ApiServer) {}
 
   snapshot(): Promise<Workloads> {
@@ -58,9 +75,8 @@ export class ApiKubernetes implements Kubernetes {
     return (await this.api.list(`/api/v1/pods?fieldSelector=spec.nodeName%3D${node}`, podFacts)).items;
   }
 
-  async listDaemonSets(): Promise<Set<string>> {
-    const nameOf = ({ metadata }: WorkloadObject): string => `${metadata.namespace}/${metadata.name}`;
-    return new Set((await this.api.list("/apis/apps/v1/daemonsets", nameOf)).items);
+  listDaemonSets(): Promise<ReadonlySet<string>> {
+    return this.daemonSets();
   }
 
   async listAddons(): Promise<Record<string, AddonFacts>> {
@@ -109,18 +125,14 @@ export class ApiKubernetes implements Kubernetes {
   }
 
   async listAttachedVolumes(node: string, except: readonly PodFacts[]): Promise<string[]> {
-    const { items } = await this.api.list(
-      "/apis/storage.k8s.io/v1/volumeattachments",
-      ({ spec, status }: VolumeAttachment) =>
-        spec.nodeName === node && status?.attached ? [spec.source.persistentVolumeName ?? "an inline volume"] : [],
-    );
+    const volumes = (await this.attachments()).filter((each) => each.node === node).map(({ volume }) => volume);
     const paths = except.flatMap((pod) =>
       pod.claims.map((claim) => `/api/v1/namespaces/${pod.namespace}/persistentvolumeclaims/${claim}`),
     );
     const claims = await Promise.all(
       paths.map((path) => unlessGone(this.api.call<{ spec: { volumeName?: string } }>(path))),
     );
-    return items.flat().filter((volume) => !claims.some((claim) => claim?.spec.volumeName === volume));
+    return volumes.filter((volume) => !claims.some((claim) => claim?.spec.volumeName === volume));
   }
 
   mark(node: string, marks: readonly Mark[]): Promise<void> {

@@ -6,7 +6,7 @@ import { createServer } from "node:https";
 import { test } from "node:test";
 import { setTimeout } from "node:timers/promises";
 import * as x509 from "@peculiar/x509";
-import { ApiServer, Unreachable } from "../../hooks/clients/api-server";
+import { ApiServer } from "../../hooks/clients/api-server";
 import { ApiKubernetes } from "../../hooks/clients/kubernetes";
 import { SECOND } from "../../model/time";
 import { aPod, NOW, someKeys } from "../support/model";
@@ -79,7 +79,7 @@ test("a call outlasts a dropped connection and a server without etcd", LIMIT, as
 
 test("a server that never answers is unreachable once patience ends", LIMIT, async (t) => {
   const api = await serve(t, (_, response) => response.destroy());
-  await assert.rejects(api.call("/version"), Unreachable);
+  await assert.rejects(api.call("/version"), { kind: "unreachable" });
   assert.ok(api.clock.now() > NOW && api.clock.now() <= NOW + api.patience);
 });
 
@@ -94,6 +94,34 @@ for (const status of [429, 500]) {
     assert.deepEqual([answer, calls], [{ accepted: false, reason: "A budget.", retryAfter: 3 * SECOND }, 1]);
   });
 }
+
+const attachments = (...pairs) =>
+  JSON.stringify({
+    metadata: {},
+    items: pairs.map(([nodeName, persistentVolumeName, attached = true]) => ({
+      spec: { nodeName, source: { persistentVolumeName } },
+      status: { attached },
+    })),
+  });
+
+test("drains that ask during a list of attachments share the next one", LIMIT, async (t) => {
+  const lists = [];
+  const kubernetes = new ApiKubernetes(await serve(t, (_, response) => lists.push(response)));
+  const early = kubernetes.listAttachedVolumes("a", []);
+  await until(t, () => lists.length === 1);
+  const late = Promise.all(["a", "b", "c"].map((node) => kubernetes.listAttachedVolumes(node, [])));
+  lists[0].end(attachments(["a", "old"]));
+  await until(t, () => lists.length === 2);
+  lists[1].end(attachments(["a", "new"], ["b", "kept"], ["c", "detached", false]));
+  assert.deepEqual([await early, await late, lists.length], [["old"], [["new"], ["kept"], []], 2]);
+});
+
+test("a shared list that failed is not the answer to a later question", LIMIT, async (t) => {
+  const answers = [(r) => r.writeHead(403).end("refused"), (r) => r.end(attachments(["a", "disk"]))];
+  const kubernetes = new ApiKubernetes(await serve(t, (_, response) => answers.shift()(response)));
+  await assert.rejects(kubernetes.listAttachedVolumes("a", []), { status: 403 });
+  assert.deepEqual(await kubernetes.listAttachedVolumes("a", []), ["disk"]);
+});
 
 test("a watch cut in mid-event goes on from the last whole event", LIMIT, async (t) => {
   const { live, watches } = await watchNodes(t);
