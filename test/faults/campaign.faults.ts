@@ -121,7 +121,8 @@ describe("the fault campaign", () => {
       });
       const stops = [];
       while (update.exitCode !== 0) {
-        stops.push(/^error: ([\w-]+): .* stopped/m.exec(update.output)?.[1] ?? `exit ${update.exitCode}`);
+        // When the program itself stops, the engine's events carry "error: " apart from the message.
+        stops.push(/^(?:error: )?([\w-]+): .* stopped/m.exec(update.output)?.[1] ?? `exit ${update.exitCode}`);
         assert.ok(stops.length < MOST_RUNS, `Still not done after ${stops.join(", ")}:\n${update.output}`);
         await scenario.fault("clear");
         if (fault.includes("SIG")) await scenario.batonSays("recover");
