@@ -98,9 +98,11 @@ export class NamespaceMachine implements Machine {
     const { layout, baseImage, id } = this.parts;
     const { mac, addressWithLength, gateway } = linkOf(this.spec);
     return [
-      ...inCgroup(layout, id),
       ...["unshare", "--net", dataFile("machines/scripts/plug-in.sh"), id, mac, addressWithLength, gateway],
-      ...["unshare", "--mount", "--uts", "--ipc", "--pid", "--cgroup", "--fork", "--kill-child"],
+      ...["unshare", "--mount", "--uts", "--ipc", "--pid", "--fork", "--kill-child"],
+      // Only the child enters the machine's cgroup. Its systemd could not move the parent out of there, and on
+      // cgroup v2 a cgroup that holds a process hands no controllers down to the pods.
+      ...[...inCgroup(layout, id), "unshare", "--cgroup"],
       ...[dataFile("machines/scripts/boot.sh"), this.disk, baseImage, layout.programsFolder, this.spec.hostName],
     ];
   }
