@@ -1,8 +1,10 @@
-import { treatmentOf, UNREACHABLE_GRACE_SECONDS } from "../model/drain";
+import { type Treatment, treatmentOf, UNREACHABLE_GRACE_SECONDS } from "../model/drain";
 import { type NodeFacts, type PodFacts, podName } from "../model/facts";
+import { barePod } from "../model/rules/workloads";
 import type { UpgradeSettings } from "../model/spec";
 import { counted, someOf } from "../model/text";
 import { describeDuration, MINUTE, SECOND } from "../model/time";
+import { waiverFor } from "../model/waivers";
 import { awaitAnotherBackend, isBehindBalancer } from "./balancers";
 import type { LiveWorkloads } from "./clients/watch";
 import { backoff } from "./clock";
@@ -81,12 +83,19 @@ export class Drain {
   }
 
   private mustLeave(pod: PodFacts, node: NodeFacts): boolean {
-    return treatmentOf(pod, node, this.daemonSets, this.context.clock.now()).action !== "skip";
+    return this.treatmentOf(pod, node).action !== "skip";
+  }
+
+  // The preview's rule cannot see a pod that starts during the update.
+  private treatmentOf(pod: PodFacts, node: NodeFacts): Treatment {
+    const now = this.context.clock.now();
+    const isWaived = waiverFor(barePod.name, podName(pod), this.context.plan.spec, now) !== undefined;
+    return treatmentOf(pod, node, this.daemonSets, now, isWaived);
   }
 
   private async advance(pod: PodFacts, node: NodeFacts): Promise<void> {
     const { kubernetes, clock, progress } = this.context;
-    const treatment = treatmentOf(pod, node, this.daemonSets, clock.now());
+    const treatment = this.treatmentOf(pod, node);
     const { count, nextAt } = this.attempts.get(pod.uid) ?? { count: 0, nextAt: 0 };
     if (treatment.action === "evict" && clock.now() >= nextAt) {
       const answer = await kubernetes.evict(pod, node.ready === "unknown" ? UNREACHABLE_GRACE_SECONDS : undefined);
@@ -104,7 +113,7 @@ export class Drain {
   }
 
   private describe(pod: PodFacts, node: NodeFacts): string {
-    const treatment = treatmentOf(pod, node, this.daemonSets, this.context.clock.now());
+    const treatment = this.treatmentOf(pod, node);
     if (treatment.action === "wait") return `Pod ${podName(pod)} stays until ${treatment.until}.`;
     const refusal = this.attempts.get(pod.uid)?.refusal;
     return refusal

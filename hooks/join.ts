@@ -11,6 +11,7 @@ import { MINUTE } from "../model/time";
 import { runBootScript } from "./boot-failure";
 import type { PlanContext } from "./context";
 import { Failure } from "./failure";
+import { requireTags } from "./lost-machines";
 import { removeMember } from "./membership";
 import { observeControlPlane } from "./observe";
 import { restoreOn } from "./restore";
@@ -53,7 +54,9 @@ export async function bootMaster(
 async function join(context: PlanContext, record: ClusterRecord, boot: MasterBoot, resumed: boolean): Promise<void> {
   const { kubernetes, cloud, clock, keys, progress } = context;
   const { name } = boot.machine;
-  const live = await observeControlPlane(context, record, await cloud.listVms(), await kubernetes.snapshot());
+  const workloads = await kubernetes.snapshot();
+  const [vms] = await Promise.all([cloud.listVms(), requireTags(context, workloads.nodes.values())]);
+  const live = await observeControlPlane(context, record, vms, workloads);
   const peers = live.masters.filter((master) => master.name !== name && master.health.state === "healthy");
   // An older API server would break the skew policy for a newer kubelet, so the newest master is preferred.
   const peerAddress =

@@ -1,5 +1,7 @@
+import { runsNoWorkload } from "../model/drain";
 import type { EtcdMember, VmFacts, Workloads } from "../model/facts";
 import { judgeMaster, judgeWorker, type MasterEvidence, versionsOf } from "../model/health";
+import { isNodeOf, mistaggedAmong } from "../model/machine-tags";
 import type { ControlPlaneObservation, Master, Observation } from "../model/observation";
 import type { ClusterRecord } from "../model/record";
 import { SECOND } from "../model/time";
@@ -12,7 +14,8 @@ export async function observeCluster(context: ClusterContext, record: ClusterRec
   const { cloud, kubernetes, clock } = context;
   // Nodes before machines: a Node listed first has its machine in the later list, unless it really is stray.
   const [workloads, addons] = await Promise.all([kubernetes.snapshot(), kubernetes.listAddons()]);
-  const [vms, scaleSets, looseNics] = await Promise.all([
+  const [resources, vms, scaleSets, looseNics] = await Promise.all([
+    cloud.listComputeResources(),
     cloud.listVms(),
     cloud.listScaleSets(),
     cloud.listLooseNics(),
@@ -22,22 +25,20 @@ export async function observeCluster(context: ClusterContext, record: ClusterRec
     Promise.all(scaleSets.map((set) => cloud.listInstances(set))),
   ]);
   const workers = instances.flat().map((machine) => {
-    const node = workloads.nodes.get(machine.name);
-    return {
-      ...machine,
-      node,
-      health: judgeWorker({ machine, node, pods: workloads.podsOn(machine.name) }, clock.now()),
-    };
+    const [node, pods] = [workloads.nodes.get(machine.name), workloads.podsOn(machine.name)];
+    return { ...machine, node, health: judgeWorker({ machine, node, pods }, clock.now()), empty: runsNoWorkload(pods) };
   });
+  const mistagged = mistaggedAmong(resources, record, workloads.nodes.values());
   const machines = new Set([...vms, ...workers].map(({ name }) => name));
   const strayNodes = [...workloads.nodes.values()]
     .filter((node) => (node.isMaster || node.pool !== undefined) && !machines.has(node.name))
+    .filter(({ name }) => !mistagged.some((resource) => isNodeOf(resource, name)))
     .map(({ name }) => name);
   const oldestForeignNode = [...workloads.nodes.values()]
     .filter(({ name }) => !machines.has(name) && !strayNodes.includes(name))
     .flatMap(({ name, kubeletVersion }) => (kubeletVersion ? [{ name, kubeletVersion }] : []))
     .sort((a, b) => minorsBetween(b.kubeletVersion, a.kubeletVersion))[0];
-  return { ...controlPlane, record, scaleSets, workers, strayNodes, oldestForeignNode, looseNics, addons };
+  return { ...controlPlane, record, scaleSets, workers, mistagged, strayNodes, oldestForeignNode, looseNics, addons };
 }
 
 /** A restore needs no API server, and keeps no master. So only the scale sets are looked at. */
@@ -46,6 +47,7 @@ export async function observeForRestore({ cloud, clock }: CloudContext, record: 
   return {
     ...unseen,
     record,
+    mistagged: mistaggedAmong(await cloud.listComputeResources(), record, []),
     scaleSets: await cloud.listScaleSets(),
     looseNics: await cloud.listLooseNics(),
     observedAt: clock.now(),

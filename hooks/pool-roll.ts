@@ -1,6 +1,7 @@
 import { computerNamePrefixOf } from "../model/names";
 import { withoutCondemned } from "../model/record";
 import { decideRollout, machinesIn, type PoolMember, type RolloutStep } from "../model/rollout";
+import { takesPods } from "../model/scale-in";
 import type { UpgradeSettings } from "../model/spec";
 import { counted } from "../model/text";
 import { SECOND } from "../model/time";
@@ -26,12 +27,18 @@ function noSuccessorFor({ name, zone }: PoolMember): Failure {
   return new Failure("no-zone", cause, "Wait until that zone has capacity, or choose another size");
 }
 
+function noRoomBeside({ name }: PoolMember): Failure {
+  const cause = `${name} is cordoned, so the pods of the nodes that must go have too little room.`;
+  return new Failure("cordoned-node", cause, `Run kubectl uncordon ${name}, or baton replace ${name}`);
+}
+
 /** Acts on `decideRollout` until it is done, with boots, drains and deletes side by side. */
 export class PoolRoll {
   private readonly view: PoolView;
   private readonly count: number;
   private readonly surge: number;
   private readonly unavailable: number;
+  private readonly capacityAtStart: number;
   private readonly tasks = new Set<Promise<void>>();
   private readonly stop = new AbortController();
   private readonly marked = new Set<string>();
@@ -57,6 +64,7 @@ export class PoolRoll {
     this.canary = goal && this.view.outdatedAtStart > 0 && hasCanaryChecks(settings) ? "untried" : "passed";
     this.surge = machinesIn(settings.maxSurge, this.count || members.length);
     this.unavailable = machinesIn(settings.maxUnavailable, this.count || members.length);
+    this.capacityAtStart = members.filter(takesPods).length;
     for (const { name, usable } of members) if (usable) this.announced.add(name);
   }
 
@@ -69,6 +77,7 @@ export class PoolRoll {
         count: this.count,
         surge: this.surge,
         unavailable: this.unavailable,
+        capacityAtStart: this.capacityAtStart,
         zoneCount: this.goal?.pool.availabilityZones.length,
         diskZones: [...this.view.diskZones],
         members,
@@ -80,6 +89,7 @@ export class PoolRoll {
       const lost = members.find((member) => member.givenUp && !member.leaving && !step.retire.includes(member.name));
       if (lost) this.fail(await this.failureOf(lost).catch(asFailure));
       else if (step.stranded) this.fail(noSuccessorFor(step.stranded));
+      else if (step.cordoned) this.fail(noRoomBeside(step.cordoned));
       else this.act(step, members);
       await this.context.safePoint().catch((thrown: unknown) => this.fail(asFailure(thrown)));
       await Promise.all([
@@ -96,7 +106,7 @@ export class PoolRoll {
     if (step.grow > 0 && current?.takesOrders) this.start(this.grow(current, step.grow));
     const canary =
       this.canary === "untried" && this.count > 0
-        ? members.find((member) => member.current && member.usable)
+        ? members.find((member) => member.current && takesPods(member))
         : undefined;
     if (step.steerAway || canary) this.steerAway(members);
     if (canary) this.start(this.tryCanary(canary, members));
@@ -122,8 +132,7 @@ export class PoolRoll {
   private async tryCanary({ name: canary }: Member, members: readonly Member[]): Promise<void> {
     this.canary = "on trial";
     await this.tainted;
-    // The first of them is also the first to be retired.
-    const givers = members.filter(({ current, usable, holdsZonalDisk }) => !current && usable && !holdsZonalDisk);
+    const givers = members.filter((member) => !member.current && takesPods(member) && !member.holdsZonalDisk);
     // Without a surge, a node has already gone to make room for the canary.
     const donor = this.surge > 0 ? givers[0]?.name : undefined;
     await tryCanary(this.context, this.live, { canary, donor, settings: this.settings, signal: this.stop.signal });
@@ -183,7 +192,12 @@ export class PoolRoll {
   }
 
   private async failureOf({ name, instance, fault, hasServed }: Member): Promise<Failure> {
-    if (hasServed) return new Failure("unhealthy-node", `${name} is not healthy: ${fault}.`);
+    if (hasServed)
+      return new Failure(
+        "unhealthy-node",
+        `${name} is not healthy: ${fault}.`,
+        `Mend that, or run baton replace ${name}`,
+      );
     const log = await this.context.cloud.bootOutputOf(instance);
     return bootFailure(this.context, name, log, instance.provisioning === "failed" ? undefined : fault);
   }

@@ -2,11 +2,12 @@ import { DISCOVERY_TAGS } from "../model/autoscaling";
 import { tokenPath } from "../model/boot/cluster-objects";
 import type { ScaleSetFacts } from "../model/facts";
 import { bootstrapToken } from "../model/keys";
-import { poolOfSlot } from "../model/names";
+import { poolSlot } from "../model/names";
 import type { UpgradeSettings } from "../model/spec";
 import type { LiveWorkloads } from "./clients/watch";
 import type { PlanContext } from "./context";
 import { Failure } from "./failure";
+import { deleteStrayNodes, requireTags } from "./lost-machines";
 import { PoolRoll } from "./pool-roll";
 import type { PoolGoal } from "./pool-view";
 import { ScaleSet } from "./scale-sets";
@@ -23,9 +24,8 @@ export async function rollPool(
   goal?: PoolGoal,
 ): Promise<number> {
   const { cloud } = context;
-  const sets = (await cloud.listScaleSets())
-    .filter((set) => set.slot === slot)
-    .map((set) => new ScaleSet(context, set));
+  const [listed] = await Promise.all([cloud.listScaleSets(), requireTags(context, live.nodes.values())]);
+  const sets = listed.filter((set) => set.slot === slot).map((set) => new ScaleSet(context, set));
   await Promise.all(sets.map(({ facts }) => hideFromAutoscaler(context, facts)));
   await Promise.all(sets.map((set) => set.refresh()));
   const current = sets.find(({ facts }) => facts.name === goal?.scaleSet);
@@ -57,13 +57,15 @@ async function hideFromAutoscaler({ cloud }: PlanContext, { name, tags }: ScaleS
 
 // The cloud controller would leave them for minutes, during which they stall every DaemonSet.
 async function deleteNodesOfLostMachines(
-  { kubernetes }: PlanContext,
+  context: PlanContext,
   live: LiveWorkloads,
   slot: string,
   set: ScaleSet | undefined,
 ): Promise<void> {
   const isLost = (name: string): boolean => !set?.instances.some((instance) => instance.name === name);
-  const suspects = [...live.nodes.values()].filter(({ name, pool }) => pool === poolOfSlot(slot) && isLost(name));
+  const suspects = [...live.nodes.values()]
+    .filter(({ name, pool }) => pool !== undefined && poolSlot(pool) === slot && isLost(name))
+    .map(({ name }) => name);
   if (suspects.length > 0) await set?.refresh();
-  await Promise.all(suspects.filter(({ name }) => isLost(name)).map(({ name }) => kubernetes.deleteNode(name)));
+  await deleteStrayNodes(context, live, suspects.filter(isLost));
 }

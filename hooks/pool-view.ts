@@ -1,4 +1,5 @@
 import { daemonSetFault, healthyDaemonSets } from "../model/daemon-sets";
+import { runsNoWorkload } from "../model/drain";
 import type { InstanceFacts, Workloads } from "../model/facts";
 import { judgeWorker, kubeletVersionFault } from "../model/health";
 import type { PoolMember } from "../model/rollout";
@@ -50,9 +51,8 @@ export class PoolView {
       if (!isCurrent) this.outdated.add(name);
     }
     this.outdatedAtStart = this.outdated.size;
-    // In an unfinished roll a new machine may be a sick canary that a killed run left, so it must prove itself again.
-    if (this.outdated.size === 0)
-      for (const { name } of this.instances()) if (live.nodes.has(name)) this.served.add(name);
+    const canary = this.idleCanary();
+    for (const { name } of this.instances()) if (live.nodes.has(name) && name !== canary) this.served.add(name);
     this.requiredDaemonSets = healthyDaemonSets([...this.outdated].flatMap((name) => live.podsOn(name)));
   }
 
@@ -72,11 +72,23 @@ export class PoolView {
       if (holdsZonalDisk) this.diskZones.add(zone);
       // Azure deletes Spot machines, and the autoscaler may still be finishing.
       const leaving = this.leaving.has(name) || provisioning === "deleting";
-      const common = { name, instance, zone, holdsZonalDisk, current: isCurrent, leaving };
+      const [cordoned, empty] = [this.live.nodes.get(name)?.cordoned, runsNoWorkload(this.live.podsOn(name))];
+      const common = { name, instance, zone, holdsZonalDisk, current: isCurrent, leaving, cordoned, empty };
       if (this.goal && isCurrent) return { ...common, ...this.judge(instance, this.goal.pool, now) };
-      const usable = !instance.stopped && this.live.nodes.get(name)?.ready === "yes";
-      return { ...common, usable, fault: undefined, givenUp: false, hasServed: true };
+      return { ...common, usable: this.isUp(instance), fault: undefined, givenUp: false, hasServed: true };
     });
+  }
+
+  /** One that a killed run left, and that nothing depends on yet. Any other machine with a Node may have served. */
+  private idleCanary(): string | undefined {
+    const [only, ...others] = this.instances().filter(({ scaleSet }) => scaleSet === this.goal?.scaleSet);
+    const old = this.instances().filter((instance) => instance !== only && this.isUp(instance));
+    const isSpare = others.length === 0 && this.goal !== undefined && old.length >= this.goal.pool.count;
+    return only && isSpare && runsNoWorkload(this.live.podsOn(only.name)) ? only.name : undefined;
+  }
+
+  private isUp({ name, stopped }: InstanceFacts): boolean {
+    return !stopped && this.live.nodes.get(name)?.ready === "yes";
   }
 
   private instances(): InstanceFacts[] {

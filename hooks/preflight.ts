@@ -10,6 +10,7 @@ import type { LiveWorkloads } from "./clients/watch";
 import type { PlanContext } from "./context";
 import { Drain, unmarkingOnFailure } from "./drain";
 import { Failure } from "./failure";
+import { deleteStrayNodes, refuseMistagged, requireTags } from "./lost-machines";
 import { removeMember } from "./membership";
 import { observeCluster, observeForRestore } from "./observe";
 import { changeRecord, readRecord } from "./records";
@@ -24,6 +25,7 @@ export async function preflight(context: PlanContext): Promise<void> {
   const record = await readRecord(context);
   const observe = record.restore ? observeForRestore : observeCluster;
   const observation = record.founded ? await observe(context, record) : undefined;
+  refuseMistagged(context, observation?.mistagged ?? []);
   const findings = applyRules({ spec: plan.spec, running: observation && summarise(observation), now: clock.now() });
   if (errorsIn(findings).length > 0) throw new Failure("refused", describeRefusal(findings));
 
@@ -38,6 +40,7 @@ export async function preflight(context: PlanContext): Promise<void> {
 }
 
 async function discardUnfoundedMachines(context: PlanContext): Promise<void> {
+  await requireTags(context);
   await deleteEveryMachine(context);
   await changeRecord(context, (record) => ({ ...record, tickets: {}, condemned: [] }));
 }
@@ -45,6 +48,8 @@ async function discardUnfoundedMachines(context: PlanContext): Promise<void> {
 async function clearAway(context: PlanContext, live: LiveWorkloads, observation: Observation): Promise<void> {
   const { cloud, kubernetes, plan, progress } = context;
   const { record, masters, workers } = observation;
+  // First, since a master's Node that is still Ready shows that its member must stay.
+  await deleteStrayNodes(context, live, observation.strayNodes);
   const leaving = mastersToRemove(plan, record, observation);
   const staying = masters.filter((master) => !leaving.includes(master));
   const isJoining = staying.some(
@@ -59,7 +64,6 @@ async function clearAway(context: PlanContext, live: LiveWorkloads, observation:
   }
   await removeBrokenWorkers(context, live, observation);
   await Promise.all([
-    ...observation.strayNodes.map((name) => kubernetes.deleteNode(name)),
     ...observation.looseNics.map((name) => cloud.deleteNic(name)),
     // What a killed run left. This run marks again what it retires.
     ...[...staying, ...workers].filter(({ node }) => node?.marked).map(({ name }) => kubernetes.unmark(name)),

@@ -6,6 +6,7 @@ import { retry } from "./clock";
 import type { PlanContext } from "./context";
 import { Drain, unmarkingOnFailure } from "./drain";
 import { asFailure, Failure } from "./failure";
+import { requireTags } from "./lost-machines";
 import { moveLeadershipFrom, removeMember, requireQuorumWithout } from "./membership";
 
 /**
@@ -14,7 +15,7 @@ import { moveLeadershipFrom, removeMember, requireQuorumWithout } from "./member
  */
 export async function retireMaster(context: PlanContext, live: LiveWorkloads, name: string): Promise<void> {
   const { cloud, kubernetes, progress } = context;
-  const vms = await cloud.listVms();
+  const [vms] = await Promise.all([cloud.listVms(), requireTags(context, live.nodes.values())]);
   const vm = vms.find((candidate) => candidate.name === name);
   // Newest first, so that leadership goes to a master that will stay.
   const others = vms

@@ -5,6 +5,7 @@ import { keepingTickets, withStage } from "../model/record";
 import { poolInSlot, type Tags } from "../model/spec";
 import { DAY } from "../model/time";
 import type { PlanContext } from "./context";
+import { requireTags } from "./lost-machines";
 import { rollPool } from "./pool-slot";
 import { changeRecord, readRecord } from "./records";
 import { watching } from "./wait";
@@ -16,10 +17,9 @@ const BACKUP_RIGHTS_LAST = 400 * DAY;
 export async function settle(context: PlanContext): Promise<void> {
   const { cloud, plan } = context;
   const { spec } = plan;
-  const removedSlots = new Set(
-    (await cloud.listScaleSets()).map(({ slot }) => slot).filter((slot) => !poolInSlot(spec, slot)),
-  );
   await watching(context, async (live) => {
+    const [listed] = await Promise.all([cloud.listScaleSets(), requireTags(context, live.nodes.values())]);
+    const removedSlots = new Set(listed.map(({ slot }) => slot).filter((slot) => !poolInSlot(spec, slot)));
     // All at once, so that no pod moves from one removed pool to another.
     const results = await Promise.allSettled(
       [...removedSlots].map((slot) => rollPool(context, live, slot, spec.upgradeSettings)),

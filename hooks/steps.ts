@@ -16,6 +16,7 @@ import { gate } from "./gate";
 import { handOver } from "./handover";
 import { readLent } from "./lent";
 import { type Claim, withLock } from "./lock";
+import { refuseMistagged } from "./lost-machines";
 import { observeCluster, observeForRestore } from "./observe";
 import { stoppingWhenPaused } from "./pause";
 import { preflight } from "./preflight";
@@ -90,6 +91,7 @@ async function pki({ context }: Invocation): Promise<string> {
 // It never fails: a failing invoke would bury the cause under its command line and output.
 async function observe({ context, keys, variable }: Invocation): Promise<ObserveResult> {
   const reviewed = async (observation?: Observation, inspector?: Inspector): Promise<ObserveResult> => {
+    refuseMistagged(context, observation?.mistagged ?? []);
     const change = changeOf(JSON.parse(variable(HOOK_VARIABLES.intent)) as Intent, observation);
     const lent = await readLent(context, change.spec.lent);
     const survey = await takeSurvey(change, context.catalogue, inspector, { lent, groupId: groupIdOf(context.target) });

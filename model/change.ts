@@ -1,11 +1,13 @@
 // What one update does to machines. The live rules and the report judge only this.
 import { sizeToKeep } from "./autoscaling";
+import { isCordonedByOthers } from "./facts";
 import { kubeletVersionFault } from "./health";
 import type { Intent } from "./hook-call";
 import { labelOfSlot, masterSlot, poolOfSlot, poolSlot } from "./names";
 import type { Master, Observation, Worker } from "./observation";
 import { makePlan, type Plan } from "./plan";
 import { isDead, mastersToRemove, workersToRemove } from "./repair";
+import { inScaleInOrder } from "./scale-in";
 import type { PeeringSpec } from "./schema/stack";
 import {
   type ClusterSpec,
@@ -118,14 +120,13 @@ function poolChange(
   const count = wanted
     ? sizeToKeep(wanted, workers.length - cleared.length, observation?.record.notedSizes?.[slot])
     : 0;
-  const isUnwell = ({ health }: Worker): number => Number(health.state !== "healthy");
-  // As the rollout shrinks a pool: the unhealthy first, then the newest.
-  const kept = new Set(
-    workers
-      .filter(isCurrent)
-      .sort((a, b) => isUnwell(a) - isUnwell(b))
-      .slice(0, count),
-  );
+  const diskZones = workers.flatMap(({ zone, node }) => (zone && node?.attachedVolumes ? zone : []));
+  const current = workers.filter(isCurrent).map((worker) => {
+    const { health, node, empty, zone } = worker;
+    return { worker, usable: health.state === "healthy", cordoned: isCordonedByOthers(node), empty, zone };
+  });
+  const surplus = inScaleInOrder(current, [...new Set(diskZones)]).slice(0, Math.max(0, current.length - count));
+  const kept = new Set(current.filter((candidate) => !surplus.includes(candidate)).map(({ worker }) => worker));
   return {
     name: `pool ${labelOfSlot(slot)}`,
     path: poolPath(labelOfSlot(slot)),

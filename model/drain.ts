@@ -10,10 +10,21 @@ export const UNREACHABLE_GRACE_SECONDS = 1;
 
 export type Treatment =
   | { readonly action: "skip" }
-  | { readonly action: "wait"; readonly until: "it has stopped" | "it has completed" }
+  | { readonly action: "wait"; readonly until: string }
   | { readonly action: "evict"; readonly warning?: string };
 
-export function treatmentOf(pod: PodFacts, node: NodeFacts, daemonSets: ReadonlySet<string>, now: number): Treatment {
+export function runsNoWorkload(pods: readonly PodFacts[]): boolean {
+  return pods.every((pod) => pod.isMirror || pod.finished || daemonSetOf(pod) !== undefined);
+}
+
+/** `mayBeLost` says that a waiver gives this pod up, should it have no controller. */
+export function treatmentOf(
+  pod: PodFacts,
+  node: NodeFacts,
+  daemonSets: ReadonlySet<string>,
+  now: number,
+  mayBeLost = false,
+): Treatment {
   if (pod.isMirror || pod.drainLabel === "skip") return { action: "skip" };
   const daemonSet = daemonSetOf(pod);
   if (daemonSet && daemonSets.has(daemonSet) && !pod.finished) return { action: "skip" };
@@ -24,6 +35,8 @@ export function treatmentOf(pod: PodFacts, node: NodeFacts, daemonSets: Readonly
   if (pod.finished) return { action: "evict" };
   if (pod.drainLabel === "wait-completed") return { action: "wait", until: "it has completed" };
   if (daemonSet) return { action: "evict", warning: "its DaemonSet is gone" };
+  if (!pod.controller && !mayBeLost)
+    return { action: "wait", until: "you delete it, or waive bare-pod for it: no controller would bring it back" };
   if (!pod.controller) return { action: "evict", warning: "it has no controller, and will not come back" };
   return pod.hasEmptyDir ? { action: "evict", warning: "the data in its emptyDir is lost" } : { action: "evict" };
 }

@@ -12,6 +12,9 @@ import { type ClusterSpec, masterSlotsOf, poolInSlot, type PoolSpec } from "./sp
 import { counted } from "./text";
 
 export function driftOf(spec: ClusterSpec, observation: Observation): string[] {
+  // The rest would call these machines gone.
+  if (observation.mistagged.length > 0)
+    return observation.mistagged.map(({ name }) => `${name} lacks one of Baton's tags, or has a wrong one`);
   return [
     ...controlPlaneDrift(spec, observation.record, observation),
     ...Object.entries(spec.nodePools).flatMap(([name, pool]) => poolDrift(name, pool, spec, observation)),

@@ -26,6 +26,14 @@ export interface ScaleSetFacts {
   readonly tags: Readonly<Record<string, string>>;
 }
 
+/** Any VM or scale set in the cluster's resource group. */
+export interface ComputeResource {
+  readonly kind: "virtualMachines" | "virtualMachineScaleSets";
+  readonly name: string;
+  readonly hasOwnerTag: boolean;
+  readonly slotTag: string | undefined;
+}
+
 export interface NodeFacts {
   readonly name: string;
   readonly createdAt: number;
@@ -100,4 +108,9 @@ export interface ApiServerFacts {
 
 export function podName(pod: Pick<PodFacts, "namespace" | "name">): string {
   return `${pod.namespace}/${pod.name}`;
+}
+
+/** Preflight lifts the cordons that a killed run left, and no others. */
+export function isCordonedByOthers(node: NodeFacts | undefined): boolean {
+  return node !== undefined && node.cordoned && !node.marked;
 }

@@ -7,7 +7,8 @@ import type { NodeDetails, PodDetails, Resources, SizeOffer, WorkloadSurvey } fr
 import { groupBy, sum } from "./text";
 
 const DEFAULT_MAX_PODS = 110;
-/** They come and go with a node's condition, or with a drain. */
+export const CORDON = { key: "node.kubernetes.io/unschedulable", effect: "NoSchedule" };
+/** They come and go with a node's condition, or with a drain. A cordon that is not Baton's stays. */
 const PASSING_TAINTS = /^(baton|node\.kubernetes\.io|node\.cloudprovider\.kubernetes\.io)\//;
 const ZONE_LABELS = [
   "topology.kubernetes.io/zone",
@@ -29,11 +30,14 @@ export function futureNodesOf(change: Change, workloads: WorkloadSurvey, sizes: 
     workloads.pods.filter(({ finished }) => !finished),
     ({ nodeName }) => nodeName ?? "",
   );
+  const marked = new Set(
+    groupsOf(change).flatMap(({ kept }) => kept.filter(({ node }) => node?.marked).map(({ name }) => name)),
+  );
   const staying = workloads.nodes
     .filter(({ name }) => !leaving.has(name) && !change.observation?.strayNodes.includes(name))
     .map(({ name, labels, taints, allocatable }) => {
       const residents = (podsByNode.get(name) ?? []).filter(({ deletionDeadline }) => deletionDeadline === undefined);
-      const lasting = taints.filter(({ key }) => !PASSING_TAINTS.test(key));
+      const lasting = taints.filter(({ key }) => (key === CORDON.key ? !marked.has(name) : !PASSING_TAINTS.test(key)));
       return { name, labelSets: [labels], taints: lasting, room: less(allocatable, residents), residents };
     });
   const built = growingGroupsOf(change).flatMap((group) => {

@@ -1,6 +1,7 @@
 import type { EtcdMember, InstanceFacts, NodeFacts, ScaleSetFacts, VmFacts } from "./facts";
 import type { Health, MasterVersions } from "./health";
 import type { LentFacts } from "./lent";
+import type { Mistagged } from "./machine-tags";
 import type { ClusterRecord } from "./record";
 import type { Review } from "./review";
 
@@ -14,6 +15,8 @@ export interface Master extends VmFacts {
 export interface Worker extends InstanceFacts {
   readonly node: NodeFacts | undefined;
   readonly health: Health;
+  /** It runs no pod that a drain would move. */
+  readonly empty: boolean;
 }
 
 export interface ControlPlaneObservation {
@@ -27,6 +30,8 @@ export interface Observation extends ControlPlaneObservation {
   readonly record: ClusterRecord;
   readonly scaleSets: readonly ScaleSetFacts[];
   readonly workers: readonly Worker[];
+  /** The lists above may lack these, or have them in the wrong slot. */
+  readonly mistagged: readonly Mistagged[];
   /** Nodes of masters and pools whose machine is gone. */
   readonly strayNodes: readonly string[];
   /** Of the Nodes that belong to no master or pool. */

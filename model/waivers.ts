@@ -6,6 +6,17 @@ export function hasExpired({ expires }: Waiver, now: number): boolean {
   return now >= Date.parse(expires) + DAY;
 }
 
+export function waiverFor(
+  rule: string,
+  target: string,
+  { waivers = {} }: ClusterSpec,
+  now: number,
+): [string, Waiver] | undefined {
+  return Object.entries(waivers).find(
+    ([, waiver]) => waiver.rule === rule && waiver.target === target && !hasExpired(waiver, now),
+  );
+}
+
 export interface Waived {
   readonly findings: Finding[];
   /** Each waiver that set a finding aside, in words. */
@@ -13,14 +24,12 @@ export interface Waived {
 }
 
 /** Only a finding with a target can be waived. Each such error that stays says how. */
-export function applyWaivers(findings: readonly Finding[], { waivers = {} }: ClusterSpec, now: number): Waived {
+export function applyWaivers(findings: readonly Finding[], spec: ClusterSpec, now: number): Waived {
   const used = new Set<string>();
   const kept = findings.flatMap((finding) => {
     const { rule, target, severity, message } = finding;
     if (target === undefined) return [finding];
-    const found = Object.entries(waivers).find(
-      ([, waiver]) => waiver.rule === rule && waiver.target === target && !hasExpired(waiver, now),
-    );
+    const found = waiverFor(rule, target, spec, now);
     if (!found)
       return [severity === "error" ? { ...finding, message: `${message} (Target for a waiver: ${target})` } : finding];
     used.add(`${target} is waived (${found[0]}, until ${found[1].expires})`);

@@ -1,10 +1,16 @@
-import type { InstanceViewStatus, VirtualMachineScaleSetVM } from "@azure/arm-compute";
+import type {
+  InstanceViewStatus,
+  VirtualMachine,
+  VirtualMachineScaleSet,
+  VirtualMachineScaleSetVM,
+} from "@azure/arm-compute";
 import type { MachineScript } from "../../model/boot/master";
-import type { InstanceFacts, MachineFacts, ScaleSetFacts, VmFacts } from "../../model/facts";
+import type { ComputeResource, InstanceFacts, MachineFacts, ScaleSetFacts, VmFacts } from "../../model/facts";
 import { ownerOf, TAGS } from "../../model/names";
 import type { Tags } from "../../model/spec";
 import { isPassingConflict, NETWORK_API, type ResourceManager, statusOf, unlessNotFound } from "./resource-manager";
 import { runCommand, type RunOptions, type ScriptOutcome } from "./run-command";
+import { sharedReading } from "./shared-reading";
 
 const TAGS_API = "2021-04-01";
 const NICS = "Microsoft.Network/networkInterfaces";
@@ -12,8 +18,10 @@ const NICS = "Microsoft.Network/networkInterfaces";
 /** Rejects if a new instance's boot script fails. Ends early when the signal fires, or another write pre-empts this one. */
 export type AwaitBoots = (signal: AbortSignal) => Promise<void>;
 
-/** The cluster's machines. Lists hold only what carries its owner tag; deleting what is gone succeeds. */
+/** The cluster's machines. Deleting what is gone succeeds. */
 export interface Cloud {
+  /** Every VM and scale set in the resource group. The other lists hold only what carries the owner tag. */
+  listComputeResources(): Promise<ComputeResource[]>;
   listVms(): Promise<VmFacts[]>;
   addressOfVm(name: string): Promise<string>;
   runScript(vm: string, script: MachineScript, options: RunOptions): Promise<ScriptOutcome>;
@@ -28,12 +36,7 @@ export interface Cloud {
   deleteScaleSet(name: string): Promise<void>;
   listLooseNics(): Promise<string[]>;
   deleteNic(name: string): Promise<void>;
-  changeTags(
-    kind: "virtualMachines" | "virtualMachineScaleSets",
-    name: string,
-    operation: "Merge" | "Delete",
-    tags: Tags,
-  ): Promise<void>;
+  changeTags(kind: ComputeResource["kind"], name: string, operation: "Merge" | "Delete", tags: Tags): Promise<void>;
 }
 
 interface Nic {
@@ -47,14 +50,35 @@ interface Nic {
 
 export class AzureCloud implements Cloud {
   private readonly group: string;
+  private readonly allVms: () => Promise<VirtualMachine[]>;
+  private readonly allScaleSets: () => Promise<VirtualMachineScaleSet[]>;
 
   constructor(private readonly arm: ResourceManager) {
     this.group = arm.address.resourceGroupName;
+    this.allVms = sharedReading(() => collect(arm.compute.virtualMachines.list(this.group)));
+    this.allScaleSets = sharedReading(() => collect(arm.compute.virtualMachineScaleSets.list(this.group)));
+  }
+
+  async listComputeResources(): Promise<ComputeResource[]> {
+    const [vms, sets] = await Promise.all([this.allVms(), this.allScaleSets()]);
+    const facts = (
+      kind: ComputeResource["kind"],
+      { name = "", tags }: { name?: string; tags?: Tags },
+    ): ComputeResource => ({
+      kind,
+      name,
+      hasOwnerTag: this.owns({ tags }),
+      slotTag: tags?.[TAGS.slot],
+    });
+    return [
+      ...vms.map((vm) => facts("virtualMachines", vm)),
+      ...sets.map((set) => facts("virtualMachineScaleSets", set)),
+    ];
   }
 
   async listVms(): Promise<VmFacts[]> {
     const { virtualMachines } = this.arm.compute;
-    const owned = (await collect(virtualMachines.list(this.group))).filter((vm) => this.owns(vm));
+    const owned = (await this.allVms()).filter((vm) => this.owns(vm));
     const facts = await Promise.all(
       owned.map(async ({ name = "", tags = {}, provisioningState, timeCreated, hardwareProfile }) => {
         const view = await unlessNotFound(virtualMachines.instanceView(this.group, name));
@@ -93,8 +117,7 @@ export class AzureCloud implements Cloud {
   }
 
   async listScaleSets(): Promise<ScaleSetFacts[]> {
-    const sets = await collect(this.arm.compute.virtualMachineScaleSets.list(this.group));
-    return sets
+    return (await this.allScaleSets())
       .filter((set) => this.owns(set))
       .map(({ name = "", tags = {} }) => ({ name, slot: tags[TAGS.slot] ?? "", tags }));
   }

@@ -1,6 +1,7 @@
 import { drainsNodes } from "../change";
+import { DRAIN_LABEL } from "../drain";
 import { podName } from "../facts";
-import { futureNodesOf } from "../future-nodes";
+import { CORDON, futureNodesOf } from "../future-nodes";
 import { evictionsOf, type Move, movesOf } from "../moves";
 import { homelessAmong, type Obstacle } from "../placement";
 import { tolerates } from "../selectors";
@@ -15,7 +16,8 @@ function byWorkload(moves: readonly Move[]): Move[] {
 
 const OBSTACLES: Readonly<Record<Obstacle, string>> = {
   labels: "none has the labels that it selects. Declare them in a pool's nodeLabels, or change its selector.",
-  taints: "it does not tolerate the taints of those that it could use. Add a toleration, or a pool without them.",
+  taints:
+    "those that it could use are cordoned, or have taints that it does not tolerate. Uncordon one, or add a toleration or a pool.",
   volume:
     "none lies where its volume does. Keep that zone in the pool's availabilityZones; a local volume must be moved by hand.",
   room: "those that it could use are too few or too small. Raise the pool's count or size.",
@@ -79,7 +81,7 @@ export const stuckPod: LiveRule<"workloads"> = {
 export const barePod: LiveRule<"workloads"> = {
   name: "bare-pod",
   description: "Each pod that must move has a controller to bring it back.",
-  severity: "warning",
+  severity: "error",
   needs: ["workloads"],
   applies: drainsNodes,
   check: (change, { workloads }) => ({
@@ -89,7 +91,8 @@ export const barePod: LiveRule<"workloads"> = {
       .map(({ pod }) =>
         violationBy(
           pod.workload,
-          `Pod ${pod.workload} has no controller, and will not come back. Put it in a Deployment or Job.`,
+          `Pod ${pod.workload} has no controller, and would not come back. Put it in a Deployment or Job, delete it, ` +
+            `or label it ${DRAIN_LABEL}=wait-completed to let it finish.`,
         ),
       ),
   }),
@@ -120,8 +123,6 @@ export const singleReplica: LiveRule<"workloads"> = {
     };
   },
 };
-
-const CORDON = { key: "node.kubernetes.io/unschedulable", effect: "NoSchedule" };
 
 function slownessOf({ pod, group }: Move): string | undefined {
   const timeout = group.settings.drainTimeoutInMinutes * MINUTE;

@@ -74,3 +74,18 @@ test("a refused eviction is tried again no sooner than the server asks", async (
   await drain(world);
   assert.deepEqual(world.log.slice(1), ["refuse web-1", "refuse web-1", "evict web-1"]);
 });
+
+test("a pod with no controller that starts after the preview holds the drain, and is not evicted", async () => {
+  const world = new World(QUICK);
+  world.addPod(NODE, { name: "debug", controller: undefined });
+  await assert.rejects(drain(world), { kind: "drain-blocked", message: /shop\/debug stays until .* waive bare-pod/ });
+  assert.deepEqual(world.did("evict"), []);
+});
+
+test("a waiver lets a pod with no controller go", async () => {
+  const waiver = { rule: "bare-pod", target: "shop/debug", reason: "It is a shell.", expires: "2026-02-01" };
+  const world = new World({ ...QUICK, waivers: { debug: waiver } });
+  world.addPod(NODE, { name: "debug", controller: undefined });
+  await drain(world);
+  assert.deepEqual(world.did("evict"), ["evict debug"]);
+});

@@ -19,7 +19,7 @@ describe("what a drain does with a pod", () => {
       /DaemonSet is gone/,
     ],
     ["a mirror pod", aPod({ isMirror: true, controller: undefined }), "skip"],
-    ["a pod with no controller", aPod({ controller: undefined }), "evict", /no controller/],
+    ["a pod with no controller", aPod({ controller: undefined }), "wait", /waive bare-pod/],
     ["a pod with an emptyDir", aPod({ hasEmptyDir: true }), "evict", /emptyDir/],
     [
       "a finished pod with an emptyDir and no controller",

@@ -247,7 +247,7 @@ rule("bare-pod", ({ passes, fails }) => {
     "a running one",
     { pods: [aPodOf("debug", FIRST, { controller: undefined })] },
     "shop/debug",
-    /will not come back/,
+    /would not come back/,
   );
 });
 

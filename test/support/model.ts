@@ -130,6 +130,7 @@ export function aWorker(name, facts = {}) {
     instanceId: "0",
     node: aNode({ name }),
     health: HEALTHY,
+    empty: false,
     ...facts,
   };
 }
@@ -179,6 +180,7 @@ export function aSettledCluster(spec = aSpec(), machineIn = (slot) => generation
     })),
     workers,
     observedAt: NOW,
+    mistagged: [],
     strayNodes: [],
     looseNics: [],
     addons: Object.fromEntries(images.map(([name, image]) => [name, { image, podsBehind: 0 }])),

@@ -13,8 +13,20 @@ export function cloudOf(world) {
     instances.delete(name);
     world.silence(name);
   };
+  const tagged = (resources) => copies(resources.values()).filter(({ name }) => !world.untagged.has(name));
+  const entries = (kind, resources) =>
+    [...resources.values()].map(({ name, slot }) => ({
+      kind,
+      name,
+      hasOwnerTag: !world.untagged.has(name),
+      slotTag: slot || undefined,
+    }));
   return {
-    listVms: async () => copies(vms.values()).sort((a, b) => (a.name < b.name ? -1 : 1)),
+    listComputeResources: async () => [
+      ...entries("virtualMachines", vms),
+      ...entries("virtualMachineScaleSets", scaleSets),
+    ],
+    listVms: async () => tagged(vms).sort((a, b) => (a.name < b.name ? -1 : 1)),
     addressOfVm: async () => "10.20.0.9",
     async runScript(vm, script, { name, once }) {
       const key = `${name} ${vm}`;
@@ -34,7 +46,7 @@ export function cloudOf(world) {
       await world.act(`delete machine ${name}`);
       destroy(name);
     },
-    listScaleSets: async () => copies(scaleSets.values()),
+    listScaleSets: async () => tagged(scaleSets),
     listInstances: async ({ name }) => copies(instancesOf(name)),
     // Capacity is absolute: what is over it goes at once, undrained.
     async setCapacity(set, capacity) {

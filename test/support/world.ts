@@ -57,6 +57,8 @@ export class World {
   scaleSets = new Map();
   instances = new Map();
   looseNics = new Set();
+  /** The VMs and scale sets that have lost the owner tag. */
+  untagged = new Set();
   /** The addresses behind the balancers of Services. */
   backends = new Set();
   /** Where Azure puts the next instances. */

@@ -1,0 +1,24 @@
+// Which nodes a pool gives up when it shrinks. The preview and the rollout both ask here, so they agree.
+
+export interface Candidate {
+  readonly usable: boolean;
+  readonly cordoned?: boolean;
+  /** It runs no pod that a drain would move. */
+  readonly empty?: boolean;
+  readonly zone?: string;
+}
+
+export function takesPods({ usable, cordoned }: Candidate): boolean {
+  return usable && !cordoned;
+}
+
+/**
+ * Takes them oldest first. Gives the cordoned, then the unusable, then the empty, then the newest. The last node that
+ * takes pods in a zone with a disk comes after all others.
+ */
+export function inScaleInOrder<T extends Candidate>(candidates: readonly T[], diskZones: readonly string[]): T[] {
+  const worth = ({ cordoned, usable, empty }: T): number => 4 * Number(!cordoned) + 2 * Number(usable) + Number(!empty);
+  const ordered = candidates.toReversed().toSorted((a, b) => worth(a) - worth(b));
+  const keepers = diskZones.map((zone) => ordered.findLast((each) => takesPods(each) && each.zone === zone));
+  return ordered.toSorted((a, b) => Number(keepers.includes(a)) - Number(keepers.includes(b)));
+}
