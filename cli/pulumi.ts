@@ -1,22 +1,7 @@
 // The `pulumi` command, which alone can read and write a stack's state.
 import { spawn } from "node:child_process";
 import { text } from "node:stream/consumers";
-
-export interface StoredResource {
-  readonly urn: string;
-  readonly type: string;
-  readonly inputs?: Readonly<Record<string, unknown>>;
-  readonly outputs?: Readonly<Record<string, unknown>>;
-  /** It has been replaced, and waits for the end of a successful update. */
-  readonly delete?: boolean;
-}
-
-export interface StackState {
-  readonly deployment: {
-    readonly resources?: readonly StoredResource[];
-    readonly pending_operations?: readonly { readonly type: string; readonly resource: StoredResource }[];
-  };
-}
+import type { StackState } from "../model/stack-state";
 
 export class Pulumi {
   /** Without a name, the selected stack. */
@@ -30,6 +15,10 @@ export class Pulumi {
 
   async importState(state: StackState): Promise<void> {
     await this.capture(["stack", "import"], JSON.stringify(state));
+  }
+
+  async unprotect(urn: string): Promise<void> {
+    await this.capture(["state", "unprotect", urn, "--yes"]);
   }
 
   async selectedStack(): Promise<string> {

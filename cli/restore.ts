@@ -1,16 +1,16 @@
-import { createInterface } from "node:readline/promises";
 import { asFailure, Failure } from "../hooks/failure";
 import { changeRecord, readRecord } from "../hooks/records";
 import { verifySnapshot } from "../hooks/snapshot";
 import type { Snapshot } from "../model/record";
 import { someOf } from "../model/text";
 import { describeDuration } from "../model/time";
+import { confirm, type ConfirmOptions } from "./confirm";
 import { listMachines } from "./machines";
 import { exclusively, openSession, type Session, type StackOptions, upCommand } from "./session";
 import { snapshotNow } from "./snapshot";
 
 /** Notes the snapshot in the record and runs the update that rebuilds the masters from it. It needs no API server. */
-export async function restore(name: string, options: StackOptions & { yes?: boolean }): Promise<boolean> {
+export async function restore(name: string, options: StackOptions & ConfirmOptions): Promise<boolean> {
   const session = await openSession(options, "restore");
   const { context, record } = session;
   const kept = await context.snapshots.list();
@@ -18,9 +18,7 @@ export async function restore(name: string, options: StackOptions & { yes?: bool
   if (!snapshot) throw new Failure("no-snapshot", `No snapshot is named ${name}.`, "See baton snapshot --list");
   await verifySnapshot(context, name);
   console.log(await describeLoss(session, snapshot));
-  if (!options.yes && !(await confirm(context.target.clusterName))) {
-    throw new Failure("not-confirmed", "Nothing was changed.", "Type the cluster's name when asked, or add --yes");
-  }
+  await confirm(context.target.clusterName, options);
 
   await exclusively(session, "restore", async () => {
     await snapshotNow(context, record).then(
@@ -61,14 +59,4 @@ async function describeLoss({ context }: Session, { name, takenAt, kubernetesVer
     `         workers built since, undrained: ${names(machines.filter((machine) => "scaleSet" in machine && machine.createdAt > takenAt))}`,
     "Kept     the keys, the endpoint, the other workers, and the data on pods' disks",
   ].join("\n");
-}
-
-async function confirm(clusterName: string): Promise<boolean> {
-  if (!process.stdin.isTTY) return false;
-  const prompt = createInterface({ input: process.stdin, output: process.stderr });
-  try {
-    return (await prompt.question(`To go on, type the cluster's name (${clusterName}): `)).trim() === clusterName;
-  } finally {
-    prompt.close();
-  }
 }

@@ -7,10 +7,12 @@ import { Failure } from "../hooks/failure";
 import { withLock } from "../hooks/lock";
 import { Progress } from "../hooks/progress";
 import { readRecord } from "../hooks/records";
+import type { HookTarget } from "../model/hook-call";
+import type { ClusterKeys } from "../model/keys";
 import type { ClusterRecord, Run } from "../model/record";
+import { clustersIn, commandOf, revealed, type StoredCluster } from "../model/stack-state";
 import { SECOND } from "../model/time";
 import { Pulumi } from "./pulumi";
-import { clustersIn } from "./stored-state";
 
 /** An operator is waiting, perhaps because the API is down. */
 const PATIENCE = 15 * SECOND;
@@ -26,14 +28,13 @@ export interface Session {
   readonly record: ClusterRecord;
 }
 
-/** Finds a cluster from its stack's state, which holds its address and keys even after a failed first update. */
-export async function openSession(options: StackOptions, subject: string, patience = PATIENCE): Promise<Session> {
-  const pulumi = new Pulumi(options.stack);
-  const clusters = clustersIn(await pulumi.exportState("shown"));
-  const names = clusters.map(({ target }) => target.clusterName).join(", ");
-  const [found, ...others] = clusters.filter(
-    ({ target }) => !options.cluster || target.clusterName === options.cluster,
+/** Finds a cluster in its stack's state, which holds its address and keys even after a failed first update. */
+export async function findCluster(pulumi: Pulumi, name: string | undefined): Promise<StoredCluster & { target: HookTarget }> {
+  const clusters = clustersIn(await pulumi.exportState("shown")).flatMap(({ target, ...rest }) =>
+    target ? [{ ...rest, target }] : [],
   );
+  const names = clusters.map(({ target }) => target.clusterName).join(", ");
+  const [found, ...others] = clusters.filter(({ target }) => !name || target.clusterName === name);
   if (clusters.length === 0)
     throw new Failure(
       "no-cluster",
@@ -42,11 +43,18 @@ export async function openSession(options: StackOptions, subject: string, patien
     );
   if (!found || others.length > 0)
     throw new Failure("no-cluster", `This stack's clusters are: ${names}.`, "Name one with --cluster");
+  return found;
+}
+
+export async function openSession(options: StackOptions, subject: string, patience = PATIENCE): Promise<Session> {
+  const pulumi = new Pulumi(options.stack);
+  const found = await findCluster(pulumi, options.cluster);
+  const keys = JSON.parse(revealed(commandOf(found, "pki")?.outputs?.stdout) as string) as ClusterKeys;
   const progress = new Progress(subject, systemClock, (line) => console.error(line));
   setInterval(() => progress.tick(), 5 * SECOND).unref();
   const cloud = connectToCloud(found.target, systemClock, progress);
   const record = await readRecord(cloud);
-  return { pulumi, record, context: connectToCluster(cloud, found.keys, record.apiAddress, patience) };
+  return { pulumi, record, context: connectToCluster(cloud, keys, record.apiAddress, patience) };
 }
 
 export function lastRunOf({ record }: Session): Run {

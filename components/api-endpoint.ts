@@ -3,8 +3,8 @@ import * as network from "@pulumi/azure-native/network";
 import type { input } from "@pulumi/azure-native/types";
 import * as pulumi from "@pulumi/pulumi";
 import { PROBE_INTERVAL_SECONDS } from "../model/boot/kubeadm";
-import { API_PORT } from "../model/names";
-import { ownName, type Site } from "./placement";
+import { API_PORT, ownName } from "../model/names";
+import type { Site } from "./placement";
 
 const API = "api";
 // The cloud provider's own rules start at 500.
@@ -42,7 +42,7 @@ export function declareApiEndpoint(
 
 export function declarePublicAddress(
   name: string,
-  purpose: string,
+  purpose: "api" | "outbound",
   { spec, placement }: Site,
   parent: pulumi.Resource,
 ): Record<"id" | "address", pulumi.Output<string>> {
@@ -67,8 +67,7 @@ function declareBalancer(
   frontend: input.network.FrontendIPConfigurationArgs,
   parent: pulumi.Resource,
 ): pulumi.Output<string> {
-  // The cloud provider deletes balancers with names like the cluster's. No cluster's name has a dot.
-  const loadBalancerName = ownName(spec, "baton.api");
+  const loadBalancerName = ownName(spec, "apiBalancer");
   const own = (kind: string): { id: pulumi.Output<string> } => ({
     id: pulumi.interpolate`${resourceGroupId}/providers/Microsoft.Network/loadBalancers/${loadBalancerName}/${kind}/${API}`,
   });

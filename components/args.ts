@@ -14,6 +14,7 @@ export interface ClusterArgs extends InheritedArgs {
   /** Your own. @default Baton makes one */
   readonly resourceGroupId?: Input<string>;
   /** Whether `pulumi destroy` fails, before it touches anything. @default false */
+  /** Default: true. A destroy then fails before it touches anything. */
   readonly deletionProtection?: boolean;
   /** For people. Without it no SSH server runs. */
   readonly sshPublicKey?: string;

@@ -1,22 +1,26 @@
-import { Provider } from "@pulumi/kubernetes/provider";
+import type { Provider } from "@pulumi/kubernetes/provider";
 import * as pulumi from "@pulumi/pulumi";
 import { describeRefusal } from "../model/finding";
 import { bundleOf, type ClusterKeys, kubeconfigOf } from "../model/keys";
 import { defaultClusterName, endpointOf, ownerOf } from "../model/names";
 import { parseStack } from "../model/parse";
+import { CLUSTER_TYPE } from "../model/stack-state";
 import { Addons } from "./addons";
 import type { ClusterArgs } from "./args";
 import { PlanHooks } from "./commands";
 import { projectFiles } from "./config";
 import { ControlPlane } from "./control-plane";
 import { declareFoundation } from "./foundation";
-import { oncePassed, warnOfEngineLimit } from "./guard";
+import { warnOfEngineLimit } from "./guard";
 import type { MachineContext } from "./machine";
 import { NodePool } from "./node-pool";
 import { declareKeys } from "./pki";
 import { declarePlan } from "./plan";
+import { declareProtection } from "./protection";
+import { ClusterProvider } from "./provider";
+import { guardAgainstReplacement } from "./replacements";
+import { findStored } from "./stored";
 import { targetOf, withKnownIds } from "./target";
-import { declareProtection } from "./teardown";
 import { verifyAfterSettle } from "./verify";
 
 /** A self-managed Kubernetes cluster on Azure. Change `kubernetesVersion` to upgrade it. */
@@ -38,9 +42,15 @@ export class Cluster extends pulumi.ComponentResource {
       projectFiles,
     );
     if ("findings" in parsed) throw new pulumi.RunError(describeRefusal(parsed.findings));
-    super("baton:index:Cluster", name, {}, opts);
+    const stored = findStored(name, parsed, opts);
+    // Not even the component is registered before that check: a second URN in the state would defeat a later alias.
+    const checked = stored.then((): pulumi.Resource[] => []);
+    super(CLUSTER_TYPE, name, {}, pulumi.mergeOptions(opts, { dependsOn: checked }));
     const { spec } = parsed;
-    const child = { parent: this };
+    // Updates replace and delete these, so the cluster's `protect` must not reach them.
+    const child = { parent: this, protect: false };
+    // For what is outside the component, where its name alone may not be unique.
+    const outerName = spec.clusterName === defaultClusterName(name) ? name : `${name}-${spec.clusterName}`;
 
     const known = withKnownIds(parsed);
     const target = targetOf(known, this);
@@ -48,11 +58,12 @@ export class Cluster extends pulumi.ComponentResource {
     const keys = keysJson.apply((json) => JSON.parse(json) as ClusterKeys);
     const declared = declarePlan(name, { spec: known, peerings: parsed.peerings, target, keys: keysJson }, this);
     const { plan, carrier } = declared;
-    const { placement, network, identities, teardown, peerings } = declareFoundation(
+    const { placement, network, identities, teardown } = declareFoundation(
       name,
       parsed,
       target,
       declared,
+      guardAgainstReplacement(name, `${outerName}-refuse-replacement`, stored),
       this,
     );
 
@@ -82,13 +93,9 @@ export class Cluster extends pulumi.ComponentResource {
       .apply(([{ clusterCas, hooksClient }, address]) =>
         kubeconfigOf(spec.clusterName, address, bundleOf(clusterCas), hooksClient),
       );
-    // With a fixed identifier, no change to the kubeconfig can plan the replacement of what is in the cluster.
-    this.provider = new Provider(
-      name,
-      { kubeconfig: this.kubeconfig, clusterIdentifier: target.apply(ownerOf) },
-      { ...child, dependsOn: oncePassed(gate) },
-    );
-    const addons = new Addons(name, { ...machines, addons: parsed.addons, provider: this.provider, teardown }, child);
+    const identifier = target.apply(ownerOf);
+    this.provider = new ClusterProvider(outerName, { kubeconfig: this.kubeconfig, identifier, gate, stored }).provider;
+    const addons = new Addons(name, { ...machines, addons: parsed.addons, provider: this.provider, teardown, stored }, child);
     const nodeAddons = addons.declareNodeAddons([gate]);
     const rollouts = this.nodePools(name, machines, nodeAddons);
     const settle = hooks.inEveryPlan(
@@ -97,8 +104,15 @@ export class Cluster extends pulumi.ComponentResource {
       {},
       { ...child, dependsOn: [...rollouts, ...addons.declareClusterAddons(rollouts)] },
     );
-    declareProtection(name, parsed.deletionProtection, { ...child, dependsOn: [settle, ...peerings] });
-    verifyAfterSettle({ target, keys: keysJson, plan, settle }, this);
+    declareProtection(outerName, {
+      isOn: parsed.deletionProtection || opts.protect === true,
+      cluster: this,
+      provider: this.provider,
+      target,
+      teardown,
+      stored,
+      verified: verifyAfterSettle({ target, keys: keysJson, plan, settle }, this),
+    });
 
     this.endpoint = network.apiAddress.apply(endpointOf);
     this.kubernetesVersion = gate.urn.apply(() => spec.controlPlane.kubernetesVersion);
@@ -119,7 +133,7 @@ export class Cluster extends pulumi.ComponentResource {
         const { rollout } = new NodePool(
           `${name}-pool-${poolName}`,
           { ...machines, poolName, pool, after },
-          { parent: this },
+          { parent: this, protect: false },
         );
         if (poolOrder.includes(poolName)) after = [rollout];
         return rollout;

@@ -8,7 +8,8 @@ import { ADMIN_USER } from "../model/names";
 import { imageReferenceOf, osDiskTypeFor } from "../model/node-image";
 import { zoneOfMaster } from "../model/revision";
 import { masterSlotsOf } from "../model/spec";
-import { declareGeneration, type Generation, linuxConfiguration, type MachineContext, replacedByName } from "./machine";
+import { declareGeneration, type Generation, linuxConfiguration, type MachineContext } from "./machine";
+import { NIC_OPTIONS, VM_OPTIONS } from "./replaced-by-name";
 
 const OS_DISK_SIZE_GB = 128;
 
@@ -63,7 +64,7 @@ export class ControlPlane extends pulumi.ComponentResource {
         },
       ],
     };
-    const nic = new NetworkInterface(name, nicArgs, replacedByName(nicArgs, "networkInterfaceName", this));
+    const nic = new NetworkInterface(name, nicArgs, { ...NIC_OPTIONS, parent: this });
     const osDisk = {
       createOption: "FromImage",
       deleteOption: "Delete",
@@ -94,7 +95,7 @@ export class ControlPlane extends pulumi.ComponentResource {
       networkProfile: { networkInterfaces: [{ id: nic.id, primary: true, deleteOption: "Delete" }] },
       diagnosticsProfile: { bootDiagnostics: { enabled: true } },
     };
-    return new VirtualMachine(name, vmArgs, replacedByName(vmArgs, "vmName", this));
+    return new VirtualMachine(name, vmArgs, { ...VM_OPTIONS, parent: this });
   }
 }
 

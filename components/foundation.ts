@@ -1,15 +1,17 @@
 // What never depends on a version.
 import { ResourceGroup } from "@pulumi/azure-native/resources";
+import type { local } from "@pulumi/command";
 import * as pulumi from "@pulumi/pulumi";
 import type { HookTarget } from "../model/hook-call";
 import { groupIdOf, ownerOf, storageAccountNameOf } from "../model/names";
 import type { Declaration } from "../model/parse";
-import { guardFoundation } from "./guard";
+import { replacementOf, replacementOfPeering, replacementOfType } from "../model/rules/foundation";
 import { declareIdentities, type Identities } from "./identities";
 import { Network } from "./network";
 import { Peering } from "./peering";
 import type { Placement } from "./placement";
 import type { DeclaredPlan } from "./plan";
+import type { Guard } from "./replacements";
 import { Storage } from "./storage";
 import { declareTeardown } from "./teardown";
 
@@ -17,8 +19,7 @@ export interface Foundation {
   readonly placement: Placement;
   readonly network: Network;
   readonly identities: Identities;
-  readonly teardown: pulumi.Resource;
-  readonly peerings: readonly pulumi.Resource[];
+  readonly teardown: local.Command;
 }
 
 /** All of it waits for the rules, by way of the resource group. */
@@ -27,44 +28,42 @@ export function declareFoundation(
   declaration: Declaration,
   target: pulumi.Output<HookTarget>,
   { plan, sighting, allowed }: DeclaredPlan,
+  guard: Guard,
   parent: pulumi.Resource,
 ): Foundation {
-  const { spec, deletionProtection } = declaration;
+  const { spec } = declaration;
+  const guarded = { parent, transformations: [guard(replacementOfType)] };
   const { location, tags } = spec;
   const group = spec.lent?.resourceGroupId
     ? pulumi.all([target, allowed]).apply(([known]) => ({ name: known.resourceGroupName, id: groupIdOf(known) }))
     : new ResourceGroup(
         name,
         { resourceGroupName: target.resourceGroupName, location, tags },
-        { parent, dependsOn: allowed },
+        { ...guarded, dependsOn: allowed },
       );
   const placement = { resourceGroupName: group.name, location, tags };
   const lent = pulumi.all([plan, sighting]).apply(([known, seen]) => ({ ...known.spec.lent, ...seen.lent }));
   const site = { spec, placement, resourceGroupId: group.id, lent };
-  const network = new Network(name, site, { parent });
-  const identities = declareIdentities(name, site, parent);
-  const storage = new Storage(name, { placement, accountName: target.apply(storageAccountNameOf) }, { parent });
+  const network = new Network(name, site, guarded);
+  const identities = declareIdentities(name, site, guarded);
+  const storage = new Storage(name, { placement, accountName: target.apply(storageAccountNameOf) }, guarded);
   const teardown = declareTeardown(name, target, network.apiAddress, {
     parent,
     dependsOn: [network, ...identities.resources, storage],
-    protect: deletionProtection || undefined,
+    transformations: [guard(() => replacementOf("teardown, whose deletion deletes every machine"))],
   });
-  const peerings = declarePeerings(name, declaration, target, network, parent);
-  guardFoundation(spec, sighting, {
-    parts: { vnet: network.virtualNetworkId, subnet: network.subnetId, storage: storage.accountId },
-    peerings: Object.fromEntries([...peerings].map(([peeringName, { id }]) => [peeringName, id])),
-  });
-  return { placement, network, identities, teardown, peerings: [...peerings.values()] };
+  declarePeerings(name, declaration, target, network, guard, parent);
+  return { placement, network, identities, teardown };
 }
 
 function declarePeerings(
   name: string,
-  { peerings }: Declaration,
+  { spec, peerings }: Declaration,
   target: pulumi.Output<HookTarget>,
   network: Network,
+  guard: Guard,
   parent: pulumi.Resource,
-): Map<string, Peering> {
-  const links = new Map<string, Peering>();
+): void {
   // Clusters of one name, in other subscriptions, may share the hub.
   const reversePeeringName = target.apply((known) => `baton-${known.clusterName}-${ownerOf(known).slice(0, 6)}`);
   // In turn: a vnet takes one write at a time.
@@ -78,9 +77,8 @@ function declarePeerings(
       peeringName,
       reversePeeringName,
     };
-    const link: Peering = new Peering(`${name}-${peeringName}`, args, { parent, dependsOn: previous });
-    links.set(peeringName, link);
-    previous = link;
+    const refusal = replacementOfPeering(peeringName, spec, Date.now());
+    const transformations = [guard((type) => (type.endsWith(":VirtualNetworkPeering") ? refusal : undefined))];
+    previous = new Peering(`${name}-${peeringName}`, args, { parent, dependsOn: previous, transformations });
   }
-  return links;
 }

@@ -2,7 +2,8 @@ import { RoleAssignment } from "@pulumi/azure-native/authorization";
 import { UserAssignedIdentity } from "@pulumi/azure-native/managedidentity";
 import * as pulumi from "@pulumi/pulumi";
 import { subscriptionOf } from "../model/lent";
-import { lentPart, ownName, type Site } from "./placement";
+import { ownName } from "../model/names";
+import { lentPart, type Site } from "./placement";
 
 const CONTRIBUTOR = "b24988ac-6180-42a0-ab88-20f7382dd24c";
 const NETWORK_CONTRIBUTOR = "4d97b98b-1d4f-4787-a291-c67834d212e7";
@@ -22,7 +23,7 @@ export interface Identities {
 }
 
 /** Lent ones get no component: nothing can depend on an empty one, so a refused destroy would drop it from the state. */
-export function declareIdentities(name: string, site: Site, parent: pulumi.Resource): Identities {
+export function declareIdentities(name: string, site: Site, opts: pulumi.ComponentResourceOptions): Identities {
   const lent = (key: "controlPlaneIdentity" | "kubeletIdentity"): Identity | undefined => {
     if (!site.spec.lent?.[`${key}Id`]) return undefined;
     const { tenantId, clientId } = lentPart(site, key);
@@ -30,7 +31,7 @@ export function declareIdentities(name: string, site: Site, parent: pulumi.Resou
   };
   const [controlPlane, kubelet] = [lent("controlPlaneIdentity"), lent("kubeletIdentity")];
   if (controlPlane) return { controlPlane, kubelet, resources: [] };
-  const own = new OwnIdentity(name, site, { parent });
+  const own = new OwnIdentity(name, site, opts);
   return { controlPlane: own.identity, kubelet, resources: [own] };
 }
 
@@ -47,7 +48,7 @@ class OwnIdentity extends pulumi.ComponentResource {
     const { spec, placement, resourceGroupId } = site;
     const identity = new UserAssignedIdentity(
       name,
-      { ...placement, resourceName: ownName(spec, "masters") },
+      { ...placement, resourceName: ownName(spec, "identity") },
       { parent: this },
     );
     const grant = (suffix: string, role: string, scope: pulumi.Output<string>): RoleAssignment =>

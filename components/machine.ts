@@ -60,27 +60,6 @@ export function declareGeneration(
   };
 }
 
-/**
- * The engine makes a new machine when its name changes, and does nothing else to one. It never deletes: after some
- * failures it would delete one that serves. It never updates: a scale set would be sent a stale capacity.
- */
-export function replacedByName<Args extends object>(
-  args: Args,
-  nameKey: keyof Args & string,
-  parent: pulumi.Resource,
-): pulumi.CustomResourceOptions {
-  return {
-    parent,
-    replaceOnChanges: [nameKey],
-    ignoreChanges: [...Object.keys(args).filter((key) => key !== nameKey), "azureApiVersion", ...CHANGED_BY_REFRESH],
-    deleteBeforeReplace: false,
-    retainOnDelete: true,
-  };
-}
-
-// Inputs that are left out for some machines, and that a refresh may copy in from Azure.
-const CHANGED_BY_REFRESH = ["zones", "identity", "networkSecurityGroup"];
-
 export function linuxConfiguration(sshPublicKey: pulumi.Input<string>): input.compute.LinuxConfigurationArgs {
   return {
     disablePasswordAuthentication: true,

@@ -2,9 +2,9 @@ import * as network from "@pulumi/azure-native/network";
 import * as pulumi from "@pulumi/pulumi";
 import { machineSubnetOf } from "../model/addresses";
 import { holderOf } from "../model/lent";
-import { MACHINE_SUBNET, virtualNetworkNameOf } from "../model/names";
+import { MACHINE_SUBNET, ownName, virtualNetworkNameOf } from "../model/names";
 import { type ApiEndpoint, declareApiEndpoint, declarePublicAddress, type Surroundings } from "./api-endpoint";
-import { lentPart, ownName, type Site } from "./placement";
+import { lentPart, type Site } from "./placement";
 
 interface Ground extends Omit<Surroundings, "securityGroupName"> {
   readonly virtualNetworkId: pulumi.Output<string>;
@@ -30,7 +30,7 @@ export class Network extends pulumi.ComponentResource {
     // Lists of children (subnets, peerings, rules, routes) are left out: given inline, they would wipe what others add.
     const securityGroup = new network.NetworkSecurityGroup(
       name,
-      { ...placement, networkSecurityGroupName: ownName(spec, "machines") },
+      { ...placement, networkSecurityGroupName: ownName(spec, "securityGroup") },
       { parent: this },
     );
     const ground = addressPrefix ? this.ownGround(name, site, addressPrefix, securityGroup) : lentGround(site);
@@ -63,7 +63,7 @@ export class Network extends pulumi.ComponentResource {
       },
       child,
     );
-    const routeTable = new network.RouteTable(name, { ...placement, routeTableName: ownName(spec, "pods") }, child);
+    const routeTable = new network.RouteTable(name, { ...placement, routeTableName: ownName(spec, "routeTable") }, child);
     const outbound =
       spec.outboundType === "natGateway" ? declarePublicAddress(name, "outbound", site, this) : undefined;
     const natGateway =

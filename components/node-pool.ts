@@ -5,7 +5,8 @@ import { packScript, type WorkerBoot, workerScript } from "../model/boot/worker"
 import { ADMIN_USER, computerNamePrefixOf, poolSlot } from "../model/names";
 import { imageReferenceOf, osDiskTypeFor } from "../model/node-image";
 import type { PoolSpec } from "../model/spec";
-import { declareGeneration, linuxConfiguration, type MachineContext, replacedByName } from "./machine";
+import { declareGeneration, linuxConfiguration, type MachineContext } from "./machine";
+import { SCALE_SET_OPTIONS } from "./replaced-by-name";
 
 export interface NodePoolArgs extends MachineContext {
   readonly poolName: string;
@@ -41,7 +42,7 @@ export class NodePool extends pulumi.ComponentResource {
       singlePlacementGroup: false,
       virtualMachineProfile: machineProfile(args, generation.name),
     };
-    const set = new VirtualMachineScaleSet(name, setArgs, replacedByName(setArgs, "vmScaleSetName", this));
+    const set = new VirtualMachineScaleSet(name, setArgs, { ...SCALE_SET_OPTIONS, parent: this });
     const rollout = { variables: { slot, machine: generation.name }, triggers: [set.id] };
     this.rollout = hooks.inEveryPlan(`${name}-rollout`, "rollout", rollout, { parent: this, dependsOn: args.after });
     this.registerOutputs();

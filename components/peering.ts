@@ -99,9 +99,10 @@ export class Peering extends pulumi.ComponentResource {
       return [[key, /^(use|disable|auxiliary)/.test(key) ? JSON.parse(value) : pulumi.secret(value)]];
     });
     return new Provider(
-      name,
+      `baton-peering-${name}`,
       { ...Object.fromEntries(inherited), environment: configuredCloud(), subscriptionId },
-      { parent: this },
+      // No child, on which `pulumi state move` would fail. Release 0.1.0 stored it as one.
+      { aliases: [{ name, parent: this }] },
     );
   }
 }

@@ -18,11 +18,6 @@ export interface Site {
   readonly lent: pulumi.Output<LentIds & LentFacts>;
 }
 
-/** A lent resource group may hold several clusters. */
-export function ownName({ lent, clusterName }: ClusterSpec, name: string): string {
-  return lent?.resourceGroupId ? `${clusterName}-${name}` : name;
-}
-
 /** One of the things that `spec.lent` says are there. */
 export function lentPart<Key extends keyof (LentIds & LentFacts)>(
   { lent }: Pick<Site, "lent">,

@@ -10,8 +10,6 @@ export interface StorageArgs {
 
 /** The private account that holds the cluster's record, snapshots and failed machines' logs. */
 export class Storage extends pulumi.ComponentResource {
-  readonly accountId: pulumi.Output<string>;
-
   constructor(name: string, { placement, accountName }: StorageArgs, opts: pulumi.ComponentResourceOptions) {
     super("baton:index:Storage", name, {}, opts);
     const account = new StorageAccount(
@@ -31,7 +29,6 @@ export class Storage extends pulumi.ComponentResource {
     // Apart, since the cluster itself may write snapshots.
     for (const containerName of [RECORD_CONTAINER, SNAPSHOT_CONTAINER])
       new BlobContainer(`${name}-${containerName}`, { ...container, containerName }, { parent: this });
-    this.accountId = account.id;
     this.registerOutputs();
   }
 }

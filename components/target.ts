@@ -8,6 +8,7 @@ import { resourceGroupNameOf } from "../model/names";
 import type { Declaration } from "../model/parse";
 import type { ClusterSpec } from "../model/spec";
 import { refuse } from "./refuse";
+import { fullStackName } from "./stored";
 
 /** The spec, once each id that is another resource's output is known. */
 export function withKnownIds({ spec, ids }: Declaration): pulumi.Output<ClusterSpec> {
@@ -49,7 +50,7 @@ export function targetOf(spec: pulumi.Output<ClusterSpec>, parent: pulumi.Resour
   const signIn = {
     tenantId: config.get("tenantId"),
     clientId: config.get("clientId"),
-    ...(hasSignInKeys && { configOf: [pulumi.getOrganization(), pulumi.getProject(), pulumi.getStack()].join("/") }),
+    ...(hasSignInKeys && { configOf: fullStackName() }),
   };
   const cloud = configuredCloud();
   return pulumi
@@ -61,6 +62,7 @@ export function targetOf(spec: pulumi.Output<ClusterSpec>, parent: pulumi.Resour
       stack: pulumi.getStack(),
       signIn,
       cloud,
+      ...(lent?.resourceGroupId && { isGroupLent: true as const }),
       ...(lent?.containerId && { containerId: lent.containerId }),
     }));
 }

@@ -18,11 +18,3 @@ export function declareTeardown(
   };
   return new local.Command(`${name}-teardown`, args, { ...opts, deleteBeforeReplace: false });
 }
-
-/**
- * Without a preview, the engine heeds `protect` only when it comes to that resource, and has by then dropped the hooks
- * and addons from the state. This one does nothing, but follows all the others, and so is the first that it comes to.
- */
-export function declareProtection(name: string, isOn: boolean, opts: pulumi.CustomResourceOptions): void {
-  new local.Command(`${name}-protection`, {}, { ...opts, protect: isOn || undefined });
-}

@@ -3,6 +3,7 @@ import * as pulumi from "@pulumi/pulumi";
 import { HOOK_VARIABLES, hookCommand, type HookTarget } from "../model/hook-call";
 import type { Plan } from "../model/plan";
 import { messageOf } from "../model/text";
+import { valueOf } from "./outputs";
 import { refuse } from "./refuse";
 
 export interface VerifyArgs {
@@ -16,20 +17,17 @@ export interface VerifyArgs {
  * An invoke, so that it runs in every update, even one that changes nothing. It waits on the URN rather than through
  * `dependsOn`, which `--continue-on-error` would skip in silence.
  */
-export function verifyAfterSettle({ target, keys, plan, settle }: VerifyArgs, parent: pulumi.Resource): void {
-  if (pulumi.runtime.isDryRun()) return;
-  pulumi
-    .all([pulumi.jsonStringify(target), pulumi.jsonStringify(plan), keys, settle.urn])
-    .apply(async ([targetJson, planJson, stdin]) => {
-      const environment = { [HOOK_VARIABLES.target]: targetJson, [HOOK_VARIABLES.plan]: planJson };
-      try {
-        await local.run(
-          { command: hookCommand("verify"), environment, stdin, logging: local.Logging.Stdout },
-          { parent },
-        );
-      } catch (thrown) {
-        // The provider wraps the hook's own explanation in the command line and its progress.
-        await refuse(/^error: ([\w-]+: verify stopped\.[^]*)/m.exec(messageOf(thrown))?.[1] ?? messageOf(thrown));
-      }
-    });
+export async function verifyAfterSettle({ target, keys, plan, settle }: VerifyArgs, parent: pulumi.Resource): Promise<void> {
+  if (pulumi.runtime.isDryRun()) return void (await valueOf(settle.urn));
+  const call = pulumi.all([pulumi.jsonStringify(target), pulumi.jsonStringify(plan), keys, settle.urn]);
+  const verified = call.apply(async ([targetJson, planJson, stdin]) => {
+    const environment = { [HOOK_VARIABLES.target]: targetJson, [HOOK_VARIABLES.plan]: planJson };
+    try {
+      await local.run({ command: hookCommand("verify"), environment, stdin, logging: local.Logging.Stdout }, { parent });
+    } catch (thrown) {
+      // The provider wraps the hook's own explanation in the command line and its progress.
+      await refuse(/^error: ([\w-]+: verify stopped\.[^]*)/m.exec(messageOf(thrown))?.[1] ?? messageOf(thrown));
+    }
+  });
+  await valueOf(verified);
 }

@@ -24,6 +24,8 @@ export interface CloudContext {
   readonly store: RecordStore;
   readonly snapshots: SnapshotStore;
   readonly shell: Shell;
+  /** In lower case: the ids of the resources that a destroy of the stack deletes one by one. */
+  idsDeletedByStack(): Promise<string[]>;
 }
 
 export interface ClusterContext extends CloudContext {

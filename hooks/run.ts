@@ -15,7 +15,7 @@ import { STEPS } from "./steps";
 
 /** Their Commands keep standard output for a result, so their progress goes to standard error. */
 const PRINTS_RESULT: readonly string[] = ["pki", "claim", "teardown", "observe", "generation"];
-const TAKES_NO_KEYS: readonly string[] = ["pki", "claim", "teardown", "generation"];
+const TAKES_NO_KEYS: readonly string[] = ["pki", "claim", "check-destroy", "teardown", "generation"];
 
 export function isHookStep(step: string): step is HookStep {
   return Object.hasOwn(STEPS, step);
@@ -46,8 +46,8 @@ export async function runHook(step: HookStep): Promise<number> {
   }
 }
 
-function variable(name: string): string {
-  const value = process.env[name];
+function variable(name: string, ifUnset?: string): string {
+  const value = process.env[name] ?? ifUnset;
   if (value === undefined) throw new Error(`${name} is not set. Hooks are run by pulumi up, not by hand.`);
   return value;
 }

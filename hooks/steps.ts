@@ -24,18 +24,21 @@ import { findRecord, readRecord } from "./records";
 import { rollOut } from "./rollout";
 import { settle } from "./settle";
 import { takeSurvey } from "./survey";
-import { claim, tearDown } from "./teardown";
+import { checkDestroy, claim, tearDown } from "./teardown";
 import { startGeneration } from "./tickets";
 import { verify } from "./verify";
 
 /** How long an unreachable API is retried: briefly by a preview, and through any passing outage by an update. */
 const PATIENCE = { looking: 20 * SECOND, acting: 3 * MINUTE };
 
+/** Set by the command provider, once the Command has run. */
+const LAST_OUTPUT = "PULUMI_COMMAND_STDOUT";
+
 export interface Invocation {
   readonly context: CloudContext;
   /** From standard input; absent for hooks that do not reach the cluster. */
   readonly keys: ClusterKeys | undefined;
-  variable(name: string): string;
+  variable(name: string, ifUnset?: string): string;
 }
 
 /** Returns what to print as the Command's result, if it has one. */
@@ -43,8 +46,9 @@ type Step = (invocation: Invocation) => Promise<string | undefined>;
 
 export const STEPS: Readonly<Record<HookStep, Step>> = {
   pki,
-  claim: ({ context, variable }) => claim(context, variable(HOOK_VARIABLES.apiAddress)),
-  teardown: async ({ context, variable }) => void (await tearDown(context, variable("PULUMI_COMMAND_STDOUT"))),
+  claim: ({ context, variable }) => claim(context, variable(HOOK_VARIABLES.apiAddress), variable(LAST_OUTPUT, "")),
+  "check-destroy": async ({ context, variable }) => void (await checkDestroy(context, variable(HOOK_VARIABLES.ownerId))),
+  teardown: async ({ context, variable }) => void (await tearDown(context, variable(LAST_OUTPUT))),
   observe: async (invocation) => JSON.stringify(await observe(invocation)),
   preflight: async (invocation) => {
     const plan = JSON.parse(invocation.variable(HOOK_VARIABLES.plan)) as Plan;

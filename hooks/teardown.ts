@@ -1,26 +1,49 @@
 import { randomUUID } from "node:crypto";
+import { describeOthers, othersAmong } from "../model/group-contents";
 import { emptyRecord } from "../model/record";
 import type { ClusterSpec } from "../model/spec";
 import type { CloudContext } from "./context";
-import { asFailure } from "./failure";
+import { asFailure, Failure } from "./failure";
 import { withLock } from "./lock";
+import { requireTags } from "./lost-machines";
 import { findRecord } from "./records";
 
-/** Makes the record, or takes over an existing one. Only the Command that printed the returned id may tear down. */
-export async function claim(context: CloudContext, apiAddress: string): Promise<string> {
-  const ownerId = randomUUID();
-  await findRecord(context);
+/**
+ * Makes the record, or takes over an existing one. Only the Command that printed the returned id may tear down.
+ * `held` is what that Command printed last. It stays, so that an older copy of the stack's state can still destroy.
+ */
+export async function claim(context: CloudContext, apiAddress: string, held?: string): Promise<string> {
+  const found = await findRecord(context);
+  const ownerId = found && found.ownerId === held ? held : randomUUID();
   await context.store.update((record) =>
     record ? { ...record, ownerId, apiAddress } : emptyRecord(ownerId, apiAddress),
   );
   return ownerId;
 }
 
-/** Serves `pulumi destroy`, with no need of a live API server. A Command that was merely replaced deletes nothing. */
+/** Changes nothing. It fails if a destroy would delete what is not this stack's: the engine then stops. */
+export async function checkDestroy(context: CloudContext, ownerId: string): Promise<void> {
+  const { cloud, store, target } = context;
+  const record = await store.read();
+  if (record && record.ownerId !== ownerId) {
+    const cause = `Another stack has taken over the cluster ${target.clusterName}, and this one may not destroy it.`;
+    throw new Failure("not-owner", cause, "Destroy it from that stack, and drop this one with pulumi stack rm --force");
+  }
+  await requireTags(context);
+  if (target.isGroupLent ?? record?.run?.plan.spec.lent?.resourceGroupId) return;
+  const others = othersAmong(await cloud.listGroup(), target);
+  // What the program declares beside the cluster is Pulumi's to delete, which this destroy may not have come to yet.
+  const declared = others.length > 0 ? await context.idsDeletedByStack() : [];
+  const atRisk = others.filter(({ id }) => !declared.includes(id.toLowerCase()));
+  if (atRisk.length > 0) throw new Failure("group-not-empty", describeOthers(atRisk, target), "Then destroy again");
+}
+
+/** Serves `pulumi destroy`, with no need of a live API server. */
 export async function tearDown(context: CloudContext, ownerId: string): Promise<void> {
+  // Again, since a first build that failed has nothing that checks before this.
+  await checkDestroy(context, ownerId);
   const record = await context.store.read();
   if (!record) return deleteEverything(context, undefined);
-  if (record.ownerId !== ownerId) return;
   await withLock(context, { id: randomUUID(), purpose: "destroy", release: "always" }, async () => {
     await deleteEverything(context, record.run?.plan.spec);
     // So that an `up` after half a destroy builds anew.

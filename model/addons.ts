@@ -1,6 +1,6 @@
 // The addons beyond those that every cluster runs: third-party charts that Baton knows, and the user's own.
 import { error, type Finding, quote } from "./finding";
-import { type Manifest, readManifests } from "./manifests";
+import { identityOf, keyOf, type Manifest, readManifests } from "./manifests";
 import type { FileReader } from "./project-files";
 import type { AddonKeys } from "./schema/addons";
 import type { Stack } from "./schema/stack";
@@ -72,6 +72,19 @@ function addonOf(name: string, keys: AddonKeys, reader: FileReader): Addon {
   const [, repository, inRepository] =
     (chart.endsWith(".tgz") ? undefined : /^(https:\/\/.+)\/([^/]+)$/.exec(chart)) ?? [];
   return { stage, chart: inRepository ?? chart, repository, version, namespace, values };
+}
+
+/** Removing either addon would delete the object that the other still declares. */
+export function objectsDeclaredTwice(addons: Readonly<Record<string, Addon>>): Finding[] {
+  const owners = new Map<string, string>();
+  return Object.entries(addons).flatMap(([name, addon]) =>
+    ("manifests" in addon ? addon.manifests : []).flatMap((object) => {
+      const [path, owner] = [`baton:addons.${name}.manifests`, owners.get(keyOf(object))];
+      owners.set(keyOf(object), name);
+      const message = `${path} holds ${identityOf(object)}, but so does the addon ${owner}. Remove one of the two.`;
+      return owner === undefined ? [] : [error("invalid-value", path, message)];
+    }),
+  );
 }
 
 export function addonContradictions({ addons, network }: Stack): Finding[] {

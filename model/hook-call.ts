@@ -6,6 +6,7 @@ import type { ClusterSpec } from "./spec";
 export type HookStep =
   | "pki"
   | "claim"
+  | "check-destroy"
   | "teardown"
   | "observe"
   | "preflight"
@@ -48,6 +49,8 @@ export interface HookTarget extends ClusterAddress {
   readonly stack: string;
   readonly signIn: SignInSettings;
   readonly cloud: CloudName;
+  /** The resource group is the user's, and outlives the cluster. Release 0.1.0 stored this only in the record. */
+  readonly isGroupLent?: true;
   /** The lent container for snapshots. */
   readonly containerId?: string;
 }
@@ -87,6 +90,8 @@ export const HOOK_VARIABLES = {
   slot: "BATON_SLOT",
   machine: "BATON_MACHINE",
   apiAddress: "BATON_API_ADDRESS",
+  /** What teardown's Command printed when it claimed the record. */
+  ownerId: "BATON_OWNER_ID",
   /** CloudSettings, as JSON. */
   cloud: "BATON_CLOUD",
   /** The values of the fixed keys, as JSON. */

@@ -15,6 +15,15 @@ export function identityOf({ apiVersion, kind, metadata }: Manifest): string {
   return [apiVersion.split("/").at(-2), kind, metadata.namespace, metadata.name].filter(Boolean).join("/");
 }
 
+/** The same for every spelling of one object. One without a namespace goes to `default`. */
+export function keyOf(object: Manifest): string {
+  return identityOf({ ...object, metadata: { ...object.metadata, namespace: object.metadata.namespace || "default" } });
+}
+
+export function isSameObject(a: Manifest, b: Manifest): boolean {
+  return a.metadata.name === b.metadata.name && keyOf(a) === keyOf(b);
+}
+
 /** Every object in a file, or in a folder's YAML and JSON files. */
 export function readManifests(path: string, files: ProjectFiles): Manifest[] | Refused {
   const found = new Map<string, Manifest>();
@@ -31,9 +40,9 @@ export function readManifests(path: string, files: ProjectFiles): Manifest[] | R
       for (const object of objectsIn(JSON.parse(JSON.stringify(document)))) {
         if (!isManifest(object))
           return refused(start, "starts no Kubernetes object. Give it apiVersion, kind and metadata.name.");
-        if (found.has(identityOf(object)))
+        if (found.has(keyOf(object)))
           return refused(start, `repeats ${identityOf(object)}. Remove one of the two.`);
-        found.set(identityOf(object), object);
+        found.set(keyOf(object), object);
       }
     }
   }
@@ -47,7 +56,7 @@ function objectsIn(content: unknown): unknown[] {
   return content === null ? [] : [content];
 }
 
-function isManifest(value: unknown): value is Manifest {
+export function isManifest(value: unknown): value is Manifest {
   return (
     isMap(value) &&
     isMap(value.metadata) &&

@@ -1,4 +1,5 @@
 // Every name made here is stored in stacks or in Azure. Changing one replaces what it names.
+import type { ClusterSpec } from "./spec";
 import { digest } from "./text";
 
 /** Enough to find a cluster's machines and its record. It is known before anything exists. */
@@ -33,6 +34,24 @@ export function resourceGroupNameOf(clusterName: string): string {
   return `baton-${clusterName}`;
 }
 
+/** Of the foundation's parts, in a resource group of the cluster's own. */
+export const PART_NAMES = {
+  securityGroup: "machines",
+  routeTable: "pods",
+  /** The NAT gateway, and its public address. */
+  outbound: "outbound",
+  /** The endpoint's public address. */
+  api: "api",
+  // The cloud provider deletes balancers with names like the cluster's. No cluster's name has a dot.
+  apiBalancer: "baton.api",
+  identity: "masters",
+} as const;
+
+/** A lent resource group may hold several clusters. */
+export function ownName({ lent, clusterName }: ClusterSpec, part: keyof typeof PART_NAMES): string {
+  return lent?.resourceGroupId ? `${clusterName}-${PART_NAMES[part]}` : PART_NAMES[part];
+}
+
 export function groupIdOf({ subscriptionId, resourceGroupName }: ClusterAddress): string {
   return `/subscriptions/${subscriptionId}/resourceGroups/${resourceGroupName}`;
 }
@@ -40,6 +59,14 @@ export function groupIdOf({ subscriptionId, resourceGroupName }: ClusterAddress)
 /** The cloud provider's balancers for Services: the public one, and the internal one. */
 export function serviceBalancersOf(clusterName: string): [string, string] {
   return [`${clusterName}-services`, `${clusterName}-services-internal`];
+}
+
+/** Whether the cloud provider made this public address for a Service. One that a Service only names keeps its own name. */
+export function isServiceAddress(
+  clusterName: string,
+  { name, tags }: { name: string; tags?: Readonly<Record<string, string>> },
+): boolean {
+  return tags?.["k8s-azure-cluster-name"] === clusterName && /^-a[0-9a-f]{31}$/.test(name.replace(clusterName, ""));
 }
 
 /** The value of the owner tag. Azure ignores the case of names, so this does too. */

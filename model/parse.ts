@@ -1,5 +1,5 @@
 import type { z } from "zod";
-import { type Addon, addonContradictions, addonsOf } from "./addons";
+import { type Addon, addonContradictions, addonsOf, objectsDeclaredTwice } from "./addons";
 import { contradictionsIn, sizeContradictions } from "./contradictions";
 import { error, type Finding, quote } from "./finding";
 import { FileReader, type ProjectFiles } from "./project-files";
@@ -34,6 +34,7 @@ export function parseStack(keys: unknown, files: ProjectFiles): Parsed {
     ...reader.findings,
     ...contradictionsIn(stack, spec),
     ...addonContradictions(stack),
+    ...objectsDeclaredTwice(addons),
     ...excessOf(spec),
   ];
   if (findings.length > 0) return { findings };

@@ -4,8 +4,9 @@ import { RELEASES } from "./releases";
 const PROGRAM = `import * as pulumi from "@pulumi/pulumi";
 import { argsFromConfig, Cluster } from "baton";
 
+const args = argsFromConfig();
 // Your own Kubernetes resources take { provider: cluster.provider }.
-const cluster = new Cluster(pulumi.getStack(), argsFromConfig());
+const cluster = new Cluster(args.clusterName ?? pulumi.getStack(), args);
 
 export const { kubeconfig, endpoint, kubernetesVersion, resourceGroupName, virtualNetworkId } = cluster;
 `;
@@ -18,9 +19,11 @@ const COMPILER_SETTINGS = {
 /** The newest minor but one, so that a new cluster has an upgrade to try. */
 const FIRST_VERSION = RELEASES.at(-2)?.suggestedPatch;
 
-const STACK_FILE = `# yaml-language-server: $schema=node_modules/baton/stack.schema.json
+const stackFile = (clusterName: string): string => `# yaml-language-server: $schema=node_modules/baton/stack.schema.json
 config:
   azure-native:location: westeurope
+  # It cannot change. A copy of this file needs another.
+  baton:clusterName: "${clusterName}"
   baton:kubernetesVersion: "${FIRST_VERSION}"
   # The endpoint is open to everyone until you say who may reach it.
   # baton:apiServer:
@@ -37,7 +40,7 @@ export function projectTemplate(project: string, stack: string): Record<string, 
   const asJson = (value: object): string => `${JSON.stringify(value, undefined, 2)}\n`;
   return {
     "Pulumi.yaml": `name: "${project}"\nruntime: nodejs\nmain: index.ts\n`,
-    [`Pulumi.${stack}.yaml`]: STACK_FILE,
+    [`Pulumi.${stack}.yaml`]: stackFile(stack),
     "index.ts": PROGRAM,
     "tsconfig.json": asJson(COMPILER_SETTINGS),
     "policies/PulumiPolicy.yaml": "runtime:\n  name: nodejs\n  options:\n    typescript: false\n",

@@ -20,8 +20,6 @@ export interface Review {
   readonly checks: readonly Check[];
   /** Absent if they could not be counted. */
   readonly podsMoved: number | undefined;
-  /** The names of the peerings that exist. Absent if they were not read. */
-  readonly peerings: readonly string[] | undefined;
 }
 
 /** The parts that were read, and why each of the others was not. */
@@ -45,7 +43,6 @@ export function review(change: Change, survey: SurveyResult, now: number): Revie
   return {
     checks: rulesFor(change).map((rule) => run(rule, change, survey, now)),
     podsMoved: workloads ? movesOf(change, workloads).length : movesNone ? 0 : undefined,
-    peerings: peers && Object.keys(peers.linked),
   };
 }
 

@@ -1,11 +1,13 @@
 import { ClusterRoleBinding } from "@pulumi/kubernetes/rbac/v1";
 import * as pulumi from "@pulumi/pulumi";
+import { holdersIn } from "../../model/addon-moves";
 import type { Addon, AddonStage } from "../../model/addons";
 import { proxyVariables } from "../../model/boot/egress";
 import type { ChartContext } from "../../model/chart-values";
 import { CLOUDS } from "../../model/clouds";
 import { addonImages } from "../../model/images";
 import type { MachineContext } from "../machine";
+import type { Stored } from "../stored";
 import { declareChart } from "./chart";
 import { cloudControllerManager, cloudNodeManager } from "./cloud-provider";
 import { coreDns } from "./coredns";
@@ -17,6 +19,7 @@ export interface AddonsArgs extends MachineContext {
   readonly addons: Readonly<Record<string, Addon>>;
   readonly provider: pulumi.ProviderResource;
   readonly teardown: pulumi.Resource;
+  readonly stored: Stored;
 }
 
 /** Those that every cluster runs are typed resources, which need no chart repository. */
@@ -55,10 +58,11 @@ export class Addons extends pulumi.ComponentResource {
     stage: AddonStage,
     isWanted: (name: string) => boolean = () => true,
   ): pulumi.Resource[] {
+    const holders = this.args.stored.then((found) => holdersIn(found?.resources ?? []));
     return Object.entries(this.args.addons)
       .filter(([name, addon]) => addon.stage === stage && isWanted(name))
       .flatMap(([name, addon]) =>
-        "manifests" in addon ? declareManifests(context, name, addon.manifests) : declareChart(context, name, addon),
+        "manifests" in addon ? declareManifests(context, name, addon.manifests, holders) : declareChart(context, name, addon),
       );
   }
 

@@ -1,5 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
 import { identityOf, type Manifest } from "../../model/manifests";
+import { aliasTo } from "../stored";
 import type { AddonContext } from "./parts";
 
 /** Each is made before the next, and all before the rest. */
@@ -13,6 +14,7 @@ export function declareManifests(
   context: AddonContext,
   name: string,
   manifests: readonly Manifest[],
+  holders: Promise<(object: Manifest) => string[]>,
 ): pulumi.Resource[] {
   const waveOf = ({ kind }: Manifest): number =>
     (FIRST.findIndex((kinds) => kinds.includes(kind)) + FIRST.length + 1) % (FIRST.length + 1);
@@ -21,7 +23,11 @@ export function declareManifests(
     const options = context.options(...declared);
     const objects = manifests.filter((manifest) => waveOf(manifest) === wave);
     declared.push(
-      ...objects.map((object) => new KubernetesObject(context.named(`${name}:${identityOf(object)}`), object, options)),
+      ...objects.map((object) => {
+        // An object keeps its resource when it moves to another addon, or is spelt in another way.
+        const aliases = aliasTo(holders.then((holdersOf) => holdersOf(object)[0]));
+        return new KubernetesObject(context.named(`${name}:${identityOf(object)}`), object, { ...options, aliases });
+      }),
     );
   }
   return declared;

@@ -6,13 +6,14 @@ import type {
 } from "@azure/arm-compute";
 import type { MachineScript } from "../../model/boot/master";
 import type { ComputeResource, InstanceFacts, MachineFacts, ScaleSetFacts, VmFacts } from "../../model/facts";
-import { ownerOf, TAGS } from "../../model/names";
+import type { GroupResource } from "../../model/group-contents";
+import { groupIdOf, ownerOf, TAGS } from "../../model/names";
 import type { Tags } from "../../model/spec";
 import { isPassingConflict, NETWORK_API, type ResourceManager, statusOf, unlessNotFound } from "./resource-manager";
 import { runCommand, type RunOptions, type ScriptOutcome } from "./run-command";
 import { sharedReading } from "./shared-reading";
 
-const TAGS_API = "2021-04-01";
+const RESOURCES_API = "2021-04-01";
 const NICS = "Microsoft.Network/networkInterfaces";
 
 /** Rejects if a new instance's boot script fails. Ends early when the signal fires, or another write pre-empts this one. */
@@ -22,6 +23,8 @@ export type AwaitBoots = (signal: AbortSignal) => Promise<void>;
 export interface Cloud {
   /** Every VM and scale set in the resource group. The other lists hold only what carries the owner tag. */
   listComputeResources(): Promise<ComputeResource[]>;
+  /** Everything in the resource group, of any type. */
+  listGroup(): Promise<GroupResource[]>;
   listVms(): Promise<VmFacts[]>;
   addressOfVm(name: string): Promise<string>;
   runScript(vm: string, script: MachineScript, options: RunOptions): Promise<ScriptOutcome>;
@@ -74,6 +77,11 @@ export class AzureCloud implements Cloud {
       ...vms.map((vm) => facts("virtualMachines", vm)),
       ...sets.map((set) => facts("virtualMachineScaleSets", set)),
     ];
+  }
+
+  async listGroup(): Promise<GroupResource[]> {
+    const path = `${groupIdOf(this.arm.address)}/resources`;
+    return (await unlessNotFound(this.arm.list<GroupResource>(path, RESOURCES_API))) ?? [];
   }
 
   async listVms(): Promise<VmFacts[]> {
@@ -183,7 +191,7 @@ export class AzureCloud implements Cloud {
   // Through the tags API: a write to a scale set itself could carry a stale capacity.
   async changeTags(kind: string, name: string, operation: "Merge" | "Delete", tags: Tags): Promise<void> {
     const path = `Microsoft.Compute/${kind}/${name}/providers/Microsoft.Resources/tags/default`;
-    await this.arm.write(() => this.arm.call("PATCH", path, TAGS_API, { operation, properties: { tags } }));
+    await this.arm.write(() => this.arm.call("PATCH", path, RESOURCES_API, { operation, properties: { tags } }));
   }
 
   private async remove(action: () => Promise<unknown>): Promise<void> {

@@ -17,6 +17,7 @@ import { ResourceManager } from "./resource-manager";
 import { localShell } from "./shell";
 import { credentialFor } from "./sign-in";
 import { BlobSnapshotStore } from "./snapshots";
+import { idsDeletedBy } from "./stack-state";
 import { AzureCatalogue } from "./survey/catalogue";
 import { inspectorOf } from "./survey/inspector";
 
@@ -42,6 +43,7 @@ export function connectToCloud(target: HookTarget, clock: Clock, progress: Progr
     store: new BlobRecordStore(new Container(arm, account, RECORD_CONTAINER), clock),
     snapshots: new BlobSnapshotStore(backups, snapshotFolderOf(clusterName)),
     shell: localShell,
+    idsDeletedByStack: () => idsDeletedBy(target),
   };
 }
 

@@ -1,5 +1,5 @@
 import { rangesOverlap } from "../../model/addresses";
-import { serviceBalancersOf } from "../../model/names";
+import { isServiceAddress, serviceBalancersOf } from "../../model/names";
 import type { Tags } from "../../model/spec";
 import { SECOND } from "../../model/time";
 import { NETWORK_API, type ResourceManager, unlessNotFound } from "./resource-manager";
@@ -47,10 +47,8 @@ export class AzureControllerWorks implements ControllerWorks {
     const { clusterName } = this.arm.address;
     const balancers = await this.balancers();
     await Promise.all(balancers.map(({ name }) => this.remove(`${BALANCERS}/${name}`)));
-    // One of the user's own, which a Service only names, keeps its own name.
-    const addresses = (await this.list<{ name: string; tags?: Tags }>(ADDRESSES)).filter(
-      ({ name, tags }) =>
-        tags?.["k8s-azure-cluster-name"] === clusterName && /^-a[0-9a-f]{31}$/.test(name.replace(clusterName, "")),
+    const addresses = (await this.list<{ name: string; tags?: Tags }>(ADDRESSES)).filter((address) =>
+      isServiceAddress(clusterName, address),
     );
     await Promise.all(addresses.map(({ name }) => this.remove(`${ADDRESSES}/${name}`)));
     return [...balancers, ...addresses].map(({ name }) => name);

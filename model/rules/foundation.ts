@@ -3,9 +3,26 @@ import type { ClusterSpec } from "../spec";
 import { applyWaivers } from "../waivers";
 import { peeringReplaced } from "./peerings";
 
-const REMEDY = "Leave out --replace, undo the transform, or give a renamed component its old name as an alias.";
+const REMEDY =
+  "Leave out --replace, undo the transform, or give a renamed component its old name as an alias. " +
+  "If it was deleted outside Pulumi, run pulumi refresh first.";
 
-/** For a running cluster's vnet, storage or keys, which the engine plans to make anew. */
+/** What a message calls each type that a cluster stands on. Security rules and role assignments can be made again. */
+const PARTS: Readonly<Record<string, string>> = {
+  "azure-native:resources:ResourceGroup": "resource group",
+  "azure-native:network:VirtualNetwork": "vnet",
+  "azure-native:network:Subnet": "subnet",
+  "azure-native:network:NetworkSecurityGroup": "network security group",
+  "azure-native:network:RouteTable": "route table",
+  "azure-native:network:NatGateway": "NAT gateway",
+  "azure-native:network:PublicIPAddress": "public IP address",
+  "azure-native:network:LoadBalancer": "load balancer",
+  "azure-native:managedidentity:UserAssignedIdentity": "identity",
+  "azure-native:storage:StorageAccount": "storage account",
+  "azure-native:storage:BlobContainer": "blob container",
+};
+
+/** For a part of a cluster that the engine plans to make anew. */
 export function replacementOf(part: string): Finding {
   return error(
     "foundation-replaced",
@@ -14,11 +31,14 @@ export function replacementOf(part: string): Finding {
   );
 }
 
-export function replacementOfPeering(name: string, spec: ClusterSpec, now: number): Finding[] {
+export function replacementOfType(type: string): Finding | undefined {
+  const part = PARTS[type];
+  return part === undefined ? undefined : replacementOf(part);
+}
+
+/** Undefined if a waiver allows it. */
+export function replacementOfPeering(name: string, spec: ClusterSpec, now: number): Finding | undefined {
   const message = `This update would replace the peering ${name}, and so cut it. ${REMEDY}`;
-  return applyWaivers(
-    [{ ...error(peeringReplaced.name, `baton:network.peerings.${name}`, message), target: name }],
-    spec,
-    now,
-  ).findings;
+  const finding = { ...error(peeringReplaced.name, `baton:network.peerings.${name}`, message), target: name };
+  return applyWaivers([finding], spec, now).findings[0];
 }

@@ -1,10 +1,22 @@
+import { z } from "zod";
 import { API_VERSIONS } from "../arm/api-versions";
 import { conflict } from "../arm/errors";
 import { withUpperCaseGroup } from "../arm/ids";
 import { Resource, type Body, type Kind } from "../arm/resource";
+import { envelope, properties, zones } from "../arm/schema";
 import type { JsonObject } from "../json";
 
-/** A VM's disk. It is only an entry: what matters is whether it is left behind. */
+const schema = z.strictObject({
+  ...envelope,
+  zones,
+  sku: z.strictObject({ name: z.string() }).optional(),
+  properties: properties({
+    diskSizeGB: z.int().min(1),
+    creationData: z.strictObject({ createOption: z.literal("Empty") }),
+  }),
+});
+
+/** A managed disk. It is only an entry: what matters is whether it is left behind. */
 export class Disk extends Resource {
   readonly kind: Kind = diskKind;
 
@@ -28,5 +40,6 @@ export class Disk extends Resource {
 export const diskKind: Kind = {
   type: "Microsoft.Compute/disks",
   apiVersions: API_VERSIONS.disks,
+  schema,
   create: (cloud, id, body: Body) => new Disk(cloud, id, body),
 };

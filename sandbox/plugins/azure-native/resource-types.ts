@@ -108,7 +108,7 @@ const RESOURCE_TYPES: Readonly<Record<string, ResourceType>> = {
   "compute:VirtualMachineScaleSet": compute(
     "virtualMachineScaleSets/{vmScaleSetName}",
     `sku orchestrationMode upgradePolicy overprovision doNotRunExtensionsOnOverprovisionedVMs singlePlacementGroup
-     platformFaultDomainCount zoneBalance virtualMachineProfile`,
+     platformFaultDomainCount scaleInPolicy zoneBalance virtualMachineProfile`,
   ),
 };
 

@@ -1,0 +1,22 @@
+import { createInterface } from "node:readline/promises";
+import { Failure } from "../hooks/failure";
+
+export interface ConfirmOptions {
+  readonly yes?: boolean;
+}
+
+/** Rejects unless the operator types the cluster's name, or has said --yes. */
+export async function confirm(clusterName: string, { yes }: ConfirmOptions): Promise<void> {
+  if (yes || (process.stdin.isTTY && (await ask(`To go on, type the cluster's name (${clusterName}): `)) === clusterName))
+    return;
+  throw new Failure("not-confirmed", "Nothing was changed.", "Type the cluster's name when asked, or add --yes");
+}
+
+async function ask(question: string): Promise<string> {
+  const prompt = createInterface({ input: process.stdin, output: process.stderr });
+  try {
+    return (await prompt.question(question)).trim();
+  } finally {
+    prompt.close();
+  }
+}

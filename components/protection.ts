@@ -1,0 +1,46 @@
+import { local } from "@pulumi/command";
+import * as pulumi from "@pulumi/pulumi";
+import { hookCommand, type HookTarget } from "../model/hook-call";
+import { COMMAND_TYPE } from "../model/stack-state";
+import { hookEnvironment } from "./commands";
+import { aliasTo, type Stored } from "./stored";
+
+export interface ProtectionArgs {
+  readonly isOn: boolean;
+  readonly cluster: pulumi.Resource;
+  readonly provider: pulumi.ProviderResource;
+  readonly target: pulumi.Output<HookTarget>;
+  readonly teardown: local.Command;
+  readonly stored: Stored;
+  /** Resolves once this update has found the cluster as declared. A first build that fails is never protected. */
+  readonly verified: Promise<unknown>;
+}
+
+/**
+ * A destroy goes on past a protected resource, and spares only what that one depends on. This Command depends on all of
+ * the cluster, and on what the user has declared on its provider. So its delete step is also the first of a destroy.
+ * It is no child of the cluster, since those resources may depend on the cluster's children.
+ */
+export function declareProtection(name: string, args: ProtectionArgs): void {
+  const { isOn, cluster, provider, target, teardown, stored, verified } = args;
+  const dependsOn = verified.then(() => [cluster, ...resourcesOn(provider, pulumi.runtime.getStackResource())]);
+  new local.Command(
+    `${name}-protection`,
+    { delete: hookCommand("check-destroy"), environment: hookEnvironment(target, { ownerId: teardown.stdout }) },
+    {
+      protect: isOn,
+      provider: cluster.getProvider(COMMAND_TYPE),
+      aliases: aliasTo(stored.then((found) => found?.protection?.urn)),
+      dependsOn,
+    },
+  );
+}
+
+function resourcesOn(provider: pulumi.ProviderResource, root: pulumi.Resource | undefined): pulumi.Resource[] {
+  // The SDK has no public list of a resource's children.
+  const children = (root as { __childResources?: Set<pulumi.Resource> } | undefined)?.__childResources ?? [];
+  return [...children].flatMap((child) => [
+    ...(child.getProvider("kubernetes:core/v1:Namespace") === provider ? [child] : []),
+    ...resourcesOn(provider, child),
+  ]);
+}

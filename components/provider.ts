@@ -1,0 +1,33 @@
+import type { local } from "@pulumi/command";
+import { Provider } from "@pulumi/kubernetes/provider";
+import * as pulumi from "@pulumi/pulumi";
+import { oncePassed } from "./guard";
+import { withoutDependencies } from "./outputs";
+import { aliasTo, type Stored } from "./stored";
+
+export interface ClusterProviderArgs {
+  readonly kubeconfig: pulumi.Output<string>;
+  /** With a fixed identifier, no change to the kubeconfig can plan the replacement of what is in the cluster. */
+  readonly identifier: pulumi.Output<string>;
+  readonly gate: local.Command;
+  readonly stored: Stored;
+}
+
+/**
+ * Holds the Kubernetes provider, and waits for the gate in its place. `pulumi state move` fails on a provider that is a
+ * child of what it moves, or that depends on it.
+ */
+export class ClusterProvider extends pulumi.ComponentResource {
+  readonly provider: Provider;
+
+  constructor(name: string, { kubeconfig, identifier, gate, stored }: ClusterProviderArgs) {
+    super("baton:index:ClusterProvider", name, {}, { dependsOn: oncePassed(gate) });
+    const inUse = stored.then((found) => found?.resources.find(({ type }) => type.startsWith("kubernetes:"))?.provider);
+    this.provider = new Provider(
+      name,
+      { kubeconfig: pulumi.secret(withoutDependencies(kubeconfig)), clusterIdentifier: withoutDependencies(identifier) },
+      { parent: this, aliases: aliasTo(inUse.then((reference) => reference?.replace(/::[^:]*$/, ""))) },
+    );
+    this.registerOutputs();
+  }
+}

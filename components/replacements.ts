@@ -1,0 +1,32 @@
+// Nothing that a cluster stands on is ever replaced. The engine asks before each create, with a preview or without.
+import * as pulumi from "@pulumi/pulumi";
+import { describeRefusal, type Finding } from "../model/finding";
+import { nameIn } from "../model/stack-state";
+import type { Stored } from "./stored";
+
+export type Guard = (refusalFor: (type: string) => Finding | undefined) => pulumi.ResourceTransformation;
+
+/** Gives transformations, which guard each resource below them for whose type there is a refusal. */
+export function guardAgainstReplacement(name: string, hookName: string, stored: Stored): Guard {
+  const refusals = new Map<string, Finding>();
+  const hook = new pulumi.ResourceHook(
+    hookName,
+    async ({ type, name: own }) => {
+      const [cluster, refusal] = [await stored, refusals.get(`${type}::${own}`)];
+      // An aliased component's children are stored under its old name.
+      const storedName = cluster && nameIn(cluster.component.urn) + own.slice(name.length);
+      const exists = cluster?.resources.some((each) => each.type === type && nameIn(each.urn) === storedName);
+      if (exists && refusal) throw new Error(describeRefusal([refusal]));
+    },
+    { onDryRun: true },
+  );
+  return (refusalFor) =>
+    ({ type, name: own, props, opts }) => {
+      const refusal = refusalFor(type);
+      if (!refusal) return undefined;
+      refusals.set(`${type}::${own}`, refusal);
+      const hooks = { ...opts.hooks, beforeCreate: [...(opts.hooks?.beforeCreate ?? []), hook] };
+      // Otherwise the engine would delete it first, and ask only then.
+      return { props, opts: { ...opts, hooks, deleteBeforeReplace: false } };
+    };
+}

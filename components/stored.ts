@@ -1,0 +1,64 @@
+// A program is not told what the engine plans, and `--skip-preview` leaves no preview to refuse. So it reads the state.
+import { local } from "@pulumi/command";
+import * as pulumi from "@pulumi/pulumi";
+import { lossesAmongAddons } from "../model/addon-moves";
+import { quoted } from "../model/boot/script";
+import { describeRefusal } from "../model/finding";
+import type { Declaration } from "../model/parse";
+import { type DeclaredCluster, renamesTo, storedClusterOf } from "../model/renames";
+import { CLUSTER_TYPE, clustersIn, COMMAND_TYPE, nameIn, type StackState, type StoredCluster } from "../model/stack-state";
+import { lastLines, messageOf } from "../model/text";
+import { valueOf } from "./outputs";
+import { refuse } from "./refuse";
+
+export type Stored = Promise<StoredCluster | undefined>;
+
+const declared: Promise<DeclaredCluster>[] = [];
+/** Read once, before the first cluster is registered. */
+let atStart: Promise<StoredCluster[]> | undefined;
+
+export function fullStackName(): string {
+  return [pulumi.getOrganization(), pulumi.getProject(), pulumi.getStack()].join("/");
+}
+
+/** This cluster as the last update left it. It never resolves if the program would lose a cluster or an addon's objects. */
+export async function findStored(name: string, { spec, addons }: Declaration, opts: pulumi.ComponentResourceOptions): Stored {
+  const mayBeAliased = (opts.aliases ?? []).length > 0 || opts.parent !== undefined;
+  const own = valueOf(pulumi.createUrn(name, CLUSTER_TYPE, opts.parent)).then((urn = "") => ({
+    urn,
+    clusterName: spec.clusterName,
+    mayBeAliased,
+  }));
+  declared.push(own);
+  const stored = await (atStart ??= readClusters(opts));
+  const cluster = await own;
+  const known = stored.find(({ component }) => component.urn === cluster.urn);
+  // Only a new URN waits for the other clusters, whose parents may wait for this one.
+  const all = known || stored.length === 0 ? [cluster] : await Promise.all(declared);
+  const found = storedClusterOf(cluster, all, stored);
+  const findings = [...renamesTo(cluster, all, stored), ...lossesAmongAddons(addons, found?.resources ?? [])];
+  return findings.length > 0 ? refuse(describeRefusal(findings)) : found;
+}
+
+async function readClusters({ parent, providers = [] }: pulumi.ComponentResourceOptions): Promise<StoredCluster[]> {
+  const isForCommands = (provider: pulumi.ProviderResource): boolean =>
+    (provider as unknown as { __pkg: string }).__pkg === "command";
+  const provider = Object.values(providers).find(isForCommands) ?? parent?.getProvider(COMMAND_TYPE);
+  const command = `exec pulumi stack export --non-interactive --stack ${quoted(fullStackName())}`;
+  try {
+    const { stdout } = await local.run({ command, logging: local.Logging.None }, { provider });
+    return clustersIn(JSON.parse(stdout) as StackState);
+  } catch (thrown) {
+    return refuse(
+      "state-unreadable: Baton reads the stack's state before it changes anything, and pulumi stack export failed: " +
+        `${lastLines(messageOf(thrown)).join("\n")}\nPut pulumi on the PATH. Nothing was changed.`,
+    );
+  }
+}
+
+/** For a resource that may be in the state under another URN. The SDK waits for an alias's parts, but not for a whole one. */
+export function aliasTo(urn: Promise<string | undefined>): pulumi.Alias[] {
+  // A URN's type holds those of its parents. Where there is no URN, no resource has this type.
+  const type = urn.then((known) => known?.split("::")[2] ?? "baton:index:None");
+  return [{ name: urn.then((known) => nameIn(known ?? "")), type, parent: pulumi.rootStackResource }];
+}

@@ -1,0 +1,16 @@
+import { execFile } from "node:child_process";
+import { promisify } from "node:util";
+import type { HookTarget } from "../../model/hook-call";
+import type { StackState } from "../../model/stack-state";
+
+/** None if the state cannot be read, so that nothing is given up on a guess. */
+export async function idsDeletedBy({ stack, signIn }: HookTarget): Promise<string[]> {
+  const args = ["stack", "export", "--non-interactive", `--stack=${signIn.configOf ?? stack}`];
+  const { deployment } = await promisify(execFile)("pulumi", args, { maxBuffer: Infinity }).then(
+    ({ stdout }) => JSON.parse(stdout) as StackState,
+    (): StackState => ({ deployment: {} }),
+  );
+  return (deployment.resources ?? []).flatMap(({ id, external, retainOnDelete }) =>
+    id && !external && !retainOnDelete ? id.toLowerCase() : [],
+  );
+}
