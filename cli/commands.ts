@@ -84,6 +84,9 @@ export function commands(): Command {
   onStack("renew", "renew the masters' certificates, also after they have expired").action(async (options) =>
     exitWith(await (await import("./renew.js")).renew(options)),
   );
+  onStack("defragment", "give etcd its free space back, and disarm its NOSPACE alarm").action(async (options) =>
+    exitWith(await (await import("./defragment.js")).defragment(options)),
+  );
   onStack("unprotect", "let pulumi destroy delete a cluster that no update can reach any more")
     .option("-y, --yes", "do not ask first")
     .action(async (options) => exitWith(await (await import("./unprotect.js")).unprotect(options)));

@@ -7,7 +7,10 @@ export interface ConfirmOptions {
 
 /** Rejects unless the operator types the cluster's name, or has said --yes. */
 export async function confirm(clusterName: string, { yes }: ConfirmOptions): Promise<void> {
-  if (yes || (process.stdin.isTTY && (await ask(`To go on, type the cluster's name (${clusterName}): `)) === clusterName))
+  if (
+    yes ||
+    (process.stdin.isTTY && (await ask(`To go on, type the cluster's name (${clusterName}): `)) === clusterName)
+  )
     return;
   throw new Failure("not-confirmed", "Nothing was changed.", "Type the cluster's name when asked, or add --yes");
 }

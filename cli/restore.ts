@@ -27,9 +27,13 @@ export async function restore(name: string, options: StackOptions & ConfirmOptio
     );
     await changeRecord(context, (current) => ({ ...current, restore: snapshot, pause: undefined }));
   });
+  const masters = await context.cloud.listVms();
   if (await session.pulumi.up()) return true;
 
-  if ((await readRecord(context)).run?.plan.id !== record.run?.plan.id) {
+  const [after, left] = await Promise.all([readRecord(context), context.cloud.listVms()]);
+  const hasBegun = after.run?.plan.id !== record.run?.plan.id;
+  const areAllLeft = masters.length > 0 && masters.every((vm) => left.some((other) => other.name === vm.name));
+  if (hasBegun && !areAllLeft) {
     throw new Failure(
       "restore-unfinished",
       "The restore has begun, and has not finished.",
@@ -40,8 +44,10 @@ export async function restore(name: string, options: StackOptions & ConfirmOptio
   await changeRecord(context, (current) => ({ ...current, restore: record.restore, pause: record.pause }));
   throw new Failure(
     "restore-refused",
-    "The restore did not begin, and nothing was changed.",
-    "Mend the cause above, then run baton restore again",
+    hasBegun
+      ? "The restore was called off. The masters and their data are as before."
+      : "The restore did not begin, and nothing was changed.",
+    `Mend the cause above, then run baton restore again${hasBegun ? `. To go on without it, run ${upCommand(session)}` : ""}`,
   );
 }
 
@@ -53,7 +59,7 @@ async function describeLoss({ context }: Session, { name, takenAt, kubernetesVer
       10,
     ) || "none";
   return [
-    `Snapshot ${name} is ${describeDuration(context.clock.now() - takenAt)} old, from Kubernetes ${kubernetesVersion}. Its checksum is right.`,
+    `Snapshot ${name} is ${describeDuration(context.clock.now() - takenAt)} old, from Kubernetes ${kubernetesVersion}. Its checksum is right, and its keys are this stack's.`,
     `Lost     every change to the cluster's objects since ${new Date(takenAt).toISOString()}`,
     `Deleted  every master: ${names(machines.filter((machine) => !("scaleSet" in machine)))}`,
     `         workers built since, undrained: ${names(machines.filter((machine) => "scaleSet" in machine && machine.createdAt > takenAt))}`,

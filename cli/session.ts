@@ -29,7 +29,10 @@ export interface Session {
 }
 
 /** Finds a cluster in its stack's state, which holds its address and keys even after a failed first update. */
-export async function findCluster(pulumi: Pulumi, name: string | undefined): Promise<StoredCluster & { target: HookTarget }> {
+export async function findCluster(
+  pulumi: Pulumi,
+  name: string | undefined,
+): Promise<StoredCluster & { target: HookTarget }> {
   const clusters = clustersIn(await pulumi.exportState("shown")).flatMap(({ target, ...rest }) =>
     target ? [{ ...rest, target }] : [],
   );

@@ -16,12 +16,13 @@ export async function snapshot(options: StackOptions & { list?: boolean; json?: 
     );
     return true;
   }
-  const rows = shown.map(({ name, takenAt, kubernetesVersion, etcdVersion, bytes }) => [
+  const rows = shown.map(({ name, takenAt, kubernetesVersion, etcdVersion, bytes, isOwnerUnknown }) => [
     name,
     describeDuration(context.clock.now() - takenAt),
     kubernetesVersion,
     etcdVersion,
     `${(bytes / 1e6).toFixed(1)} MB`,
+    isOwnerUnknown ? "owner unknown" : "",
   ]);
   console.log(
     rows.length > 0

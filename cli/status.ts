@@ -30,7 +30,7 @@ export async function status(options: StackOptions & { json?: boolean }): Promis
   const observation = seen instanceof Error ? undefined : seen;
   const unseen = seen instanceof Error ? [`${seen.message}${seen.remedy ? ` ${seen.remedy}.` : ""}`] : [];
   const expiresAt = observation && summarise(observation).certificatesExpireAt;
-  const [now, snapshot] = [context.clock.now(), snapshots.at(-1)];
+  const [now, snapshot] = [context.clock.now(), snapshots.findLast(({ isOwnerUnknown }) => !isOwnerUnknown)];
   const actions = [...unseen, ...actionsDue(session, run, observation, holder)];
   if (expiresAt && expiresAt - now <= WARN_WITHIN) actions.push(describeExpiry(expiresAt));
 

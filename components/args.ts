@@ -13,8 +13,7 @@ export interface ClusterArgs extends InheritedArgs {
   readonly componentVersions?: { readonly etcd?: string; readonly containerd?: string };
   /** Your own. @default Baton makes one */
   readonly resourceGroupId?: Input<string>;
-  /** Whether `pulumi destroy` fails, before it touches anything. @default false */
-  /** Default: true. A destroy then fails before it touches anything. */
+  /** Whether `pulumi destroy` fails, before it touches anything. @default true */
   readonly deletionProtection?: boolean;
   /** For people. Without it no SSH server runs. */
   readonly sshPublicKey?: string;

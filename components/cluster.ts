@@ -1,14 +1,15 @@
 import type { Provider } from "@pulumi/kubernetes/provider";
 import * as pulumi from "@pulumi/pulumi";
-import { describeRefusal } from "../model/finding";
+import { describeRefusal, errorsIn } from "../model/finding";
 import { bundleOf, type ClusterKeys, kubeconfigOf } from "../model/keys";
 import { defaultClusterName, endpointOf, ownerOf } from "../model/names";
 import { parseStack } from "../model/parse";
+import { withSlips } from "../model/slips";
 import { CLUSTER_TYPE } from "../model/stack-state";
 import { Addons } from "./addons";
 import type { ClusterArgs } from "./args";
 import { PlanHooks } from "./commands";
-import { projectFiles } from "./config";
+import { projectFiles, stackFiles } from "./config";
 import { ControlPlane } from "./control-plane";
 import { declareFoundation } from "./foundation";
 import { warnOfEngineLimit } from "./guard";
@@ -41,7 +42,8 @@ export class Cluster extends pulumi.ComponentResource {
       { ...args, location, clusterName: args.clusterName ?? defaultClusterName(name) },
       projectFiles,
     );
-    if ("findings" in parsed) throw new pulumi.RunError(describeRefusal(parsed.findings));
+    const errors = errorsIn(withSlips("findings" in parsed ? parsed.findings : [], ...stackFiles()));
+    if ("findings" in parsed || errors.length > 0) throw new pulumi.RunError(describeRefusal(errors));
     const stored = findStored(name, parsed, opts);
     // Not even the component is registered before that check: a second URN in the state would defeat a later alias.
     const checked = stored.then((): pulumi.Resource[] => []);
@@ -95,7 +97,11 @@ export class Cluster extends pulumi.ComponentResource {
       );
     const identifier = target.apply(ownerOf);
     this.provider = new ClusterProvider(outerName, { kubeconfig: this.kubeconfig, identifier, gate, stored }).provider;
-    const addons = new Addons(name, { ...machines, addons: parsed.addons, provider: this.provider, teardown, stored }, child);
+    const addons = new Addons(
+      name,
+      { ...machines, addons: parsed.addons, provider: this.provider, teardown, stored },
+      child,
+    );
     const nodeAddons = addons.declareNodeAddons([gate]);
     const rollouts = this.nodePools(name, machines, nodeAddons);
     const settle = hooks.inEveryPlan(

@@ -1,8 +1,8 @@
-import { readdirSync, readFileSync, statSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
 import * as pulumi from "@pulumi/pulumi";
 import type { ProjectFiles } from "../model/project-files";
-import { clusterKeyOf, configValueOf, decode } from "../model/stack-file";
+import { clusterKeyOf, configValueOf, decode, StackFile } from "../model/stack-file";
 import { isMap } from "../model/text";
 import type { ClusterArgs } from "./args";
 
@@ -19,6 +19,17 @@ export function argsFromConfig(): ClusterArgs {
     for (const addon of Object.values(args.addons ?? {}))
       if (isMap(addon) && isMap(addon.values)) addon.values = pulumi.secret(addon.values);
   return args;
+}
+
+/** The stack's file and the project's. Either may be missing, as in a program that the Automation API runs inline. */
+export function stackFiles(): [StackFile | undefined, StackFile | undefined] {
+  const read = (base: string): StackFile | undefined => {
+    const path = [`${base}.yaml`, `${base}.yml`].find((name) => existsSync(inProject(name)));
+    return path === undefined ? undefined : new StackFile(projectFiles.read(path), pulumi.getProject());
+  };
+  const project = read("Pulumi");
+  const folder = project?.document.get("stackConfigDir");
+  return [read(join(typeof folder === "string" ? folder : "", `Pulumi.${pulumi.getStack()}`)), project];
 }
 
 export function inProject(path: string): string {

@@ -63,7 +63,11 @@ export class Network extends pulumi.ComponentResource {
       },
       child,
     );
-    const routeTable = new network.RouteTable(name, { ...placement, routeTableName: ownName(spec, "routeTable") }, child);
+    const routeTable = new network.RouteTable(
+      name,
+      { ...placement, routeTableName: ownName(spec, "routeTable") },
+      child,
+    );
     const outbound =
       spec.outboundType === "natGateway" ? declarePublicAddress(name, "outbound", site, this) : undefined;
     const natGateway =

@@ -25,7 +25,10 @@ export class ClusterProvider extends pulumi.ComponentResource {
     const inUse = stored.then((found) => found?.resources.find(({ type }) => type.startsWith("kubernetes:"))?.provider);
     this.provider = new Provider(
       name,
-      { kubeconfig: pulumi.secret(withoutDependencies(kubeconfig)), clusterIdentifier: withoutDependencies(identifier) },
+      {
+        kubeconfig: pulumi.secret(withoutDependencies(kubeconfig)),
+        clusterIdentifier: withoutDependencies(identifier),
+      },
       { parent: this, aliases: aliasTo(inUse.then((reference) => reference?.replace(/::[^:]*$/, ""))) },
     );
     this.registerOutputs();

@@ -6,7 +6,14 @@ import { quoted } from "../model/boot/script";
 import { describeRefusal } from "../model/finding";
 import type { Declaration } from "../model/parse";
 import { type DeclaredCluster, renamesTo, storedClusterOf } from "../model/renames";
-import { CLUSTER_TYPE, clustersIn, COMMAND_TYPE, nameIn, type StackState, type StoredCluster } from "../model/stack-state";
+import {
+  CLUSTER_TYPE,
+  clustersIn,
+  COMMAND_TYPE,
+  nameIn,
+  type StackState,
+  type StoredCluster,
+} from "../model/stack-state";
 import { lastLines, messageOf } from "../model/text";
 import { valueOf } from "./outputs";
 import { refuse } from "./refuse";
@@ -22,7 +29,11 @@ export function fullStackName(): string {
 }
 
 /** This cluster as the last update left it. It never resolves if the program would lose a cluster or an addon's objects. */
-export async function findStored(name: string, { spec, addons }: Declaration, opts: pulumi.ComponentResourceOptions): Stored {
+export async function findStored(
+  name: string,
+  { spec, addons }: Declaration,
+  opts: pulumi.ComponentResourceOptions,
+): Stored {
   const mayBeAliased = (opts.aliases ?? []).length > 0 || opts.parent !== undefined;
   const own = valueOf(pulumi.createUrn(name, CLUSTER_TYPE, opts.parent)).then((urn = "") => ({
     urn,

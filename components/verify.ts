@@ -17,13 +17,19 @@ export interface VerifyArgs {
  * An invoke, so that it runs in every update, even one that changes nothing. It waits on the URN rather than through
  * `dependsOn`, which `--continue-on-error` would skip in silence.
  */
-export async function verifyAfterSettle({ target, keys, plan, settle }: VerifyArgs, parent: pulumi.Resource): Promise<void> {
+export async function verifyAfterSettle(
+  { target, keys, plan, settle }: VerifyArgs,
+  parent: pulumi.Resource,
+): Promise<void> {
   if (pulumi.runtime.isDryRun()) return void (await valueOf(settle.urn));
   const call = pulumi.all([pulumi.jsonStringify(target), pulumi.jsonStringify(plan), keys, settle.urn]);
   const verified = call.apply(async ([targetJson, planJson, stdin]) => {
     const environment = { [HOOK_VARIABLES.target]: targetJson, [HOOK_VARIABLES.plan]: planJson };
     try {
-      await local.run({ command: hookCommand("verify"), environment, stdin, logging: local.Logging.Stdout }, { parent });
+      await local.run(
+        { command: hookCommand("verify"), environment, stdin, logging: local.Logging.Stdout },
+        { parent },
+      );
     } catch (thrown) {
       // The provider wraps the hook's own explanation in the command line and its progress.
       await refuse(/^error: ([\w-]+: verify stopped\.[^]*)/m.exec(messageOf(thrown))?.[1] ?? messageOf(thrown));

@@ -22,7 +22,8 @@ export interface CloudContext {
   readonly catalogue: Catalogue;
   readonly controllerWorks: ControllerWorks;
   readonly store: RecordStore;
-  readonly snapshots: SnapshotStore;
+  /** Which snapshots are the cluster's own depends on its keys. */
+  snapshotsFor(keys: ClusterKeys): SnapshotStore;
   readonly shell: Shell;
   /** In lower case: the ids of the resources that a destroy of the stack deletes one by one. */
   idsDeletedByStack(): Promise<string[]>;
@@ -31,6 +32,7 @@ export interface CloudContext {
 export interface ClusterContext extends CloudContext {
   readonly keys: ClusterKeys;
   readonly apiAddress: string;
+  readonly snapshots: SnapshotStore;
   readonly kubernetes: Kubernetes;
   readonly etcd: Etcd;
   readonly inspector: Inspector;

@@ -1,8 +1,10 @@
 import { type MasterBoot, restoringScript } from "../model/boot/master";
+import { unpackingScript } from "../model/boot/restore";
 import type { Snapshot } from "../model/record";
 import { MINUTE } from "../model/time";
 import { runBootScript } from "./boot-failure";
 import type { PlanContext } from "./context";
+import { requireTags } from "./lost-machines";
 
 const ADDRESS_LIFETIME = 30 * MINUTE;
 
@@ -11,11 +13,14 @@ export async function restoreOn(context: PlanContext, boot: MasterBoot, snapshot
   const { cloud, clock, progress, snapshots } = context;
   const { name } = boot.machine;
   const address = await snapshots.signedAddress(snapshot.name, clock.now() + ADDRESS_LIFETIME);
-  // Only now, with a successor installed. Two histories must never answer behind one endpoint.
+  progress.event(`trying snapshot ${snapshot.name} on ${name}`);
+  await runBootScript(context, name, "snapshot", unpackingScript(boot, address));
+  // Only now, with the snapshot proved. Two histories must never answer behind one endpoint.
+  await requireTags(context);
   const others = (await cloud.listVms()).filter((vm) => vm.name !== name);
   await Promise.all(others.map((vm) => cloud.deleteVm(vm.name).then(() => progress.event(`deleted ${vm.name}`))));
   progress.event(`restoring snapshot ${snapshot.name} on ${name}`);
-  await runBootScript(context, name, "kubeadm", restoringScript(boot, address));
+  await runBootScript(context, name, "kubeadm", restoringScript(boot));
   await reconcileMachines(context, name, snapshot);
 }
 

@@ -1,6 +1,6 @@
 import { backupSecret } from "../model/boot/backup";
 import type { ScaleSetFacts, VmFacts } from "../model/facts";
-import { snapshotFolderOf } from "../model/names";
+import { snapshotFoldersOf } from "../model/names";
 import { keepingTickets, withStage } from "../model/record";
 import { poolInSlot, type Tags } from "../model/spec";
 import { DAY } from "../model/time";
@@ -28,7 +28,9 @@ export async function settle(context: PlanContext): Promise<void> {
   });
   await Promise.all((await cloud.listLooseNics()).map((name) => cloud.deleteNic(name)));
   const address = await context.snapshots.signedContainer(context.clock.now() + BACKUP_RIGHTS_LAST);
-  await context.kubernetes.apply(backupSecret(address, snapshotFolderOf(spec.clusterName), spec.etcdBackup));
+  await context.kubernetes.apply(
+    backupSecret(address, snapshotFoldersOf(context.target, context.keys).own, spec.etcdBackup),
+  );
 
   const { appliedTagNames } = await readRecord(context);
   const [vms, sets] = await Promise.all([cloud.listVms(), cloud.listScaleSets()]);
@@ -44,6 +46,7 @@ export async function settle(context: PlanContext): Promise<void> {
       "settled",
     ),
     hasNodeAddons: true,
+    hasOwnSnapshotFolder: true,
     notedSizes: undefined,
     // Those that still exist were marked after this plan was made, and wait for the next.
     condemned: record.condemned.filter((name) => machines.has(name)),

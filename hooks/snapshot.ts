@@ -1,11 +1,12 @@
 import { createHash } from "node:crypto";
+import { lineOfCa } from "../model/boot/restore";
 import type { ControlPlaneObservation } from "../model/observation";
 import { isPresent, leaderOf } from "../model/quorum";
 import type { Snapshot } from "../model/record";
 import { MINUTE, SECOND } from "../model/time";
 import { distinctVersions } from "../model/versions";
 import { retry } from "./clock";
-import type { CloudContext, ClusterContext } from "./context";
+import type { ClusterContext } from "./context";
 import { asFailure, Failure } from "./failure";
 
 const DIGEST_BYTES = 32;
@@ -39,8 +40,21 @@ export async function takeSnapshot(
   return snapshot;
 }
 
-export async function verifySnapshot({ snapshots }: CloudContext, name: string): Promise<void> {
-  for await (const chunk of checked(await snapshots.read(name))) void chunk;
+/** Reads a snapshot to its end. It fails on a wrong checksum, and on a snapshot of a cluster with other keys. */
+export async function verifySnapshot({ snapshots, keys }: ClusterContext, name: string): Promise<void> {
+  const line = lineOfCa(keys);
+  let [tail, isOwn] = [Buffer.alloc(0), false];
+  for await (const chunk of checked(await snapshots.read(name))) {
+    isOwn ||= Buffer.concat([tail, chunk]).includes(line);
+    tail = Buffer.concat([tail, chunk.subarray(-line.length)]).subarray(-line.length);
+  }
+  if (isOwn) return;
+  const cause = `Snapshot ${name} is of a cluster with other keys, so this stack could not read it.`;
+  throw new Failure(
+    "foreign-snapshot",
+    cause,
+    "Choose one of this cluster's, or restore it from the stack that took it",
+  );
 }
 
 /** Passes a snapshot on, and throws at its end unless it closes with the SHA-256 of all before. */

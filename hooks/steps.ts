@@ -47,7 +47,8 @@ type Step = (invocation: Invocation) => Promise<string | undefined>;
 export const STEPS: Readonly<Record<HookStep, Step>> = {
   pki,
   claim: ({ context, variable }) => claim(context, variable(HOOK_VARIABLES.apiAddress), variable(LAST_OUTPUT, "")),
-  "check-destroy": async ({ context, variable }) => void (await checkDestroy(context, variable(HOOK_VARIABLES.ownerId))),
+  "check-destroy": async ({ context, variable }) =>
+    void (await checkDestroy(context, variable(HOOK_VARIABLES.ownerId))),
   teardown: async ({ context, variable }) => void (await tearDown(context, variable(LAST_OUTPUT))),
   observe: async (invocation) => JSON.stringify(await observe(invocation)),
   preflight: async (invocation) => {

@@ -15,7 +15,9 @@ interface StoredObject {
 /** Of the objects that `manifests` addons made. Only their names hold a colon. */
 function storedObjectsIn(resources: readonly StoredResource[]): StoredObject[] {
   return resources.flatMap(({ urn, type, outputs }) =>
-    type.startsWith("kubernetes:") && nameIn(urn).includes(":") && isManifest(outputs) ? [{ urn, object: outputs }] : [],
+    type.startsWith("kubernetes:") && nameIn(urn).includes(":") && isManifest(outputs)
+      ? [{ urn, object: outputs }]
+      : [],
   );
 }
 
@@ -32,7 +34,10 @@ export function holdersIn(resources: readonly StoredResource[]): (declared: Mani
 }
 
 /** The moves that no alias can make safe. */
-export function lossesAmongAddons(addons: Readonly<Record<string, Addon>>, resources: readonly StoredResource[]): Finding[] {
+export function lossesAmongAddons(
+  addons: Readonly<Record<string, Addon>>,
+  resources: readonly StoredResource[],
+): Finding[] {
   const entries = Object.entries(addons);
   const objects = entries.flatMap(([name, addon]) =>
     ("manifests" in addon ? addon.manifests : []).map((object) => ({ name, object })),

@@ -6,6 +6,7 @@ import type { Running } from "./plan";
 import type { ProjectFiles } from "./project-files";
 import { applyRules } from "./rules";
 import { changesToFixedKeys, fixedValuesOf } from "./rules/fixed";
+import { withSlips } from "./slips";
 import type { ClusterSpec } from "./spec";
 import { clusterKeysOf, type StackFile } from "./stack-file";
 
@@ -21,8 +22,8 @@ export interface CheckInput {
 }
 
 export function checkStackFile(input: CheckInput): Finding[] {
-  const { file } = input;
-  const located = [...judge(input), ...file.misspeltPrefixes(), ...file.rewrittenNumbers()].map((finding) => ({
+  const { file, project } = input;
+  const located = withSlips(judge(input), file, project).map((finding) => ({
     ...finding,
     line: finding.line ?? (finding.path ? file.lineOf(finding.path) : undefined),
   }));

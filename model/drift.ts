@@ -20,6 +20,9 @@ export function driftOf(spec: ClusterSpec, observation: Observation): string[] {
     ...Object.entries(spec.nodePools).flatMap(([name, pool]) => poolDrift(name, pool, spec, observation)),
     ...leftovers(spec, observation),
     ...addonDrift(spec, observation),
+    ...(spec.lent?.containerId && !observation.record.hasOwnSnapshotFolder
+      ? ["snapshots have no folder of their own yet"]
+      : []),
   ];
 }
 

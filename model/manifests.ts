@@ -40,8 +40,7 @@ export function readManifests(path: string, files: ProjectFiles): Manifest[] | R
       for (const object of objectsIn(JSON.parse(JSON.stringify(document)))) {
         if (!isManifest(object))
           return refused(start, "starts no Kubernetes object. Give it apiVersion, kind and metadata.name.");
-        if (found.has(keyOf(object)))
-          return refused(start, `repeats ${identityOf(object)}. Remove one of the two.`);
+        if (found.has(keyOf(object))) return refused(start, `repeats ${identityOf(object)}. Remove one of the two.`);
         found.set(keyOf(object), object);
       }
     }

@@ -1,4 +1,5 @@
 // Every name made here is stored in stacks or in Azure. Changing one replaces what it names.
+import type { ClusterKeys } from "./keys";
 import type { ClusterSpec } from "./spec";
 import { digest } from "./text";
 
@@ -79,9 +80,21 @@ export function storageAccountNameOf(address: ClusterAddress): string {
   return `baton${ownerOf(address)}`;
 }
 
-/** Clusters may share a lent container. */
-export function snapshotFolderOf(clusterName: string): string {
-  return `${clusterName}/`;
+export interface SnapshotFolders {
+  readonly own: string;
+  /** Where release 0.1.0 put the snapshots of every cluster of this name. They are read, and never deleted. */
+  readonly shared?: string;
+}
+
+/** Clusters of one name may share a lent container, and it outlives them. Only their keys tell them apart. */
+export function snapshotFoldersOf(
+  { clusterName, containerId }: { readonly clusterName: string; readonly containerId?: string },
+  { clusterCas }: ClusterKeys,
+): SnapshotFolders {
+  const named = `${clusterName}/`;
+  return containerId
+    ? { own: `${named}${digest(clusterCas.at(-1)?.certificate, 12)}/`, shared: named }
+    : { own: named };
 }
 
 export function masterSlot(index: number): string {

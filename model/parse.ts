@@ -82,7 +82,7 @@ function withoutSecrets(value: unknown): unknown {
 }
 
 /** The path as `pulumi config set --path` takes it. */
-function describePath([first, ...rest]: readonly PropertyKey[]): string {
+export function describePath([first, ...rest]: readonly PropertyKey[]): string {
   const steps = rest.map((key) => (typeof key === "string" && /^[\w-]+$/.test(key) ? `.${key}` : `[${quote(key)}]`));
   return `${first === "location" ? "azure-native" : "baton"}:${String(first ?? "")}${steps.join("")}`;
 }

@@ -14,6 +14,8 @@ export interface ClusterRecord {
   /** Set once the first master is proved. From then on nothing runs `kubeadm init` on an empty etcd. */
   readonly founded: boolean;
   readonly hasNodeAddons: boolean;
+  /** Release 0.1.0 told the masters a folder that clusters of one name share. */
+  readonly hasOwnSnapshotFolder?: boolean;
   /** The count of masters that last passed the gate. */
   readonly masterCount: number;
   /** By slot. A slot has none from the start of a new generation until its handover or rollout begins. */

@@ -38,7 +38,7 @@ export function partsNeededFor(change: Change): (keyof Survey)[] {
 }
 
 export function review(change: Change, survey: SurveyResult, now: number): Review {
-  const { workloads, peers } = survey.parts;
+  const { workloads } = survey.parts;
   const movesNone = groupsOf(change).every(({ leaving }) => leaving.length === 0);
   return {
     checks: rulesFor(change).map((rule) => run(rule, change, survey, now)),

@@ -1,5 +1,4 @@
 // Reads a stack file's text as Pulumi would, and remembers where each key stands.
-import { distance } from "fastest-levenshtein";
 import {
   type Document,
   isAlias,
@@ -8,12 +7,12 @@ import {
   isScalar,
   isSeq,
   LineCounter,
+  type Node,
   parseDocument,
   type Scalar,
-  visit,
   type YAMLError,
 } from "yaml";
-import { error, type Finding, warning } from "./finding";
+import { error, type Finding } from "./finding";
 import { isMap, messageOf } from "./text";
 
 export const LARGEST_FILE = 1_000_000;
@@ -35,12 +34,12 @@ export class StackFile {
   readonly problems: readonly Finding[];
   /** Its `config`, with Pulumi's own prefix on keys that have none. */
   readonly config: Readonly<Record<string, unknown>> = {};
+  readonly document: Document;
   private readonly lines = new LineCounter();
-  private readonly document: Document;
 
   constructor(
     readonly text: string,
-    private readonly project = "baton",
+    readonly project = "baton",
   ) {
     // Pulumi takes a lone CR for a line end, and this parser does not.
     this.document = parseDocument(text.replace(/\r(?!\n)/g, "\n"), {
@@ -82,43 +81,18 @@ export class StackFile {
     return offset === undefined ? undefined : this.lines.linePos(offset).line;
   }
 
+  lineAt(node: Node): number {
+    return this.lines.linePos(node.range?.[0] ?? 0).line;
+  }
+
   /** The text of one value, behind an alias too. */
   scalarAt(path: string): Scalar | undefined {
     const { node } = this.walk(path);
     return isScalar(node) ? node : undefined;
   }
 
-  /** Unquoted values that look like text, but reach the program as another number: 007, 1.10, 1e3. */
-  rewrittenNumbers(): Finding[] {
-    const findings: Finding[] = [];
-    visit(this.document, {
-      Pair: (_, { key, value }, ancestors) => {
-        if (!isScalar(value) || typeof value.value !== "number" || value.source === String(value.value)) return;
-        const keys = [...ancestors.flatMap((pair) => ("key" in pair ? [String(pair.key)] : [])), String(key)];
-        if (
-          keys[0] !== "config" ||
-          !/(^|:)(tags|nodeLabels)$/.test(keys.at(-2) ?? "") ||
-          !Number.isSafeInteger(value.value)
-        )
-          return;
-        const path = this.qualified(keys.slice(1).join("."));
-        const message = `${path} is written ${value.source}, but YAML reads that as a number, and changes its digits. Put it in quotes.`;
-        findings.push({
-          ...warning("rewritten-number", path, message),
-          line: this.lines.linePos(value.range?.[0] ?? 0).line,
-        });
-      },
-    });
-    return findings;
-  }
-
-  /** Keys that Pulumi would hand to nobody, because their prefix is misspelt. */
-  misspeltPrefixes(): Finding[] {
-    return Object.keys(this.config).flatMap((key) => {
-      const [prefix = "", name] = key.split(":");
-      if (prefix === "baton" || prefix === this.project || distance(prefix.toLowerCase(), "baton") > 1) return [];
-      return [error("unknown-key", key, `${key} is not a key that Baton reads. Did you mean baton:${name}?`)];
-    });
+  qualified(key: string): string {
+    return key.includes(":") ? key : `${this.project}:${key}`;
   }
 
   /** What a copy from a web page brings along. */
@@ -135,10 +109,6 @@ export class StackFile {
       const line = offset === undefined ? undefined : this.lines.linePos(offset).line;
       return line ? [{ ...error("syntax", "", `Line ${line} ${cause}`), line }] : [];
     });
-  }
-
-  private qualified(key: string): string {
-    return key.includes(":") ? key : `${this.project}:${key}`;
   }
 
   private walk(path: string): { node: unknown; offset: number | undefined } {

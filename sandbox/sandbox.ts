@@ -114,9 +114,11 @@ export class Sandbox {
   }
 
   private async makeStack(text: string): Promise<void> {
-    await writeFile(join(this.projectDir, STACK_FILE), text);
+    const file = join(this.projectDir, STACK_FILE);
     const { exitCode, stderr } = await this.exec(["pulumi", "stack", "init", STACK_NAME, "--non-interactive"]);
     if (exitCode !== 0) throw new Error(`Pulumi could not make the stack: ${lastLines(stderr)}`);
+    // Only now, since Pulumi rewrites the values of a file to which it adds its salt.
+    await writeFile(file, readFileSync(file, "utf8") + text.replace(/^---.*\n/m, ""));
   }
 }
 

@@ -1,5 +1,5 @@
 import semver from "semver";
-import { isMap, isScalar, parseDocument } from "yaml";
+import { type Document, isMap, isScalar, parseDocument, visit } from "yaml";
 import type { Log } from "./log";
 import { nearestKubernetesVersion } from "./toolchain/kubernetes";
 
@@ -39,5 +39,18 @@ export function adaptStackFile(text: string, log: Log): AdaptedStack {
     node.value = nearest;
     versions.add(nearest);
   }
-  return { text: document.toString({ lineWidth: 0 }), kubernetesVersions: [...versions] };
+  return { text: textOf(document), kubernetesVersions: [...versions] };
+}
+
+/** The library would write 007 as 7, and so hide the mistake from Baton. */
+export function textOf(document: Document): string {
+  const spellings: string[] = [];
+  visit(document, {
+    Scalar: (_, node) => {
+      if (node.type !== "PLAIN" || !node.source || !["number", "boolean"].includes(typeof node.value)) return;
+      node.value = `spelling-${spellings.push(node.source) - 1}-kept`;
+    },
+  });
+  const text = document.toString({ lineWidth: 0 });
+  return text.replace(/spelling-(\d+)-kept/g, (found, index: string) => spellings[Number(index)] ?? found);
 }

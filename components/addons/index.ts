@@ -62,7 +62,9 @@ export class Addons extends pulumi.ComponentResource {
     return Object.entries(this.args.addons)
       .filter(([name, addon]) => addon.stage === stage && isWanted(name))
       .flatMap(([name, addon]) =>
-        "manifests" in addon ? declareManifests(context, name, addon.manifests, holders) : declareChart(context, name, addon),
+        "manifests" in addon
+          ? declareManifests(context, name, addon.manifests, holders)
+          : declareChart(context, name, addon),
       );
   }
 

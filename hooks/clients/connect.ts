@@ -2,7 +2,7 @@ import { CLOUDS } from "../../model/clouds";
 import type { HookTarget } from "../../model/hook-call";
 import type { ClusterKeys } from "../../model/keys";
 import { holderOf, nameOf } from "../../model/lent";
-import { RECORD_CONTAINER, SNAPSHOT_CONTAINER, snapshotFolderOf, storageAccountNameOf } from "../../model/names";
+import { RECORD_CONTAINER, SNAPSHOT_CONTAINER, snapshotFoldersOf, storageAccountNameOf } from "../../model/names";
 import type { Clock } from "../clock";
 import type { CloudContext, ClusterContext } from "../context";
 import type { Progress } from "../progress";
@@ -29,7 +29,7 @@ export function connectToCloud(target: HookTarget, clock: Clock, progress: Progr
     CLOUDS[target.cloud].resourceManager,
   );
   const account = `Microsoft.Storage/storageAccounts/${storageAccountNameOf(target)}`;
-  const { containerId, clusterName } = target;
+  const { containerId } = target;
   const backups = containerId
     ? new Container(arm, holderOf(containerId), nameOf(containerId))
     : new Container(arm, account, SNAPSHOT_CONTAINER);
@@ -41,7 +41,7 @@ export function connectToCloud(target: HookTarget, clock: Clock, progress: Progr
     catalogue: new AzureCatalogue(arm),
     controllerWorks: new AzureControllerWorks(arm),
     store: new BlobRecordStore(new Container(arm, account, RECORD_CONTAINER), clock),
-    snapshots: new BlobSnapshotStore(backups, snapshotFolderOf(clusterName)),
+    snapshotsFor: (keys) => new BlobSnapshotStore(backups, snapshotFoldersOf(target, keys)),
     shell: localShell,
     idsDeletedByStack: () => idsDeletedBy(target),
   };
@@ -59,6 +59,7 @@ export function connectToCluster(
     ...context,
     keys,
     apiAddress,
+    snapshots: context.snapshotsFor(keys),
     kubernetes: new ApiKubernetes(api),
     etcd: new GatewayEtcd(api, keys),
     inspector: inspectorOf(api),

@@ -1,5 +1,7 @@
+import { basename } from "node:path/posix";
 import { Readable } from "node:stream";
 import { BlobSASPermissions, type ContainerClient, ContainerSASPermissions } from "@azure/storage-blob";
+import type { SnapshotFolders } from "../../model/names";
 import type { Snapshot } from "../../model/record";
 import type { Container } from "./container";
 
@@ -8,6 +10,8 @@ const BLOCKS_AT_ONCE = 4;
 
 export interface KeptSnapshot extends Snapshot {
   readonly bytes: number;
+  /** It is in the shared folder, so another cluster of this name may have taken it. */
+  readonly isOwnerUnknown?: true;
 }
 
 export interface SnapshotStore {
@@ -25,7 +29,7 @@ export interface SnapshotStore {
 export class BlobSnapshotStore implements SnapshotStore {
   constructor(
     private readonly container: Container,
-    private readonly folder: string,
+    private readonly folders: SnapshotFolders,
   ) {}
 
   async save(
@@ -33,34 +37,42 @@ export class BlobSnapshotStore implements SnapshotStore {
     content: AsyncIterable<Buffer>,
   ): Promise<void> {
     const metadata = { taken: new Date(takenAt).toISOString(), kubernetes: kubernetesVersion, etcd: etcdVersion };
-    const blob = (await this.container.require()).getBlockBlobClient(this.folder + name);
+    const blob = (await this.container.require()).getBlockBlobClient(this.folders.own + name);
     await blob.uploadStream(Readable.from(content, { objectMode: false }), BLOCK_SIZE, BLOCKS_AT_ONCE, { metadata });
   }
 
   async list(): Promise<KeptSnapshot[]> {
+    const { own, shared } = this.folders;
     const snapshots: KeptSnapshot[] = [];
-    const blobs = (await this.container.require()).listBlobsFlat({ prefix: this.folder, includeMetadata: true });
-    for await (const { name, metadata: { taken, kubernetes, etcd } = {}, properties } of blobs) {
-      if (!taken || !kubernetes || !etcd) continue;
-      const versions = { kubernetesVersion: kubernetes, etcdVersion: etcd };
+    const blobs = (await this.container.require()).listBlobsFlat({ prefix: shared ?? own, includeMetadata: true });
+    for await (const { name: path, metadata: { taken, kubernetes, etcd } = {}, properties } of blobs) {
+      const name = basename(path);
+      const isShared = path === `${shared}${name}`;
+      if (!taken || !kubernetes || !etcd || (path !== own + name && !isShared)) continue;
       snapshots.push({
-        name: name.slice(this.folder.length),
+        name,
         takenAt: Date.parse(taken),
-        ...versions,
+        kubernetesVersion: kubernetes,
+        etcdVersion: etcd,
         bytes: properties.contentLength ?? 0,
+        ...(isShared && { isOwnerUnknown: true }),
       });
     }
     return snapshots.sort((a, b) => a.takenAt - b.takenAt);
   }
 
   async read(name: string): Promise<AsyncIterable<Buffer>> {
-    const { readableStreamBody } = await (await this.container.require()).getBlobClient(this.folder + name).download();
+    const { readableStreamBody } = await (
+      await this.container.require()
+    )
+      .getBlobClient(await this.pathOf(name))
+      .download();
     return readableStreamBody as AsyncIterable<Buffer>;
   }
 
   async signedAddress(name: string, until: number): Promise<string> {
     return (await this.signer())
-      .getBlobClient(this.folder + name)
+      .getBlobClient(await this.pathOf(name))
       .generateSasUrl({ permissions: BlobSASPermissions.parse("r"), expiresOn: new Date(until) });
   }
 
@@ -69,6 +81,12 @@ export class BlobSnapshotStore implements SnapshotStore {
       permissions: ContainerSASPermissions.parse("rcdl"),
       expiresOn: new Date(until),
     });
+  }
+
+  private async pathOf(name: string): Promise<string> {
+    const { own, shared } = this.folders;
+    const isOwn = !shared || (await (await this.container.require()).getBlobClient(own + name).exists());
+    return (isOwn ? own : shared) + name;
   }
 
   private async signer(): Promise<ContainerClient> {

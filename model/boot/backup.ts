@@ -5,7 +5,7 @@ import { PROXY_FILE } from "./egress";
 import { writeProgram, writeUnit } from "./units";
 
 const PROGRAM = "/usr/local/sbin/baton-backup";
-const SECRET = "baton-backup";
+export const BACKUP_SECRET = "baton-backup";
 
 /** `address` is the container's, with a signature. */
 export function backupSecret(
@@ -14,9 +14,9 @@ export function backupSecret(
   { intervalInMinutes, retentionInDays }: BackupSpec,
 ): ClusterObject {
   const settings = [...address.split("?"), folder, intervalInMinutes, retentionInDays].join(" ");
-  const metadata = { name: SECRET, namespace: "kube-system" };
+  const metadata = { name: BACKUP_SECRET, namespace: "kube-system" };
   return {
-    path: `/api/v1/namespaces/kube-system/secrets/${SECRET}`,
+    path: `/api/v1/namespaces/kube-system/secrets/${BACKUP_SECRET}`,
     body: { apiVersion: "v1", kind: "Secret", metadata, data: { settings: btoa(`${settings}\n`) } },
   };
 }
@@ -74,7 +74,7 @@ take() {
 
 status=$(etcd status)
 [ "$(field member_id <<<"$status")" = "$(field leader <<<"$status")" ] || exit 0
-settings=$(kubectl get secret ${SECRET} -n kube-system --ignore-not-found -o 'jsonpath={.data.settings}' | base64 -d)
+settings=$(kubectl get secret ${BACKUP_SECRET} -n kube-system --ignore-not-found -o 'jsonpath={.data.settings}' | base64 -d)
 [ -n "$settings" ] || exit 0
 read -r container signature folder interval retention <<<"$settings"
 kept=$(list)

@@ -1,6 +1,5 @@
 // The scripts that hooks run on a master through Run Command.
 import { STATIC_PODS } from "../health";
-import { etcdImageTag, KUBERNETES_REGISTRY } from "../images";
 import { bundleOf, type ClusterKeys, kubeconfigOf } from "../keys";
 import { API_PORT } from "../names";
 import { INSTALL_BACKUP } from "./backup";
@@ -27,7 +26,7 @@ import { startUnits, writeUnit } from "./units";
 
 const KUBEADM_CONFIG = "/etc/kubernetes/kubeadm.yaml";
 export const CLUSTER_CONFIG = "/etc/kubernetes/kubeadm-cluster.yaml";
-const RESTORE = "/var/lib/etcd-restore";
+export const RESTORE_FOLDER = "/var/lib/etcd-restore";
 const API_TARGET = "/etc/kubernetes/api-target.env";
 const PKI = "/etc/kubernetes/pki";
 
@@ -75,25 +74,13 @@ export function foundingScript(boot: MasterBoot): MachineScript {
   return withKeys(boot, {}, [initStep(boot, "")]);
 }
 
-/** Founds the cluster anew on a snapshot's data, with the same keys. `address` holds a signature, so it is a secret. */
-export function restoringScript(boot: MasterBoot, address: string): MachineScript {
-  const { name, address: machineAddress } = boot.machine;
-  const peer = `https://${machineAddress}:2380`;
-  const image = `${KUBERNETES_REGISTRY}/etcd:${etcdImageTag(boot.spec.controlPlane.etcdVersion)}`;
-  // The jump in revision makes every client drop what it has cached from after the snapshot.
-  const restore =
-    `/usr/local/bin/etcdutl snapshot restore ${RESTORE}/snapshot.db --data-dir ${RESTORE}/data --name ${name} ` +
-    `--initial-cluster ${name}=${peer} --initial-advertise-peer-urls ${peer} --bump-revision 1000000000 --mark-compacted`;
-  return withKeys(boot, { [`${RESTORE}/curl.conf`]: `url = ${JSON.stringify(address)}\n` }, [
+/** Founds the cluster anew, with the same keys, on the data that `unpackingScript` left. */
+export function restoringScript(boot: MasterBoot): MachineScript {
+  return withKeys(boot, {}, [
     step(
-      "download the snapshot",
-      `curl --fail --silent --show-error --connect-timeout 20 --retry 6 --config ${RESTORE}/curl.conf --output ${RESTORE}/snapshot.db`,
-    ),
-    step(
-      "restore the snapshot",
-      `ctr --namespace k8s.io run --rm --mount type=bind,src=${RESTORE},dst=${RESTORE},options=rbind:rw ${image} restore ${restore}`,
-      `mv ${RESTORE}/data/member ${ETCD_FOLDER}/`,
-      `rm -r ${RESTORE}`,
+      "give etcd the snapshot's data",
+      `mv ${RESTORE_FOLDER}/data/member ${ETCD_FOLDER}/`,
+      `rm -r ${RESTORE_FOLDER}`,
     ),
     initStep(boot, " --ignore-preflight-errors=DirAvailable--var-lib-etcd"),
   ]);

@@ -3,8 +3,8 @@ import { type LiveRule, violationBy } from "./rule";
 
 const MEGABYTE = 2 ** 20;
 /** etcd's default, at which it refuses every write. */
-const QUOTA = 2048 * MEGABYTE;
-const WARN_ABOVE = 0.8 * QUOTA;
+export const ETCD_QUOTA = 2048 * MEGABYTE;
+const WARN_ABOVE = 0.8 * ETCD_QUOTA;
 
 const changesACluster = ({ observation, isSettled }: Change): boolean => observation !== undefined && !isSettled;
 
@@ -18,7 +18,7 @@ export const etcdAlarm: LiveRule<never> = {
     const errors = observation?.members.flatMap(({ status }) => status?.errors ?? []) ?? [];
     const remedyFor = (alarm: string): string =>
       alarm === "NOSPACE"
-        ? "Compact and defragment it, then run etcdctl alarm disarm."
+        ? "Run baton defragment."
         : "Remove the damaged member and disarm the alarm, or run baton restore.";
     return {
       summary: "none",
@@ -39,8 +39,8 @@ export const etcdSize: LiveRule<never> = {
   check: ({ observation }) => {
     const sizes = observation?.members.flatMap(({ status }) => status?.size ?? []) ?? [];
     const largest = Math.max(0, ...sizes);
-    const summary = `${Math.ceil(largest / MEGABYTE)} of ${QUOTA / MEGABYTE} MB`;
-    const message = `etcd's database holds ${summary}, and moving pods adds to it. Delete what is not needed, and defragment it.`;
+    const summary = `${Math.ceil(largest / MEGABYTE)} of ${ETCD_QUOTA / MEGABYTE} MB`;
+    const message = `etcd's database holds ${summary}, and moving pods adds to it. Delete what is not needed, and run baton defragment.`;
     return {
       summary,
       violations: largest > WARN_ABOVE ? [violationBy("etcd", message)] : [],

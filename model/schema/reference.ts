@@ -3,6 +3,8 @@ import { jsonSchemaOf } from "./fields";
 import { inherited, stackSchema } from "./stack";
 
 interface Described {
+  readonly type?: string | readonly string[];
+  readonly enum?: readonly unknown[];
   readonly description?: string;
   readonly default?: unknown;
   readonly required?: readonly string[];
@@ -12,8 +14,28 @@ interface Described {
   readonly "x-default"?: string;
 }
 
+let described: Described | undefined;
+
+function describedSchema(): Described {
+  return (described ??= jsonSchemaOf(stackSchema));
+}
+
+export function topLevelKeys(): string[] {
+  return Object.keys(describedSchema().properties ?? {});
+}
+
+/** A field for text takes integers and booleans too, but only for their spelling. */
+export function takesNumberOrSwitch(steps: readonly (string | number)[]): boolean {
+  const schema = steps.reduce((outer: Described | undefined, step) => {
+    const inner = outer?.properties?.[step] ?? outer?.additionalProperties;
+    return typeof inner === "object" ? inner : undefined;
+  }, describedSchema());
+  const [first] = [schema?.type].flat();
+  return first === "number" || first === "integer" || schema?.enum?.includes(true) === true;
+}
+
 function configSchema(): Described {
-  const { properties = {}, required = [] } = jsonSchemaOf(stackSchema) as Described;
+  const { properties = {}, required = [] } = describedSchema();
   const qualified = (name: string): string => (name === "location" ? "azure-native:location" : `baton:${name}`);
   return {
     properties: Object.fromEntries(Object.entries(properties).map(([name, schema]) => [qualified(name), schema])),

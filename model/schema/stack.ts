@@ -240,7 +240,10 @@ export const stackSchema = section({
     ...FIXED,
     ...BATONS_OWN,
   }),
-  deletionProtection: documented(flag.prefault(true), "Whether a destroy fails, before it touches anything. It takes effect at the end of an update."),
+  deletionProtection: documented(
+    flag.prefault(true),
+    "Whether a destroy fails, before it touches anything. It takes effect at the end of an update.",
+  ),
   sshPublicKey: documented(
     values.sshPublicKey.optional(),
     "For people, as azureuser. Without it no SSH server runs.",

@@ -46,7 +46,7 @@ function findKubernetesImage(name: string, tag: string, versions: Versions): Ima
     return { files, entrypoint: ["/coredns"], user: "65532:65532" };
   }
   const etcd = Object.entries(versions.etcd).find(([version]) => tag === `${version}-0`);
-  if (name === "etcd" && etcd) return etcdImage(...etcd);
+  if (name === "etcd" && etcd) return etcdImage(etcd[1]);
 
   const kubernetes = versions.kubernetes.find((version) => tag === `v${version}`);
   if (!kubernetes) return undefined;
@@ -54,9 +54,11 @@ function findKubernetesImage(name: string, tag: string, versions: Versions): Ima
   return name === "kube-proxy" ? kubeProxyImage(kubernetes) : undefined;
 }
 
-function etcdImage(version: string, folder: string): Image {
-  // A restore runs etcdutl through `ctr`, whose containers get no shared folder.
-  const files = { ...links(`etcd-${version}`, ["etcd"]), "usr/local/bin/etcdutl": { copyOf: join(folder, "etcdutl") } };
+function etcdImage(folder: string): Image {
+  // A restore runs both through `ctr`, whose containers get no shared folder.
+  const files = Object.fromEntries(
+    ["etcd", "etcdutl"].map((name) => [`usr/local/bin/${name}`, { copyOf: join(folder, name) }]),
+  );
   return { files, command: ["etcd"] };
 }
 

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { parseDocument } from "yaml";
 import { collect, lastLines } from "../processes";
 import type { ExecResult, Sandbox } from "../sandbox";
-import { STACK_FILE } from "../stack-file";
+import { STACK_FILE, textOf } from "../stack-file";
 import type { Variables } from "../workstation";
 
 export interface Step {
@@ -60,7 +60,7 @@ export class Stack {
       if (value !== undefined) document.setIn(path, document.createNode(value));
       else if (document.hasIn(path)) document.deleteIn(path);
     }
-    writeFileSync(file, document.toString());
+    writeFileSync(file, textOf(document));
   }
 
   pulumi(...args: string[]): Promise<ExecResult> {

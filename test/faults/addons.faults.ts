@@ -152,12 +152,9 @@ describe("the user's own addons", () => {
   it("destroys, with the public balancer that the cloud controller made", async () => {
     await deployWeb(scenario.cluster, "LoadBalancer");
     await scenario.awaitBalancer();
-    const { exitCode, stdout } = await scenario.stack.pulumi("destroy", "--yes", "--skip-preview");
-    assert.equal(exitCode, 0, stdout);
-    assert.deepEqual(
-      (await scenario.resourceIds()).filter((id) => !/\/resourcegroups\/hub(\/|$)/.test(id)),
-      [],
-    );
+    await scenario.batonSays("unprotect", "--yes");
+    await scenario.pulumi("passes", "destroy", "--yes", "--skip-preview");
+    await scenario.assertOnlyLeft();
     assert.deepEqual(await farLinks(), []);
   });
 });

@@ -24,11 +24,6 @@ describe("the engine's failures", () => {
     assert.deepEqual({ scaleSets, nics, disks }, { scaleSets: 1, nics: 1, disks: 2 });
     assert.deepEqual(await scenario.stack.preview(), []);
   };
-  const assertEmpty = async () =>
-    assert.deepEqual(
-      (await scenario.resourceIds()).filter((id) => !/\/resourcegroups\/hub(\/|$)/.test(id)),
-      [],
-    );
   before(() => scenario.start({ kubernetesVersions: [PATCH] }));
   after(() => scenario.stop());
 
@@ -106,6 +101,7 @@ describe("the engine's failures", () => {
   });
 
   it("builds anew after half a destroy", async () => {
+    await scenario.batonSays("unprotect", "--yes");
     const { exitCode, stdout } = await scenario.stack.pulumi(
       "destroy",
       "--yes",
@@ -122,8 +118,8 @@ describe("the engine's failures", () => {
   it("destroys after a failure", async () => {
     scenario.stack.set({ "controlPlane.vmSize": "Standard_D8ds_v5" });
     await failWith("fail-allocation");
-    const { exitCode, stdout } = await scenario.stack.pulumi("destroy", "--yes", "--skip-preview");
-    assert.equal(exitCode, 0, stdout);
-    await assertEmpty();
+    await scenario.batonSays("unprotect", "--yes");
+    await scenario.pulumi("passes", "destroy", "--yes", "--skip-preview");
+    await scenario.assertOnlyLeft();
   });
 });

@@ -37,7 +37,7 @@ test("a pool gets no new generation before the gate has passed", async () => {
 test("only the latest owner's teardown deletes anything", async () => {
   const world = new World();
   const owner = await claim(world.context, "203.0.113.10");
-  await tearDown(world.context, "owner");
+  await assert.rejects(tearDown(world.context, "owner"), { kind: "not-owner" });
   assert.deepEqual([world.log, world.record.founded], [[], true]);
   await tearDown(world.context, owner);
   assert.deepEqual([world.vms.size, world.scaleSets.size, world.record.founded], [0, 0, false]);

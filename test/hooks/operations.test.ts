@@ -63,14 +63,19 @@ describe("a restore", () => {
     await preflight(world.context);
   };
 
-  test("deletes no master until its successor is installed", async () => {
-    const world = new World();
-    await restoring(world);
-    world.faults.failingScript = "install";
-    await assert.rejects(world.fill("master-0"), { kind: "boot-failed" });
-    assert.deepEqual(world.did("delete machine"), ["delete machine master-0-ccccc"]);
-    assert.equal(world.record.restore.name, "old");
-  });
+  for (const [script, until] of [
+    ["install", "its successor is installed"],
+    ["snapshot", "its snapshot has run on the successor"],
+  ]) {
+    test(`deletes no master until ${until}`, async () => {
+      const world = new World();
+      await restoring(world);
+      world.faults.failingScript = script;
+      await assert.rejects(world.fill("master-0"), { kind: "boot-failed" });
+      assert.deepEqual(world.did("delete machine"), ["delete machine master-0-ccccc"]);
+      assert.equal(world.record.restore.name, "old");
+    });
+  }
 
   test("rebuilds every master and keeps the pools", async () => {
     const world = new World();
@@ -83,7 +88,7 @@ describe("a restore", () => {
     await restoring(world);
     world.before("run kubeadm", () => (world.members = []));
     await world.fill("master-0");
-    const { text, secrets } = world.scripts.get("kubeadm master-0-ccccc");
+    const { text, secrets } = world.scripts.get("snapshot master-0-ccccc");
     assert.match(text, /--bump-revision \d+ --mark-compacted/);
     assert.doesNotMatch(text, /sig=secret/);
     assert.ok(Object.values(secrets).some((value) => Buffer.from(value, "base64").includes("sig=secret")));

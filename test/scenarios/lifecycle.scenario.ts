@@ -27,10 +27,6 @@ const config = {
 describe("the life of a cluster", () => {
   const scenario = new Scenario("lifecycle");
   let isDataIntact;
-  const writesSince = async (time) =>
-    (await scenario.journalSince(time)).filter(
-      ({ method, caller }) => ["PUT", "PATCH", "DELETE"].includes(method) && ["owner", "pulumi"].includes(caller),
-    );
   const failingPreview = async (...flags) => {
     const { exitCode, stdout, stderr } = await scenario.stack.pulumi("preview", ...flags);
     assert.notEqual(exitCode, 0, stdout);
@@ -76,20 +72,24 @@ describe("the life of a cluster", () => {
     scenario.stack.set({ kubernetesVersion: OLD, "network.addressPrefix": "10.30.0.0/16" });
     assert.match(await scenario.failingUp(), /fixed-key: baton:network\.addressPrefix is "10\.30\.0\.0\/16"/);
     scenario.stack.set({ "network.addressPrefix": SMALL_VNET });
-    assert.deepEqual(await writesSince(since), []);
+    assert.deepEqual(await scenario.writesSince(since), []);
   });
 
-  it("refuses to replace its keys, vnet, storage or peering", async () => {
-    const replacing = (...urns) => failingPreview(...urns.flatMap((each) => ["--replace", each]));
-    assert.match(await replacing(urn("", "command:local:Command", "pki")), /foundation-replaced: .* keys/);
-    assert.match(
-      await replacing(
-        urn("Network", "azure-native:network:VirtualNetwork", ""),
-        urn("Storage", "azure-native:storage:StorageAccount", ""),
-        urn("Peering", "azure-native:network:VirtualNetworkPeering", "hub"),
-      ),
-      /foundation-replaced: .* vnet[^]*foundation-replaced: .* storage[^]*peering-replaced: .* hub/,
+  it("refuses to replace its keys, storage or peering, with a preview or without", async () => {
+    const replacing = (cause, part, ...flags) => scenario.assertRefused(cause, "up", "--replace", part, ...flags);
+    await replacing(/foundation-replaced: .* keys/, urn("", "command:local:Command", "pki"));
+    await replacing(
+      /foundation-replaced: .* storage/,
+      urn("Storage", "azure-native:storage:StorageAccount", ""),
+      "--skip-preview",
     );
+    await replacing(/peering-replaced: .* hub/, urn("Peering", "azure-native:network:VirtualNetworkPeering", "hub"));
+  });
+
+  it("refuses to build a second cluster for a renamed stack", async () => {
+    await scenario.pulumi("passes", "stack", "rename", "prod");
+    await scenario.assertRefused(/cluster-renamed: .*"sandbox".*"prod"/, "up", "--skip-preview");
+    await scenario.pulumi("passes", "stack", "rename", "sandbox");
   });
 
   it("is stopped by another project's policy pack, with a platform team's levels and limits", async () => {
@@ -135,7 +135,7 @@ describe("the life of a cluster", () => {
     ];
     for (const problem of problems) assert.match(output, problem);
     assert.match(await scenario.failingUp(), /Nothing was changed/);
-    assert.deepEqual(await writesSince(since), []);
+    assert.deepEqual(await scenario.writesSince(since), []);
     await remedy();
   });
 
@@ -197,7 +197,6 @@ describe("the life of a cluster", () => {
       "nodePools.apps.count": 3,
       "nodePools.batch": batch,
       "controlPlane.tags": { costCenter: 4711 },
-      deletionProtection: true,
     });
     await scenario.stack.up();
 
@@ -222,23 +221,16 @@ describe("the life of a cluster", () => {
     assert.equal(vm.tags.costCenter, "4711");
   });
 
-  it("loses nothing, not even its peering, to a destroy without a preview while it is protected", async () => {
-    const urns = async () => {
-      const { deployment } = JSON.parse((await scenario.stack.pulumi("stack", "export")).stdout);
-      return deployment.resources.map(({ urn }) => urn).sort();
-    };
-    const [before, since] = [await urns(), Date.now()];
-    assert.notEqual((await scenario.stack.pulumi("destroy", "--yes", "--skip-preview")).exitCode, 0);
-    assert.deepEqual(await writesSince(since), []);
-    assert.deepEqual(await urns(), before);
-  });
+  it("loses nothing, not even its peering, to a destroy without a preview", () =>
+    scenario.assertRefused(/protect/, "destroy", "--skip-preview"));
 
-  it("scales in and removes a pool, leaving nothing of it", async () => {
-    const old = await scenario.machineNames("apps-");
-    scenario.stack.set({ "nodePools.apps.count": 1, "nodePools.batch": undefined, deletionProtection: false });
+  it("scales in by the cordoned nodes and removes a pool, leaving nothing of it", async () => {
+    const [oldest, middle, newest] = await scenario.machineNames("apps-");
+    for (const name of [oldest, newest]) await scenario.cluster.kubectl(["cordon", name]);
+    scenario.stack.set({ "nodePools.apps.count": 1, "nodePools.batch": undefined });
     await scenario.stack.up();
     await scenario.assertWhole(NEW, 1, 1);
-    assert.ok(old.includes((await scenario.machineNames("apps-"))[0]));
+    assert.deepEqual(await scenario.machineNames("apps-"), [middle]);
     assert.deepEqual(
       (await scenario.resourceIds()).filter((id) => id.includes("batch-")),
       [],
@@ -276,15 +268,12 @@ describe("the life of a cluster", () => {
     assert.deepEqual(await scenario.stack.preview(), []);
   });
 
-  it("destroys with the API server down, and leaves nothing but the hub", async () => {
+  it("destroys with the API server down after baton unprotect, and leaves nothing but the hub", async () => {
     const [master] = await scenario.machineNames("master-");
     await scenario.sandbox.control({ kind: "fault", fault: "power-off", machine: master });
-    const { exitCode, stdout } = await scenario.stack.pulumi("destroy", "--yes", "--skip-preview");
-    assert.equal(exitCode, 0, stdout);
-    assert.deepEqual(
-      (await scenario.resourceIds()).filter((id) => !/\/resourcegroups\/hub(\/|$)/.test(id)),
-      [],
-    );
+    await scenario.batonSays("unprotect", "--yes");
+    await scenario.pulumi("passes", "destroy", "--yes", "--skip-preview");
+    await scenario.assertOnlyLeft();
     assert.deepEqual(await scenario.machineNames(), []);
     assert.deepEqual(await hubPeeringStates(scenario.sandbox), []);
   });

@@ -11,7 +11,7 @@ describe("a stack from a release", () => {
   after(() => scenario.stop());
 
   for (const release of readdirSync("test/releases")) {
-    it(`of ${release} previews with no change, and a new size replaces only that pool`, async () => {
+    it(`of ${release} previews with no change outside the state, and a new size replaces only that pool`, async () => {
       const stored = (name) => resolve("test/releases", release, name);
       const env = {
         PULUMI_CONFIG_PASSPHRASE: readFileSync(stored("passphrase"), "utf8").trim(),
@@ -30,7 +30,14 @@ describe("a stack from a release", () => {
       await pulumi("stack", "init", "sandbox");
       await pulumi("stack", "import", "--file", stored("state.json"));
 
-      assert.match(await pulumi("preview", "--expect-no-changes"), /as declared: 1\/1 masters/);
+      const first = JSON.parse(await pulumi("preview", "--json"));
+      assert.match(JSON.stringify(first.diagnostics), /as declared: 1\/1 masters/);
+      assert.deepEqual(
+        first.steps
+          .filter(({ op }) => op !== "same")
+          .map(({ op, urn }) => `${op} ${urn.split("::").slice(2).join(" ")}`),
+        ["create baton:index:ClusterProvider sandbox", "update command:local:Command sandbox-protection"],
+      );
 
       scenario.stack.set({ "nodePools.batch.vmSize": "Standard_D8ds_v5" });
       const { steps } = JSON.parse(await pulumi("preview", "--json"));

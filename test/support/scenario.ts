@@ -88,6 +88,41 @@ export class Scenario {
     return output;
   }
 
+  /** A `pulumi` command that must end in this way. Gives everything that it printed. */
+  async pulumi(outcome, ...args) {
+    const { exitCode, stdout, stderr } = await this.stack.pulumi(...args);
+    assert.equal(exitCode === 0 ? "passes" : "fails", outcome, `pulumi ${args.join(" ")}:\n${stdout}${stderr}`);
+    return stdout + stderr;
+  }
+
+  async urns() {
+    const { deployment } = JSON.parse((await this.stack.pulumi("stack", "export")).stdout);
+    return deployment.resources.map(({ urn }) => urn).sort();
+  }
+
+  /** Of Baton and of Pulumi. */
+  async writesSince(time) {
+    return (await this.journalSince(time)).filter(
+      ({ method, caller }) => ["PUT", "PATCH", "DELETE"].includes(method) && ["owner", "pulumi"].includes(caller),
+    );
+  }
+
+  /** A `pulumi` command that must fail for this cause, and leave Azure and the stack's resources as they are. */
+  async assertRefused(cause, ...args) {
+    const [before, since] = [await this.urns(), Date.now()];
+    assert.match(await this.pulumi("fails", ...args, "--yes"), cause);
+    assert.deepEqual(await this.writesSince(since), []);
+    assert.deepEqual(await this.urns(), before);
+  }
+
+  async assertOnlyLeft(groups = ["hub"]) {
+    const isKept = (id) => groups.includes(id.split("/")[4]);
+    assert.deepEqual(
+      (await this.resourceIds()).filter((id) => !isKept(id)),
+      [],
+    );
+  }
+
   /** Runs `act` when the update prints a line that matches, and gives the update's result. */
   async upAndAt(moment, act, flags = []) {
     let acting;

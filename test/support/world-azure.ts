@@ -26,6 +26,7 @@ export function cloudOf(world) {
       ...entries("virtualMachines", vms),
       ...entries("virtualMachineScaleSets", scaleSets),
     ],
+    listGroup: async () => copies(world.others),
     listVms: async () => tagged(vms).sort((a, b) => (a.name < b.name ? -1 : 1)),
     addressOfVm: async () => "10.20.0.9",
     async runScript(vm, script, { name, once }) {

@@ -99,7 +99,7 @@ export function etcdOf(world) {
     },
     async snapshot(master, consume) {
       requireLeaderAt(master);
-      const database = Buffer.from("all of the cluster's objects");
+      const database = Buffer.from(`all of the cluster's objects, and ${world.context.keys.clusterCas[0].certificate}`);
       await consume([database, createHash("sha256").update(database).digest()]);
     },
     async removeMember(via, id) {

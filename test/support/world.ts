@@ -59,6 +59,8 @@ export class World {
   looseNics = new Set();
   /** The VMs and scale sets that have lost the owner tag. */
   untagged = new Set();
+  /** What else is in the resource group. */
+  others = [];
   /** The addresses behind the balancers of Services. */
   backends = new Set();
   /** Where Azure puts the next instances. */
@@ -110,6 +112,7 @@ export class World {
         await this.act(`check ${variables.BATON_CHECK_STAGE}`);
         return { succeeded: this.faults.failingCheck !== variables.BATON_CHECK_STAGE, output: "the shop is down" };
       },
+      idsDeletedByStack: async () => [],
       safePoint: () => this.safePoint(),
     };
   }

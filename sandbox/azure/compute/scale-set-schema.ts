@@ -68,7 +68,9 @@ export const scaleSetSchema = z.strictObject({
     doNotRunExtensionsOnOverprovisionedVMs: z.boolean().optional(),
     singlePlacementGroup: z.boolean().default(true),
     platformFaultDomainCount: z.int().min(1).max(5).optional(),
-    scaleInPolicy: z.strictObject({ rules: z.tuple([z.literal("Default")]), forceDeletion: z.boolean().optional() }).optional(),
+    scaleInPolicy: z
+      .strictObject({ rules: z.tuple([z.literal("Default")]), forceDeletion: z.boolean().optional() })
+      .optional(),
     zoneBalance: z.boolean().optional(),
     virtualMachineProfile: machineProfile,
     uniqueId: readOnly,

@@ -3,8 +3,10 @@ import { spawnSync } from "node:child_process";
 import { test } from "node:test";
 import { BACKUP_SCRIPT } from "../../../model/boot/backup";
 import { MOUNT_ETCD_DISK } from "../../../model/boot/etcd-disk";
+import { defragmentScript } from "../../../model/boot/etcd-space";
 import { CREDENTIAL_SCRIPT } from "../../../model/boot/image-pulls";
 import { foundingScript, installScript, joiningScript, restoringScript } from "../../../model/boot/master";
+import { unpackingScript } from "../../../model/boot/restore";
 import { approverScript } from "../../../model/boot/serving-certificates";
 import { printLogsScript, renewScript, stopApiServerScript } from "../../../model/boot/upkeep";
 import { workerScript } from "../../../model/boot/worker";
@@ -31,7 +33,10 @@ for (const { minor, suggestedPatch } of RELEASES) {
     stop: stopApiServerScript().text,
     logs: printLogsScript().text,
     renew: renewScript().text,
-    restoring: restoringScript(boot, "https://storage.example.com/snapshot?sig=secret").text,
+    restoring: restoringScript(boot).text,
+    unpacking: unpackingScript(boot, "https://storage.example.com/snapshot?sig=secret").text,
+    shrink: defragmentScript("shrink").text,
+    disarm: defragmentScript("disarm").text,
   };
   for (const [name, input] of Object.entries(scripts)) {
     test(`the ${name} script for ${minor} passes shellcheck`, async () => {

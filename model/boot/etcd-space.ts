@@ -1,0 +1,47 @@
+// Giving etcd its space back: on a running member, and in a snapshot that is about to be restored.
+import { ETCD_QUOTA } from "../rules/etcd";
+import type { MachineScript } from "./master";
+import { script, step } from "./script";
+
+const PKI = "/etc/kubernetes/pki/etcd";
+const MEGABYTE = 2 ** 20;
+
+/** Defines `etcd PATH BODY`, which calls the JSON gateway, and `field NAME`, which picks a value from an answer. */
+export function etcdFunctions(address: string, curlFlags = ""): string {
+  return String.raw`etcd() {
+  curl --fail-with-body --silent --show-error --noproxy '*' --max-time 600 ${curlFlags} --data "$2" "${address}/v3/$1"
+}
+
+field() {
+  grep -o "\"$1\": *\"[^\"]*\"" | cut -d '"' -f 4
+}`;
+}
+
+export const SHRINK = [
+  `revision=$(etcd maintenance/status '{}' | field revision)`,
+  // It fails if that revision is compacted already.
+  String.raw`etcd kv/compaction "{\"revision\": $revision, \"physical\": true}" >/dev/null 2>&1 || true`,
+  `etcd maintenance/defragment '{}' >/dev/null`,
+  `size=$(etcd maintenance/status '{}' | field dbSize)`,
+  `[ "$size" -lt ${ETCD_QUOTA} ] || fail "The objects alone take $((size / ${MEGABYTE})) MB, and etcd holds ${ETCD_QUOTA / MEGABYTE} MB."`,
+].join("\n");
+
+/** Any other alarm stays: it says that the data is damaged. */
+export const DISARM = [
+  `alarms=$(etcd maintenance/alarm '{"action": "GET"}')`,
+  `for member in $(field memberID <<<"$alarms"); do`,
+  String.raw`  etcd maintenance/alarm "{\"action\": \"DEACTIVATE\", \"alarm\": \"NOSPACE\", \"memberID\": \"$member\"}" >/dev/null`,
+  "done",
+].join("\n");
+
+/** A member answers nobody while it shrinks. */
+export function defragmentScript(task: "shrink" | "disarm"): MachineScript {
+  const credentials = `--cacert ${PKI}/ca.crt --cert ${PKI}/healthcheck-client.crt --key ${PKI}/healthcheck-client.key`;
+  const text = script(
+    etcdFunctions("https://127.0.0.1:2379", credentials),
+    // A stopped update may have left a VM that has not joined.
+    step("look for a member", "[ -e /etc/kubernetes/manifests/etcd.yaml ] || exit 0"),
+    task === "shrink" ? step("compact and defragment", SHRINK) : step("disarm the alarm", DISARM),
+  );
+  return { text, secrets: {} };
+}

@@ -1,0 +1,71 @@
+// Unpacks a snapshot on a new master and tries it out there, while the cluster's own masters are untouched.
+import { etcdImageTag, KUBERNETES_REGISTRY } from "../images";
+import { ETCD_QUOTA } from "../rules/etcd";
+import { BACKUP_SECRET } from "./backup";
+import { exportProxy } from "./egress";
+import { DISARM, etcdFunctions, SHRINK } from "./etcd-space";
+import { type MachineScript, type MasterBoot, RESTORE_FOLDER as FOLDER } from "./master";
+import { quoted, script, step, writeSecretFile } from "./script";
+
+// Nothing else runs on the machine yet, so loopback needs no TLS.
+const CLIENT_URL = "http://127.0.0.1:12379";
+const PEER_URL = "http://127.0.0.1:12380";
+const CTR = "ctr --namespace k8s.io";
+
+/** A line of the cluster CA's signature. Every namespace of the cluster holds it, and no other cluster does. */
+export function lineOfCa({ clusterCas }: MasterBoot["keys"]): string {
+  // The last line before the footer may be short.
+  return clusterCas[0].certificate.trim().split("\n").slice(-3)[0] ?? "";
+}
+
+/** `address` holds a signature, so it is a secret. */
+export function unpackingScript(boot: MasterBoot, address: string): MachineScript {
+  const { name, address: machineAddress } = boot.machine;
+  const peer = `https://${machineAddress}:2380`;
+  const image = `${KUBERNETES_REGISTRY}/etcd:${etcdImageTag(boot.spec.controlPlane.etcdVersion)}`;
+  const run = `${CTR} run --rm --net-host --mount type=bind,src=${FOLDER},dst=${FOLDER},options=rbind:rw ${image}`;
+  const key = (path: string): string => `'{"key": "${btoa(path)}"}'`;
+  const text = script(
+    ...exportProxy(boot),
+    etcdFunctions(CLIENT_URL),
+    step(
+      "download the snapshot",
+      writeSecretFile(`${FOLDER}/curl.conf`, "SECRET_0"),
+      "unset SECRET_0",
+      `curl --fail --silent --show-error --connect-timeout 20 --retry 6 --config ${FOLDER}/curl.conf --output ${FOLDER}/snapshot.db`,
+    ),
+    step(
+      "unpack the snapshot",
+      // The jump in revision makes every client drop what it has cached from after the snapshot.
+      `${run} unpack /usr/local/bin/etcdutl snapshot restore ${FOLDER}/snapshot.db --data-dir ${FOLDER}/data --name ${name} ` +
+        `--initial-cluster ${name}=${peer} --initial-advertise-peer-urls ${peer} --bump-revision 1000000000 --mark-compacted`,
+    ),
+    step(
+      "start etcd on the snapshot",
+      `${run} trial /usr/local/bin/etcd --name ${name} --data-dir ${FOLDER}/data --quota-backend-bytes ${4 * ETCD_QUOTA} ` +
+        `--listen-client-urls ${CLIENT_URL} --advertise-client-urls ${CLIENT_URL} --listen-peer-urls ${PEER_URL} >${FOLDER}/etcd.log 2>&1 &`,
+      "trial=$!",
+      "deadline=$((SECONDS + 300))",
+      `until etcd maintenance/alarm '{"action": "GET"}' >/dev/null 2>&1; do`,
+      `  if [ "$SECONDS" -ge "$deadline" ] || ! kill -0 "$trial"; then fail "etcd did not start: $(tail -n 3 ${FOLDER}/etcd.log)"; fi`,
+      "  sleep 0.2",
+      "done",
+    ),
+    // A snapshot keeps the alarms that etcd had.
+    step("make room in the snapshot", SHRINK, DISARM),
+    step(
+      "write to the snapshot",
+      `etcd kv/put ${key("/baton/trial")} && echo`,
+      `etcd kv/deleterange ${key("/baton/trial")} >/dev/null`,
+      // Under the settings of that day, the masters would delete snapshots that today's keep.
+      `etcd kv/deleterange ${key(`/registry/secrets/kube-system/${BACKUP_SECRET}`)} >/dev/null`,
+    ),
+    step(
+      "check the snapshot's keys",
+      `etcd kv/range ${key("/registry/configmaps/kube-system/kube-root-ca.crt")} | field value | base64 -d >${FOLDER}/root-ca || true`,
+      `grep -qF -- ${quoted(lineOfCa(boot.keys))} ${FOLDER}/root-ca || fail "The snapshot is of a cluster with other keys."`,
+    ),
+    step("stop etcd", `${CTR} tasks kill trial`, 'wait "$trial" || true'),
+  );
+  return { text, secrets: { SECRET_0: btoa(`url = ${JSON.stringify(address)}\n`) } };
+}
