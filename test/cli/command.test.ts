@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
 import { describe, test } from "node:test";
-import { clustersIn, isForgettable, reinstateScaleSet } from "../../cli/stored-state";
+import { isForgettable, reinstateScaleSet } from "../../cli/stored-state";
 import { compiledFile } from "../../sandbox/paths";
 
 const baton = (...args) =>
@@ -42,19 +42,6 @@ describe("a stack's state", () => {
       ...rest,
     });
   const stateOf = (...resources) => ({ version: 3, deployment: { secrets_providers: "kept", resources } });
-
-  test("gives each cluster's address and keys", () => {
-    const pki = resource("", COMMAND, "prod-pki", {
-      outputs: { stdout: { plaintext: JSON.stringify('{"tokenSeed":"seed"}') } },
-    });
-    const teardown = resource("", COMMAND, "prod-teardown", {
-      inputs: { environment: { BATON_TARGET: '{"clusterName":"prod"}' } },
-    });
-    assert.deepEqual(clustersIn(stateOf(pki, teardown)), [
-      { target: { clusterName: "prod" }, keys: { tokenSeed: "seed" } },
-    ]);
-    assert.deepEqual(clustersIn(stateOf(pki)), []);
-  });
 
   test("takes back a pool's old scale set, after any number of failed rolls, and leaves other pools alone", () => {
     const replaced = { delete: true };

@@ -235,10 +235,10 @@ describe("a cluster is not lost", () => {
     assert.match((await scenario.baton("unprotect")).stderr, /not-confirmed/);
     await scenario.assertRefused(/protect/, "destroy", "--skip-preview");
     await scenario.batonSays("unprotect", "--yes");
-    // Pulumi cannot delete the user's own object from a cluster that does not answer.
-    const mine = (await scenario.urns()).find((each) => each.endsWith("::mine"));
-    await scenario.pulumi("passes", "state", "delete", "--yes", "--target-dependents", mine);
-    await scenario.pulumi("passes", "destroy", "--yes");
+    // For the user's own object, which Pulumi cannot delete from a cluster that does not answer.
+    const env = { PULUMI_K8S_DELETE_UNREACHABLE: "true" };
+    const { exitCode, stdout } = await scenario.sandbox.exec(["pulumi", "destroy", "--yes"], { env });
+    assert.equal(exitCode, 0, stdout);
     await scenario.assertOnlyLeft();
     assert.deepEqual(await hubPeeringStates(scenario.sandbox), []);
   });

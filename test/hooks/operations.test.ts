@@ -6,7 +6,7 @@ import { localShell } from "../../hooks/clients/shell";
 import { observeForRestore } from "../../hooks/observe";
 import { makeKeys } from "../../hooks/pki";
 import { preflight } from "../../hooks/preflight";
-import { checked } from "../../hooks/snapshot";
+import { checked, verifySnapshot } from "../../hooks/snapshot";
 import { makePlan } from "../../model/plan";
 import { MINUTE } from "../../model/time";
 import { withPool } from "../support/model";
@@ -31,6 +31,16 @@ describe("a snapshot", () => {
     world.faults.damagesSnapshots = true;
     await assert.rejects(world.begin(), { kind: "snapshot-failed", message: /checksum does not match/ });
     assert.deepEqual([world.record.run.stage, world.log], ["started", []]);
+  });
+
+  test("is told from that of a cluster with other keys, however it is cut into chunks", async () => {
+    const { context, snapshots } = new World();
+    const [own, other] = await Promise.all([makeKeys(0), makeKeys(0)]);
+    const data = Buffer.from(`objects ${own.clusterCas[0].certificate} objects`);
+    const whole = Buffer.concat([data, createHash("sha256").update(data).digest()]);
+    snapshots.set("kept", { chunks: [...whole].map((byte) => Buffer.of(byte)) });
+    await verifySnapshot({ ...context, keys: own }, "kept");
+    await assert.rejects(verifySnapshot({ ...context, keys: other }, "kept"), { kind: "foreign-snapshot" });
   });
 
   test("passes its check however it is cut into chunks, and fails it when a byte is lost", async () => {
