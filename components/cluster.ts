@@ -56,18 +56,12 @@ export class Cluster extends pulumi.ComponentResource {
 
     const known = withKnownIds(parsed);
     const target = targetOf(known, this);
-    const keysJson = declareKeys(name, target, this);
+    const guard = guardAgainstReplacement(name, `${outerName}-refuse-replacement`, stored);
+    const keysJson = declareKeys(name, target, guard, this);
     const keys = keysJson.apply((json) => JSON.parse(json) as ClusterKeys);
     const declared = declarePlan(name, { spec: known, peerings: parsed.peerings, target, keys: keysJson }, this);
     const { plan, carrier } = declared;
-    const { placement, network, identities, teardown } = declareFoundation(
-      name,
-      parsed,
-      target,
-      declared,
-      guardAgainstReplacement(name, `${outerName}-refuse-replacement`, stored),
-      this,
-    );
+    const { placement, network, identities, teardown } = declareFoundation(name, parsed, target, declared, guard, this);
 
     const hooks = new PlanHooks(target, keysJson, plan.id);
     const variables = { plan: pulumi.jsonStringify(plan) };

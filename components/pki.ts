@@ -1,12 +1,15 @@
 import { local } from "@pulumi/command";
 import * as pulumi from "@pulumi/pulumi";
 import { hookCommand, type HookTarget } from "../model/hook-call";
+import { replacementOf } from "../model/rules/foundation";
 import { hookEnvironment } from "./commands";
+import type { Guard } from "./replacements";
 
 /** The cluster's keys as secret JSON. They are made once, and no change to anything makes them again. */
 export function declareKeys(
   name: string,
   target: pulumi.Output<HookTarget>,
+  guard: Guard,
   parent: pulumi.Resource,
 ): pulumi.Output<string> {
   const args = {
@@ -15,6 +18,7 @@ export function declareKeys(
     logging: local.Logging.None,
     addPreviousOutputInEnv: false,
   };
-  const opts = { parent, additionalSecretOutputs: ["stdout"], ignoreChanges: Object.keys(args) };
+  const transformations = [guard(() => replacementOf("keys"))];
+  const opts = { parent, transformations, additionalSecretOutputs: ["stdout"], ignoreChanges: Object.keys(args) };
   return pulumi.secret(new local.Command(`${name}-pki`, args, opts).stdout);
 }

@@ -101,7 +101,10 @@ describe("a cluster is not lost", () => {
       [/foundation-replaced: .* keys/, urn("", "command:local:Command", "pki")],
       [/foundation-replaced: .* teardown/, urn("", "command:local:Command", "teardown")],
       [/foundation-replaced: .* vnet/, urn("Network", "azure-native:network:VirtualNetwork", "")],
-      [/foundation-replaced: .* identity/, urn("Identities", "azure-native:managedidentity:UserAssignedIdentity", "")],
+      [
+        /foundation-replaced: .* identity/,
+        urn("Identities", "azure-native:managedidentity:UserAssignedIdentity", "masters"),
+      ],
       [/foundation-replaced: .* container/, urn("Storage", "azure-native:storage:BlobContainer", "snapshots")],
       [/peering-replaced: .* hub/, urn("Peering", "azure-native:network:VirtualNetworkPeering", "hub")],
     ])

@@ -242,6 +242,10 @@ rule("admission-webhook", ({ passes, fails, cannotTell }) => {
 });
 
 rule("bare-pod", ({ passes, fails }) => {
+  test("stops the update", () => {
+    const { checks } = reviewOf({ pods: [aPodOf("debug", FIRST, { controller: undefined })] }).review;
+    assert.equal(checks.find((check) => check.rule === "bare-pod").status, "error");
+  });
   passes("a finished one", { pods: [aPodOf("debug", FIRST, { controller: undefined, finished: true })] });
   fails(
     "a running one",
