@@ -8,6 +8,7 @@ import type { Declaration } from "../model/parse";
 import { replacementOf, replacementOfPeering, replacementOfType } from "../model/rules/foundation";
 import { declareIdentities, type Identities } from "./identities";
 import { Network } from "./network";
+import { valueOf } from "./outputs";
 import { Peering } from "./peering";
 import type { Placement } from "./placement";
 import type { DeclaredPlan } from "./plan";
@@ -52,7 +53,7 @@ export function declareFoundation(
     dependsOn: [network, ...identities.resources, storage],
     transformations: [guard(() => replacementOf("teardown, whose deletion deletes every machine"))],
   });
-  declarePeerings(name, declaration, target, network, guard, parent);
+  declarePeerings(name, declaration, target, sighting, network, guard, parent);
   return { placement, network, identities, teardown };
 }
 
@@ -60,6 +61,7 @@ function declarePeerings(
   name: string,
   { spec, peerings }: Declaration,
   target: pulumi.Output<HookTarget>,
+  sighting: DeclaredPlan["sighting"],
   network: Network,
   guard: Guard,
   parent: pulumi.Resource,
@@ -78,7 +80,9 @@ function declarePeerings(
       reversePeeringName,
     };
     const refusal = replacementOfPeering(peeringName, spec, Date.now());
-    const transformations = [guard((type) => (type.endsWith(":VirtualNetworkPeering") ? refusal : undefined))];
+    // The state still holds one that a refresh in the same run has found missing.
+    const isGone = valueOf(sighting.apply(({ review }) => review.peerings?.includes(peeringName) === false));
+    const transformations = [guard((type) => (type.endsWith(":VirtualNetworkPeering") ? refusal : undefined), isGone)];
     previous = new Peering(`${name}-${peeringName}`, args, { parent, dependsOn: previous, transformations });
   }
 }

@@ -4,27 +4,30 @@ import { describeRefusal, type Finding } from "../model/finding";
 import { nameIn } from "../model/stack-state";
 import type { Stored } from "./stored";
 
-export type Guard = (refusalFor: (type: string) => Finding | undefined) => pulumi.ResourceTransformation;
+export type Guard = (
+  refusalFor: (type: string) => Finding | undefined,
+  isGone?: Promise<boolean | undefined>,
+) => pulumi.ResourceTransformation;
 
-/** Gives transformations, which guard each resource below them for whose type there is a refusal. */
+/** Gives transformations, which guard each resource below them for whose type there is a refusal. What is gone may be made again. */
 export function guardAgainstReplacement(name: string, hookName: string, stored: Stored): Guard {
-  const refusals = new Map<string, Finding>();
+  const refusals = new Map<string, { refusal: Finding; isGone?: Promise<boolean | undefined> }>();
   const hook = new pulumi.ResourceHook(
     hookName,
     async ({ type, name: own }) => {
-      const [cluster, refusal] = [await stored, refusals.get(`${type}::${own}`)];
+      const [cluster, guarded] = [await stored, refusals.get(`${type}::${own}`)];
       // An aliased component's children are stored under its old name.
       const storedName = cluster && nameIn(cluster.component.urn) + own.slice(name.length);
       const exists = cluster?.resources.some((each) => each.type === type && nameIn(each.urn) === storedName);
-      if (exists && refusal) throw new Error(describeRefusal([refusal]));
+      if (exists && guarded && !(await guarded.isGone)) throw new Error(describeRefusal([guarded.refusal]));
     },
     { onDryRun: true },
   );
-  return (refusalFor) =>
+  return (refusalFor, isGone) =>
     ({ type, name: own, props, opts }) => {
       const refusal = refusalFor(type);
       if (!refusal) return undefined;
-      refusals.set(`${type}::${own}`, refusal);
+      refusals.set(`${type}::${own}`, { refusal, isGone });
       const hooks = { ...opts.hooks, beforeCreate: [...(opts.hooks?.beforeCreate ?? []), hook] };
       // Otherwise the engine would delete it first, and ask only then.
       return { props, opts: { ...opts, hooks, deleteBeforeReplace: false } };

@@ -20,6 +20,8 @@ export interface Review {
   readonly checks: readonly Check[];
   /** Absent if they could not be counted. */
   readonly podsMoved: number | undefined;
+  /** The names of the peerings that exist. Absent if they were not read. */
+  readonly peerings: readonly string[] | undefined;
 }
 
 /** The parts that were read, and why each of the others was not. */
@@ -38,11 +40,12 @@ export function partsNeededFor(change: Change): (keyof Survey)[] {
 }
 
 export function review(change: Change, survey: SurveyResult, now: number): Review {
-  const { workloads } = survey.parts;
+  const { workloads, peers } = survey.parts;
   const movesNone = groupsOf(change).every(({ leaving }) => leaving.length === 0);
   return {
     checks: rulesFor(change).map((rule) => run(rule, change, survey, now)),
     podsMoved: workloads ? movesOf(change, workloads).length : movesNone ? 0 : undefined,
+    peerings: peers && Object.keys(peers.linked),
   };
 }
 

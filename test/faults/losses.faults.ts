@@ -111,6 +111,16 @@ describe("a cluster is not lost", () => {
       await scenario.assertRefused(cause, "up", "--replace", part, ...flags);
   });
 
+  it("to a peering that someone deleted, which an update with a refresh makes again", async () => {
+    const peerings = (await scenario.sandbox.control({ kind: "inventory" })).resources.filter(({ type }) =>
+      /virtualNetworkPeerings$/i.test(type),
+    );
+    assert.equal(peerings.length, 2);
+    for (const { id } of peerings) await callAzure(scenario.sandbox, "DELETE", id, "2024-05-01");
+    await up("--refresh");
+    assert.deepEqual(await hubPeeringStates(scenario.sandbox), ["Connected"]);
+  });
+
   inBothModes("to a key that lost its indent, or a tag that lost its digits", async (flags) => {
     const text = readFileSync(join(scenario.folder, "Pulumi.sandbox.yaml"), "utf8");
     edit("Pulumi.sandbox.yaml", `${text}  baton:tags: { costCenter: 0300 }\nbaton:poolOrder: [apps]\n`);

@@ -33,7 +33,7 @@ function operationsIn(name, version) {
   const source = files.map((file) => readFileSync(join(cwd, file), "utf8")).join("\n");
   assert.ok(source.includes(`"${version}"`), `${name} is not for ${version}`);
   const anyPath = /\{(scope|parentResourcePath)\}\/?/g;
-  return [...source.matchAll(/path: "(\/[^"]*\/providers\/Microsoft[^"]+)",\s+httpMethod: "(\w+)"/g)].map(
+  return [...source.matchAll(/path: "(\/[^"]*\/(?:providers\/Microsoft[^"]+|resources))",\s+httpMethod: "(\w+)"/g)].map(
     ([, path, method]) => new RegExp(`^${method} ${path.replace(anyPath, ".*").replace(/\{\w+\}/g, "[^/]+")}$`, "i"),
   );
 }
@@ -63,7 +63,7 @@ async function requestsOfTheHooks() {
   const container = new Container(arm, holderOf(LENT.container), "etcd");
   // The answers are too thin for some calls to end well. Only what they ask matters.
   await Promise.allSettled([
-    ...[cloud.addressOfVm("vm"), cloud.listLooseNics(), cloud.deleteNic("nic")],
+    ...[cloud.addressOfVm("vm"), cloud.listLooseNics(), cloud.listGroup(), cloud.deleteNic("nic")],
     cloud.changeTags("virtualMachines", "vm", "Merge", {}),
     ...[works.deleteBalancers(), works.deleteRoutes(LENT.routeTable, "100.64.0.0/16")],
     ...[catalogue.freeAddresses(), catalogue.links(), catalogue.rangesOf(holderOf(LENT.subnet))],
