@@ -111,6 +111,16 @@ describe("a cluster is not lost", () => {
       await scenario.assertRefused(cause, "up", "--replace", part, ...flags);
   });
 
+  it("to new tags, which change its foundation in place and are not refused", async () => {
+    const ids = (await scenario.resourceIds()).filter((id) => !id.includes("roleassignments"));
+    scenario.stack.set({ tags: { team: "shop" } });
+    await up();
+    assert.deepEqual(
+      (await scenario.resourceIds()).filter((id) => ids.includes(id)),
+      ids,
+    );
+  });
+
   it("to a peering that someone deleted, which an update with a refresh makes again", async () => {
     const peerings = (await scenario.sandbox.control({ kind: "inventory" })).resources.filter(({ type }) =>
       /virtualNetworkPeerings$/i.test(type),
@@ -123,7 +133,7 @@ describe("a cluster is not lost", () => {
 
   inBothModes("to a key that lost its indent, or a tag that lost its digits", async (flags) => {
     const text = readFileSync(join(scenario.folder, "Pulumi.sandbox.yaml"), "utf8");
-    edit("Pulumi.sandbox.yaml", `${text}  baton:tags: { costCenter: 0300 }\nbaton:poolOrder: [apps]\n`);
+    edit("Pulumi.sandbox.yaml", `${text.replace("team: shop", "team: 0300")}baton:poolOrder: [apps]\n`);
     await scenario.assertRefused(
       /poolOrder stands outside config[^]*written 0300, but YAML reads that as 192/,
       "up",
@@ -163,26 +173,17 @@ describe("a cluster is not lost", () => {
   inBothModes("to a DaemonSet that turns unready on nodes that serve", async (flags) => {
     const { cluster } = scenario;
     const [kept, replaced] = await scenario.machineNames("apps-");
-    const agent = deployment(
-      "agent",
-      1,
-      { command: ["sleep", "9999"], readinessProbe: { exec: { command: ["false"] } } },
-      {
-        nodeSelector: { "kubernetes.io/hostname": kept },
-        terminationGracePeriodSeconds: 1,
-      },
-    );
-    await cluster.apply({ ...agent, kind: "DaemonSet", spec: { ...agent.spec, replicas: undefined } });
-    await cluster.kubectl([
-      "wait",
-      "daemonset/agent",
-      "-n",
-      NAMESPACE,
-      "--for=jsonpath={.status.currentNumberScheduled}=1",
-    ]);
+    const container = {
+      command: ["sleep", "9999"],
+      env: [{ name: "NODE", valueFrom: { fieldRef: { fieldPath: "spec.nodeName" } } }],
+      readinessProbe: { exec: { command: ["sh", "-c", `test "$NODE" != ${kept}`] }, periodSeconds: 1 },
+    };
+    const agent = deployment("agent", undefined, container, { terminationGracePeriodSeconds: 1 });
+    await cluster.apply({ ...agent, kind: "DaemonSet" });
+    await cluster.kubectl(["wait", "daemonset/agent", "-n", NAMESPACE, "--for=jsonpath={.status.numberReady}=1"]);
     await scenario.batonSays("replace", replaced);
     scenario.stack.set({ upgradeSettings: { readyTimeoutInMinutes: 0.75 } });
-    await scenario.stack.pulumi("up", "--yes", ...flags);
+    assert.match(await scenario.pulumi("fails", "up", "--yes", ...flags), new RegExp(`unhealthy-node[^]*${kept}`));
     assert.ok((await scenario.machineNames("apps-")).includes(kept));
 
     await cluster.kubectl(["delete", "daemonset/agent", "-n", NAMESPACE]);
