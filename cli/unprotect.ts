@@ -11,7 +11,8 @@ export async function unprotect(options: StackOptions & ConfirmOptions): Promise
     console.log(`The cluster ${target.clusterName} is not protected.`);
     return true;
   }
-  console.log(`Without its protection, pulumi destroy deletes the cluster ${target.clusterName} and its snapshots.`);
+  const snapshots = target.containerId ? "the keys to its snapshots" : "its snapshots";
+  console.log(`Without its protection, pulumi destroy deletes the cluster ${target.clusterName} and ${snapshots}.`);
   await confirm(target.clusterName, options);
   for (const urn of urns) await pulumi.unprotect(urn);
   console.log("The protection is lifted. The next update puts it back, unless baton:deletionProtection is false.");
