@@ -138,7 +138,6 @@ describe("the failures of other tools", () => {
     const onFirst = { nodeSelector: { "kubernetes.io/hostname": first }, terminationGracePeriodSeconds: 1 };
     await cluster.apply(deployment("ledger", 1, { command: ["sleep", "9999"] }, onFirst), budget("ledger", 1));
     await awaitDeployment(cluster, "ledger");
-    await cluster.kubectl(["cordon", second]);
     await cluster.kubectl(["taint", "node", first, "example.com/mine=yes:PreferNoSchedule"]);
     // The preview would refuse it, but a budget can also turn strict during a roll.
     const waiver = (rule) => ({ rule, target: "shop/ledger", reason: "To reach the drain", expires: "2999-01-01" });
@@ -147,7 +146,10 @@ describe("the failures of other tools", () => {
       waivers: { budget: waiver("disruption-budget"), node: waiver("nowhere-to-go") },
     });
 
-    const output = await failOnce();
+    // Only now, since a node that is cordoned beforehand goes first.
+    const { exitCode, output } = await scenario.upAndAt(/draining apps-/, () => cluster.kubectl(["cordon", second]));
+    assert.notEqual(exitCode, 0);
+    failedRuns++;
     assert.match(output, /error: drain-blocked: pool apps stopped\. The cluster is serving; this can wait\./);
     assert.match(
       output,

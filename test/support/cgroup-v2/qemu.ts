@@ -86,9 +86,14 @@ echo "exit status $?"
 
 // Emulated, since many build machines are themselves virtual. It has no network card, in a namespace with no network.
 function boot(image, folder) {
-  const kernelFlags = "root=/dev/vda rw console=ttyS0 quiet systemd.wants=job.service systemd.getty_auto=no";
+  const kernelFlags = [
+    "root=/dev/vda rw console=ttyS0 quiet systemd.wants=job.service systemd.getty_auto=no mitigations=off",
+    // Told of a faster counter than it has, the guest keeps slow time. Otherwise its probes and timers alone would
+    // take all of an emulated processor, and Kubernetes' own deadlines would pass.
+    "tsc_early_khz=12000000 tsc=reliable clocksource=tsc",
+  ].join(" ");
   const argv = [
-    ...["unshare", "--net", "qemu-system-x86_64", "-accel", "tcg,thread=multi", "-cpu", "max", "-smp", "2"],
+    ...["unshare", "--net", "qemu-system-x86_64", "-accel", "tcg,thread=multi", "-cpu", "max,la57=off", "-smp", "2"],
     ...["-m", "8192", "-nic", "none", "-display", "none", "-monitor", "none", "-serial", "stdio", "-no-reboot"],
     ...["-kernel", join(image, "vmlinuz"), "-initrd", join(image, "initrd.img"), "-append", kernelFlags],
     ...["-drive", "file=disk,format=raw,if=virtio,cache=unsafe"],
