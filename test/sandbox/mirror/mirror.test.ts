@@ -10,7 +10,7 @@ import { Registry } from "../../../sandbox/mirror/registry";
 const folder = mkdtempSync(join(tmpdir(), "baton-mirror-"));
 after(() => rmSync(folder, { recursive: true }));
 const downloads = new Downloads(["1.33.4"], folder);
-writeFileSync(join(folder, "etcdutl"), "program");
+for (const program of ["etcd", "etcdutl"]) writeFileSync(join(folder, program), "program");
 const registry = new Registry({ kubernetes: ["1.33.4"], etcd: { "3.5.36": folder } }, { "bin/sh": "shell" }, folder);
 
 const kubelet = (version: string): string => `dl.k8s.io/release/v${version}/bin/linux/amd64/kubelet`;
