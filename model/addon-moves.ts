@@ -22,7 +22,7 @@ function storedObjectsIn(resources: readonly StoredResource[]): StoredObject[] {
 }
 
 // The API server gives a namespace to every object whose kind has one, and ignores that of any other.
-function holds({ object }: StoredObject, declared: Manifest): boolean {
+function holds(object: Manifest, declared: Manifest): boolean {
   const namespace = object.metadata.namespace && declared.metadata.namespace;
   return isSameObject(object, { ...declared, metadata: { ...declared.metadata, namespace } });
 }
@@ -30,7 +30,7 @@ function holds({ object }: StoredObject, declared: Manifest): boolean {
 /** Finds the resource that already holds an object, whichever addon declared it then. */
 export function holdersIn(resources: readonly StoredResource[]): (declared: Manifest) => string[] {
   const stored = storedObjectsIn(resources);
-  return (declared) => stored.filter((each) => holds(each, declared)).map(({ urn }) => urn);
+  return (declared) => stored.filter(({ object }) => holds(object, declared)).map(({ urn }) => urn);
 }
 
 /** The moves that no alias can make safe. */
@@ -48,7 +48,9 @@ export function lossesAmongAddons(
   const added = charts.filter(({ name }) => !releases.some(({ inputs }) => releaseNameOf(name) === inputs?.name));
   const holdersOf = holdersIn(resources);
   const droppedNamespaces = storedObjectsIn(resources)
-    .filter((stored) => stored.object.kind === "Namespace" && !objects.some(({ object }) => holds(stored, object)))
+    .filter(
+      (stored) => stored.object.kind === "Namespace" && !objects.some(({ object }) => holds(stored.object, object)),
+    )
     .map(({ object }) => object.metadata.name);
   const residents = [...objects.map(({ name, object }) => ({ name, namespace: object.metadata.namespace })), ...charts];
   const loss = (addon: string, message: string): Finding =>
@@ -68,7 +70,7 @@ export function lossesAmongAddons(
     ),
     ...dropped.flatMap((release) =>
       objects
-        .filter(({ object }) => objectsOf(release).some((each) => holds({ urn: release.urn, object: each }, object)))
+        .filter(({ object }) => objectsOf(release).some((each) => holds(each, object)))
         .map(({ name, object }) =>
           loss(
             name,

@@ -1,10 +1,9 @@
 // Giving etcd its space back: on a running member, and in a snapshot that is about to be restored.
-import { ETCD_QUOTA } from "../rules/etcd";
+import { ETCD_QUOTA, MEGABYTE } from "../rules/etcd";
 import type { MachineScript } from "./master";
 import { script, step } from "./script";
 
 const PKI = "/etc/kubernetes/pki/etcd";
-const MEGABYTE = 2 ** 20;
 
 /** Defines `etcd PATH BODY`, which calls the JSON gateway, and `field NAME`, which picks a value from an answer. */
 export function etcdFunctions(address: string, curlFlags = ""): string {

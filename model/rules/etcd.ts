@@ -1,7 +1,7 @@
 import type { Change } from "../change";
 import { type LiveRule, violationBy } from "./rule";
 
-const MEGABYTE = 2 ** 20;
+export const MEGABYTE = 2 ** 20;
 /** etcd's default, at which it refuses every write. */
 export const ETCD_QUOTA = 2048 * MEGABYTE;
 const WARN_ABOVE = 0.8 * ETCD_QUOTA;
