@@ -1,9 +1,9 @@
 import { existsSync, readdirSync, writeFileSync } from "node:fs";
-import { Failure } from "../hooks/failure";
-import { bump as bumpText } from "../model/bump";
-import { checkStackFile } from "../model/check";
-import { errorsIn, type Finding } from "../model/finding";
-import { decode, encodingOf } from "../model/stack-file";
+import { getBOMEncoding } from "@exodus/bytes/encoding-lite.js";
+import { Failure } from "../hooks/support/failure";
+import { bump as bumpText } from "../model/commands/bump";
+import { checkStackFile } from "../model/commands/check";
+import { errorsIn, type Finding } from "../model/util/finding";
 import { locate } from "./check";
 import { loadStackFile, readBytes } from "./files";
 import { Pulumi } from "./pulumi";
@@ -45,9 +45,8 @@ async function stackFileOf(stack: string | undefined): Promise<string> {
 }
 
 function encodeLike(original: Buffer, text: string): Buffer {
-  const encoding = encodingOf(original);
-  if (encoding === "utf-16le") return Buffer.from(`\uFEFF${text}`, "utf16le");
-  if (encoding === "utf-16be") return Buffer.from(`\uFEFF${text}`, "utf16le").swap16();
-  const hadMark = original.toString() !== decode(original);
-  return Buffer.from(hadMark ? `\uFEFF${text}` : text);
+  const encoding = getBOMEncoding(original);
+  if (!encoding) return Buffer.from(text);
+  const bytes = Buffer.from(`\uFEFF${text}`, encoding === "utf-8" ? "utf8" : "utf16le");
+  return encoding === "utf-16be" ? bytes.swap16() : bytes;
 }

@@ -1,8 +1,8 @@
-import { asFailure } from "../hooks/failure";
-import { checkStackFile } from "../model/check";
-import { describeFinding, error, errorsIn, type Finding } from "../model/finding";
-import { decode } from "../model/stack-file";
-import { counted } from "../model/text";
+import { asFailure } from "../hooks/support/failure";
+import { checkStackFile } from "../model/commands/check";
+import { decode } from "../model/util/decode";
+import { describeFinding, error, errorsIn, type Finding } from "../model/util/finding";
+import { counted } from "../model/util/text";
 import { loadStackFile, readBytes } from "./files";
 
 /** Needs no sign-in, no network and no Pulumi. */

@@ -1,5 +1,5 @@
 import { createInterface } from "node:readline/promises";
-import { Failure } from "../hooks/failure";
+import { Failure } from "../hooks/support/failure";
 
 export interface ConfirmOptions {
   readonly yes?: boolean;

@@ -1,4 +1,4 @@
-import { Failure } from "../hooks/failure";
+import { Failure } from "../hooks/support/failure";
 import { defragmentScript } from "../model/boot/etcd-space";
 import { runOnMaster } from "./run-on-master";
 import { exclusively, openSession, type StackOptions } from "./session";

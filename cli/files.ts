@@ -1,9 +1,10 @@
 // A stack file and its surroundings, read from disk.
 import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
-import { Failure } from "../hooks/failure";
-import type { CheckInput } from "../model/check";
-import { decode, LARGEST_FILE, StackFile } from "../model/stack-file";
+import { Failure } from "../hooks/support/failure";
+import type { CheckInput } from "../model/commands/check";
+import { LARGEST_FILE, StackFile } from "../model/config/stack-file";
+import { decode } from "../model/util/decode";
 
 export function readBytes(path: string, wanted = "a stack file, such as Pulumi.dev.yaml"): Buffer {
   const stats = statSync(path, { throwIfNoEntry: false });

@@ -1,6 +1,6 @@
-import { importApimodel } from "../model/import";
-import { decode } from "../model/stack-file";
-import { counted } from "../model/text";
+import { importApimodel } from "../model/commands/import";
+import { decode } from "../model/util/decode";
+import { counted } from "../model/util/text";
 import { readBytes } from "./files";
 
 /** Gives the exit status. The stack file alone goes to standard output. */

@@ -1,5 +1,5 @@
 import { CommanderError } from "commander";
-import { asFailure, describeFailure } from "../hooks/failure";
+import { asFailure, describeFailure } from "../hooks/support/failure";
 import { commands } from "./commands";
 
 const WRONG_CALL = 2;

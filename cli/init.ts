@@ -1,9 +1,9 @@
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { Failure } from "../hooks/failure";
-import { quote } from "../model/finding";
-import { defaultClusterName } from "../model/names";
-import { projectTemplate } from "../model/project-template";
+import { Failure } from "../hooks/support/failure";
+import { projectTemplate } from "../model/commands/init-template";
+import { defaultClusterName } from "../model/spec/names";
+import { quote } from "../model/util/finding";
 
 const PIPELINES = {
   github: { example: "github-actions.yaml", path: ".github/workflows/cluster.yaml" },

@@ -1,7 +1,7 @@
-import { adminKubeconfig } from "../hooks/admin-kubeconfig";
-import { Failure } from "../hooks/failure";
-import { bundleOf, kubeconfigOf, kubeloginUser } from "../model/keys";
-import { MINUTE } from "../model/time";
+import { adminKubeconfig } from "../hooks/common/admin-kubeconfig";
+import { Failure } from "../hooks/support/failure";
+import { bundleOf, kubeconfigOf, kubeloginUser } from "../model/stored/keys";
+import { MINUTE } from "../model/util/time";
 import { lastRunOf, openSession, operator, type Session, type StackOptions } from "./session";
 
 export async function kubeconfig(options: StackOptions & { admin?: boolean }): Promise<boolean> {

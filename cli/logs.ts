@@ -1,6 +1,6 @@
-import { logsOf } from "../hooks/boot-failure";
-import { Failure } from "../hooks/failure";
-import { someOf } from "../model/text";
+import { logsOf } from "../hooks/common/boot-failure";
+import { Failure } from "../hooks/support/failure";
+import { someOf } from "../model/util/text";
 import { listMachines } from "./machines";
 import { lastRunOf, openSession, type StackOptions } from "./session";
 

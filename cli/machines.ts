@@ -1,5 +1,5 @@
-import type { CloudContext } from "../hooks/context";
-import type { InstanceFacts, VmFacts } from "../model/facts";
+import type { CloudContext } from "../hooks/common/context";
+import type { InstanceFacts, VmFacts } from "../model/cluster/facts";
 
 /** The cluster's machines as Azure lists them. It needs no API server. */
 export async function listMachines({ cloud }: CloudContext): Promise<(VmFacts | InstanceFacts)[]> {

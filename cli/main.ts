@@ -1,4 +1,4 @@
 #!/usr/bin/env node
-import { run } from "./index";
+import { run } from ".";
 
 void run(process.argv.slice(2));

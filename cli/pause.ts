@@ -1,4 +1,4 @@
-import { changeRecord } from "../hooks/records";
+import { changeRecord } from "../hooks/common/record";
 import { openSession, operator, type StackOptions, upCommand } from "./session";
 
 export async function pause(options: StackOptions & { clear?: boolean }): Promise<boolean> {

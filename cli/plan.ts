@@ -1,9 +1,9 @@
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { REPORT_FILE_VARIABLE } from "../model/hook-call";
 import type { Report } from "../model/report";
 import { escaped, reportAsMarkdown } from "../model/report/markdown";
+import { REPORT_FILE_VARIABLE } from "../model/stored/hook-protocol";
 import { Pulumi } from "./pulumi";
 import type { StackOptions } from "./session";
 

@@ -1,7 +1,7 @@
 // The `pulumi` command, which alone can read and write a stack's state.
 import { spawn } from "node:child_process";
 import { text } from "node:stream/consumers";
-import type { StackState } from "../model/stack-state";
+import type { StackState } from "../model/stored/stack-state";
 
 export class Pulumi {
   /** Without a name, the selected stack. */

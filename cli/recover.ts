@@ -1,5 +1,5 @@
-import { asFailure } from "../hooks/failure";
-import { counted, someOf } from "../model/text";
+import { asFailure } from "../hooks/support/failure";
+import { counted, someOf } from "../model/util/text";
 import { exclusively, openSession, type Session, type StackOptions, upCommand } from "./session";
 import { isForgettable } from "./stored-state";
 

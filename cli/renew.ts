@@ -1,8 +1,8 @@
-import { observeCluster } from "../hooks/observe";
-import { renewScript } from "../model/boot/upkeep";
-import { dateOf } from "../model/certificates";
-import { summarise } from "../model/plan";
-import { MINUTE } from "../model/time";
+import { observeCluster } from "../hooks/common/observe";
+import { renewScript } from "../model/boot/maintenance";
+import { dateOf } from "../model/kubernetes/certificate-expiry";
+import { summarise } from "../model/update/make-plan";
+import { MINUTE } from "../model/util/time";
 import { runOnMaster } from "./run-on-master";
 import { exclusively, openSession, type StackOptions } from "./session";
 

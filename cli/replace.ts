@@ -1,7 +1,7 @@
-import { Failure } from "../hooks/failure";
-import { changeRecord } from "../hooks/records";
-import { withCondemned } from "../model/record";
-import { someOf } from "../model/text";
+import { changeRecord } from "../hooks/common/record";
+import { Failure } from "../hooks/support/failure";
+import { withCondemned } from "../model/stored/record";
+import { someOf } from "../model/util/text";
 import { listMachines } from "./machines";
 import { openSession, type StackOptions, upCommand } from "./session";
 

@@ -1,9 +1,9 @@
-import { asFailure, Failure } from "../hooks/failure";
-import { changeRecord, readRecord } from "../hooks/records";
-import { verifySnapshot } from "../hooks/snapshot";
-import type { Snapshot } from "../model/record";
-import { someOf } from "../model/text";
-import { describeDuration } from "../model/time";
+import { changeRecord, readRecord } from "../hooks/common/record";
+import { verifySnapshot } from "../hooks/control-plane/etcd-snapshot";
+import { asFailure, Failure } from "../hooks/support/failure";
+import type { Snapshot } from "../model/stored/plan";
+import { someOf } from "../model/util/text";
+import { describeDuration } from "../model/util/time";
 import { confirm, type ConfirmOptions } from "./confirm";
 import { listMachines } from "./machines";
 import { exclusively, openSession, type Session, type StackOptions, upCommand } from "./session";

@@ -1,13 +1,13 @@
-import { rollAtItsSize } from "../hooks/autoscaled-roll";
-import type { PlanContext } from "../hooks/context";
-import { Failure } from "../hooks/failure";
-import { observeCluster } from "../hooks/observe";
-import { changeRecord, readRecord } from "../hooks/records";
-import { watching } from "../hooks/wait";
-import { poolSlot } from "../model/names";
-import { withTicket } from "../model/record";
-import { poolInSlot } from "../model/spec";
-import { MINUTE } from "../model/time";
+import type { PlanContext } from "../hooks/common/context";
+import { observeCluster } from "../hooks/common/observe";
+import { changeRecord, readRecord } from "../hooks/common/record";
+import { watching } from "../hooks/common/wait";
+import { rollAtItsSize } from "../hooks/pools/autoscaled";
+import { Failure } from "../hooks/support/failure";
+import { poolInSlot } from "../model/spec/cluster-spec";
+import { poolSlot } from "../model/spec/names";
+import { withTicket } from "../model/stored/record";
+import { MINUTE } from "../model/util/time";
 import { exclusively, lastRunOf, openSession, type StackOptions, upCommand } from "./session";
 import { reinstateScaleSet } from "./stored-state";
 

@@ -1,6 +1,6 @@
-import { Failure } from "../hooks/failure";
+import { Failure } from "../hooks/support/failure";
 import type { MachineScript } from "../model/boot/master";
-import { lastLines } from "../model/text";
+import { lastLines } from "../model/util/text";
 import { lastRunOf, type Session } from "./session";
 
 /** Through Run Command, which needs neither the API server nor SSH. `command` is the one that the operator typed. */

@@ -1,17 +1,17 @@
 import { randomUUID } from "node:crypto";
 import { hostname, userInfo } from "node:os";
-import { connectToCloud, connectToCluster } from "../hooks/clients/connect";
-import { systemClock } from "../hooks/clock";
-import type { ClusterContext } from "../hooks/context";
-import { Failure } from "../hooks/failure";
-import { withLock } from "../hooks/lock";
-import { Progress } from "../hooks/progress";
-import { readRecord } from "../hooks/records";
-import type { HookTarget } from "../model/hook-call";
-import type { ClusterKeys } from "../model/keys";
-import type { ClusterRecord, Run } from "../model/record";
-import { clustersIn, commandOf, revealed, type StoredCluster } from "../model/stack-state";
-import { SECOND } from "../model/time";
+import type { ClusterContext } from "../hooks/common/context";
+import { withLock } from "../hooks/common/lock";
+import { readRecord } from "../hooks/common/record";
+import { connectToCloud, connectToCluster } from "../hooks/connect";
+import { systemClock } from "../hooks/support/clock";
+import { Failure } from "../hooks/support/failure";
+import { Progress } from "../hooks/support/progress";
+import type { HookTarget } from "../model/stored/hook-protocol";
+import type { ClusterKeys } from "../model/stored/keys";
+import type { ClusterRecord, Run } from "../model/stored/record";
+import { clustersIn, commandOf, revealed, type StoredCluster } from "../model/stored/stack-state";
+import { SECOND } from "../model/util/time";
 import { Pulumi } from "./pulumi";
 
 /** An operator is waiting, perhaps because the API is down. */

@@ -1,9 +1,10 @@
-import type { ClusterContext } from "../hooks/context";
-import { observeControlPlane } from "../hooks/observe";
-import { takeSnapshot } from "../hooks/snapshot";
-import type { ClusterRecord, Snapshot } from "../model/record";
-import { alignColumns } from "../model/text";
-import { describeDuration } from "../model/time";
+import type { ClusterContext } from "../hooks/common/context";
+import { observeControlPlane } from "../hooks/common/observe";
+import { takeSnapshot } from "../hooks/control-plane/etcd-snapshot";
+import type { Snapshot } from "../model/stored/plan";
+import type { ClusterRecord } from "../model/stored/record";
+import { alignColumns } from "../model/util/text";
+import { describeDuration } from "../model/util/time";
 import { openSession, type StackOptions } from "./session";
 
 export async function snapshot(options: StackOptions & { list?: boolean; json?: boolean }): Promise<boolean> {

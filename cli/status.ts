@@ -1,13 +1,13 @@
-import { asFailure } from "../hooks/failure";
-import { observeCluster } from "../hooks/observe";
-import { dateOf, describeExpiry, WARN_WITHIN } from "../model/certificates";
-import { driftOf } from "../model/drift";
-import type { Observation } from "../model/observation";
-import { summarise } from "../model/plan";
-import type { Run } from "../model/record";
-import { describeState } from "../model/state";
-import { alignColumns } from "../model/text";
-import { describeDuration, MINUTE } from "../model/time";
+import { observeCluster } from "../hooks/common/observe";
+import { asFailure } from "../hooks/support/failure";
+import { dateOf, describeExpiry, WARN_WITHIN } from "../model/kubernetes/certificate-expiry";
+import type { Run } from "../model/stored/record";
+import { describeState } from "../model/update/describe-state";
+import { driftOf } from "../model/update/drift";
+import { summarise } from "../model/update/make-plan";
+import type { Observation } from "../model/update/observation";
+import { alignColumns } from "../model/util/text";
+import { describeDuration, MINUTE } from "../model/util/time";
 import { lastRunOf, openSession, type Session, type StackOptions, upCommand } from "./session";
 
 const ACTIONS_SHOWN = 20;

@@ -1,5 +1,5 @@
 // Mending a stack's exported state.
-import { COMMAND_TYPE, type StackState, type StoredResource } from "../model/stack-state";
+import { COMMAND_TYPE, type StackState, type StoredResource } from "../model/stored/stack-state";
 
 const SCALE_SET = "azure-native:compute:VirtualMachineScaleSet";
 

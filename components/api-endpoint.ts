@@ -3,8 +3,9 @@ import * as network from "@pulumi/azure-native/network";
 import type { input } from "@pulumi/azure-native/types";
 import * as pulumi from "@pulumi/pulumi";
 import { PROBE_INTERVAL_SECONDS } from "../model/boot/kubeadm";
-import { API_PORT, ownName } from "../model/names";
-import type { Site } from "./placement";
+import { ownName } from "../model/spec/cluster-spec";
+import { API_PORT } from "../model/spec/names";
+import type { Site } from "./foundation-context";
 
 const API = "api";
 // The cloud provider's own rules start at 500.

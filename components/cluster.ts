@@ -1,11 +1,11 @@
 import type { Provider } from "@pulumi/kubernetes/provider";
 import * as pulumi from "@pulumi/pulumi";
-import { describeRefusal, errorsIn } from "../model/finding";
-import { bundleOf, type ClusterKeys, kubeconfigOf } from "../model/keys";
-import { defaultClusterName, endpointOf, ownerOf } from "../model/names";
-import { parseStack } from "../model/parse";
-import { withSlips } from "../model/slips";
-import { CLUSTER_TYPE } from "../model/stack-state";
+import { parseStack } from "../model/config/parse";
+import { withSlips } from "../model/config/yaml-mistakes";
+import { defaultClusterName, endpointOf, ownerOf } from "../model/spec/names";
+import { bundleOf, type ClusterKeys, kubeconfigOf } from "../model/stored/keys";
+import { CLUSTER_TYPE } from "../model/stored/stack-state";
+import { describeRefusal, errorsIn } from "../model/util/finding";
 import { Addons } from "./addons";
 import type { ClusterArgs } from "./args";
 import { PlanHooks } from "./commands";

@@ -1,6 +1,6 @@
 import { local } from "@pulumi/command";
 import * as pulumi from "@pulumi/pulumi";
-import { HOOK_VARIABLES, hookCommand, type HookStep, type HookTarget } from "../model/hook-call";
+import { HOOK_VARIABLES, hookCommand, type HookStep, type HookTarget } from "../model/stored/hook-protocol";
 
 type Variables = Partial<Record<Exclude<keyof typeof HOOK_VARIABLES, "target">, pulumi.Input<string>>>;
 

@@ -1,9 +1,10 @@
 import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
 import * as pulumi from "@pulumi/pulumi";
-import type { ProjectFiles } from "../model/project-files";
-import { clusterKeyOf, configValueOf, decode, StackFile } from "../model/stack-file";
-import { isMap } from "../model/text";
+import type { ProjectFiles } from "../model/config/referenced-files";
+import { clusterKeyOf, configValueOf, StackFile } from "../model/config/stack-file";
+import { decode } from "../model/util/decode";
+import { isMap } from "../model/util/text";
 import type { ClusterArgs } from "./args";
 
 const PREFIX = "baton:";

@@ -2,12 +2,12 @@ import { VirtualMachine } from "@pulumi/azure-native/compute";
 import { NetworkInterface } from "@pulumi/azure-native/network";
 import type { local } from "@pulumi/command";
 import * as pulumi from "@pulumi/pulumi";
+import { imageReferenceOf, osDiskTypeFor } from "../model/azure/node-image";
 import { ETCD_DISK_LUN } from "../model/boot/etcd-disk";
-import type { CloudSettings } from "../model/hook-call";
-import { ADMIN_USER } from "../model/names";
-import { imageReferenceOf, osDiskTypeFor } from "../model/node-image";
-import { zoneOfMaster } from "../model/revision";
-import { masterSlotsOf } from "../model/spec";
+import { masterSlotsOf } from "../model/spec/cluster-spec";
+import { ADMIN_USER } from "../model/spec/names";
+import { zoneOfMaster } from "../model/spec/revision";
+import type { CloudSettings } from "../model/stored/hook-protocol";
 import { declareGeneration, type Generation, linuxConfiguration, type MachineContext } from "./machine";
 import { NIC_OPTIONS, VM_OPTIONS } from "./replaced-by-name";
 

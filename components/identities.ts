@@ -1,9 +1,9 @@
 import { RoleAssignment } from "@pulumi/azure-native/authorization";
 import { UserAssignedIdentity } from "@pulumi/azure-native/managedidentity";
 import * as pulumi from "@pulumi/pulumi";
-import { subscriptionOf } from "../model/lent";
-import { ownName } from "../model/names";
-import { lentPart, type Site } from "./placement";
+import { subscriptionOf } from "../model/azure/existing-resources";
+import { ownName } from "../model/spec/cluster-spec";
+import { lentPart, type Site } from "./foundation-context";
 
 const CONTRIBUTOR = "b24988ac-6180-42a0-ab88-20f7382dd24c";
 const NETWORK_CONTRIBUTOR = "4d97b98b-1d4f-4787-a291-c67834d212e7";

@@ -1,16 +1,16 @@
 // What masters and pools are built from.
 import type { input } from "@pulumi/azure-native/types";
 import type * as pulumi from "@pulumi/pulumi";
-import type { HookTarget } from "../model/hook-call";
-import type { ClusterKeys } from "../model/keys";
-import { ADMIN_USER, generationName, ownerOf, TAGS } from "../model/names";
-import type { Plan } from "../model/plan";
-import { revisionsOf } from "../model/revision";
-import type { ClusterSpec, MachineSpec } from "../model/spec";
+import type { ClusterSpec, MachineSpec } from "../model/spec/cluster-spec";
+import { ADMIN_USER, generationName, ownerOf, TAGS } from "../model/spec/names";
+import { revisionsOf } from "../model/spec/revision";
+import type { HookTarget } from "../model/stored/hook-protocol";
+import type { ClusterKeys } from "../model/stored/keys";
+import type { Plan } from "../model/stored/plan";
 import type { PlanHooks } from "./commands";
+import type { Placement } from "./foundation-context";
 import type { Identities } from "./identities";
 import type { Network } from "./network";
-import type { Placement } from "./placement";
 
 export interface MachineContext {
   readonly spec: ClusterSpec;

@@ -1,10 +1,11 @@
 import * as network from "@pulumi/azure-native/network";
 import * as pulumi from "@pulumi/pulumi";
-import { machineSubnetOf } from "../model/addresses";
-import { holderOf } from "../model/lent";
-import { MACHINE_SUBNET, ownName, virtualNetworkNameOf } from "../model/names";
+import { machineSubnetOf } from "../model/azure/cidr";
+import { holderOf } from "../model/azure/existing-resources";
+import { ownName } from "../model/spec/cluster-spec";
+import { MACHINE_SUBNET, virtualNetworkNameOf } from "../model/spec/names";
 import { type ApiEndpoint, declareApiEndpoint, declarePublicAddress, type Surroundings } from "./api-endpoint";
-import { lentPart, type Site } from "./placement";
+import { lentPart, type Site } from "./foundation-context";
 
 interface Ground extends Omit<Surroundings, "securityGroupName"> {
   readonly virtualNetworkId: pulumi.Output<string>;

@@ -1,10 +1,10 @@
 import { VirtualMachineScaleSet } from "@pulumi/azure-native/compute";
 import type { input } from "@pulumi/azure-native/types";
 import * as pulumi from "@pulumi/pulumi";
+import { imageReferenceOf, osDiskTypeFor } from "../model/azure/node-image";
 import { packScript, type WorkerBoot, workerScript } from "../model/boot/worker";
-import { ADMIN_USER, computerNamePrefixOf, poolSlot } from "../model/names";
-import { imageReferenceOf, osDiskTypeFor } from "../model/node-image";
-import type { PoolSpec } from "../model/spec";
+import type { PoolSpec } from "../model/spec/cluster-spec";
+import { ADMIN_USER, computerNamePrefixOf, poolSlot } from "../model/spec/names";
 import { declareGeneration, linuxConfiguration, type MachineContext } from "./machine";
 import { SCALE_SET_OPTIONS } from "./replaced-by-name";
 

@@ -1,9 +1,9 @@
 import { local } from "@pulumi/command";
 import * as pulumi from "@pulumi/pulumi";
-import { describeRefusal } from "../model/finding";
-import { HOOK_VARIABLES, hookCommand, type HookTarget, type Intent } from "../model/hook-call";
-import type { ObserveResult, Sighting } from "../model/observation";
 import { replacementOf } from "../model/rules/foundation";
+import type { ObserveResult, Sighting } from "../model/rules/review";
+import { HOOK_VARIABLES, hookCommand, type HookTarget, type Intent } from "../model/stored/hook-protocol";
+import { describeRefusal } from "../model/util/finding";
 import { isMadeAnew } from "./guard";
 import { refuse } from "./refuse";
 

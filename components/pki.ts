@@ -1,7 +1,7 @@
 import { local } from "@pulumi/command";
 import * as pulumi from "@pulumi/pulumi";
-import { hookCommand, type HookTarget } from "../model/hook-call";
 import { replacementOf } from "../model/rules/foundation";
+import { hookCommand, type HookTarget } from "../model/stored/hook-protocol";
 import { hookEnvironment } from "./commands";
 import type { Guard } from "./replacements";
 

@@ -1,7 +1,7 @@
 import { local } from "@pulumi/command";
 import * as pulumi from "@pulumi/pulumi";
-import { hookCommand, type HookTarget } from "../model/hook-call";
-import { COMMAND_TYPE } from "../model/stack-state";
+import { hookCommand, type HookTarget } from "../model/stored/hook-protocol";
+import { COMMAND_TYPE } from "../model/stored/stack-state";
 import { hookEnvironment } from "./commands";
 import { aliasTo, type Stored } from "./stored";
 

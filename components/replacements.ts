@@ -1,7 +1,7 @@
 // Nothing that a cluster stands on is ever replaced. The engine asks before each create, with a preview or without.
 import * as pulumi from "@pulumi/pulumi";
-import { describeRefusal, type Finding } from "../model/finding";
-import { nameIn } from "../model/stack-state";
+import { nameIn } from "../model/stored/stack-state";
+import { describeRefusal, type Finding } from "../model/util/finding";
 import type { Stored } from "./stored";
 
 export type Guard = (

@@ -1,7 +1,7 @@
 import { BlobContainer, StorageAccount } from "@pulumi/azure-native/storage";
 import * as pulumi from "@pulumi/pulumi";
-import { RECORD_CONTAINER, SNAPSHOT_CONTAINER } from "../model/names";
-import type { Placement } from "./placement";
+import { RECORD_CONTAINER, SNAPSHOT_CONTAINER } from "../model/spec/names";
+import type { Placement } from "./foundation-context";
 
 export interface StorageArgs {
   readonly placement: Placement;

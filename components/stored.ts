@@ -1,11 +1,10 @@
 // A program is not told what the engine plans, and `--skip-preview` leaves no preview to refuse. So it reads the state.
 import { local } from "@pulumi/command";
 import * as pulumi from "@pulumi/pulumi";
-import { lossesAmongAddons } from "../model/addon-moves";
 import { quoted } from "../model/boot/script";
-import { describeRefusal } from "../model/finding";
-import type { Declaration } from "../model/parse";
-import { type DeclaredCluster, renamesTo, storedClusterOf } from "../model/renames";
+import { lossesAmongAddons } from "../model/config/addon-moves";
+import type { Declaration } from "../model/config/parse";
+import { type DeclaredCluster, renamesTo, storedClusterOf } from "../model/rules/renames";
 import {
   CLUSTER_TYPE,
   clustersIn,
@@ -13,8 +12,9 @@ import {
   nameIn,
   type StackState,
   type StoredCluster,
-} from "../model/stack-state";
-import { lastLines, messageOf } from "../model/text";
+} from "../model/stored/stack-state";
+import { describeRefusal } from "../model/util/finding";
+import { lastLines, messageOf } from "../model/util/text";
 import { valueOf } from "./outputs";
 import { refuse } from "./refuse";
 

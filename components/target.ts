@@ -1,12 +1,12 @@
 import { getClientConfigOutput } from "@pulumi/azure-native/authorization";
 import * as pulumi from "@pulumi/pulumi";
-import { type CloudName, cloudNamed, CLOUDS } from "../model/clouds";
-import { quote } from "../model/finding";
-import { type HookTarget, SIGN_IN_KEYS } from "../model/hook-call";
-import { groupOf, isLentId, keyOfLent, lentIdRule, type LentKind } from "../model/lent";
-import { resourceGroupNameOf } from "../model/names";
-import type { Declaration } from "../model/parse";
-import type { ClusterSpec } from "../model/spec";
+import { type CloudName, cloudNamed, CLOUDS } from "../model/azure/clouds";
+import { groupOf, isLentId, keyOfLent, lentIdRule, type LentKind } from "../model/azure/existing-resources";
+import type { Declaration } from "../model/config/parse";
+import type { ClusterSpec } from "../model/spec/cluster-spec";
+import { resourceGroupNameOf } from "../model/spec/names";
+import { type HookTarget, SIGN_IN_KEYS } from "../model/stored/hook-protocol";
+import { quote } from "../model/util/finding";
 import { refuse } from "./refuse";
 import { fullStackName } from "./stored";
 

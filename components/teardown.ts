@@ -1,6 +1,6 @@
 import { local } from "@pulumi/command";
 import type * as pulumi from "@pulumi/pulumi";
-import { hookCommand, type HookTarget } from "../model/hook-call";
+import { hookCommand, type HookTarget } from "../model/stored/hook-protocol";
 import { hookEnvironment } from "./commands";
 
 /** Made before any machine and deleted after the last, so that its delete step serves `pulumi destroy`. */

@@ -1,8 +1,8 @@
 import { local } from "@pulumi/command";
 import * as pulumi from "@pulumi/pulumi";
-import { HOOK_VARIABLES, hookCommand, type HookTarget } from "../model/hook-call";
-import type { Plan } from "../model/plan";
-import { messageOf } from "../model/text";
+import { HOOK_VARIABLES, hookCommand, type HookTarget } from "../model/stored/hook-protocol";
+import type { Plan } from "../model/stored/plan";
+import { messageOf } from "../model/util/text";
 import { valueOf } from "./outputs";
 import { refuse } from "./refuse";
 

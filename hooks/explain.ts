@@ -1,8 +1,8 @@
 // A failure in the shape that an operator needs: is the cluster serving, the cause, the state now, the next command.
-import { poolSlot } from "../model/names";
-import { describeState } from "../model/state";
-import type { Observation } from "../model/observation";
-import type { Failure } from "./failure";
+import { poolSlot } from "../model/spec/names";
+import { describeState } from "../model/update/describe-state";
+import type { Observation } from "../model/update/observation";
+import type { Failure } from "./support/failure";
 
 const LABEL_WIDTH = 9;
 

@@ -1,17 +1,17 @@
 import { text } from "node:stream/consumers";
-import { HOOK_VARIABLES, type HookStep, type HookTarget } from "../model/hook-call";
-import type { ClusterKeys } from "../model/keys";
-import { labelOfSlot, poolOfSlot } from "../model/names";
-import { SECOND } from "../model/time";
-import { connectToCloud, connectToCluster } from "./clients/connect";
-import { systemClock } from "./clock";
-import type { CloudContext } from "./context";
+import { labelOfSlot, poolOfSlot } from "../model/spec/names";
+import { HOOK_VARIABLES, type HookStep, type HookTarget } from "../model/stored/hook-protocol";
+import type { ClusterKeys } from "../model/stored/keys";
+import { SECOND } from "../model/util/time";
+import type { CloudContext } from "./common/context";
+import { LockLost } from "./common/lock";
+import { observeCluster } from "./common/observe";
+import { connectToCloud, connectToCluster } from "./connect";
 import { explainFailure, type StateNow } from "./explain";
-import { asFailure, describeFailure } from "./failure";
-import { LockLost } from "./lock";
-import { observeCluster } from "./observe";
-import { Progress } from "./progress";
 import { STEPS } from "./steps";
+import { systemClock } from "./support/clock";
+import { asFailure, describeFailure } from "./support/failure";
+import { Progress } from "./support/progress";
 
 /** Their Commands keep standard output for a result, so their progress goes to standard error. */
 const PRINTS_RESULT: readonly string[] = ["pki", "claim", "teardown", "observe", "generation"];

@@ -1,9 +1,9 @@
 import type { PolicyConfigSchema, ResourceValidationArgs, ResourceValidationPolicy } from "@pulumi/policy";
-import { HOOK_VARIABLES } from "../model/hook-call";
-import type { Plan } from "../model/plan";
 import { judge, LIVE_RULES, RULES } from "../model/rules";
 import { type Limit, LIMITS, type LimitSettings } from "../model/rules/limits";
 import type { RuleHeading, RuleInput } from "../model/rules/rule";
+import { HOOK_VARIABLES } from "../model/stored/hook-protocol";
+import type { Plan } from "../model/stored/plan";
 
 // A policy sees only desired resources. The program puts what it observed into the plan's Command for that reason.
 function planIn({ type, name, props }: ResourceValidationArgs): Plan | undefined {

@@ -1,13 +1,13 @@
 import { readFileSync } from "node:fs";
 import { Argument, Command, InvalidArgumentError, Option } from "commander";
 import type { RunResult } from "./azure/control";
-import type { BenchOptions } from "./bench";
-import { logToStderr } from "./log";
-import { collect } from "./processes";
-import { Sandbox } from "./sandbox";
-import { STACK_FILE, STACK_NAME } from "./stack-file";
+import type { BenchOptions } from "./runs/bench";
+import { logToStderr } from "./support/log";
+import { collect } from "./support/processes";
 import { ensureToolchain } from "./toolchain";
 import { AVAILABLE_KUBERNETES_VERSIONS, DEFAULT_KUBERNETES_VERSIONS } from "./toolchain/kubernetes";
+import { Sandbox } from "./workspace/sandbox";
+import { STACK_FILE, STACK_NAME } from "./workspace/stack-file";
 
 const FAULTS = ["power-off", "delete", "fail-boot", "throttle", "quota", "clear"] as const;
 type Fault = (typeof FAULTS)[number];
@@ -17,18 +17,18 @@ interface VersionOptions {
 }
 
 async function demo(): Promise<void> {
-  const { runDemo } = await import("./demo/index.js");
+  const { runDemo } = await import("./runs/demo/index.js");
   process.exitCode = (await runDemo(process.cwd())) ? 0 : 1;
 }
 
 async function rehearse(file: string, { to }: { to: string }): Promise<void> {
-  const { runRehearsal } = await import("./rehearsal/index.js");
+  const { runRehearsal } = await import("./runs/rehearsal/index.js");
   process.exitCode = (await runRehearsal(process.cwd(), file, to)) ? 0 : 1;
 }
 
 async function bench(options: BenchOptions, command: Command): Promise<void> {
   if (options.pools > options.nodes) command.error("error: each pool needs a node. Lower --pools, or raise --nodes");
-  const { runBench } = await import("./bench/index.js");
+  const { runBench } = await import("./runs/bench/index.js");
   process.exitCode = (await runBench(process.cwd(), options)) ? 0 : 1;
 }
 

@@ -1,15 +1,15 @@
 import { mkdir, readFile, rename, writeFile } from "node:fs/promises";
 import { startAzure } from "./azure";
 import type { ControlRequest } from "./azure/control";
-import { serveControl } from "./control-socket";
-import { startDns } from "./dns";
 import { SwitchableHardware } from "./hollow";
-import type { HollowRequest } from "./hollow/diary";
-import { Layout } from "./layout";
+import type { HollowRequest } from "./hollow/event-log";
 import { NamespaceHardware } from "./machines";
 import { startMirror } from "./mirror";
-import { serveProxy } from "./proxy";
-import { serveIdentity, serveSites } from "./services";
+import { startDns } from "./servers/dns";
+import { serveIdentity, serveSites } from "./servers/https";
+import { serveProxy } from "./servers/proxy";
+import { serveControl } from "./support/control-socket";
+import { Layout } from "./support/layout";
 import type { Toolchain } from "./toolchain";
 
 // The sandbox's one long-lived program. It runs in the router, in the sandbox's folder, until it is killed.

@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 import { CommanderError } from "commander";
 import { program } from "./commands";
-import { logToStderr, messageOf } from "./log";
+import { logToStderr, messageOf } from "./support/log";
 
 program.parseAsync().catch((error: unknown) => {
   if (error instanceof CommanderError) {

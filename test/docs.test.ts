@@ -4,12 +4,12 @@ import { dirname, join } from "node:path";
 import { test } from "node:test";
 import { parse, stringify } from "yaml";
 import { commands } from "../cli/commands";
-import { checkStackFile } from "../model/check";
-import { errorsIn } from "../model/finding";
-import { RELEASES } from "../model/releases";
+import { checkStackFile } from "../model/commands/check";
+import { StackFile } from "../model/config/stack-file";
+import { RELEASES } from "../model/kubernetes/releases";
 import { LIVE_RULES, RULES } from "../model/rules";
 import { LIMITS } from "../model/rules/limits";
-import { StackFile } from "../model/stack-file";
+import { errorsIn } from "../model/util/finding";
 import { program as sandboxCommands } from "../sandbox/commands";
 import { generatedFiles } from "../scripts/generate";
 import { NOW } from "./support/model";
@@ -24,7 +24,7 @@ const PAGES = [
 const found = (pattern) =>
   PAGES.flatMap((page) => [...read(page).matchAll(pattern)].map(([, ...parts]) => [page, ...parts]));
 
-test("the JSON Schema, the table of keys and the API report are current (npm run generate)", async () => {
+test("the JSON Schema, the table of keys and the library's argument types are current (npm run generate)", async () => {
   for (const [path, text] of await generatedFiles()) assert.equal(read(path), text, path);
 });
 

@@ -4,8 +4,8 @@ import { copyFileSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, before, describe, it } from "node:test";
 import { pathToFileURL } from "node:url";
-import { cacheHome, PACKAGE_ROOT } from "../sandbox/paths";
-import { attempt, run } from "../sandbox/processes";
+import { cacheHome, PACKAGE_ROOT } from "../sandbox/support/paths";
+import { attempt, run } from "../sandbox/support/processes";
 
 const SOURCES = {
   tarball: async (folder) => {

@@ -4,8 +4,8 @@ import { relative } from "node:path";
 import { Release } from "@pulumi/kubernetes/helm/v3";
 import { StorageClass } from "@pulumi/kubernetes/storage/v1";
 import * as pulumi from "@pulumi/pulumi";
-import { type Chart, isBuiltInChart, isLocal, releaseNameOf } from "../../model/addons";
-import { valuesOf } from "../../model/chart-values";
+import { type Chart, isBuiltInChart, isLocal, releaseNameOf } from "../../model/config/addons";
+import { valuesOf } from "../../model/config/chart-values";
 import { inProject, projectFiles } from "../config";
 import type { AddonContext } from "./parts";
 

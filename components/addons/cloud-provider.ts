@@ -1,7 +1,7 @@
 import { RoleBinding } from "@pulumi/kubernetes/rbac/v1";
 import type * as pulumi from "@pulumi/pulumi";
 import { CLOUD_CONFIG } from "../../model/boot/cloud-config";
-import { MASTER_LABEL } from "../../model/names";
+import { MASTER_LABEL } from "../../model/spec/names";
 import { account, type AddonContext, allow, NAMESPACE, nodeDaemon, RBAC } from "./parts";
 
 const CONTROLLER_PORT = 10268;

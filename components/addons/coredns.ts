@@ -3,8 +3,8 @@ import { ConfigMap, Service } from "@pulumi/kubernetes/core/v1";
 import { PodDisruptionBudget } from "@pulumi/kubernetes/policy/v1";
 import type { core } from "@pulumi/kubernetes/types/input";
 import type * as pulumi from "@pulumi/pulumi";
-import { dnsAddressOf } from "../../model/addresses";
-import { MASTER_LABEL } from "../../model/names";
+import { dnsAddressOf } from "../../model/azure/cidr";
+import { MASTER_LABEL } from "../../model/spec/names";
 import { account, type AddonContext, allow, NAMESPACE } from "./parts";
 
 const NAME = "coredns";

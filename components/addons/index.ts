@@ -1,11 +1,11 @@
 import { ClusterRoleBinding } from "@pulumi/kubernetes/rbac/v1";
 import * as pulumi from "@pulumi/pulumi";
-import { holdersIn } from "../../model/addon-moves";
-import type { Addon, AddonStage } from "../../model/addons";
+import { CLOUDS } from "../../model/azure/clouds";
 import { proxyVariables } from "../../model/boot/egress";
-import type { ChartContext } from "../../model/chart-values";
-import { CLOUDS } from "../../model/clouds";
-import { addonImages } from "../../model/images";
+import { holdersIn } from "../../model/config/addon-moves";
+import type { Addon, AddonStage } from "../../model/config/addons";
+import type { ChartContext } from "../../model/config/chart-values";
+import { addonImages } from "../../model/kubernetes/images";
 import type { MachineContext } from "../machine";
 import type { Stored } from "../stored";
 import { declareChart } from "./chart";

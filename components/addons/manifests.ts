@@ -1,5 +1,5 @@
 import * as pulumi from "@pulumi/pulumi";
-import { identityOf, type Manifest } from "../../model/manifests";
+import { identityOf, type Manifest } from "../../model/config/manifests";
 import { aliasTo } from "../stored";
 import type { AddonContext } from "./parts";
 

@@ -4,10 +4,10 @@ import { ServiceAccount } from "@pulumi/kubernetes/core/v1";
 import { ClusterRole, ClusterRoleBinding } from "@pulumi/kubernetes/rbac/v1";
 import type { core, rbac } from "@pulumi/kubernetes/types/input";
 import * as pulumi from "@pulumi/pulumi";
-import type { ChartContext } from "../../model/chart-values";
-import type { BuiltInAddon } from "../../model/images";
-import { API_PORT } from "../../model/names";
-import type { ClusterSpec } from "../../model/spec";
+import type { ChartContext } from "../../model/config/chart-values";
+import type { BuiltInAddon } from "../../model/kubernetes/images";
+import type { ClusterSpec } from "../../model/spec/cluster-spec";
+import { API_PORT } from "../../model/spec/names";
 
 export const NAMESPACE = "kube-system";
 export const RBAC = "rbac.authorization.k8s.io";

@@ -3,8 +3,8 @@ import { existsSync } from "node:fs";
 import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
-import { describeDuration } from "../../model/time";
-import type { ScriptOutcome } from "./run-command";
+import { describeDuration } from "../../model/util/time";
+import type { ScriptOutcome } from "./azure/run-command";
 
 const OUTPUT_KEPT = 4000;
 

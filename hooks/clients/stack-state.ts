@@ -1,7 +1,7 @@
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
-import type { HookTarget } from "../../model/hook-call";
-import type { StackState } from "../../model/stack-state";
+import type { HookTarget } from "../../model/stored/hook-protocol";
+import type { StackState } from "../../model/stored/stack-state";
 
 /** None if the state cannot be read, so that nothing is given up on a guess. */
 export async function idsDeletedBy({ stack, signIn }: HookTarget): Promise<string[]> {

@@ -1,5 +1,5 @@
 // Snapshots that the cluster takes by itself. Its settings are in a Secret, so changing them replaces no master.
-import type { BackupSpec } from "../spec";
+import type { BackupSpec } from "../spec/cluster-spec";
 import type { ClusterObject } from "./cluster-objects";
 import { PROXY_FILE } from "./egress";
 import { writeProgram, writeUnit } from "./units";

@@ -1,8 +1,8 @@
-import { CLOUDS } from "../clouds";
-import type { CloudSettings, HookTarget } from "../hook-call";
-import { groupOf, holderOf, nameOf } from "../lent";
-import { serviceBalancersOf } from "../names";
-import type { ClusterSpec } from "../spec";
+import { CLOUDS } from "../azure/clouds";
+import { groupOf, holderOf, nameOf } from "../azure/existing-resources";
+import type { ClusterSpec } from "../spec/cluster-spec";
+import { serviceBalancersOf } from "../spec/names";
+import type { CloudSettings, HookTarget } from "../stored/hook-protocol";
 
 export const CLOUD_CONFIG = "/etc/kubernetes/azure.json";
 

@@ -1,5 +1,5 @@
-import { releaseOf } from "../releases";
-import type { MachineSpec } from "../spec";
+import { releaseOf } from "../kubernetes/releases";
+import type { MachineSpec } from "../spec/cluster-spec";
 import { quoted, step } from "./script";
 
 // curl backs off by itself and honours Retry-After. It does not retry a 404.

@@ -1,5 +1,5 @@
 // How a machine reaches the outside from behind a firewall.
-import type { ClusterSpec } from "../spec";
+import type { ClusterSpec } from "../spec/cluster-spec";
 import { quoted, step, writeFile } from "./script";
 
 /** For units. It is empty without a proxy. */

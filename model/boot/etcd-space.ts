@@ -1,5 +1,5 @@
 // Giving etcd its space back: on a running member, and in a snapshot that is about to be restored.
-import { ETCD_QUOTA, MEGABYTE } from "../rules/etcd";
+import { ETCD_QUOTA, MEGABYTE } from "../kubernetes/etcd-quota";
 import type { MachineScript } from "./master";
 import { script, step } from "./script";
 

@@ -1,6 +1,6 @@
 // What masters and workers have in common: the system's settings, the container runtime and the pod network.
-import { pauseImage } from "../images";
-import type { ClusterSpec, MachineSpec } from "../spec";
+import { pauseImage } from "../kubernetes/images";
+import type { ClusterSpec, MachineSpec } from "../spec/cluster-spec";
 import { DOWNLOAD_FUNCTIONS, downloadSteps } from "./downloads";
 import { AGENT_SERVER, egressStep, METADATA_ADDRESS, PROXY_FILE, REGISTRY_FOLDER, type Setting } from "./egress";
 import { step, writeFile } from "./script";

@@ -1,10 +1,10 @@
 // kubeadm's documents, in the format of the version that will read them.
-import { type CloudName, CLOUDS } from "../clouds";
-import type { StaticPod } from "../health";
-import { etcdImageTag, KUBERNETES_REGISTRY } from "../images";
-import { API_PORT } from "../names";
-import { releaseOf } from "../releases";
-import type { ClusterSpec, Flags } from "../spec";
+import { type CloudName, CLOUDS } from "../azure/clouds";
+import type { StaticPod } from "../cluster/health";
+import { etcdImageTag, KUBERNETES_REGISTRY } from "../kubernetes/images";
+import { releaseOf } from "../kubernetes/releases";
+import type { ClusterSpec, Flags } from "../spec/cluster-spec";
+import { API_PORT } from "../spec/names";
 import { ETCD_FOLDER } from "./etcd-disk";
 import { CA_FILE } from "./kubelet";
 

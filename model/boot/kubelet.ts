@@ -1,5 +1,5 @@
-import { dnsAddressOf } from "../addresses";
-import type { MachineSpec, NetworkSpec } from "../spec";
+import { dnsAddressOf } from "../azure/cidr";
+import type { MachineSpec, NetworkSpec } from "../spec/cluster-spec";
 import { PROXY_FILE } from "./egress";
 import { writeUnit } from "./units";
 

@@ -1,7 +1,7 @@
 // The scripts that hooks run on a master through Run Command.
-import { STATIC_PODS } from "../health";
-import { bundleOf, type ClusterKeys, kubeconfigOf } from "../keys";
-import { API_PORT } from "../names";
+import { STATIC_PODS } from "../cluster/health";
+import { API_PORT } from "../spec/names";
+import { bundleOf, type ClusterKeys, kubeconfigOf } from "../stored/keys";
 import { INSTALL_BACKUP } from "./backup";
 import { CLOUD_CONFIG } from "./cloud-config";
 import { exportProxy, type Setting } from "./egress";

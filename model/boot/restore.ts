@@ -1,6 +1,6 @@
 // Unpacks a snapshot on a new master and tries it out there, while the cluster's own masters are untouched.
-import { etcdImageTag, KUBERNETES_REGISTRY } from "../images";
-import { ETCD_QUOTA } from "../rules/etcd";
+import { ETCD_QUOTA } from "../kubernetes/etcd-quota";
+import { etcdImageTag, KUBERNETES_REGISTRY } from "../kubernetes/images";
 import { BACKUP_SECRET } from "./backup";
 import { exportProxy } from "./egress";
 import { DISARM, etcdFunctions, SHRINK } from "./etcd-space";

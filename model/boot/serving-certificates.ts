@@ -1,6 +1,6 @@
 // Kubelets serve with certificates from the cluster's CA, so that the API server and metrics-server can check them.
-import { addressAt } from "../addresses";
-import { MASTER_LABEL } from "../names";
+import { addressAt } from "../azure/cidr";
+import { MASTER_LABEL } from "../spec/names";
 import type { Setting } from "./egress";
 import type { Registration } from "./kubeadm";
 import { step } from "./script";

@@ -1,7 +1,7 @@
 import { gzipSync } from "node:zlib";
-import { bootstrapToken, bundleOf, type ClusterKeys, kubeconfigOf } from "../keys";
-import { POOL_LABEL } from "../names";
-import type { PoolSpec } from "../spec";
+import type { PoolSpec } from "../spec/cluster-spec";
+import { POOL_LABEL } from "../spec/names";
+import { bootstrapToken, bundleOf, type ClusterKeys, kubeconfigOf } from "../stored/keys";
 import type { Setting } from "./egress";
 import { CREDENTIAL_FLAGS, installCredentialProvider } from "./image-pulls";
 import { findNodeAddress, installSteps } from "./install";

@@ -1,7 +1,5 @@
 // Which key of the stack file makes a group's machines change.
-import type { GroupChange } from "../change";
-import { poolOfSlot } from "../names";
-import { releaseOf } from "../releases";
+import { releaseOf } from "../kubernetes/releases";
 import {
   type ClusterSpec,
   type ControlPlaneSpec,
@@ -9,8 +7,10 @@ import {
   pathOfKey,
   poolInSlot,
   type PoolSpec,
-} from "../spec";
-import { canonicalJson } from "../text";
+} from "../spec/cluster-spec";
+import { poolOfSlot } from "../spec/names";
+import type { GroupChange } from "../update/machine-changes";
+import { canonicalJson } from "../util/text";
 
 type AnySpec = MachineSpec & Partial<ControlPlaneSpec & PoolSpec>;
 

@@ -1,10 +1,10 @@
 // Every rule's result for one change.
-import { buildsMachines, type Change } from "../change";
-import type { Finding } from "../finding";
-import { summarise } from "../plan";
-import type { Check, Review } from "../review";
 import { judge, RULES } from "../rules";
-import { groupBy } from "../text";
+import type { Check, Review } from "../rules/review";
+import { buildsMachines, type Change } from "../update/machine-changes";
+import { summarise } from "../update/make-plan";
+import type { Finding } from "../util/finding";
+import { groupBy } from "../util/text";
 
 const DOWNLOADS: Check = {
   rule: "downloads",

@@ -1,13 +1,13 @@
 // What a preview says beyond Pulumi's own list of changes. `baton plan --json` prints it, so its fields are a promise.
-import { type Change, groupsOf, minorUpgradeIn } from "../change";
-import type { Finding } from "../finding";
-import type { Observation } from "../observation";
-import { quorumOf } from "../quorum";
-import { settledSpecOf } from "../record";
-import type { Check, Review } from "../review";
-import { machineGroupsOf } from "../spec";
-import { canonicalJson, sum } from "../text";
-import { minorOf } from "../versions";
+import { quorumOf } from "../cluster/etcd-quorum";
+import { minorOf } from "../kubernetes/versions";
+import type { Check, Review } from "../rules/review";
+import { machineGroupsOf } from "../spec/cluster-spec";
+import { settledSpecOf } from "../stored/record";
+import { type Change, groupsOf, minorUpgradeIn } from "../update/machine-changes";
+import type { Observation } from "../update/observation";
+import type { Finding } from "../util/finding";
+import { canonicalJson, sum } from "../util/text";
 import { checksOf } from "./checks";
 import { describeRepairs } from "./repairs";
 import { type Step, stepsOf, type Tally, tallyOf } from "./steps";

@@ -1,8 +1,9 @@
-import { labelOfSlot, poolOfSlot, poolSlot } from "../names";
-import type { Observation } from "../observation";
-import { type Plan, SETTINGS_CHANGED } from "../plan";
-import { workersToRemove } from "../repair";
-import { counted } from "../text";
+import { labelOfSlot, poolOfSlot, poolSlot } from "../spec/names";
+import type { Plan } from "../stored/plan";
+import { SETTINGS_CHANGED } from "../update/make-plan";
+import type { Observation } from "../update/observation";
+import { workersToRemove } from "../update/repair";
+import { counted } from "../util/text";
 
 /** What the update rebuilds although the stack file does not ask for it. */
 export function describeRepairs(plan: Plan, { record, workers }: Observation): string[] {

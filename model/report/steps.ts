@@ -1,12 +1,12 @@
 // An update's steps in their order, with the time that each should take.
-import { type Change, type GroupChange, minorUpgradeIn, poolStagesOf } from "../change";
-import { addonImages, type BuiltInAddon, NODE_ADDONS } from "../images";
-import { changesMasters } from "../plan";
-import { paceKeyOf, settledSpecOf } from "../record";
-import { machinesAtOnce, roundsOf } from "../rollout";
-import { poolInSlot } from "../spec";
-import { counted } from "../text";
-import { MINUTE, SECOND } from "../time";
+import { addonImages, type BuiltInAddon, NODE_ADDONS } from "../kubernetes/images";
+import { poolInSlot } from "../spec/cluster-spec";
+import { paceKeyOf, settledSpecOf } from "../stored/record";
+import { type Change, type GroupChange, minorUpgradeIn, poolStagesOf } from "../update/machine-changes";
+import { changesMasters } from "../update/make-plan";
+import { machinesAtOnce, roundsOf } from "../update/rollout-step";
+import { counted } from "../util/text";
+import { MINUTE, SECOND } from "../util/time";
 import { causesOf } from "./causes";
 
 export interface Step {

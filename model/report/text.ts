@@ -1,5 +1,5 @@
-import type { Check } from "../review";
-import { alignColumns, counted } from "../text";
+import type { Check } from "../rules/review";
+import { alignColumns, counted } from "../util/text";
 import type { Report } from ".";
 import { checkRowsOf, headlineOf, notesOf, stateOf, stepRowsOf } from "./wording";
 

@@ -1,6 +1,6 @@
 // The sentences and rows that the report's text and its Markdown share.
-import type { Check } from "../review";
-import { counted } from "../text";
+import type { Check } from "../rules/review";
+import { counted } from "../util/text";
 import type { Report, Share } from ".";
 
 function describeTime(seconds: number): string {

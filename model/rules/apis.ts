@@ -1,9 +1,9 @@
 import satisfies from "semver/functions/satisfies";
 import validRange from "semver/ranges/valid";
-import { minorUpgradeIn } from "../change";
-import { apisRemoved, enters } from "../removals";
-import { counted } from "../text";
-import { minorOf } from "../versions";
+import { apisRemoved, enters } from "../kubernetes/removed-apis";
+import { minorOf } from "../kubernetes/versions";
+import { minorUpgradeIn } from "../update/machine-changes";
+import { counted } from "../util/text";
 import { type LiveRule, violationBy } from "./rule";
 
 const NO_UPGRADE = { from: "1.0.0", to: "1.0.0" };

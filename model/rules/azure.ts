@@ -1,7 +1,7 @@
-import { buildsMachines, type GroupChange, growingGroupsOf } from "../change";
-import { extraAtPeak } from "../peak";
-import { pathOfKey, poolInSlot } from "../spec";
-import type { SizeOffer } from "../survey";
+import type { SizeOffer } from "../impact/inventory";
+import { extraAtPeak } from "../impact/peak-usage";
+import { pathOfKey, poolInSlot } from "../spec/cluster-spec";
+import { buildsMachines, type GroupChange, growingGroupsOf } from "../update/machine-changes";
 import { type LiveRule, violation, violationBy } from "./rule";
 
 const REGION_QUOTA = "cores";

@@ -1,9 +1,9 @@
-import { type Change, drainsNodes } from "../change";
-import { podName } from "../facts";
-import { evictionsOf } from "../moves";
-import { selects } from "../selectors";
-import type { Budget, PodDetails, WorkloadSurvey } from "../survey";
-import { counted, groupBy } from "../text";
+import { podName } from "../cluster/facts";
+import { selects } from "../cluster/selectors";
+import type { Budget, PodDetails, WorkloadSurvey } from "../impact/inventory";
+import { evictionsOf } from "../impact/pod-moves";
+import { type Change, drainsNodes } from "../update/machine-changes";
+import { counted, groupBy } from "../util/text";
 import { type LiveRule, violationBy } from "./rule";
 
 interface Guarded {

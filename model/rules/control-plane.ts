@@ -1,6 +1,6 @@
-import { majorityOf } from "../quorum";
-import { findRelease } from "../releases";
-import { isNewer, minorOf, minorsBetween } from "../versions";
+import { majorityOf } from "../cluster/etcd-quorum";
+import { findRelease } from "../kubernetes/releases";
+import { isNewer, minorOf, minorsBetween } from "../kubernetes/versions";
 import { type Rule, violation } from "./rule";
 
 export const quorum: Rule = {

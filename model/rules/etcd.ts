@@ -1,9 +1,7 @@
-import type { Change } from "../change";
+import { ETCD_QUOTA, MEGABYTE } from "../kubernetes/etcd-quota";
+import type { Change } from "../update/machine-changes";
 import { type LiveRule, violationBy } from "./rule";
 
-export const MEGABYTE = 2 ** 20;
-/** etcd's default, at which it refuses every write. */
-export const ETCD_QUOTA = 2048 * MEGABYTE;
 const WARN_ABOVE = 0.8 * ETCD_QUOTA;
 
 const changesACluster = ({ observation, isSettled }: Change): boolean => observation !== undefined && !isSettled;

@@ -1,6 +1,6 @@
-import { error, type Finding, quote } from "../finding";
-import { keyOfLent } from "../lent";
-import type { ClusterSpec } from "../spec";
+import { keyOfLent } from "../azure/existing-resources";
+import type { ClusterSpec } from "../spec/cluster-spec";
+import { error, type Finding, quote } from "../util/finding";
 
 export type FixedValues = Readonly<Record<string, string>>;
 

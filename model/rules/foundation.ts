@@ -1,6 +1,6 @@
-import { error, type Finding } from "../finding";
-import type { ClusterSpec } from "../spec";
-import { applyWaivers } from "../waivers";
+import type { ClusterSpec } from "../spec/cluster-spec";
+import { applyWaivers } from "../spec/waivers";
+import { error, type Finding } from "../util/finding";
 import { peeringReplaced } from "./peerings";
 
 const REMEDY =

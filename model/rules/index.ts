@@ -1,11 +1,11 @@
-import type { Finding } from "../finding";
-import { applyWaivers, type Waived } from "../waivers";
+import { applyWaivers, type Waived } from "../spec/waivers";
+import type { Finding } from "../util/finding";
 import { addonVersion, removedApi } from "./apis";
 import { imageUnavailable, quota, sizeUnavailable, subnetAddresses } from "./azure";
 import { budgetExhausted, disruptionBudget } from "./budgets";
 import { etcdVersion, masterCountWithVersion, quorum } from "./control-plane";
 import { etcdAlarm, etcdSize } from "./etcd";
-import { endpointRoute, missingRole, subnetSetup } from "./lent";
+import { endpointRoute, missingRole, subnetSetup } from "./existing-resources";
 import { addressCapacity, addressOverlap, openEndpoint, privateAddress } from "./network";
 import { certificateExpiry, paused, restoreVersion, waiverExpired } from "./operations";
 import { peeringReplaced, peerOverlap } from "./peerings";

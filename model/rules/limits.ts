@@ -1,9 +1,9 @@
 // Limits that a platform team may set in the policy pack's config. Only the pack applies them.
 import satisfies from "semver/functions/satisfies";
 import validRange from "semver/ranges/valid";
-import { machinesIn } from "../rollout";
-import { machineGroupsOf, pathOfKey, poolPath } from "../spec";
-import { minorOf } from "../versions";
+import { minorOf } from "../kubernetes/versions";
+import { machineGroupsOf, pathOfKey, poolPath } from "../spec/cluster-spec";
+import { machinesIn } from "../update/rollout-step";
 import { type RuleInput, violation, type Violation } from "./rule";
 
 export interface LimitSettings {

@@ -6,8 +6,8 @@ import {
   nodesFitting,
   rangesOverlap,
   usableAddressesOf,
-} from "../addresses";
-import { machinesIn } from "../rollout";
+} from "../azure/cidr";
+import { machinesIn } from "../update/rollout-step";
 import { type Rule, violation } from "./rule";
 
 export const addressOverlap: Rule = {

@@ -1,6 +1,6 @@
 // Rules on what an operator has asked for with the `baton` command, or must soon do.
-import { describeExpiry, WARN_WITHIN } from "../certificates";
-import { hasExpired } from "../waivers";
+import { describeExpiry, WARN_WITHIN } from "../kubernetes/certificate-expiry";
+import { hasExpired } from "../spec/waivers";
 import { type Rule, violation } from "./rule";
 
 export const paused: Rule = {

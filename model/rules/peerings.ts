@@ -1,6 +1,6 @@
-import { isRange, rangesOverlap } from "../addresses";
-import type { Change } from "../change";
-import { counted } from "../text";
+import { isRange, rangesOverlap } from "../azure/cidr";
+import type { Change } from "../update/machine-changes";
+import { counted } from "../util/text";
 import { type LiveRule, violationBy } from "./rule";
 
 const hasPeerings = ({ peerings }: Change): boolean => Object.keys(peerings).length > 0;

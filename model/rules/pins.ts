@@ -1,10 +1,10 @@
 // Rules on what the stack file pins, which need no cluster.
 import satisfies from "semver/functions/satisfies";
-import { isFloating } from "../node-image";
-import { DEFAULT_NODE_IMAGE, findRelease, RELEASES, supportsContainerd } from "../releases";
-import { type ClusterSpec, type InheritedKey, machineGroupsOf, pathOfKey } from "../spec";
-import { DAY } from "../time";
-import { minorOf } from "../versions";
+import { isFloating } from "../azure/node-image";
+import { DEFAULT_NODE_IMAGE, findRelease, RELEASES, supportsContainerd } from "../kubernetes/releases";
+import { minorOf } from "../kubernetes/versions";
+import { type ClusterSpec, type InheritedKey, machineGroupsOf, pathOfKey } from "../spec/cluster-spec";
+import { DAY } from "../util/time";
 import { type Rule, violation } from "./rule";
 
 /** Each key that sets this value for some machine, once. */

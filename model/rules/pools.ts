@@ -1,6 +1,6 @@
-import { autoscalerTagsOf } from "../autoscaling";
-import { poolPath } from "../spec";
-import { someOf } from "../text";
+import { autoscalerTagsOf } from "../spec/autoscaler-tags";
+import { poolPath } from "../spec/cluster-spec";
+import { someOf } from "../util/text";
 import { type Rule, violation } from "./rule";
 
 export const poolOrder: Rule = {

@@ -1,8 +1,8 @@
-import type { Change } from "../change";
-import type { Finding } from "../finding";
-import type { Running } from "../plan";
-import type { ClusterSpec } from "../spec";
-import type { Survey } from "../survey";
+import type { Survey } from "../impact/inventory";
+import type { ClusterSpec } from "../spec/cluster-spec";
+import type { Running } from "../stored/plan";
+import type { Change } from "../update/machine-changes";
+import type { Finding } from "../util/finding";
 
 export interface RuleInput {
   readonly spec: ClusterSpec;

@@ -1,6 +1,6 @@
-import { isRemovedSetting, type SettingKind } from "../removals";
-import { type ClusterSpec, machineGroupsOf } from "../spec";
-import { minorOf } from "../versions";
+import { isRemovedSetting, type SettingKind } from "../kubernetes/removed-apis";
+import { minorOf } from "../kubernetes/versions";
+import { type ClusterSpec, machineGroupsOf } from "../spec/cluster-spec";
 import type { Rule } from "./rule";
 
 interface Setting {

@@ -1,6 +1,6 @@
-import { findRelease } from "../releases";
-import { type ClusterSpec, pathOfKey, poolPath } from "../spec";
-import { isNewer, minorOf, minorsBetween, nextMinorOf } from "../versions";
+import { findRelease } from "../kubernetes/releases";
+import { isNewer, minorOf, minorsBetween, nextMinorOf } from "../kubernetes/versions";
+import { type ClusterSpec, pathOfKey, poolPath } from "../spec/cluster-spec";
 import { type Rule, type RuleInput, violation, type Violation } from "./rule";
 
 const VERSION_KEY = "baton:kubernetesVersion";

@@ -1,9 +1,9 @@
-import { buildsMachines, type Change, drainsNodes } from "../change";
-import { podName } from "../facts";
-import { evictionsOf } from "../moves";
-import { selects } from "../selectors";
-import type { PodDetails, Survey, Webhook } from "../survey";
-import { counted } from "../text";
+import { podName } from "../cluster/facts";
+import { selects } from "../cluster/selectors";
+import type { PodDetails, Survey, Webhook } from "../impact/inventory";
+import { evictionsOf } from "../impact/pod-moves";
+import { buildsMachines, type Change, drainsNodes } from "../update/machine-changes";
+import { counted } from "../util/text";
 import { type LiveRule, violationBy } from "./rule";
 
 /** Whether it is asked when such a thing is created. */

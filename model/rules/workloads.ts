@@ -1,12 +1,12 @@
-import { drainsNodes } from "../change";
-import { DRAIN_LABEL } from "../drain";
-import { podName } from "../facts";
-import { CORDON, futureNodesOf } from "../future-nodes";
-import { evictionsOf, type Move, movesOf } from "../moves";
-import { homelessAmong, type Obstacle } from "../placement";
-import { tolerates } from "../selectors";
-import { counted, groupBy } from "../text";
-import { describeDuration, MINUTE } from "../time";
+import { DRAIN_LABEL } from "../cluster/drain-filter";
+import { podName } from "../cluster/facts";
+import { tolerates } from "../cluster/selectors";
+import { CORDON, futureNodesOf } from "../impact/nodes-after-update";
+import { evictionsOf, type Move, movesOf } from "../impact/pod-moves";
+import { homelessAmong, type Obstacle } from "../impact/scheduling";
+import { drainsNodes } from "../update/machine-changes";
+import { counted, groupBy } from "../util/text";
+import { describeDuration, MINUTE } from "../util/time";
 import { type LiveRule, violationBy } from "./rule";
 
 /** One move for each workload. */

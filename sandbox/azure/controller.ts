@@ -1,8 +1,8 @@
 import { ArmError } from "./arm/errors";
 import { normalizePath, sameId } from "./arm/ids";
+import type { Cloud } from "./arm/resource";
 import { route } from "./arm/router";
 import { destroy } from "./arm/write";
-import type { Cloud } from "./cloud";
 import { Computer } from "./compute/computer";
 import type { ArmCallRequest, ArmCallResult, ControlRequest, FaultRequest, Inventory } from "./control";
 

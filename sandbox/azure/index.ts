@@ -1,11 +1,11 @@
 import { randomBytes } from "node:crypto";
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { join } from "node:path";
-import type { Hardware } from "../hardware";
+import type { Hardware } from "../support/hardware";
 import { Operations } from "./arm/operations";
+import type { Cloud, ResourceStore } from "./arm/resource";
 import { ArmServer } from "./arm/server";
 import { Store } from "./arm/store";
-import type { Cloud } from "./cloud";
 import { Computer } from "./compute/computer";
 import type { ControlRequest } from "./control";
 import { control } from "./controller";
@@ -85,9 +85,9 @@ export function startAzure(options: AzureOptions): Promise<LocalAzure> {
   });
 }
 
-function createCloud(options: AzureOptions): Cloud {
+function createCloud(options: AzureOptions): Cloud & { fabric: Fabric } {
   const { hardware, now = Date.now, log = (line) => console.error(`azure: ${line}`) } = options;
-  const store = new Store();
+  const store: ResourceStore = new Store();
   return {
     hardware,
     store,

@@ -2,7 +2,7 @@ import { Agent } from "node:https";
 import { createInterface } from "node:readline";
 import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
-import { apiClient, type CallApi } from "../trial/api-client";
+import { apiClient, type CallApi } from "../support/api-client";
 
 const ATTEMPTS = 5;
 const PATIENCE_MS = 60_000;

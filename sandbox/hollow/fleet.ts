@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Machine, MachineSpec } from "../hardware";
-import { logToStderr, messageOf } from "../log";
+import type { Machine, MachineSpec } from "../support/hardware";
+import { logToStderr, messageOf } from "../support/log";
 import { HollowApi } from "./api";
-import { type Diary, GROUP_LABEL, type MachineLife } from "./diary";
-import { type Draw, drawsOf, POD_START_MS } from "./draws";
+import { type Diary, GROUP_LABEL, type MachineLife } from "./event-log";
 import { nodeOf, type Pod, runningStatus } from "./objects";
+import { type Draw, drawsOf, POD_START_MS } from "./timings";
 
 interface Tenant {
   readonly group: string | undefined;
@@ -93,7 +93,7 @@ export class HollowFleet {
       host.tenants.set(uid, tenant);
       inBackground(this.start(pod));
     }
-    this.setReady(tenant, pod.status.phase === "Running" && !deletionTimestamp && !isGone);
+    this.setReady(tenant, pod.status?.phase === "Running" && !deletionTimestamp && !isGone);
     if (isGone) host.tenants.delete(uid);
     else if (deletionTimestamp && !tenant.isStopping) inBackground(this.stop(host, tenant, pod));
     if (isGone && tenant.group && !holdsPods(host)) host.life.drainedAt = Date.now();

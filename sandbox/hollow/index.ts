@@ -1,6 +1,6 @@
-import type { Hardware, Machine, MachineSpec, Wiring } from "../hardware";
-import type { HollowRequest } from "./diary";
-import { HollowFleet } from "./fleet";
+import type { Hardware, Machine, MachineSpec, Wiring } from "../support/hardware";
+import type { HollowRequest } from "./event-log";
+import type { HollowFleet } from "./fleet";
 
 /** Real machines, until a benchmark asks that every further one be hollow. */
 export class SwitchableHardware implements Hardware {
@@ -16,7 +16,9 @@ export class SwitchableHardware implements Hardware {
     return this.real.applyWiring(wiring);
   }
 
-  control(request: HollowRequest): unknown {
+  async control(request: HollowRequest): Promise<unknown> {
+    // Loaded late, because the Kubernetes client is slow to load and only a benchmark needs it.
+    const { HollowFleet } = await import("./fleet.js");
     if (request.action === "enable") this.fleet ??= new HollowFleet(request.kubeconfig);
     if (!this.fleet) throw new Error("Hollow machines are not enabled.");
     if (request.action === "begin") this.fleet.begin(request.seed);

@@ -1,19 +1,10 @@
 // What a hollow kubelet reports.
-import type { MachineSpec } from "../hardware";
-import { PODS_ON_A_NODE, SLOT } from "./diary";
+import type { V1Pod } from "@kubernetes/client-node";
+import type { Served } from "../../model/kubernetes/api-objects";
+import type { MachineSpec } from "../support/hardware";
+import { PODS_ON_A_NODE, SLOT } from "./event-log";
 
-export interface Pod {
-  readonly metadata: {
-    readonly uid: string;
-    readonly name: string;
-    readonly namespace: string;
-    readonly resourceVersion: string;
-    readonly labels?: Record<string, string>;
-    readonly deletionTimestamp?: string;
-  };
-  readonly spec: { readonly nodeName?: string };
-  readonly status: { readonly phase?: string };
-}
+export type Pod = Served<V1Pod>;
 
 /** With the version and labels that the boot script would give a real kubelet. */
 export function nodeOf({ hostName, address }: MachineSpec, bootScript: string): object {

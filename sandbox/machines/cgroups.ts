@@ -1,9 +1,9 @@
 import { existsSync, readdirSync, readFileSync, rmdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { eventually } from "../concurrency";
-import type { Layout } from "../layout";
-import { dataFile } from "../paths";
-import type { Argv } from "../processes";
+import { eventually } from "../support/concurrency";
+import type { Layout } from "../support/layout";
+import { dataFile } from "../support/paths";
+import type { Argv } from "../support/processes";
 
 const MOUNT = "/sys/fs/cgroup";
 const CONTROLLERS_FOR_KUBELET = ["cpu", "cpuset", "memory", "pids"];

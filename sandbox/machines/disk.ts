@@ -1,8 +1,8 @@
 import { cp, mkdir, readFile, rmdir, symlink, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import type { MachineSpec } from "../hardware";
-import { dataFile } from "../paths";
-import { run } from "../processes";
+import type { MachineSpec } from "../support/hardware";
+import { dataFile } from "../support/paths";
+import { run } from "../support/processes";
 import { RESOLV_CONF } from "./router";
 
 /** These would act on the host's kernel, or wait for devices that are not there. */

@@ -2,8 +2,8 @@ import { randomUUID } from "node:crypto";
 import { mkdir, readFile, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { ScriptOptions, ScriptResult } from "../hardware";
-import { type Argv, attempt, shellQuote } from "../processes";
+import type { ScriptOptions, ScriptResult } from "../support/hardware";
+import { type Argv, attempt, shellQuote } from "../support/processes";
 
 /** A machine that is on. */
 export interface Guest {

@@ -1,5 +1,5 @@
-import type { Hardware, Machine, MachineSpec, Wiring } from "../hardware";
-import type { Layout } from "../layout";
+import type { Hardware, Machine, MachineSpec, Wiring } from "../support/hardware";
+import type { Layout } from "../support/layout";
 import { NamespaceMachine } from "./machine";
 import { Network } from "./network";
 

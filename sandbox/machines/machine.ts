@@ -1,12 +1,12 @@
 import { existsSync, readFileSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
-import { eventually, Queue } from "../concurrency";
-import type { Machine, MachineSpec, ScriptOptions, ScriptResult } from "../hardware";
-import type { Layout } from "../layout";
-import { messageOf } from "../log";
-import { dataFile } from "../paths";
-import { type Argv, attempt, collect, lastLines, start } from "../processes";
+import { eventually, Queue } from "../support/concurrency";
+import type { Machine, MachineSpec, ScriptOptions, ScriptResult } from "../support/hardware";
+import type { Layout } from "../support/layout";
+import { messageOf } from "../support/log";
+import { dataFile } from "../support/paths";
+import { type Argv, attempt, collect, lastLines, start } from "../support/processes";
 import { inCgroup, removeCgroups } from "./cgroups";
 import { makeDisk, removeDisk } from "./disk";
 import { type Guest, runInGuest } from "./guest-agent";

@@ -1,8 +1,8 @@
 import ipaddr from "ipaddr.js";
-import { PUBLIC_ADDRESS_RANGE, SERVICES_ADDRESS } from "../addresses";
-import { Queue } from "../concurrency";
-import type { BalancerRule, MachineSpec, Wiring } from "../hardware";
-import { attempt, run } from "../processes";
+import { PUBLIC_ADDRESS_RANGE, SERVICES_ADDRESS } from "../support/addresses";
+import { Queue } from "../support/concurrency";
+import type { BalancerRule, MachineSpec, Wiring } from "../support/hardware";
+import { attempt, run } from "../support/processes";
 
 /** How a machine is plugged into the bridge. */
 export interface Link {

@@ -1,10 +1,10 @@
 import type { ChildProcess } from "node:child_process";
 import { closeSync, existsSync, mkdirSync, openSync, readFileSync, writeFileSync } from "node:fs";
 import { rm } from "node:fs/promises";
-import { PUBLIC_ADDRESS_RANGE, SERVICES_ADDRESS } from "../addresses";
-import type { Layout } from "../layout";
-import { dataFile } from "../paths";
-import { type Argv, searchPath, start } from "../processes";
+import { PUBLIC_ADDRESS_RANGE, SERVICES_ADDRESS } from "../support/addresses";
+import type { Layout } from "../support/layout";
+import { dataFile } from "../support/paths";
+import { type Argv, searchPath, start } from "../support/processes";
 import { inCgroup, removeCgroups, reserveCgroups } from "./cgroups";
 
 // The router is a set of namespaces with no uplink. None of them has a name or a mount on the host,

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { chmod, copyFile, mkdir, mkdtemp, readFile, rm, symlink, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { run } from "../processes";
+import { run } from "../support/processes";
 
 /** By path: a program's content or source, a symbolic link, or a folder that anyone may write to. */
 export type Files = Readonly<

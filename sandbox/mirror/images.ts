@@ -1,6 +1,6 @@
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
-import { run } from "../processes";
+import { run } from "../support/processes";
 import { RUNTIME_FOLDER } from "../toolchain/base-image";
 import { CONTROL_PLANE_PROGRAMS } from "../toolchain/kubernetes";
 import type { Files } from "./archive";

@@ -1,8 +1,8 @@
 import { mkdir } from "node:fs/promises";
 import type { IncomingMessage, OutgoingHttpHeaders, ServerResponse } from "node:http";
-import type { Layout } from "../layout";
-import { messageOf } from "../log";
-import type { Site } from "../services";
+import type { Layout } from "../support/layout";
+import { messageOf } from "../support/log";
+import type { Site } from "../support/site";
 import type { Toolchain } from "../toolchain";
 import { CHART_HOSTS, findChartFile } from "./charts";
 import { DOWNLOAD_HOSTS, Downloads } from "./downloads";

@@ -1,9 +1,9 @@
 import { cp, link, mkdir, readdir, readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { SERVICES_ADDRESS } from "../addresses";
-import type { Layout } from "../layout";
-import { dataFile } from "../paths";
-import { run } from "../processes";
+import { SERVICES_ADDRESS } from "../support/addresses";
+import type { Layout } from "../support/layout";
+import { dataFile } from "../support/paths";
+import { run } from "../support/processes";
 import type { Toolchain } from "../toolchain";
 import { RUNTIME_FOLDER } from "../toolchain/base-image";
 

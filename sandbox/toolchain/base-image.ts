@@ -1,6 +1,6 @@
 import { mkdir, rename, rm, writeFile } from "node:fs/promises";
 import { basename, join } from "node:path";
-import { run } from "../processes";
+import { run } from "../support/processes";
 import type { Recipe } from "./cache";
 import { DEBIAN_KEYRING } from "./requirements";
 

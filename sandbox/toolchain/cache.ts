@@ -2,8 +2,8 @@ import { createHash } from "node:crypto";
 import { existsSync } from "node:fs";
 import { mkdir, mkdtemp, readdir, rename, rm } from "node:fs/promises";
 import { join } from "node:path";
-import { type Log, messageOf } from "../log";
-import { cacheHome } from "../paths";
+import { type Log, messageOf } from "../support/log";
+import { cacheHome } from "../support/paths";
 
 export interface Recipe {
   readonly name: string;

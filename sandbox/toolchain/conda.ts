@@ -2,8 +2,8 @@ import { existsSync } from "node:fs";
 import { copyFile, readdir, rename } from "node:fs/promises";
 import { homedir } from "node:os";
 import { join } from "node:path";
-import { Queue } from "../concurrency";
-import { run } from "../processes";
+import { Queue } from "../support/concurrency";
+import { run } from "../support/processes";
 import type { MakeContext, Recipe } from "./cache";
 import { requireMicromamba } from "./requirements";
 

@@ -2,9 +2,9 @@ import { readdirSync, readFileSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import semver from "semver";
-import { Queue } from "../concurrency";
-import { cacheHome, dataFile } from "../paths";
-import { findProgram, run } from "../processes";
+import { Queue } from "../support/concurrency";
+import { cacheHome, dataFile } from "../support/paths";
+import { findProgram, run } from "../support/processes";
 import { ensureEntry, type MakeContext } from "./cache";
 import { condaEnvironment } from "./conda";
 

@@ -1,7 +1,7 @@
 import { join } from "node:path";
-import { withLock } from "../concurrency";
-import { type Log, logToStderr } from "../log";
-import { cacheHome } from "../paths";
+import { withLock } from "../support/concurrency";
+import { type Log, logToStderr } from "../support/log";
+import { cacheHome } from "../support/paths";
 import { baseImageRecipe } from "./base-image";
 import { ensureEntry, entryPath, isCached, type Recipe, removeAbandonedWork } from "./cache";
 import { removeGoCaches } from "./go";

@@ -2,7 +2,7 @@ import { existsSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 import semver from "semver";
-import { findProgram, run } from "../processes";
+import { findProgram, run } from "../support/processes";
 import { PLUGIN_VERSIONS, PULUMI_VERSION } from "./recipes";
 
 // Each function gives the folder of a program that the user already has, if it is new enough.

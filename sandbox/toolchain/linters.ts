@@ -1,6 +1,6 @@
 import { join } from "node:path";
-import { type Log, logToStderr } from "../log";
-import { findProgram } from "../processes";
+import { type Log, logToStderr } from "../support/log";
+import { findProgram } from "../support/processes";
 import { ensureEntry } from "./cache";
 import { condaEnvironment } from "./conda";
 

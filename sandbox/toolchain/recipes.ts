@@ -1,6 +1,6 @@
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { run } from "../processes";
+import { run } from "../support/processes";
 import type { Recipe } from "./cache";
 import { condaEnvironment, condaPrograms } from "./conda";
 import { buildGoPrograms, type GoBuild, moduleSources } from "./go";

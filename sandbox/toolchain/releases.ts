@@ -3,7 +3,7 @@ import { createReadStream, createWriteStream } from "node:fs";
 import { join } from "node:path";
 import { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
-import { run } from "../processes";
+import { run } from "../support/processes";
 import type { MakeContext } from "./cache";
 
 /** A `.tar.gz` on a project's GitHub release page. */

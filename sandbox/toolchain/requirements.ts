@@ -1,6 +1,6 @@
 import { existsSync, readFileSync } from "node:fs";
-import type { Log } from "../log";
-import { findProgram, run, searchPath } from "../processes";
+import type { Log } from "../support/log";
+import { findProgram, run, searchPath } from "../support/processes";
 
 /** Each program or file that is needed, with the Debian package that holds it. */
 export type Needs = Readonly<Record<string, string>>;

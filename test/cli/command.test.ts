@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
 import { describe, test } from "node:test";
 import { isForgettable, reinstateScaleSet } from "../../cli/stored-state";
-import { compiledFile } from "../../sandbox/paths";
+import { compiledFile } from "../../sandbox/support/paths";
 
 const baton = (...args) =>
   spawnSync(process.execPath, [compiledFile("cli/main.js"), ...args], { encoding: "utf8", env: { PATH: "" } });

@@ -4,10 +4,10 @@ import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "n
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { after, test } from "node:test";
-import { checkStackFile } from "../../model/check";
-import { errorsIn } from "../../model/finding";
-import { StackFile } from "../../model/stack-file";
-import { compiledFile, PACKAGE_ROOT } from "../../sandbox/paths";
+import { checkStackFile } from "../../model/commands/check";
+import { StackFile } from "../../model/config/stack-file";
+import { errorsIn } from "../../model/util/finding";
+import { compiledFile, PACKAGE_ROOT } from "../../sandbox/support/paths";
 
 const folder = mkdtempSync(join(tmpdir(), "baton-test-"));
 const file = join(folder, "Pulumi.prod.yaml");

@@ -4,7 +4,7 @@ import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "n
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { test } from "node:test";
-import { compiledFile } from "../../sandbox/paths";
+import { compiledFile } from "../../sandbox/support/paths";
 
 function inFolder(t, files = {}) {
   const cwd = mkdtempSync(join(tmpdir(), "baton-"));

@@ -5,8 +5,8 @@ import { join } from "node:path";
 import { after, before, describe, it } from "node:test";
 import { stringify } from "yaml";
 import { SECOND_SUBSCRIPTION_ID } from "../../sandbox/azure/tenant";
-import { callAzure } from "../../sandbox/trial/hub";
-import { deployWeb } from "../../sandbox/trial/workload";
+import { callAzure } from "../../sandbox/harness/hub-vnet";
+import { deployWeb } from "../../sandbox/harness/workload";
 import { NEW, OLD, Scenario } from "../support/scenario";
 
 const FAR_GROUP = `/subscriptions/${SECOND_SUBSCRIPTION_ID}/resourceGroups/hub`;

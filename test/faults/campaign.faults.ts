@@ -4,8 +4,8 @@ import assert from "node:assert/strict";
 import { createHash } from "node:crypto";
 import { after, describe, it } from "node:test";
 import { setTimeout } from "node:timers/promises";
-import { awaitDeployment, deployWeb } from "../../sandbox/trial/workload";
-import { startWatcher } from "../../sandbox/watcher";
+import { startWatcher } from "../../sandbox/harness/watcher";
+import { awaitDeployment, deployWeb } from "../../sandbox/harness/workload";
 import { NEW, Scenario } from "../support/scenario";
 
 // Patches, because an upgrade between them can be made in both directions.

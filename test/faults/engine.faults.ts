@@ -1,8 +1,8 @@
 // The ways in which Pulumi's engine, left to itself, deletes a serving machine or gets stuck. One cluster, with one master.
 import assert from "node:assert/strict";
 import { after, before, describe, it } from "node:test";
-import { deployWeb } from "../../sandbox/trial/workload";
-import { startWatcher } from "../../sandbox/watcher";
+import { startWatcher } from "../../sandbox/harness/watcher";
+import { deployWeb } from "../../sandbox/harness/workload";
 import { NEW, OLD, Scenario, urn } from "../support/scenario";
 
 const PATCH = "1.34.0";

@@ -3,8 +3,8 @@ import assert from "node:assert/strict";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, before, describe, it } from "node:test";
-import { callAzure, hubPeeringStates } from "../../sandbox/trial/hub";
-import { awaitDeployment, deployment, deployWeb, NAMESPACE, writeData } from "../../sandbox/trial/workload";
+import { callAzure, hubPeeringStates } from "../../sandbox/harness/hub-vnet";
+import { awaitDeployment, deployment, deployWeb, NAMESPACE, writeData } from "../../sandbox/harness/workload";
 import { GROUP, OLD, Scenario, untilItPasses, urn } from "../support/scenario";
 
 const MODES = { "with a preview": [], "without a preview": ["--skip-preview"] };

@@ -3,8 +3,8 @@ import assert from "node:assert/strict";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, before, describe, it } from "node:test";
-import { awaitDeployment, deployWeb } from "../../sandbox/trial/workload";
-import { startWatcher } from "../../sandbox/watcher";
+import { startWatcher } from "../../sandbox/harness/watcher";
+import { awaitDeployment, deployWeb } from "../../sandbox/harness/workload";
 import { Scenario } from "../support/scenario";
 
 const PLANTED = [

@@ -6,13 +6,13 @@ import { mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { after, test } from "node:test";
-import { AzureCloud } from "../../hooks/clients/azure";
-import { Container } from "../../hooks/clients/container";
-import { AzureControllerWorks } from "../../hooks/clients/controller-works";
-import { ResourceManager } from "../../hooks/clients/resource-manager";
-import { AzureCatalogue } from "../../hooks/clients/survey/catalogue";
-import { systemClock } from "../../hooks/clock";
-import { holderOf } from "../../model/lent";
+import { Container } from "../../hooks/clients/azure/blob-container";
+import { AzureControllerWorks } from "../../hooks/clients/azure/cloud-provider-resources";
+import { AzureCloud } from "../../hooks/clients/azure/machines";
+import { ResourceManager } from "../../hooks/clients/azure/resource-manager";
+import { AzureCatalogue } from "../../hooks/clients/azure/skus-and-quota";
+import { systemClock } from "../../hooks/support/clock";
+import { holderOf } from "../../model/azure/existing-resources";
 import { LENT } from "../support/landing-zone";
 
 const PUBLISHED = {

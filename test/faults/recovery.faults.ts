@@ -4,9 +4,9 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, before, describe, it } from "node:test";
 import { setTimeout } from "node:timers/promises";
-import { DAY } from "../../model/time";
-import { eventually } from "../../sandbox/concurrency";
-import { awaitDeployment, deployment, deployWeb, NAMESPACE, writeData } from "../../sandbox/trial/workload";
+import { DAY } from "../../model/util/time";
+import { awaitDeployment, deployment, deployWeb, NAMESPACE, writeData } from "../../sandbox/harness/workload";
+import { eventually } from "../../sandbox/support/concurrency";
 import { NEW, OLD, Scenario } from "../support/scenario";
 
 const reissueCertificates = (lifetime) => `#!/bin/bash

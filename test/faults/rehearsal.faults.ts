@@ -2,8 +2,8 @@ import assert from "node:assert/strict";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, before, describe, it } from "node:test";
-import { compiledFile } from "../../sandbox/paths";
-import { attempt } from "../../sandbox/processes";
+import { compiledFile } from "../../sandbox/support/paths";
+import { attempt } from "../../sandbox/support/processes";
 import { Scenario } from "../support/scenario";
 
 const GROUP = "/subscriptions/11111111-2222-3333-4444-555555555555/resourceGroups/prod";

@@ -4,8 +4,8 @@ import { createHash } from "node:crypto";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, before, describe, it } from "node:test";
-import { Owner } from "../../sandbox/trial/owner";
-import { deployWeb, writeData } from "../../sandbox/trial/workload";
+import { Owner } from "../../sandbox/harness/existing-resources";
+import { deployWeb, writeData } from "../../sandbox/harness/workload";
 import { LENT } from "../support/landing-zone";
 import { OLD, Scenario, untilItPasses } from "../support/scenario";
 

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { planToCarry } from "../../model/review";
 import { LIVE_RULES, RULES } from "../../model/rules";
+import { planToCarry } from "../../model/rules/review";
 import { policies } from "../../policies/pack";
 import { withPool } from "../support/model";
 import { quotasOf, reviewOf } from "../support/review";

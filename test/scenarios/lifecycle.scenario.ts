@@ -3,11 +3,11 @@ import assert from "node:assert/strict";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, before, describe, it } from "node:test";
-import { isOfFoundation } from "../../sandbox/demo/preview";
-import { PACKAGE_ROOT } from "../../sandbox/paths";
-import { callAzure, foundationWritesSince, HUB_ID, hubPeeringStates } from "../../sandbox/trial/hub";
-import { startTraffic } from "../../sandbox/trial/traffic";
-import { deployWeb, writeData } from "../../sandbox/trial/workload";
+import { callAzure, foundationWritesSince, HUB_ID, hubPeeringStates } from "../../sandbox/harness/hub-vnet";
+import { startTraffic } from "../../sandbox/harness/traffic";
+import { deployWeb, writeData } from "../../sandbox/harness/workload";
+import { isOfFoundation } from "../../sandbox/runs/demo/preview";
+import { PACKAGE_ROOT } from "../../sandbox/support/paths";
 import { plantObstacles, REMOVED_API } from "../support/obstacles";
 import { GROUP, NEW, OLD, Scenario, urn } from "../support/scenario";
 

@@ -4,8 +4,8 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, before, describe, it } from "node:test";
-import { callAzure, foundationWritesSince, hubPeeringStates } from "../../sandbox/trial/hub";
-import { awaitDeployment, budget, deployment, deployWeb, NAMESPACE } from "../../sandbox/trial/workload";
+import { callAzure, foundationWritesSince, hubPeeringStates } from "../../sandbox/harness/hub-vnet";
+import { awaitDeployment, budget, deployment, deployWeb, NAMESPACE } from "../../sandbox/harness/workload";
 import { GROUP, NEW, OLD, Scenario } from "../support/scenario";
 
 const AUDIT_POLICY = `apiVersion: audit.k8s.io/v1

@@ -1,7 +1,7 @@
 // Builds a cluster, and keeps what it stored in test/releases/VERSION. Run once for each release: npx tsx THIS_FILE
 import { copyFileSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { version } from "../../package.json";
+import { version } from "../../model/config/schema/values";
 import { Scenario } from "./scenario";
 
 const PRINT_RECORD = `const target = JSON.parse(process.argv[1]);

@@ -1,7 +1,7 @@
 // What a platform team prepares for a cluster: a spoke that is peered to the hub, identities, a container, and roles.
 import { PIPELINE } from "../../sandbox/azure/tenant";
-import { HUB_ID } from "../../sandbox/trial/hub";
-import { groupId, Owner } from "../../sandbox/trial/owner";
+import { groupId, Owner } from "../../sandbox/harness/existing-resources";
+import { HUB_ID } from "../../sandbox/harness/hub-vnet";
 
 const NETWORK_GROUP = groupId("network");
 const SPOKE = `${NETWORK_GROUP}/providers/Microsoft.Network/virtualNetworks/spoke`;

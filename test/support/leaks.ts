@@ -1,7 +1,7 @@
 // The places where a secret must never be.
 import { readdirSync, readFileSync } from "node:fs";
 import { API_VERSIONS } from "../../sandbox/azure/arm/api-versions";
-import { callAzure } from "../../sandbox/trial/hub";
+import { callAzure } from "../../sandbox/harness/hub-vnet";
 
 /** Samples the command line of every process, the machines' among them. Gives the function that stops it. */
 export function watchCommandLines() {

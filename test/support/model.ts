@@ -1,15 +1,15 @@
 // Builders for the model's tests. Each gives a healthy value, so that a test states only what is special.
 import assert from "node:assert/strict";
 import fc from "fast-check";
-import { autoscalerTagsOf } from "../../model/autoscaling";
-import { addonImages } from "../../model/images";
-import { generationName, poolSlot } from "../../model/names";
-import { parseStack } from "../../model/parse";
-import { makePlan } from "../../model/plan";
-import { emptyRecord } from "../../model/record";
-import { revisionsOf } from "../../model/revision";
-import { masterSlotsOf } from "../../model/spec";
-import { DAY } from "../../model/time";
+import { parseStack } from "../../model/config/parse";
+import { addonImages } from "../../model/kubernetes/images";
+import { autoscalerTagsOf } from "../../model/spec/autoscaler-tags";
+import { masterSlotsOf } from "../../model/spec/cluster-spec";
+import { generationName, poolSlot } from "../../model/spec/names";
+import { revisionsOf } from "../../model/spec/revision";
+import { emptyRecord } from "../../model/stored/record";
+import { makePlan } from "../../model/update/make-plan";
+import { DAY } from "../../model/util/time";
 
 export const NOW = Date.parse("2026-01-15T12:00:00Z");
 export const LONG_AGO = NOW - 30 * DAY;

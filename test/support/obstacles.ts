@@ -1,7 +1,7 @@
 // Four things that would each stop an upgrade from 1.33 to 1.34 halfway, and their remedies.
 import { gzipSync } from "node:zlib";
-import { callAzure } from "../../sandbox/trial/hub";
-import { awaitDeployment, budget, deployment, NAMESPACE } from "../../sandbox/trial/workload";
+import { callAzure } from "../../sandbox/harness/hub-vnet";
+import { awaitDeployment, budget, deployment, NAMESPACE } from "../../sandbox/harness/workload";
 import { GROUP } from "./scenario";
 
 const NETWORK = `${GROUP}/providers/Microsoft.Network`;

@@ -1,7 +1,7 @@
 // Builders for the live rules' tests. By default: a minor upgrade of a healthy cluster with room for everything.
-import { changeOf, intentOf } from "../../model/change";
 import { makeReport } from "../../model/report";
-import { review } from "../../model/review";
+import { review } from "../../model/rules/review";
+import { changeOf, intentOf } from "../../model/update/machine-changes";
 import { aPod, aSettledCluster, aSpec, NOW } from "./model";
 
 export const [FIRST, SECOND] = ["apps-bbbbb-0", "apps-bbbbb-1"];

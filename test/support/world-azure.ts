@@ -1,7 +1,7 @@
 // The world's machines and its record.
 import { once } from "node:events";
-import { LEASE_DURATION } from "../../hooks/clients/record";
-import { SECOND } from "../../model/time";
+import { LEASE_DURATION } from "../../hooks/clients/azure/record-store";
+import { SECOND } from "../../model/util/time";
 
 const copies = (items) => [...items].map((item) => structuredClone(item));
 

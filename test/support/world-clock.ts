@@ -1,4 +1,4 @@
-import { DAY } from "../../model/time";
+import { DAY } from "../../model/util/time";
 import { NOW } from "./model";
 
 /** Wakes its sleepers in time order, one each time that the event loop falls idle. Nothing really waits. */

@@ -1,6 +1,6 @@
 // The world's Kubernetes API and its etcd.
 import { createHash } from "node:crypto";
-import { SECOND } from "../../model/time";
+import { SECOND } from "../../model/util/time";
 
 export function kubernetesOf(world) {
   const { nodes, pods, clock } = world;

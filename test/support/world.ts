@@ -1,16 +1,16 @@
 // A cluster in memory, behind the hooks' four clients. It starts settled on the given stack keys.
 import assert from "node:assert/strict";
-import { gate } from "../../hooks/gate";
-import { handOver } from "../../hooks/handover";
-import { observeCluster } from "../../hooks/observe";
-import { stoppingWhenPaused } from "../../hooks/pause";
-import { preflight } from "../../hooks/preflight";
-import { Progress } from "../../hooks/progress";
-import { rollOut } from "../../hooks/rollout";
-import { startGeneration } from "../../hooks/tickets";
-import { STATIC_PODS } from "../../model/health";
-import { generationName, poolOfSlot } from "../../model/names";
-import { makePlan } from "../../model/plan";
+import { startGeneration } from "../../hooks/common/generation";
+import { observeCluster } from "../../hooks/common/observe";
+import { stoppingWhenPaused } from "../../hooks/common/pause";
+import { handOver } from "../../hooks/control-plane/replace-master";
+import { gate } from "../../hooks/steps/control-plane-ready";
+import { preflight } from "../../hooks/steps/preflight";
+import { rollOut } from "../../hooks/steps/rollout";
+import { Progress } from "../../hooks/support/progress";
+import { STATIC_PODS } from "../../model/cluster/health";
+import { generationName, poolOfSlot } from "../../model/spec/names";
+import { makePlan } from "../../model/update/make-plan";
 import { aDaemonPod, aMachine, aNode, aPod, aSettledCluster, aSpec, LONG_AGO, someKeys } from "./model";
 import { cloudOf, snapshotsOf, storeOf } from "./world-azure";
 import { VirtualClock } from "./world-clock";

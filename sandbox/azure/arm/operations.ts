@@ -4,11 +4,25 @@ import type { Reply } from "../http";
 import { ARM_HOST } from "../tenant";
 import { ArmError, conflict } from "./errors";
 import { subscriptionOf } from "./ids";
-import type { ProvisioningState, Resource, Work } from "./resource";
 
 const RETRY_AFTER = { "retry-after": "1" };
 /** A poll is held this long, so that a client learns of the end at once yet stays within 15 polls a minute. */
 const POLL_HOLD_MS = 3000;
+
+export type ProvisioningState = "Creating" | "Updating" | "Deleting" | "Succeeded" | "Failed";
+
+/** What goes on after a request was accepted. Its failure fails the operation, not the request. */
+export type Work = () => Promise<void>;
+
+/** What an operation reads and changes of its resource. */
+interface Subject {
+  readonly id: string;
+  readonly kind: { readonly type: string; readonly apiVersions: readonly string[] };
+  readonly body: { readonly location?: string };
+  state: ProvisioningState;
+  operation: Operation | undefined;
+  render(): object;
+}
 
 export class Operation {
   readonly id = randomUUID();
@@ -18,7 +32,7 @@ export class Operation {
   private markEnded = (): void => undefined;
   readonly ended = new Promise<void>((resolve) => (this.markEnded = resolve));
 
-  constructor(readonly resource: Resource) {}
+  constructor(readonly resource: Subject) {}
 
   get running(): boolean {
     return this.status === "InProgress";
@@ -63,7 +77,7 @@ export class Operations {
   }
 
   /** Pre-empts the resource's running operation, if it has one. That one's work goes on, but nobody hears of it. */
-  start(resource: Resource, state: ProvisioningState, work: Work): Operation {
+  start(resource: Subject, state: ProvisioningState, work: Work): Operation {
     const preempted = conflict("OperationPreempted", "Operation execution has been preempted by a more recent one.");
     resource.operation?.end("Canceled", preempted);
     const operation = new Operation(resource);

@@ -1,10 +1,10 @@
 // Items of a resource's own lists that also have an address of their own. A write to one is a write to its holder.
-import type { Cloud } from "../cloud";
 import type { JsonObject } from "../json";
 import { requireApiVersion } from "./api-versions";
 import { ArmError } from "./errors";
 import { nameOf, parentOf, sameId, type Target } from "./ids";
 import type { ArmReply, ArmRequest } from "./request";
+import type { Cloud } from "./resource";
 import { write } from "./write";
 
 const PART_TYPES = ["Microsoft.Network/loadBalancers/backendAddressPools", "Microsoft.Network/routeTables/routes"];

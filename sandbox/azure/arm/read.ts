@@ -1,10 +1,9 @@
-import type { Cloud } from "../cloud";
 import type { Reply } from "../http";
 import { ARM_HOST } from "../tenant";
 import { badRequest, invalidParameter } from "./errors";
 import { groupIdOf, sameId, withUpperCaseGroup } from "./ids";
 import type { ArmRequest } from "./request";
-import type { Kind, Resource } from "./resource";
+import type { Cloud, Kind, Resource } from "./resource";
 import { etagHeader } from "./write";
 
 /** The first page is tiny so that every client must page; the others are large to spare the throttle. */

@@ -1,18 +1,38 @@
 import { randomUUID } from "node:crypto";
 import type { z } from "zod";
-import type { Cloud } from "../cloud";
+import type { Hardware } from "../../support/hardware";
+import { Faults } from "../faults";
+import { Issuer } from "../identity/issuer";
+import { Tokens } from "../identity/tokens";
+import { Recorder } from "../journal";
 import type { JsonObject } from "../json";
+import { Azurite } from "../storage/azurite";
 import { nameOf } from "./ids";
-import type { Operation } from "./operations";
+import { type Operation, Operations, type ProvisioningState, type Work } from "./operations";
+import { Store } from "./store";
+
+/** Everything that a resource can reach. */
+export interface Cloud {
+  readonly hardware: Hardware;
+  readonly store: ResourceStore;
+  readonly operations: Operations;
+  readonly fabric: { sync(): Promise<void> };
+  readonly azurite: Azurite;
+  readonly tokens: Tokens;
+  readonly issuer: Issuer;
+  readonly faults: Faults;
+  readonly journal: Recorder;
+  /** Milliseconds, for tokens, throttles and reservations. */
+  readonly now: () => number;
+}
+
+export type ResourceStore = Store<Resource>;
 
 export interface Body {
   location?: string;
   tags?: Record<string, string>;
   properties?: object;
 }
-
-/** What goes on after a request was accepted. Its failure fails the operation, not the request. */
-export type Work = () => Promise<void>;
 
 export type ActionResult = { readonly body: unknown } | { readonly work: Work };
 
@@ -42,8 +62,6 @@ export interface Endpoint {
   readonly poolIds: readonly string[];
   readonly securityGroupId?: string;
 }
-
-export type ProvisioningState = "Creating" | "Updating" | "Deleting" | "Succeeded" | "Failed";
 
 let resourcesMade = 0;
 

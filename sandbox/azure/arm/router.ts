@@ -1,4 +1,3 @@
-import type { Cloud } from "../cloud";
 import { coreUsages } from "../compute/quota";
 import { listSkus } from "../compute/sizes";
 import type { Reply } from "../http";
@@ -12,7 +11,7 @@ import type { Operation } from "./operations";
 import { servePart } from "./parts";
 import { get, list, page } from "./read";
 import { apiVersionOf, type ArmReply, type ArmRequest } from "./request";
-import type { Kind } from "./resource";
+import type { Cloud, Kind } from "./resource";
 import { ResourceGroup } from "./resource-group";
 import { serveTags } from "./tags";
 import { refuseWhileDeleting, remove, write } from "./write";

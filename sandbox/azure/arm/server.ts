@@ -1,12 +1,12 @@
 import type { IncomingMessage } from "node:http";
 import { text } from "node:stream/consumers";
-import type { Cloud } from "../cloud";
 import { bearerToken, urlOf, type Reply } from "../http";
 import { requireAccess, serveOwnPermissions } from "../identity/access";
 import { ARM_HOST, LOGIN_HOST, OWNER, type Principal } from "../tenant";
 import { ArmError, badRequest } from "./errors";
 import { normalizePath } from "./ids";
 import type { ArmRequest } from "./request";
+import type { Cloud } from "./resource";
 import { polledOperation, route } from "./router";
 import { Throttle } from "./throttle";
 

@@ -1,11 +1,18 @@
 import { ArmError, badRequest } from "./errors";
 import { groupIdOf, isWithin, nameOf, parentOf, sameId } from "./ids";
-import type { Resource } from "./resource";
 
 type ResourceClass<R> = abstract new (...parameters: never[]) => R;
 
+/** What the store needs to know of a resource. */
+interface Storable {
+  readonly id: string;
+  body: unknown;
+  references(): (string | undefined)[];
+  parts(): string[];
+}
+
 /** Every resource, by its id in any case. */
-export class Store {
+export class Store<Resource extends Storable> {
   private resources = new Map<string, Resource>();
 
   add(resource: Resource): void {

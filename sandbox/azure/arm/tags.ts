@@ -1,9 +1,9 @@
 import { z } from "zod";
-import type { Cloud } from "../cloud";
 import type { Reply } from "../http";
 import { badRequest, unknownRoute } from "./errors";
 import { sameId } from "./ids";
 import type { ArmRequest } from "./request";
+import type { Cloud } from "./resource";
 import { parseBody, tags } from "./schema";
 import { refuseWhileDeleting } from "./write";
 

@@ -1,10 +1,9 @@
-import type { Cloud } from "../cloud";
 import { isObject, merge, sameJson, valueAt } from "../json";
 import { ArmError, badRequest, changeNotAllowed, conflict, unknownRoute } from "./errors";
 import { groupIdOf, isWithin, nameOf, parentOf, parseTarget, RESOURCE_GROUP_TYPE, sameId } from "./ids";
 import { findKind } from "./kinds";
 import { apiVersionOf, type ArmReply, type ArmRequest } from "./request";
-import type { Body, Kind, Resource } from "./resource";
+import type { Body, Cloud, Kind, Resource } from "./resource";
 import { parseBody } from "./schema";
 
 const DEFAULT_NAME_PATTERN = /^[a-z0-9]([-\w.]{0,78}\w)?$/i;

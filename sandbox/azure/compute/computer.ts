@@ -1,4 +1,4 @@
-import type { Machine, ScriptOptions, ScriptResult } from "../../hardware";
+import type { Machine, ScriptOptions, ScriptResult } from "../../support/hardware";
 import { ArmError, conflict } from "../arm/errors";
 import { Resource, type ActionResult, type Body } from "../arm/resource";
 import type { PowerState } from "../control";

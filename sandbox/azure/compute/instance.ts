@@ -1,15 +1,14 @@
 import { API_VERSIONS } from "../arm/api-versions";
 import { conflict } from "../arm/errors";
 import { nameOf, parentOf } from "../arm/ids";
-import type { Kind } from "../arm/resource";
+import { type Kind, Resource } from "../arm/resource";
 import { parseBody } from "../arm/schema";
 import { sameJson, type JsonObject } from "../json";
 import { NetworkInterface, nicSchema, type NicBody } from "../network/network-interface";
 import { Computer } from "./computer";
 import { extensionError, runCustomScript, type ExtensionStatus } from "./custom-script";
 import { identityIdsOf } from "./profiles";
-import { ScaleSet } from "./scale-set";
-import type { MachineProfile } from "./scale-set-schema";
+import type { MachineProfile, ScaleSetBody } from "./scale-set-schema";
 
 /** The set's model as it was when the instance was made. Later changes do not reach it. */
 interface InstanceBody {
@@ -18,6 +17,10 @@ interface InstanceBody {
   zones?: string[];
   sku: { name: string; tier: string };
   properties: MachineProfile;
+}
+
+interface ParentScaleSet extends Resource<ScaleSetBody> {
+  lowerCapacity(by: number): void;
 }
 
 export class Instance extends Computer<InstanceBody> {
@@ -50,8 +53,8 @@ export class Instance extends Computer<InstanceBody> {
     return this.cloud.store.find(NetworkInterface, this.nicId);
   }
 
-  private get scaleSet(): ScaleSet | undefined {
-    return this.cloud.store.find(ScaleSet, parentOf(this.id));
+  private get scaleSet(): ParentScaleSet | undefined {
+    return this.cloud.store.get(parentOf(this.id)) as ParentScaleSet | undefined;
   }
 
   override admit(): void {

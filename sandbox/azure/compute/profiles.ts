@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { badRequest, invalidParameter } from "../arm/errors";
+import type { ResourceStore } from "../arm/resource";
 import { readOnly } from "../arm/schema";
-import type { Store } from "../arm/store";
 import { UserIdentity } from "../identity/user-identity";
 import type { JsonObject } from "../json";
 
@@ -114,7 +114,7 @@ export function identityIdsOf(assigned: Identity): string[] {
   return assigned?.type === "UserAssigned" ? Object.keys(assigned.userAssignedIdentities ?? {}) : [];
 }
 
-export function requireIdentities(store: Store, assigned: Identity): void {
+export function requireIdentities(store: ResourceStore, assigned: Identity): void {
   const ids = identityIdsOf(assigned);
   if (assigned?.type === "UserAssigned" && ids.length === 0) {
     throw invalidParameter("identity", "The identity ids must not be empty for the type UserAssigned.");
@@ -123,7 +123,7 @@ export function requireIdentities(store: Store, assigned: Identity): void {
   if (missing) throw badRequest("FailedIdentityOperation", `The identity ${missing} was not found.`);
 }
 
-export function renderIdentity(store: Store, assigned: Identity): JsonObject | undefined {
+export function renderIdentity(store: ResourceStore, assigned: Identity): JsonObject | undefined {
   if (assigned?.type !== "UserAssigned") return undefined;
   const entries = identityIdsOf(assigned).map((id) => {
     const principal = store.find(UserIdentity, id)?.principal;

@@ -1,5 +1,5 @@
 import { conflict } from "../arm/errors";
-import type { Cloud } from "../cloud";
+import type { Cloud } from "../arm/resource";
 import { Computer } from "./computer";
 import { describeSize, SIZES } from "./sizes";
 

@@ -1,14 +1,15 @@
 import { z } from "zod";
 import { API_VERSIONS } from "../arm/api-versions";
 import { changeNotAllowed, conflict, invalidParameter } from "../arm/errors";
-import { Resource, type ActionResult, type Kind, type Work } from "../arm/resource";
+import type { Work } from "../arm/operations";
+import { type ActionResult, type Kind, Resource } from "../arm/resource";
 import { parseBody } from "../arm/schema";
 import type { JsonObject } from "../json";
 import { Instance } from "./instance";
 import * as profiles from "./profiles";
 import { requireQuota } from "./quota";
-import { describeSize } from "./sizes";
 import { scaleSetSchema, type ScaleSetBody } from "./scale-set-schema";
+import { describeSize } from "./sizes";
 
 const PLACEMENT_GROUP_SIZE = 100;
 /** Ids come in steps, so that clients meet gaps, and a letter in a host name by the third instance. */

@@ -2,7 +2,7 @@ import { API_VERSIONS, requireApiVersion } from "../arm/api-versions";
 import { ArmError, invalidParameter } from "../arm/errors";
 import { groupIdOf, isWithin, nameOf, parseTarget, sameId } from "../arm/ids";
 import type { ArmRequest } from "../arm/request";
-import type { Store } from "../arm/store";
+import type { ResourceStore } from "../arm/resource";
 import type { Reply } from "../http";
 import { NODE_MANAGER, OWNER, type Principal } from "../tenant";
 import { RoleAssignment } from "./role-assignment";
@@ -12,7 +12,12 @@ const VERBS: Readonly<Record<string, string>> = { GET: "read", PUT: "write", PAT
 /** What a body may refer to only with a right of its own. */
 const LINKS = { join: /^Microsoft\.Network\/virtualNetworks\/subnets$/i, assign: /^Microsoft\.ManagedIdentity\//i };
 
-export function requireAccess(store: Store, principal: Principal, { method, body }: ArmRequest, path: string): void {
+export function requireAccess(
+  store: ResourceStore,
+  principal: Principal,
+  { method, body }: ArmRequest,
+  path: string,
+): void {
   const describesProvider = /^\/subscriptions\/[^/]+\/providers\/[^/]+$/i.test(path);
   if (method === "GET" && (principal.objectId === NODE_MANAGER.objectId || describesProvider)) return;
   const demand = (action: string, scope: string, code: string): void => {
@@ -29,14 +34,14 @@ export function requireAccess(store: Store, principal: Principal, { method, body
 }
 
 /** Owning a subscription gives no right to the data in it. */
-export function mayUseBlobs(store: Store, principal: Principal, method: string, containerId: string): boolean {
+export function mayUseBlobs(store: ResourceStore, principal: Principal, method: string, containerId: string): boolean {
   const reads = method === "GET" || method === "HEAD";
   return rolesAt(store, principal, containerId).some(({ blobs }) => blobs === "write" || (blobs === "read" && reads));
 }
 
 /** Anyone may ask what they themselves may do. */
 export function serveOwnPermissions(
-  store: Store,
+  store: ResourceStore,
   principal: Principal,
   { method, path, query }: ArmRequest,
 ): Reply | undefined {
@@ -48,7 +53,7 @@ export function serveOwnPermissions(
 }
 
 /** A role's definition, or one principal's assignments at, above and below a scope. */
-export function serveRoleReads(store: Store, { method, path, query }: ArmRequest): Reply | undefined {
+export function serveRoleReads(store: ResourceStore, { method, path, query }: ArmRequest): Reply | undefined {
   const { scope, type, tail } = parseTarget(path);
   const role = sameId(type, "Microsoft.Authorization/roleDefinitions") ? ROLES[nameOf(path)] : undefined;
   const filter = sameId(tail, "roleAssignments") ? query.get("$filter") : null;
@@ -68,11 +73,11 @@ function permissionOf({ actions, notActions = [] }: Role): object {
   return { actions, notActions };
 }
 
-function assignmentsOf(store: Store, principalId: string): RoleAssignment[] {
+function assignmentsOf(store: ResourceStore, principalId: string): RoleAssignment[] {
   return store.all(RoleAssignment).filter(({ body }) => body.properties.principalId === principalId);
 }
 
-function rolesAt(store: Store, { objectId }: Principal, path: string): Role[] {
+function rolesAt(store: ResourceStore, { objectId }: Principal, path: string): Role[] {
   const assigned = assignmentsOf(store, objectId).flatMap(({ scope, role }) =>
     role && isWithin(path, scope) ? [role] : [],
   );

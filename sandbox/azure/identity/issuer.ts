@@ -1,7 +1,7 @@
 import { generateKeyPairSync, type KeyPairKeyObjectResult, sign } from "node:crypto";
 import type { Reply } from "../http";
 import { ISSUER_HOST, TENANT_ID } from "../tenant";
-import { oauthError } from "./sign-in";
+import { oauthError } from "./oauth-error";
 
 const ISSUER = `https://${ISSUER_HOST}/${TENANT_ID}/`;
 const KEY_ID = "sandbox";

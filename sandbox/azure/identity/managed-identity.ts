@@ -1,17 +1,17 @@
 import type { IncomingMessage } from "node:http";
 import { groupIdOf, nameOf, sameId, subscriptionOf } from "../arm/ids";
-import type { Store } from "../arm/store";
+import type { ResourceStore } from "../arm/resource";
 import { Computer } from "../compute/computer";
 import { urlOf, type Reply } from "../http";
 import { NODE_MANAGER, TENANT_ID, type Principal } from "../tenant";
-import { oauthError } from "./sign-in";
+import { oauthError } from "./oauth-error";
 import type { Tokens } from "./tokens";
 import { UserIdentity } from "./user-identity";
 
 const IDENTITY_HEADER = "sandbox";
 
 /** What a machine may ask about itself. It is known by its source address. */
-export function serveManagedIdentity(message: IncomingMessage, store: Store, tokens: Tokens): Reply {
+export function serveManagedIdentity(message: IncomingMessage, store: ResourceStore, tokens: Tokens): Reply {
   const source = message.socket.remoteAddress?.replace(/^::ffff:/, "");
   const computer = store.all(Computer).find(({ address }) => address === source);
   if (!computer) return oauthError(403, "unknown_machine", `No machine has the address ${source}.`);
@@ -30,7 +30,7 @@ export function serveManagedIdentity(message: IncomingMessage, store: Store, tok
   return { status: 200, body: { ...grant, resource, client_id: principal.clientId } };
 }
 
-function chooseIdentity(store: Store, computer: Computer, query: URLSearchParams): Principal | undefined {
+function chooseIdentity(store: ResourceStore, computer: Computer, query: URLSearchParams): Principal | undefined {
   const clientId = query.get("client_id");
   const resourceId = query.get("mi_res_id");
   if (clientId === NODE_MANAGER.clientId) return NODE_MANAGER;

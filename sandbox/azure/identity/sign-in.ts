@@ -1,8 +1,9 @@
 import type { IncomingMessage } from "node:http";
 import { text } from "node:stream/consumers";
-import type { Cloud } from "../cloud";
+import type { Cloud } from "../arm/resource";
 import { urlOf, type Reply } from "../http";
 import { LOGIN_HOST, OWNER, PIPELINE, TENANT_ID } from "../tenant";
+import { oauthError } from "./oauth-error";
 
 const AUTHORITY = `https://${LOGIN_HOST}/${TENANT_ID}`;
 
@@ -33,10 +34,6 @@ export async function serveSignIn(message: IncomingMessage, cloud: Cloud, client
     default:
       return oauthError(400, "invalid_request", `AADSTS90002: No such tenant or endpoint: ${path}.`);
   }
-}
-
-export function oauthError(status: number, error: string, description: string): Reply {
-  return { status, body: { error, error_description: description } };
 }
 
 function grantToken(form: URLSearchParams, { tokens, faults }: Cloud, clientSecret: string): Reply {

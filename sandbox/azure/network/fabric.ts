@@ -1,7 +1,6 @@
-import type { BalancerRule, Hardware, Route, Wiring } from "../../hardware";
+import type { BalancerRule, Hardware, Route, Wiring } from "../../support/hardware";
 import { sameId } from "../arm/ids";
-import type { Endpoint } from "../arm/resource";
-import type { Store } from "../arm/store";
+import type { Endpoint, ResourceStore } from "../arm/resource";
 import { Computer } from "../compute/computer";
 import { sameJson } from "../json";
 import { LoadBalancer, type Listener } from "./load-balancer";
@@ -18,7 +17,7 @@ export class Fabric {
   private stopped = false;
 
   constructor(
-    private readonly store: Store,
+    private readonly store: ResourceStore,
     private readonly hardware: Hardware,
     private readonly send: ProbeSender,
     private readonly log: (line: string) => void,

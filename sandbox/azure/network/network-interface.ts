@@ -2,9 +2,8 @@ import { z } from "zod";
 import { API_VERSIONS } from "../arm/api-versions";
 import { badRequest } from "../arm/errors";
 import { parentOf, sameId, withUpperCaseGroup } from "../arm/ids";
-import type { Endpoint, Kind } from "../arm/resource";
+import type { Endpoint, Kind, ResourceStore } from "../arm/resource";
 import { envelope, itemEnvelope, properties, readOnly, reference } from "../arm/schema";
-import type { Store } from "../arm/store";
 import type { JsonObject } from "../json";
 import { LoadBalancer } from "./load-balancer";
 import { NetworkResource } from "./network-resource";
@@ -98,7 +97,7 @@ export class NetworkInterface extends NetworkResource<NicBody> {
   }
 }
 
-function requireCompatiblePools(store: Store, { poolIds, subnetId }: Endpoint): void {
+function requireCompatiblePools(store: ResourceStore, { poolIds, subnetId }: Endpoint): void {
   const balancers = [...new Set(poolIds.map((id) => store.referenced(LoadBalancer, parentOf(id))))];
   if (new Set(balancers.map(({ isPublic }) => isPublic)).size < balancers.length) {
     const message = "A NIC can be behind one public and one internal balancer.";

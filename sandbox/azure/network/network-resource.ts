@@ -1,5 +1,6 @@
 import { createHash } from "node:crypto";
-import { Resource, type Body, type Work } from "../arm/resource";
+import type { Work } from "../arm/operations";
+import { type Body, Resource } from "../arm/resource";
 import type { JsonObject } from "../json";
 
 export abstract class NetworkResource<B extends Body = Body> extends Resource<B> {

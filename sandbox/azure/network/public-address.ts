@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { PUBLIC_ADDRESS_RANGE } from "../../addresses";
+import { PUBLIC_ADDRESS_RANGE } from "../../support/addresses";
 import { API_VERSIONS } from "../arm/api-versions";
 import { badRequest } from "../arm/errors";
 import type { Kind, Resource } from "../arm/resource";

@@ -1,13 +1,13 @@
 import { request, type IncomingMessage, type ServerResponse } from "node:http";
 import { pipeline } from "node:stream/promises";
 import { ArmError } from "../arm/errors";
-import type { Cloud } from "../cloud";
+import type { Cloud } from "../arm/resource";
 import { bearerToken, urlOf } from "../http";
 import { mayUseBlobs } from "../identity/access";
 import { BLOB_SUFFIX, OWNER } from "../tenant";
 import { StorageAccount } from "./account";
+import { isSignedFor, SIGNATURE_PARAMETERS } from "./sas";
 import { sharedKeyAuthorization, type SignedRequest } from "./shared-key";
-import { isSignedFor, SIGNATURE_PARAMETERS } from "./signed-address";
 
 /** Checks a blob request as its account would, then signs it anew for the Azurite account that holds the data. */
 export async function serveBlob(cloud: Cloud, message: IncomingMessage, response: ServerResponse): Promise<void> {

@@ -5,12 +5,12 @@ import { BACKUP_SCRIPT } from "../../../model/boot/backup";
 import { MOUNT_ETCD_DISK } from "../../../model/boot/etcd-disk";
 import { defragmentScript } from "../../../model/boot/etcd-space";
 import { CREDENTIAL_SCRIPT } from "../../../model/boot/image-pulls";
+import { printLogsScript, renewScript, stopApiServerScript } from "../../../model/boot/maintenance";
 import { foundingScript, installScript, joiningScript, restoringScript } from "../../../model/boot/master";
 import { unpackingScript } from "../../../model/boot/restore";
 import { approverScript } from "../../../model/boot/serving-certificates";
-import { printLogsScript, renewScript, stopApiServerScript } from "../../../model/boot/upkeep";
 import { workerScript } from "../../../model/boot/worker";
-import { RELEASES } from "../../../model/releases";
+import { RELEASES } from "../../../model/kubernetes/releases";
 import { ensureLinter } from "../../../sandbox/toolchain/linters";
 import { aMasterBoot, aSpec, aWorkerBoot, withPool } from "../../support/model";
 

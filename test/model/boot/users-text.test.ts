@@ -3,10 +3,10 @@ import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
 import { test } from "node:test";
 import fc from "fast-check";
-import { CLUSTER_CONFIG, installScript } from "../../../model/boot/master";
 import { KUBELET_CONFIG, KUBELET_FLAGS } from "../../../model/boot/kubelet";
+import { CLUSTER_CONFIG, installScript } from "../../../model/boot/master";
 import { workerScript } from "../../../model/boot/worker";
-import { parseStack } from "../../../model/parse";
+import { parseStack } from "../../../model/config/parse";
 import { aMasterBoot, aWorkerBoot, check, stackKeys, withPool } from "../../support/model";
 
 const special = fc.constantFrom(..."'\"\\$`\n\r\t ;,=:#%", "$(echo x)", "`echo x`", "${HOME}", "$$", "'\\''");

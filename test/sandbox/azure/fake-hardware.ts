@@ -1,4 +1,11 @@
-import type { Hardware, Machine, MachineSpec, ScriptOptions, ScriptResult, Wiring } from "../../../sandbox/hardware";
+import type {
+  Hardware,
+  Machine,
+  MachineSpec,
+  ScriptOptions,
+  ScriptResult,
+  Wiring,
+} from "../../../sandbox/support/hardware";
 
 export const SUCCESS: ScriptResult = { exitCode: 0, stdout: "", stderr: "" };
 

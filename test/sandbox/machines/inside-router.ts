@@ -1,12 +1,12 @@
 // The half of machine.scenario.ts that must run in the router. A failed assertion ends it with status 1.
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
-import { startDns } from "../../../sandbox/dns";
-import type { Machine } from "../../../sandbox/hardware";
-import { Layout } from "../../../sandbox/layout";
 import { NamespaceHardware } from "../../../sandbox/machines";
 import { startMirror } from "../../../sandbox/mirror";
-import { serveSites } from "../../../sandbox/services";
+import { startDns } from "../../../sandbox/servers/dns";
+import { serveSites } from "../../../sandbox/servers/https";
+import type { Machine } from "../../../sandbox/support/hardware";
+import { Layout } from "../../../sandbox/support/layout";
 import type { Toolchain } from "../../../sandbox/toolchain";
 
 const SUBNET = "10.20.0.0/24";

@@ -5,13 +5,13 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { test, type TestContext } from "node:test";
 import { pathToFileURL } from "node:url";
-import { writeCertificates } from "../../../sandbox/certificates";
-import { eventually } from "../../../sandbox/concurrency";
-import { Layout } from "../../../sandbox/layout";
 import { removeRouter, routerPid, startRouter } from "../../../sandbox/machines/router";
-import { collect } from "../../../sandbox/processes";
-import { Sandbox } from "../../../sandbox/sandbox";
+import { writeCertificates } from "../../../sandbox/servers/certificates";
+import { eventually } from "../../../sandbox/support/concurrency";
+import { Layout } from "../../../sandbox/support/layout";
+import { collect } from "../../../sandbox/support/processes";
 import { ensureToolchain } from "../../../sandbox/toolchain";
+import { Sandbox } from "../../../sandbox/workspace/sandbox";
 
 function emptyProject(t: TestContext): string {
   const projectDir = mkdtempSync(join(tmpdir(), "baton-machines-"));

@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { answerQuery } from "../../../sandbox/dns";
 import { cgroupFolders } from "../../../sandbox/machines/cgroups";
 import { balancerTables, linkOf } from "../../../sandbox/machines/network";
+import { answerQuery } from "../../../sandbox/servers/dns";
 
 test("a machine's gateway is its subnet's first address", () => {
   assert.deepEqual(linkOf({ hostName: "a", address: "10.20.17.4", subnet: "10.20.16.0/20" }), {

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { requireSupportedHost } from "../../../sandbox/toolchain/requirements";
-import { commandEnvironment } from "../../../sandbox/workstation";
+import { commandEnvironment } from "../../../sandbox/workspace/environment";
 
 test("an unsuitable host is refused in one line, with the way out", () => {
   const suitable = { platform: "linux", architecture: "x64", isRoot: true };

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { adaptStackFile } from "../../../sandbox/stack-file";
 import { kubernetesRecipe, nearestKubernetesVersion } from "../../../sandbox/toolchain/kubernetes";
+import { adaptStackFile } from "../../../sandbox/workspace/stack-file";
 
 test("the nearest version keeps the minor where it can", () => {
   const wanted = ["1.33.4", "1.33.13", "1.33.3", "1.34.1", "1.36.6", "1.27.0"];

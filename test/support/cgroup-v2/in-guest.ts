@@ -2,8 +2,8 @@
 import assert from "node:assert/strict";
 import { existsSync, readFileSync } from "node:fs";
 import { release } from "node:os";
+import { LiveCluster } from "../../../sandbox/harness/live-cluster";
 import { OLD, Scenario } from "../scenario";
-import { LiveCluster } from "../../../sandbox/trial/cluster";
 
 async function buildAndReplace() {
   assert.ok(existsSync("/sys/fs/cgroup/cgroup.controllers"), "The guest has no cgroup v2.");

@@ -2,9 +2,9 @@
 import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
-import { logToStderr } from "../../../sandbox/log";
-import { cacheHome, PACKAGE_ROOT } from "../../../sandbox/paths";
-import { run, shellQuote } from "../../../sandbox/processes";
+import { logToStderr } from "../../../sandbox/support/log";
+import { cacheHome, PACKAGE_ROOT } from "../../../sandbox/support/paths";
+import { run, shellQuote } from "../../../sandbox/support/processes";
 import { ensureToolchain } from "../../../sandbox/toolchain";
 import { ensureEntry } from "../../../sandbox/toolchain/cache";
 import { DEBIAN_KEYRING, installMissing, NEEDED_FOR_BASE_IMAGE } from "../../../sandbox/toolchain/requirements";

@@ -1,0 +1,189 @@
+import type { IncomingMessage } from "node:http";
+import { json, text } from "node:stream/consumers";
+import type { TLSSocket } from "node:tls";
+import type {
+  V1DaemonSet,
+  V1Deployment,
+  V1Node,
+  V1PersistentVolumeClaim,
+  V1VolumeAttachment,
+  VersionInfo,
+} from "@kubernetes/client-node";
+import type { ClusterObject } from "../../../model/boot/cluster-objects";
+import { type Mark, type NodePatch, patchToMark, patchToUnmark } from "../../../model/cluster/drain-markers";
+import type { ApiServerFacts, PodFacts, Workloads } from "../../../model/cluster/facts";
+import type { Served } from "../../../model/kubernetes/api-objects";
+import { reportedVersion } from "../../../model/kubernetes/versions";
+import type { AddonFacts } from "../../../model/update/observation";
+import { MINUTE, SECOND } from "../../../model/util/time";
+import { retry } from "../../support/clock";
+import { sharedReading } from "../../support/coalesce";
+import { ApiError, type ApiServer, hasStatus, unlessGone } from "./http";
+import { type LiveWorkloads, WorkloadCopy } from "./informer";
+import { daemonSetFacts, deploymentFacts, podFacts } from "./objects";
+import { apiServerOn, callPod } from "./port-forward";
+
+export type Eviction =
+  { readonly accepted: true } | { readonly accepted: false; readonly reason: string; readonly retryAfter: number };
+
+/** The cluster's API. Changing or removing what is gone succeeds. */
+export interface Kubernetes {
+  snapshot(): Promise<Workloads>;
+  watch(): Promise<LiveWorkloads>;
+  listPodsOn(node: string): Promise<PodFacts[]>;
+  /** Each as namespace/name. */
+  listDaemonSets(): Promise<ReadonlySet<string>>;
+  /** The DaemonSets and Deployments of kube-system, by name. */
+  listAddons(): Promise<Record<string, AddonFacts>>;
+  /** What the API server on this very master says, if it answers. */
+  askApiServer(master: string): Promise<ApiServerFacts | undefined>;
+  evict(pod: PodFacts, gracePeriodSeconds?: number): Promise<Eviction>;
+  /** The volumes attached to a node, other than those of the given pods. */
+  listAttachedVolumes(node: string, except: readonly PodFacts[]): Promise<string[]>;
+  mark(node: string, marks: readonly Mark[]): Promise<void>;
+  unmark(node: string): Promise<void>;
+  /** Only for a node whose machine is gone. */
+  deleteNode(node: string): Promise<void>;
+  apply(object: ClusterObject): Promise<void>;
+  remove(path: string): Promise<void>;
+}
+
+export class ApiKubernetes implements Kubernetes {
+  // Every drain needs these, and neither can be listed for one node. A large pool has hundreds of drains at once.
+  private readonly daemonSets = sharedReading(async () => {
+    const nameOf = ({ metadata }: Served<V1DaemonSet>): string => `${metadata.namespace}/${metadata.name}`;
+    return new Set((await this.api.list("/apis/apps/v1/daemonsets", nameOf)).items);
+  });
+  private readonly attachments = sharedReading(async () => {
+    const { items } = await this.api.list(
+      "/apis/storage.k8s.io/v1/volumeattachments",
+      ({ spec, status }: Served<V1VolumeAttachment>) =>
+        status?.attached
+          ? [{ node: spec.nodeName, volume: spec.source.persistentVolumeName ?? "an inline volume" }]
+          : [],
+    );
+    return items.flat();
+  });
+
+  constructor(private readonly api: ApiServer) {}
+
+  snapshot(): Promise<Workloads> {
+    return new WorkloadCopy(this.api).load(false);
+  }
+
+  watch(): Promise<LiveWorkloads> {
+    return new WorkloadCopy(this.api).load(true);
+  }
+
+  async listPodsOn(node: string): Promise<PodFacts[]> {
+    return (await this.api.list(`/api/v1/pods?fieldSelector=spec.nodeName%3D${node}`, podFacts)).items;
+  }
+
+  listDaemonSets(): Promise<ReadonlySet<string>> {
+    return this.daemonSets();
+  }
+
+  async listAddons(): Promise<Record<string, AddonFacts>> {
+    const path = "/apis/apps/v1/namespaces/kube-system";
+    const lists = await Promise.all([
+      this.api.list(`${path}/daemonsets`, (item: Served<V1DaemonSet>) => [item.metadata.name, daemonSetFacts(item)]),
+      this.api.list(`${path}/deployments`, (item: Served<V1Deployment>) => [item.metadata.name, deploymentFacts(item)]),
+    ]);
+    return Object.fromEntries(lists.flatMap(({ items }) => items));
+  }
+
+  async askApiServer(master: string): Promise<ApiServerFacts | undefined> {
+    const server = apiServerOn(this.api, master);
+    const readVersion = async (response: IncomingMessage): Promise<{ text: string; certificateExpiresAt: number }> => {
+      const certificateExpiresAt = Date.parse((response.socket as TLSSocket).getPeerCertificate().valid_to);
+      return { certificateExpiresAt, text: ((await json(response)) as VersionInfo).gitVersion };
+    };
+    const [answer, readiness] = await Promise.allSettled([
+      callPod(this.api, server, { path: "/version" }, readVersion),
+      callPod(this.api, server, { path: "/readyz" }, text),
+    ]);
+    if (answer.status === "rejected") return undefined;
+    const version = reportedVersion(answer.value.text);
+    return version
+      ? { version, ready: readiness.status === "fulfilled", certificateExpiresAt: answer.value.certificateExpiresAt }
+      : undefined;
+  }
+
+  async evict({ namespace, name, uid }: PodFacts, gracePeriodSeconds?: number): Promise<Eviction> {
+    // By uid, so that a StatefulSet's new pod of the same name is left alone.
+    const deleteOptions = { gracePeriodSeconds, preconditions: { uid } };
+    const body = { apiVersion: "policy/v1", kind: "Eviction", metadata: { namespace, name }, deleteOptions };
+    try {
+      await this.api.call(`/api/v1/namespaces/${namespace}/pods/${name}/eviction`, {
+        method: "POST",
+        body,
+        final: [429, 500],
+      });
+      return { accepted: true };
+    } catch (thrown) {
+      if (!(thrown instanceof ApiError)) throw thrown;
+      if (thrown.status === 404) return { accepted: true };
+      return { accepted: false, reason: thrown.causes.join(" ") || thrown.message, retryAfter: thrown.retryAfter };
+    }
+  }
+
+  async listAttachedVolumes(node: string, except: readonly PodFacts[]): Promise<string[]> {
+    const volumes = (await this.attachments()).filter((each) => each.node === node).map(({ volume }) => volume);
+    const paths = except.flatMap((pod) =>
+      pod.claims.map((claim) => `/api/v1/namespaces/${pod.namespace}/persistentvolumeclaims/${claim}`),
+    );
+    const claims = await Promise.all(
+      paths.map((path) => unlessGone(this.api.call<Served<V1PersistentVolumeClaim>>(path))),
+    );
+    return volumes.filter((volume) => !claims.some((claim) => claim?.spec.volumeName === volume));
+  }
+
+  mark(node: string, marks: readonly Mark[]): Promise<void> {
+    return this.patchNode(node, (object) => patchToMark(object, marks));
+  }
+
+  unmark(node: string): Promise<void> {
+    return this.patchNode(node, patchToUnmark);
+  }
+
+  async deleteNode(node: string): Promise<void> {
+    await this.remove(`/api/v1/nodes/${node}`);
+    // Kubernetes would leave its pods for most of a minute, during which they stall their DaemonSets and StatefulSets.
+    const deletions = (await this.listPodsOn(node)).map(async ({ namespace, name, uid }) => {
+      const body = { apiVersion: "v1", kind: "DeleteOptions", gracePeriodSeconds: 0, preconditions: { uid } };
+      try {
+        await this.api.call(`/api/v1/namespaces/${namespace}/pods/${name}`, { method: "DELETE", body });
+      } catch (thrown) {
+        if (!hasStatus(thrown, 404, 409)) throw thrown;
+      }
+    });
+    await Promise.all(deletions);
+  }
+
+  async apply({ path, body }: ClusterObject): Promise<void> {
+    await this.api.call(`${path}?fieldManager=baton&force=true`, {
+      method: "PATCH",
+      body,
+      contentType: "application/apply-patch+yaml",
+    });
+  }
+
+  async remove(path: string): Promise<void> {
+    await unlessGone(this.api.call(path, { method: "DELETE" }));
+  }
+
+  private async patchNode(node: string, patchFor: (object: Served<V1Node>) => NodePatch | undefined): Promise<void> {
+    const path = `/api/v1/nodes/${node}`;
+    const policy = {
+      within: MINUTE,
+      longestPause: 2 * SECOND,
+      isTransient: (thrown: unknown) => hasStatus(thrown, 409),
+    };
+    await unlessGone(
+      retry(this.api.clock, policy, async () => {
+        const body = patchFor(await this.api.call<Served<V1Node>>(path));
+        if (body) await this.api.call(path, { method: "PATCH", body, contentType: "application/merge-patch+json" });
+      }),
+    );
+  }
+}

@@ -1,0 +1,146 @@
+// HTTPS to the cluster's endpoint, signed in with the hooks' own certificate.
+import type { IncomingMessage } from "node:http";
+import { Agent, request, type RequestOptions } from "node:https";
+import { text } from "node:stream/consumers";
+import type { V1Status } from "@kubernetes/client-node";
+import { endpointOf } from "../../../model/spec/names";
+import { bundleOf, type ClusterKeys } from "../../../model/stored/keys";
+import { SECOND } from "../../../model/util/time";
+import { type Clock, retry } from "../../support/clock";
+import { Failure } from "../../support/failure";
+
+/** With no healthy master behind it, Azure's balancer lets a connection hang rather than refuse it. */
+export const SILENCE_LIMIT = 10 * SECOND;
+
+/** A large pool's drains would otherwise open one each, and spend their time on handshakes. */
+const MOST_CONNECTIONS = 24;
+
+export interface Credentials {
+  readonly ca: string;
+  readonly cert: string;
+  readonly key: string;
+}
+
+export class ApiError extends Error {
+  constructor(
+    readonly status: number,
+    message: string,
+    /** The server's own explanations, such as which budget refused an eviction. */
+    readonly causes: readonly string[] = [],
+    readonly retryAfter = 0,
+  ) {
+    super(message);
+  }
+}
+
+function unreachable(endpoint: string, { code, message }: NodeJS.ErrnoException): Failure {
+  if (code === "CERT_HAS_EXPIRED") {
+    return new Failure(
+      "certificates-expired",
+      `The certificate of the API server at ${endpoint} has expired.`,
+      "Run baton renew",
+    );
+  }
+  const remedy =
+    "Check that this computer is in baton:apiServer.authorizedIpRanges, and start the masters that are down. " +
+    "If most of them are lost, etcd has no quorum: run baton restore";
+  return new Failure("unreachable", `The API server at ${endpoint} does not answer (${message}).`, remedy);
+}
+
+export function hasStatus(thrown: unknown, ...statuses: number[]): thrown is ApiError {
+  return thrown instanceof ApiError && statuses.includes(thrown.status);
+}
+
+export async function unlessGone<T>(action: Promise<T>): Promise<T | undefined> {
+  try {
+    return await action;
+  } catch (thrown) {
+    if (hasStatus(thrown, 404)) return undefined;
+    throw thrown;
+  }
+}
+
+export interface Call {
+  readonly method?: string;
+  readonly body?: object;
+  readonly contentType?: string;
+  /** Statuses that are this call's answer rather than a passing fault. */
+  readonly final?: readonly number[];
+}
+
+export class ApiServer {
+  readonly endpoint: string;
+  readonly credentials: Credentials;
+  private readonly agent: Agent;
+
+  /** `patience` is how long a call is retried while the API is unreachable or overloaded. */
+  constructor(
+    apiAddress: string,
+    keys: ClusterKeys,
+    readonly clock: Clock,
+    readonly patience: number,
+  ) {
+    this.endpoint = endpointOf(apiAddress);
+    this.credentials = { ca: bundleOf(keys.clusterCas), cert: keys.hooksClient.certificate, key: keys.hooksClient.key };
+    this.agent = new Agent({ ...this.credentials, keepAlive: true, maxSockets: MOST_CONNECTIONS });
+  }
+
+  call<T>(path: string, { method = "GET", body, contentType = "application/json", final = [] }: Call = {}): Promise<T> {
+    const isTransient = (thrown: unknown): boolean =>
+      thrown instanceof ApiError
+        ? !final.includes(thrown.status) && (thrown.status === 429 || thrown.status >= 500)
+        : true;
+    return retry(this.clock, { within: this.patience, longestPause: 5 * SECOND, isTransient }, async () => {
+      const headers = body ? { "content-type": contentType } : {};
+      try {
+        const response = await this.open(path, { method, headers, timeout: SILENCE_LIMIT }, body);
+        return JSON.parse(await text(response)) as T;
+      } catch (thrown) {
+        if (thrown instanceof ApiError) throw thrown;
+        // The idle ones may lead to the same lost master.
+        for (const socket of Object.values(this.agent.freeSockets).flat()) socket?.destroy();
+        throw unreachable(this.endpoint, thrown as Error);
+      }
+    });
+  }
+
+  /** Lists page by page, and keeps only what `shrink` makes of each item. */
+  async list<Item, Kept>(
+    path: string,
+    shrink: (item: Item) => Kept,
+    pageSize = 500,
+  ): Promise<{ items: Kept[]; resourceVersion: string }> {
+    const items: Kept[] = [];
+    for (let next = ""; ;) {
+      const query = `${path.includes("?") ? "&" : "?"}limit=${pageSize}${next && `&continue=${encodeURIComponent(next)}`}`;
+      const page = await this.call<{ items: Item[]; metadata: { continue?: string; resourceVersion: string } }>(
+        path + query,
+      );
+      items.push(...page.items.map(shrink));
+      if (!page.metadata.continue) return { items, resourceVersion: page.metadata.resourceVersion };
+      next = page.metadata.continue;
+    }
+  }
+
+  open(path: string, options: RequestOptions, body?: object): Promise<IncomingMessage> {
+    return send(this.endpoint + path, { ...options, agent: this.agent }, body);
+  }
+}
+
+/** Resolves with a successful response, whose body is still to be read. */
+export async function send(url: string, options: RequestOptions, body?: object): Promise<IncomingMessage> {
+  const response = await new Promise<IncomingMessage>((resolve, reject) => {
+    const outgoing = request(url, options, resolve);
+    outgoing.on("error", reject).on("timeout", () => outgoing.destroy(new Error("timed out")));
+    const payload = body && JSON.stringify(body);
+    // Node does not frame the body of a DELETE by itself.
+    if (payload) outgoing.setHeader("content-length", Buffer.byteLength(payload));
+    outgoing.end(payload);
+  });
+  const status = response.statusCode ?? 0;
+  if (status < 300) return response;
+  const answer = await text(response);
+  const { message = answer, details } = JSON.parse(answer.startsWith("{") ? answer : "{}") as V1Status;
+  const causes = details?.causes?.map((cause) => cause.message ?? "");
+  throw new ApiError(status, message, causes, (Number(response.headers["retry-after"]) || 0) * SECOND);
+}

@@ -1,0 +1,142 @@
+// A copy of the cluster's Nodes and pods that two watches keep current.
+import { createInterface } from "node:readline";
+import type { NodeFacts, PodFacts, Workloads } from "../../../model/cluster/facts";
+import type { Metadata } from "../../../model/kubernetes/api-objects";
+import { SECOND } from "../../../model/util/time";
+import { backoff } from "../../support/clock";
+import { type ApiServer, hasStatus, SILENCE_LIMIT } from "./http";
+import { nodeFacts, podFacts } from "./objects";
+
+// A master that is powered off closes nothing. Short watches bound how long its silence can pass for calm.
+const WATCH_SECONDS = 15;
+
+export interface LiveWorkloads extends Workloads {
+  /** Resolves at the next change, or after this long. With a node, only its own changes and its pods' count. */
+  changed(within: number, node?: string): Promise<void>;
+  close(): void;
+}
+
+interface Collection<Item, Facts> {
+  readonly path: string;
+  factsOf(item: Item): Facts;
+  reset(all: Facts[]): void;
+  change(facts: Facts, deleted: boolean): void;
+}
+
+export class WorkloadCopy implements LiveWorkloads {
+  readonly nodes = new Map<string, NodeFacts>();
+  private readonly pods = new Map<string, PodFacts>();
+  private readonly podsByNode = new Map<string | undefined, Map<string, PodFacts>>();
+  private readonly closed = new AbortController();
+  private readonly waiting = new Map<string | undefined, AbortController>();
+
+  constructor(private readonly api: ApiServer) {}
+
+  /** Lists both collections, and with `follow` goes on watching them until closed. */
+  async load(follow: boolean): Promise<this> {
+    const start = async <Item extends { metadata: Metadata }, Facts>(
+      collection: Collection<Item, Facts>,
+    ): Promise<void> => {
+      const resourceVersion = await this.relist(collection);
+      if (follow) void this.follow(collection, resourceVersion);
+    };
+    await Promise.all([
+      start({
+        path: "/api/v1/nodes",
+        factsOf: nodeFacts,
+        reset: (all) => {
+          this.nodes.clear();
+          for (const node of all) this.nodes.set(node.name, node);
+        },
+        change: (node, deleted) => {
+          if (deleted) this.nodes.delete(node.name);
+          else this.nodes.set(node.name, node);
+          this.announce([node.name, undefined]);
+        },
+      }),
+      start({
+        path: "/api/v1/pods",
+        factsOf: podFacts,
+        reset: (all) => {
+          this.pods.clear();
+          this.podsByNode.clear();
+          for (const pod of all) this.changePod(pod, false);
+        },
+        change: (pod, deleted) => {
+          this.changePod(pod, deleted);
+          this.announce([pod.nodeName, undefined]);
+        },
+      }),
+    ]);
+    return this;
+  }
+
+  allPods(): Iterable<PodFacts> {
+    return this.pods.values();
+  }
+
+  podsOn(node: string): PodFacts[] {
+    return [...(this.podsByNode.get(node)?.values() ?? [])];
+  }
+
+  changed(within: number, node?: string): Promise<void> {
+    const next = this.waiting.get(node) ?? new AbortController();
+    this.waiting.set(node, next);
+    return this.api.clock.sleep(within, next.signal);
+  }
+
+  close(): void {
+    this.closed.abort();
+  }
+
+  private changePod(pod: PodFacts, deleted: boolean): void {
+    this.podsByNode.get(this.pods.get(pod.uid)?.nodeName)?.delete(pod.uid);
+    this.pods.delete(pod.uid);
+    if (deleted) return;
+    this.pods.set(pod.uid, pod);
+    this.podsByNode.set(
+      pod.nodeName,
+      (this.podsByNode.get(pod.nodeName) ?? new Map<string, PodFacts>()).set(pod.uid, pod),
+    );
+  }
+
+  private announce(nodes: readonly (string | undefined)[]): void {
+    for (const node of nodes) {
+      this.waiting.get(node)?.abort("changed");
+      this.waiting.delete(node);
+    }
+  }
+
+  private async relist<Item, Facts>(collection: Collection<Item, Facts>): Promise<string> {
+    const { items, resourceVersion } = await this.api.list(collection.path, collection.factsOf);
+    collection.reset(items);
+    this.announce([...this.waiting.keys()]);
+    return resourceVersion;
+  }
+
+  private async follow<Item extends { metadata: Metadata }, Facts>(
+    collection: Collection<Item, Facts>,
+    from: string,
+  ): Promise<void> {
+    let resourceVersion: string | undefined = from;
+    for (let failures = 0; !this.closed.signal.aborted; failures++) {
+      try {
+        resourceVersion ??= await this.relist(collection);
+        const query = `?watch=true&allowWatchBookmarks=true&timeoutSeconds=${WATCH_SECONDS}&resourceVersion=${resourceVersion}`;
+        const options = { signal: this.closed.signal, timeout: WATCH_SECONDS * SECOND + SILENCE_LIMIT };
+        const response = await this.api.open(collection.path + query, options);
+        for await (const line of createInterface({ input: response })) {
+          const { type, object } = JSON.parse(line) as { type: string; object: Item };
+          resourceVersion = type === "ERROR" ? undefined : object.metadata.resourceVersion;
+          if (type === "ERROR" || type === "BOOKMARK") continue;
+          collection.change(collection.factsOf(object), type === "DELETED");
+        }
+        failures = 0;
+      } catch (thrown) {
+        // Whoever waits on this copy has a deadline of its own, and confirms with a fresh list before it deletes.
+        if (hasStatus(thrown, 410, 504)) resourceVersion = undefined;
+      }
+      await this.api.clock.sleep(backoff(failures, 5 * SECOND), this.closed.signal);
+    }
+  }
+}

@@ -1,0 +1,45 @@
+// A release also holds its values and its Secrets' data. None of that leaves this file, not even in an error.
+import { gunzipSync } from "node:zlib";
+import { parseDocument } from "yaml";
+import type { V1ConfigMap, V1Secret } from "@kubernetes/client-node";
+import type { Found, HelmRelease } from "../../../../model/impact/inventory";
+import type { Served } from "../../../../model/kubernetes/api-objects";
+import type { ApiServer } from "../http";
+
+const LARGEST_RELEASE = 64 * 2 ** 20;
+/** Each may take a megabyte. */
+const PAGE_SIZE = 20;
+
+export async function readReleases(api: ApiServer, apiVersions: readonly string[]): Promise<Found<HelmRelease>> {
+  const lists = ["secrets", "configmaps"].map((kind) => {
+    const shrink = ({ metadata, data }: Served<V1Secret> | Served<V1ConfigMap>): HelmRelease | string => {
+      const name = `${metadata.namespace}/${metadata.labels?.name ?? metadata.name}`;
+      try {
+        return releaseIn(name, kind === "secrets" ? atob(data?.release ?? "") : (data?.release ?? ""), apiVersions);
+      } catch {
+        return `Helm release ${name} cannot be decoded`;
+      }
+    };
+    return api.list(`/api/v1/${kind}?labelSelector=owner%3Dhelm,status%3Ddeployed`, shrink, PAGE_SIZE);
+  });
+  const all = (await Promise.all(lists)).flatMap(({ items }) => items);
+  return {
+    items: all.filter((each) => typeof each !== "string"),
+    gaps: all.filter((each) => typeof each === "string"),
+  };
+}
+
+function releaseIn(name: string, base64: string, apiVersions: readonly string[]): HelmRelease {
+  const json = gunzipSync(Buffer.from(base64, "base64"), { maxOutputLength: LARGEST_RELEASE }).toString();
+  const { manifest = "", chart } = JSON.parse(json) as {
+    manifest?: string;
+    chart?: { metadata?: { kubeVersion?: string } };
+  };
+  const objects = manifest
+    .split(/^---.*$/m)
+    .filter((text) => apiVersions.some((apiVersion) => text.includes(apiVersion)))
+    .map((text) => parseDocument(text, { uniqueKeys: false }))
+    .map((document) => ({ apiVersion: String(document.get("apiVersion")), kind: String(document.get("kind")) }))
+    .filter(({ apiVersion }) => apiVersions.includes(apiVersion));
+  return { name, supports: chart?.metadata?.kubeVersion, objects };
+}

@@ -1,0 +1,28 @@
+import type { Survey } from "../../../../model/impact/inventory";
+import type { RemovedApi } from "../../../../model/kubernetes/removed-apis";
+import { ApiKubernetes } from "../client";
+import type { ApiServer } from "../http";
+import { readApiUses } from "./api-usage";
+import { readReleases } from "./helm";
+import { readWebhooks } from "./webhooks";
+import { readWorkloads } from "./workloads";
+
+/** What is in the cluster. It only reads. */
+export interface Inspector {
+  workloads(): Promise<Survey["workloads"]>;
+  webhooks(): Promise<Survey["webhooks"]>;
+  apiUses(masters: readonly string[], removed: readonly RemovedApi[]): Promise<Survey["apiUses"]>;
+  releases(apiVersions: readonly string[]): Promise<Survey["releases"]>;
+}
+
+export function inspectorOf(api: ApiServer): Inspector {
+  return {
+    workloads: async () => ({
+      ...(await readWorkloads(api)),
+      daemonSets: await new ApiKubernetes(api).listDaemonSets(),
+    }),
+    webhooks: () => readWebhooks(api),
+    apiUses: (masters, removed) => readApiUses(api, masters, removed),
+    releases: (apiVersions) => readReleases(api, apiVersions),
+  };
+}

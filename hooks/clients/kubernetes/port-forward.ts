@@ -1,0 +1,78 @@
+// The only way to one master's own servers: through any API server and that master's kubelet.
+import type { IncomingMessage } from "node:http";
+import { Duplex } from "node:stream";
+import { connect } from "node:tls";
+import { WebSocket } from "ws";
+import { API_PORT } from "../../../model/spec/names";
+import { SECOND } from "../../../model/util/time";
+import { type ApiServer, type Credentials, send } from "./http";
+
+const DATA_CHANNEL = 0;
+const PORT_NUMBER_BYTES = 2;
+const SILENCE_LIMIT = 6 * SECOND;
+
+export interface PodServer {
+  /** In kube-system. */
+  readonly pod: string;
+  readonly port: number;
+  /** A name in the server's certificate. */
+  readonly serverName: string;
+  readonly credentials: Credentials;
+}
+
+export function apiServerOn({ credentials }: ApiServer, master: string): PodServer {
+  return { pod: `kube-apiserver-${master}`, port: API_PORT, serverName: "kubernetes", credentials };
+}
+
+/** One HTTPS request to a pod's port, on a tunnel of its own that closes when `read` is done. */
+export async function callPod<T>(
+  api: ApiServer,
+  server: PodServer,
+  call: { readonly path: string; readonly body?: object },
+  read: (response: IncomingMessage) => Promise<T>,
+): Promise<T> {
+  const tunnel = await openTunnel(api, server);
+  try {
+    const createConnection = (): Duplex =>
+      connect({ socket: tunnel, servername: server.serverName, ...server.credentials });
+    const options = { method: call.body ? "POST" : "GET", createConnection };
+    return await read(await send(`https://${server.serverName}${call.path}`, options, call.body));
+  } finally {
+    tunnel.destroy();
+  }
+}
+
+function openTunnel(api: ApiServer, { pod, port }: PodServer): Promise<Duplex> {
+  const url = `${api.endpoint.replace("https", "wss")}/api/v1/namespaces/kube-system/pods/${pod}/portforward?ports=${port}`;
+  const socket = new WebSocket(url, "v4.channel.k8s.io", { ...api.credentials, handshakeTimeout: SILENCE_LIMIT });
+  return new Promise((resolve, reject) => {
+    socket.on("error", reject).on("open", () => resolve(streamOver(socket)));
+  });
+}
+
+// Each message starts with its channel's number, and each channel starts with the port's.
+function streamOver(socket: WebSocket): Duplex {
+  const silence = setTimeout(() => stream.destroy(new Error("timed out")), SILENCE_LIMIT);
+  const stream = new Duplex({
+    read: () => socket.resume(),
+    write: (chunk: Buffer, _encoding, done) => socket.send(Buffer.concat([Buffer.of(DATA_CHANNEL), chunk]), done),
+    destroy: (error, done) => {
+      clearTimeout(silence);
+      socket.terminate();
+      done(error);
+    },
+  });
+  const started = new Set<number | undefined>();
+  socket.on("message", (message: Buffer) => {
+    const channel = message[0];
+    const data = message.subarray(started.has(channel) ? 1 : 1 + PORT_NUMBER_BYTES);
+    started.add(channel);
+    silence.refresh();
+    if (data.length === 0) return;
+    if (channel !== DATA_CHANNEL) stream.destroy(new Error(data.toString()));
+    else if (!stream.push(data)) socket.pause();
+  });
+  socket.on("close", () => stream.push(null)).on("error", (error) => stream.destroy(error));
+  // The TLS socket above reports the same error to the request.
+  return stream.on("error", () => undefined);
+}

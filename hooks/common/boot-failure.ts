@@ -1,0 +1,46 @@
+import { printLogsScript } from "../../model/boot/maintenance";
+import type { MachineScript } from "../../model/boot/master";
+import { failedStepIn } from "../../model/boot/script";
+import { lastLines } from "../../model/util/text";
+import { asFailure, Failure } from "../support/failure";
+import type { CloudContext, PlanContext } from "./context";
+
+/** Keeps the machine's log, which must outlive it, and names the machine, the step and the log's last lines. */
+export async function bootFailure(
+  { store }: CloudContext,
+  machine: string,
+  log: string,
+  reason?: string,
+): Promise<Failure> {
+  await store.saveLog(machine, log);
+  const step = failedStepIn(log);
+  const what = reason
+    ? `${machine} did not become healthy: ${reason}.`
+    : `${machine} failed to boot${step ? `, at the step "${step}"` : ""}.`;
+  const lines = lastLines(log.replace(/^(FAILED STEP: .*|\[std(out|err)\])$/gm, ""));
+  const cause = [`${what} Its log (baton logs ${machine}) ends:`, ...lines].join("\n  ");
+  return new Failure(reason ? "unhealthy-successor" : "boot-failed", cause, "Mend the cause");
+}
+
+/** The end of a master's boot log and of its kubelet's. */
+export function logsOf({ cloud }: CloudContext, location: string, master: string): Promise<string> {
+  return cloud.runScript(master, printLogsScript(), { name: "logs", location, once: false }).then(
+    ({ output }) => output,
+    (thrown: unknown) => `The log could not be read: ${asFailure(thrown).message}`,
+  );
+}
+
+/** Runs one of a master's boot scripts, or waits for it if an earlier hook started it. */
+export async function runBootScript(
+  context: PlanContext,
+  master: string,
+  name: string,
+  script: MachineScript,
+): Promise<void> {
+  const outcome = await context.cloud.runScript(master, script, {
+    name,
+    location: context.plan.spec.location,
+    once: true,
+  });
+  if (!outcome.succeeded) throw await bootFailure(context, master, outcome.output);
+}

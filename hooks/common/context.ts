@@ -1,0 +1,45 @@
+import type { HookTarget } from "../../model/stored/hook-protocol";
+import type { ClusterKeys } from "../../model/stored/keys";
+import type { Plan } from "../../model/stored/plan";
+import type { ControllerWorks } from "../clients/azure/cloud-provider-resources";
+import type { Cloud } from "../clients/azure/machines";
+import type { RecordStore } from "../clients/azure/record-store";
+import type { Catalogue } from "../clients/azure/skus-and-quota";
+import type { SnapshotStore } from "../clients/azure/snapshot-store";
+import type { Kubernetes } from "../clients/kubernetes/client";
+import type { Etcd } from "../clients/kubernetes/etcd";
+import type { Inspector } from "../clients/kubernetes/inventory";
+import type { Shell } from "../clients/shell";
+import type { Clock } from "../support/clock";
+import type { Progress } from "../support/progress";
+
+/** What a hook can use while the API server is down. */
+export interface CloudContext {
+  readonly target: HookTarget;
+  readonly clock: Clock;
+  readonly progress: Progress;
+  readonly cloud: Cloud;
+  readonly catalogue: Catalogue;
+  readonly controllerWorks: ControllerWorks;
+  readonly store: RecordStore;
+  /** Which snapshots are the cluster's own depends on its keys. */
+  snapshotsFor(keys: ClusterKeys): SnapshotStore;
+  readonly shell: Shell;
+  /** In lower case: the ids of the resources that a destroy of the stack deletes one by one. */
+  idsDeletedByStack(): Promise<string[]>;
+}
+
+export interface ClusterContext extends CloudContext {
+  readonly keys: ClusterKeys;
+  readonly apiAddress: string;
+  readonly snapshots: SnapshotStore;
+  readonly kubernetes: Kubernetes;
+  readonly etcd: Etcd;
+  readonly inspector: Inspector;
+}
+
+export interface PlanContext extends ClusterContext {
+  readonly plan: Plan;
+  /** To be called wherever stopping is safe. Rejects if someone has paused the cluster. */
+  safePoint(): Promise<void>;
+}

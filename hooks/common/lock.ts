@@ -1,0 +1,78 @@
+import { hostname } from "node:os";
+import { SECOND } from "../../model/util/time";
+import { LEASE_DURATION } from "../clients/azure/record-store";
+import { retry } from "../support/clock";
+import { Failure } from "../support/failure";
+import type { CloudContext } from "./context";
+
+const RENEWAL_PAUSE = LEASE_DURATION / 5;
+
+export interface Claim {
+  /** A UUID. The hooks of one plan give the same, and so share the lock. */
+  readonly id: string;
+  readonly purpose: string;
+  /** Hooks that run side by side never release it, and the last hook of a plan always does. */
+  readonly release: "always" | "on-failure" | "never";
+}
+
+/** The lock went to another run while this one worked. Its process must end at once, and undo nothing. */
+export class LockLost extends Failure {}
+
+export async function withLock<T>(context: CloudContext, claim: Claim, work: () => Promise<T>): Promise<T> {
+  const { clock, store } = context;
+  const holder = `${claim.purpose} (process ${process.pid} on ${hostname()}, since ${new Date(clock.now()).toISOString()})`;
+  // A killed run's lease ends by itself, so it is worth waiting that long.
+  const waiting = {
+    within: LEASE_DURATION + 5 * SECOND,
+    longestPause: SECOND,
+    isTransient: (thrown: unknown) => thrown instanceof Failure,
+  };
+  await retry(clock, waiting, async () => {
+    const other = await store.lock(claim.id, holder);
+    if (other)
+      throw new Failure(
+        "locked",
+        `Another run is at work on this cluster: ${other}.`,
+        "Let it finish, or end that process",
+      );
+  });
+  const done = new AbortController();
+  const renewing = keepRenewing(context, claim.id, holder, done.signal);
+  let failed = true;
+  try {
+    const result = await Promise.race([work(), renewing.then(() => new Promise<never>(() => undefined))]);
+    failed = false;
+    return result;
+  } finally {
+    done.abort();
+    await renewing.catch(() => undefined);
+    if (claim.release === "always" || (failed && claim.release === "on-failure"))
+      await store.unlock(claim.id).catch(() => undefined);
+  }
+}
+
+async function keepRenewing(
+  { clock, store }: CloudContext,
+  id: string,
+  holder: string,
+  done: AbortSignal,
+): Promise<void> {
+  let heldUntil = clock.now() + LEASE_DURATION;
+  for (await clock.sleep(RENEWAL_PAUSE, done); !done.aborted; await clock.sleep(RENEWAL_PAUSE, done)) {
+    const [askedAt, answered] = [clock.now(), new AbortController()];
+    const silence = clock
+      .sleep(Math.max(heldUntil - askedAt, SECOND), AbortSignal.any([done, answered.signal]))
+      .then(() => null);
+    const other = await Promise.race([store.lock(id, holder).catch(() => null), silence]);
+    answered.abort();
+    if (other) throw new LockLost("locked", `Another run has taken over this cluster: ${other}.`, "Let it finish");
+    if (other === undefined) heldUntil = askedAt + LEASE_DURATION;
+    else if (!done.aborted && clock.now() >= heldUntil) {
+      throw new LockLost(
+        "lock-lost",
+        "The cluster's lock could not be renewed, so another run may hold it.",
+        "Check that Azure Storage can be reached, and run the update again",
+      );
+    }
+  }
+}

@@ -1,0 +1,34 @@
+import { SECOND } from "../../model/util/time";
+import type { LiveWorkloads } from "../clients/kubernetes/informer";
+import { backoff } from "../support/clock";
+import type { ClusterContext } from "./context";
+
+const SHORTEST_PAUSE = SECOND / 2;
+const LONGEST_PAUSE = 5 * SECOND;
+
+/** Asks again at each change in the cluster until nothing is amiss. Returns what still is once the time is up. */
+export async function waitWhile(
+  { clock, progress }: ClusterContext,
+  live: LiveWorkloads,
+  within: number,
+  amiss: () => Promise<string | undefined>,
+): Promise<string | undefined> {
+  const deadline = clock.now() + within;
+  for (let attempt = 0; ; attempt++) {
+    const reason = await amiss();
+    if (reason === undefined || clock.now() >= deadline) return reason;
+    progress.waiting(`waiting: ${reason}`);
+    // Not every answer is watched (etcd's is not), so a timer asks too.
+    const pause = Math.min(backoff(attempt / 4, LONGEST_PAUSE), deadline - clock.now());
+    await Promise.all([live.changed(pause), clock.sleep(SHORTEST_PAUSE)]);
+  }
+}
+
+export async function watching<T>(context: ClusterContext, work: (live: LiveWorkloads) => Promise<T>): Promise<T> {
+  const live = await context.kubernetes.watch();
+  try {
+    return await work(live);
+  } finally {
+    live.close();
+  }
+}

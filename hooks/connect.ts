@@ -1,0 +1,68 @@
+import { CLOUDS } from "../model/azure/clouds";
+import { holderOf, nameOf } from "../model/azure/existing-resources";
+import { RECORD_CONTAINER, SNAPSHOT_CONTAINER, storageAccountNameOf } from "../model/spec/names";
+import type { HookTarget } from "../model/stored/hook-protocol";
+import type { ClusterKeys } from "../model/stored/keys";
+import { snapshotFoldersOf } from "../model/stored/snapshot-folders";
+import { Container } from "./clients/azure/blob-container";
+import { AzureControllerWorks } from "./clients/azure/cloud-provider-resources";
+import { credentialFor } from "./clients/azure/credential";
+import { AzureCloud } from "./clients/azure/machines";
+import { BlobRecordStore } from "./clients/azure/record-store";
+import { ResourceManager } from "./clients/azure/resource-manager";
+import { AzureCatalogue } from "./clients/azure/skus-and-quota";
+import { BlobSnapshotStore } from "./clients/azure/snapshot-store";
+import { ApiKubernetes } from "./clients/kubernetes/client";
+import { GatewayEtcd } from "./clients/kubernetes/etcd";
+import { ApiServer } from "./clients/kubernetes/http";
+import { inspectorOf } from "./clients/kubernetes/inventory";
+import { localShell } from "./clients/shell";
+import { idsDeletedBy } from "./clients/stack-state";
+import type { CloudContext, ClusterContext } from "./common/context";
+import type { Clock } from "./support/clock";
+import type { Progress } from "./support/progress";
+
+export function connectToCloud(target: HookTarget, clock: Clock, progress: Progress): CloudContext {
+  const arm = new ResourceManager(
+    credentialFor(target, process.env),
+    target,
+    clock,
+    CLOUDS[target.cloud].resourceManager,
+  );
+  const account = `Microsoft.Storage/storageAccounts/${storageAccountNameOf(target)}`;
+  const { containerId } = target;
+  const backups = containerId
+    ? new Container(arm, holderOf(containerId), nameOf(containerId))
+    : new Container(arm, account, SNAPSHOT_CONTAINER);
+  return {
+    target,
+    clock,
+    progress,
+    cloud: new AzureCloud(arm),
+    catalogue: new AzureCatalogue(arm),
+    controllerWorks: new AzureControllerWorks(arm),
+    store: new BlobRecordStore(new Container(arm, account, RECORD_CONTAINER), clock),
+    snapshotsFor: (keys) => new BlobSnapshotStore(backups, snapshotFoldersOf(target, keys)),
+    shell: localShell,
+    idsDeletedByStack: () => idsDeletedBy(target),
+  };
+}
+
+/** `patience` is how long a call to the API is retried. */
+export function connectToCluster(
+  context: CloudContext,
+  keys: ClusterKeys,
+  apiAddress: string,
+  patience: number,
+): ClusterContext {
+  const api = new ApiServer(apiAddress, keys, context.clock, patience);
+  return {
+    ...context,
+    keys,
+    apiAddress,
+    snapshots: context.snapshotsFor(keys),
+    kubernetes: new ApiKubernetes(api),
+    etcd: new GatewayEtcd(api, keys),
+    inspector: inspectorOf(api),
+  };
+}

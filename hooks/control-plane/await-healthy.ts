@@ -1,0 +1,59 @@
+import { PROBE_INTERVAL_SECONDS } from "../../model/boot/kubeadm";
+import { daemonSetFault, healthyDaemonSets } from "../../model/cluster/daemon-set-health";
+import type { VmFacts } from "../../model/cluster/facts";
+import { versionFault } from "../../model/cluster/health";
+import type { ClusterRecord } from "../../model/stored/record";
+import { MINUTE, SECOND } from "../../model/util/time";
+import type { LiveWorkloads } from "../clients/kubernetes/informer";
+import { bootFailure, logsOf } from "../common/boot-failure";
+import type { PlanContext } from "../common/context";
+import { observeMaster, recentVms } from "../common/observe";
+import { waitWhile } from "../common/wait";
+
+/** The balancer's view cannot be read, so this is the one wait that goes by the clock. */
+const TIME_TO_ENTER_BALANCER = (PROBE_INTERVAL_SECONDS + 1) * SECOND;
+
+/** Returns once the successor is wholly healthy at the target versions, and does all that its predecessors did. */
+export async function proveMaster(
+  context: PlanContext,
+  live: LiveWorkloads,
+  record: ClusterRecord,
+  successor: VmFacts,
+  predecessors: readonly string[],
+): Promise<void> {
+  const { clock, etcd, plan } = context;
+  const { controlPlane } = plan.spec;
+  const required = healthyDaemonSets(predecessors.flatMap((name) => live.podsOn(name)));
+  const vms = recentVms(context);
+  let answeringSince: number | undefined;
+  let usableSince: number | undefined;
+  const fault = await waitWhile(
+    context,
+    live,
+    controlPlane.upgradeSettings.readyTimeoutInMinutes * MINUTE,
+    async () => {
+      const vm = (await vms()).find(({ name }) => name === successor.name);
+      if (!vm || vm.stopped)
+        throw await bootFailure(context, successor.name, "", vm ? "it is powered off" : "it is gone");
+      const pods = live.podsOn(successor.name);
+      const answers = pods.some((pod) => pod.name === `kube-apiserver-${successor.name}` && pod.ready);
+      answeringSince = answers ? (answeringSince ?? clock.now()) : undefined;
+      const { health, versions } = await observeMaster(
+        context,
+        record,
+        successor,
+        live,
+        etcd.members([successor.name]),
+      );
+      usableSince = health.state === "healthy" ? (usableSince ?? clock.now()) : undefined;
+      if (health.state !== "healthy") return health.reason;
+      return versionFault(versions, controlPlane) ?? daemonSetFault(required, pods, clock.now() - (usableSince ?? 0));
+    },
+  );
+  if (fault)
+    throw await bootFailure(context, successor.name, await logsOf(context, plan.spec.location, successor.name), fault);
+  const unsure = (answeringSince ?? clock.now()) + TIME_TO_ENTER_BALANCER - clock.now();
+  if (predecessors.length === 0 || unsure <= 0) return;
+  context.progress.event(`giving the balancer time to find ${successor.name}`);
+  await clock.sleep(unsure);
+}

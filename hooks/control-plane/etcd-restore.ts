@@ -1,0 +1,53 @@
+import { type MasterBoot, restoringScript } from "../../model/boot/master";
+import { unpackingScript } from "../../model/boot/restore";
+import type { Snapshot } from "../../model/stored/plan";
+import { MINUTE } from "../../model/util/time";
+import { runBootScript } from "../common/boot-failure";
+import type { PlanContext } from "../common/context";
+import { requireTags } from "../common/lost-machines";
+
+const ADDRESS_LIFETIME = 30 * MINUTE;
+
+/** Makes an installed machine the cluster's only master, on a snapshot's data. */
+export async function restoreOn(context: PlanContext, boot: MasterBoot, snapshot: Snapshot): Promise<void> {
+  const { cloud, clock, progress, snapshots } = context;
+  const { name } = boot.machine;
+  const address = await snapshots.signedAddress(snapshot.name, clock.now() + ADDRESS_LIFETIME);
+  progress.event(`trying snapshot ${snapshot.name} on ${name}`);
+  await runBootScript(context, name, "snapshot", unpackingScript(boot, address));
+  // Only now, with the snapshot proved. Two histories must never answer behind one endpoint.
+  await requireTags(context);
+  const others = (await cloud.listVms()).filter((vm) => vm.name !== name);
+  await Promise.all(others.map((vm) => cloud.deleteVm(vm.name).then(() => progress.event(`deleted ${vm.name}`))));
+  progress.event(`restoring snapshot ${snapshot.name} on ${name}`);
+  await runBootScript(context, name, "kubeadm", restoringScript(boot));
+  await reconcileMachines(context, name, snapshot);
+}
+
+/** The restored cluster knows machines that are gone, and not those built since. The rollouts then make up the count. */
+async function reconcileMachines(
+  { cloud, kubernetes, progress }: PlanContext,
+  master: string,
+  snapshot: Snapshot,
+): Promise<void> {
+  const { nodes } = await kubernetes.snapshot();
+  const staying = new Set([master]);
+  for (const set of await cloud.listScaleSets()) {
+    const instances = await cloud.listInstances(set);
+    const unknown = instances.filter(
+      ({ name, createdAt, stopped }) => !nodes.has(name) || createdAt > snapshot.takenAt || stopped,
+    );
+    for (const instance of instances) if (!unknown.includes(instance)) staying.add(instance.name);
+    if (unknown.length > 0)
+      await cloud.deleteInstances(
+        set.name,
+        unknown.map(({ instanceId }) => instanceId),
+      );
+    for (const { name } of unknown) progress.event(`deleted ${name}, which does not run as the snapshot knows it`);
+  }
+  const gone = [...nodes.values()].filter(
+    (node) => (node.isMaster || node.pool !== undefined) && !staying.has(node.name),
+  );
+  await Promise.all(gone.map(({ name }) => kubernetes.deleteNode(name)));
+  await Promise.all([...staying].filter((name) => nodes.get(name)?.marked).map((name) => kubernetes.unmark(name)));
+}

@@ -1,0 +1,73 @@
+import { createHash } from "node:crypto";
+import { lineOfCa } from "../../model/boot/restore";
+import { isPresent, leaderOf } from "../../model/cluster/etcd-quorum";
+import { distinctVersions } from "../../model/kubernetes/versions";
+import type { Snapshot } from "../../model/stored/plan";
+import type { ControlPlaneObservation } from "../../model/update/observation";
+import { MINUTE, SECOND } from "../../model/util/time";
+import type { ClusterContext } from "../common/context";
+import { retry } from "../support/clock";
+import { asFailure, Failure } from "../support/failure";
+
+const DIGEST_BYTES = 32;
+const A_FEW_TIMES = { within: MINUTE, longestPause: 10 * SECOND, isTransient: () => true };
+
+/** Copies etcd to the cluster's storage, then reads the copy back and checks it. */
+export async function takeSnapshot(
+  context: ClusterContext,
+  { masters, members }: ControlPlaneObservation,
+): Promise<Snapshot> {
+  const { clock, etcd, snapshots } = context;
+  // The leader has every acknowledged write.
+  const source = [leaderOf(members), ...members].find((member) => member && isPresent(member) && !member.isLearner);
+  const kubernetesVersion = distinctVersions(masters.map(({ versions }) => versions["kube-apiserver"])).at(-1);
+  if (!source?.status || !kubernetesVersion)
+    throw new Failure("snapshot-failed", "No member of etcd can give a snapshot.");
+  const takenAt = clock.now();
+  const name = new Date(takenAt)
+    .toISOString()
+    .replace(/[-:]|\..*/g, "")
+    .replace("T", "-");
+  const snapshot = { name, takenAt, kubernetesVersion, etcdVersion: source.status.version };
+  try {
+    await retry(clock, A_FEW_TIMES, async () => {
+      await etcd.snapshot(source.name, (content) => snapshots.save(snapshot, checked(content)));
+      await verifySnapshot(context, name);
+    });
+  } catch (thrown) {
+    throw new Failure("snapshot-failed", `No snapshot of etcd could be kept: ${asFailure(thrown).message}`);
+  }
+  return snapshot;
+}
+
+/** Reads a snapshot to its end. It fails on a wrong checksum, and on a snapshot of a cluster with other keys. */
+export async function verifySnapshot({ snapshots, keys }: ClusterContext, name: string): Promise<void> {
+  const line = lineOfCa(keys);
+  let [tail, isOwn] = [Buffer.alloc(0), false];
+  for await (const chunk of checked(await snapshots.read(name))) {
+    isOwn ||= Buffer.concat([tail, chunk]).includes(line);
+    tail = Buffer.concat([tail, chunk.subarray(-line.length)]).subarray(-line.length);
+  }
+  if (isOwn) return;
+  const cause = `Snapshot ${name} is of a cluster with other keys, so this stack could not read it.`;
+  throw new Failure(
+    "foreign-snapshot",
+    cause,
+    "Choose one of this cluster's, or restore it from the stack that took it",
+  );
+}
+
+/** Passes a snapshot on, and throws at its end unless it closes with the SHA-256 of all before. */
+export async function* checked(content: AsyncIterable<Buffer>): AsyncIterable<Buffer> {
+  const hash = createHash("sha256");
+  let [tail, hashed] = [Buffer.alloc(0), 0];
+  for await (const chunk of content) {
+    const joined = Buffer.concat([tail, chunk]);
+    const cut = Math.max(0, joined.length - DIGEST_BYTES);
+    hash.update(joined.subarray(0, cut));
+    [tail, hashed] = [joined.subarray(cut), hashed + cut];
+    yield chunk;
+  }
+  if (hashed === 0 || !hash.digest().equals(tail))
+    throw new Error("The snapshot is cut short or damaged: its checksum does not match.");
+}

@@ -1,0 +1,35 @@
+// A node leaves the balancers of Services before its pods do. Azure would go on sending it requests until a probe failed.
+import { SECOND } from "../../model/util/time";
+import type { LiveWorkloads } from "../clients/kubernetes/informer";
+import type { PlanContext } from "../common/context";
+
+/** A balancer's view of a new backend cannot be read. This is the cloud provider's two probes, and one to spare. */
+const TIME_TO_PASS_PROBES = 15 * SECOND;
+
+export async function isBehindBalancer(
+  { controllerWorks }: PlanContext,
+  live: LiveWorkloads,
+  node: string,
+): Promise<boolean> {
+  const { address, isMaster } = live.nodes.get(node) ?? {};
+  return address !== undefined && !isMaster && (await controllerWorks.backendAddresses()).has(address);
+}
+
+/** Gives a successor the time to take requests, unless a node that stays has long been doing so. */
+export async function awaitAnotherBackend(
+  { controllerWorks, clock }: PlanContext,
+  live: LiveWorkloads,
+  node: string,
+  signal?: AbortSignal,
+): Promise<void> {
+  const backends = await controllerWorks.backendAddresses();
+  const isCovered = [...live.nodes.values()].some(
+    ({ name, address = "", ready, readyChangedAt, marked }) =>
+      name !== node &&
+      backends.has(address) &&
+      !marked &&
+      ready === "yes" &&
+      clock.now() - readyChangedAt > 3 * TIME_TO_PASS_PROBES,
+  );
+  if (!isCovered) await clock.sleep(TIME_TO_PASS_PROBES, signal);
+}

@@ -1,0 +1,235 @@
+import type { UpgradeSettings } from "../../model/spec/cluster-spec";
+import { computerNamePrefixOf } from "../../model/spec/names";
+import { withoutCondemned } from "../../model/stored/record";
+import { decideRollout, machinesIn, type PoolMember, type RolloutStep } from "../../model/update/rollout-step";
+import { takesPods } from "../../model/update/scale-in";
+import { counted } from "../../model/util/text";
+import { SECOND } from "../../model/util/time";
+import type { LiveWorkloads } from "../clients/kubernetes/informer";
+import { bootFailure } from "../common/boot-failure";
+import type { PlanContext } from "../common/context";
+import { changeRecord } from "../common/record";
+import { Drain, undoMarks } from "../drain/drain";
+import { asFailure, Failure } from "../support/failure";
+import { hasCanaryChecks, tryCanary } from "./canary";
+import { type Member, type PoolGoal, PoolView } from "./members";
+import type { ScaleSet } from "./scale-set";
+
+// Azure is asked again when a write ends, when an unknown Node appears, and otherwise only to notice a lost machine.
+const SHORTEST_TIME_BETWEEN_LISTS = 5 * SECOND;
+const LONGEST_TIME_BETWEEN_LISTS = 30 * SECOND;
+const SHORTEST_TIME_BETWEEN_STEPS = SECOND / 10;
+/** A step looks at every member, so a large pool takes fewer of them. */
+const REST_FOR_EACH_MEMBER = SECOND / 1500;
+
+function noSuccessorFor({ name, zone }: PoolMember): Failure {
+  const cause = `${name} holds a disk in zone ${zone}, and Azure has put no new machine there.`;
+  return new Failure("no-zone", cause, "Wait until that zone has capacity, or choose another size");
+}
+
+function noRoomBeside({ name }: PoolMember): Failure {
+  const cause = `${name} is cordoned, so the pods of the nodes that must go have too little room.`;
+  return new Failure("cordoned-node", cause, `Run kubectl uncordon ${name}, or baton replace ${name}`);
+}
+
+/** Acts on `decideRollout` until it is done, with boots, drains and deletes side by side. */
+export class PoolRoll {
+  private readonly view: PoolView;
+  private readonly count: number;
+  private readonly surge: number;
+  private readonly unavailable: number;
+  private readonly capacityAtStart: number;
+  private readonly tasks = new Set<Promise<void>>();
+  private readonly stop = new AbortController();
+  private readonly marked = new Set<string>();
+  private readonly announced = new Set<string>();
+  private failure?: Failure;
+  private canary: "untried" | "on trial" | "passed";
+  private tainted: Promise<unknown> = Promise.resolve();
+  private listedAt: number;
+  private retired = 0;
+
+  constructor(
+    private readonly context: PlanContext,
+    private readonly live: LiveWorkloads,
+    private readonly sets: readonly ScaleSet[],
+    private readonly current: ScaleSet | undefined,
+    private readonly settings: UpgradeSettings,
+    private readonly goal: PoolGoal | undefined,
+  ) {
+    this.view = new PoolView(sets, live, goal);
+    this.count = goal?.pool.count ?? 0;
+    this.listedAt = context.clock.now();
+    const members = this.view.members(this.listedAt);
+    this.canary = goal && this.view.outdatedAtStart > 0 && hasCanaryChecks(settings) ? "untried" : "passed";
+    this.surge = machinesIn(settings.maxSurge, this.count || members.length);
+    this.unavailable = machinesIn(settings.maxUnavailable, this.count || members.length);
+    this.capacityAtStart = members.filter(takesPods).length;
+    for (const { name, usable } of members) if (usable) this.announced.add(name);
+  }
+
+  async run(): Promise<number> {
+    const { clock } = this.context;
+    while (!this.failure) {
+      const changed = this.live.changed(SECOND);
+      const members = this.view.members(clock.now());
+      const step = decideRollout({
+        count: this.count,
+        surge: this.surge,
+        unavailable: this.unavailable,
+        capacityAtStart: this.capacityAtStart,
+        zoneCount: this.goal?.pool.availabilityZones.length,
+        diskZones: [...this.view.diskZones],
+        members,
+        ordered: this.current?.ordered ?? 0,
+        canaryPassed: this.canary === "passed",
+      });
+      this.report(members);
+      if (step.done && this.tasks.size === 0) return this.retired;
+      const lost = members.find((member) => member.givenUp && !member.leaving && !step.retire.includes(member.name));
+      if (lost) this.fail(await this.failureOf(lost).catch(asFailure));
+      else if (step.stranded) this.fail(noSuccessorFor(step.stranded));
+      else if (step.cordoned) this.fail(noRoomBeside(step.cordoned));
+      else this.act(step, members);
+      await this.context.safePoint().catch((thrown: unknown) => this.fail(asFailure(thrown)));
+      await Promise.all([
+        Promise.race([changed, ...this.tasks]),
+        clock.sleep(Math.max(SHORTEST_TIME_BETWEEN_STEPS, members.length * REST_FOR_EACH_MEMBER)),
+      ]);
+    }
+    await this.backOut(this.failure);
+    throw this.failure;
+  }
+
+  private act(step: RolloutStep, members: readonly Member[]): void {
+    const { current } = this;
+    if (step.grow > 0 && current?.takesOrders) this.start(this.grow(current, step.grow));
+    const canary =
+      this.canary === "untried" && this.count > 0
+        ? members.find((member) => member.current && takesPods(member))
+        : undefined;
+    if (step.steerAway || canary) this.steerAway(members);
+    if (canary) this.start(this.tryCanary(canary, members));
+    for (const member of members.filter(({ name }) => step.retire.includes(name))) {
+      this.view.leaving.add(member.name);
+      this.start(this.tainted.then(() => this.retire(member, this.stop.signal)));
+    }
+    if (this.isListStale(members)) {
+      this.listedAt = this.context.clock.now();
+      this.start(Promise.all(this.sets.map((set) => set.refresh())));
+    }
+  }
+
+  // Drains wait for `tainted`, so that no pod moves to an outdated node.
+  private steerAway(members: readonly Member[]): void {
+    const names = members.filter(({ name, current }) => !current && !this.marked.has(name)).map(({ name }) => name);
+    if (names.length === 0) return;
+    for (const name of names) this.marked.add(name);
+    this.tainted = Promise.all([this.tainted, ...names.map((name) => this.context.kubernetes.mark(name, ["taint"]))]);
+    this.start(this.tainted);
+  }
+
+  private async tryCanary({ name: canary }: Member, members: readonly Member[]): Promise<void> {
+    this.canary = "on trial";
+    await this.tainted;
+    const givers = members.filter((member) => !member.current && takesPods(member) && !member.holdsZonalDisk);
+    // Without a surge, a node has already gone to make room for the canary.
+    const donor = this.surge > 0 ? givers[0]?.name : undefined;
+    await tryCanary(this.context, this.live, { canary, donor, settings: this.settings, signal: this.stop.signal });
+    this.canary = "passed";
+  }
+
+  private isListStale(members: readonly Member[]): boolean {
+    const age = this.context.clock.now() - this.listedAt;
+    if (age < SHORTEST_TIME_BETWEEN_LISTS || !this.current) return age >= LONGEST_TIME_BETWEEN_LISTS;
+    const [prefix, known] = [computerNamePrefixOf(this.current.facts.name), new Set(members.map(({ name }) => name))];
+    return (
+      age >= LONGEST_TIME_BETWEEN_LISTS ||
+      [...this.live.nodes.keys()].some((name) => name.startsWith(prefix) && !known.has(name))
+    );
+  }
+
+  private async grow(set: ScaleSet, by: number): Promise<void> {
+    this.context.progress.event(`adding ${counted(by, "machine")} to ${set.facts.name}`);
+    try {
+      await set.grow(by);
+    } catch (thrown) {
+      const failed = this.view
+        .members(this.context.clock.now())
+        .find(({ instance, hasServed }) => instance.provisioning === "failed" && !hasServed);
+      throw failed ? await this.failureOf(failed) : thrown;
+    }
+  }
+
+  private async retire({ name, instance, current }: Member, signal?: AbortSignal): Promise<void> {
+    const { kubernetes, progress } = this.context;
+    this.marked.add(name);
+    if (!instance.stopped && this.live.nodes.has(name)) {
+      progress.event(`draining ${name}`);
+      await new Drain(this.context, this.live, name, this.settings).run(signal);
+    }
+    await this.sets.find(({ facts }) => facts.name === instance.scaleSet)?.delete(instance);
+    await kubernetes.deleteNode(name);
+    if (this.goal?.condemned.includes(name))
+      await changeRecord(this.context, (record) => withoutCondemned(record, name));
+    // Azure may give the name to a later instance.
+    for (const names of [this.marked, this.announced]) names.delete(name);
+    this.view.forget(name);
+    progress.event(
+      current ? `deleted ${name}` : `deleted ${name}; ${++this.retired}/${this.view.outdatedAtStart} retired`,
+    );
+  }
+
+  private report(members: readonly Member[]): void {
+    const { progress } = this.context;
+    for (const { name, usable, current } of members) {
+      if (!usable || !current || this.announced.has(name)) continue;
+      this.announced.add(name);
+      progress.event(`${name} is healthy`);
+    }
+    const awaited = members.find(({ fault, leaving }) => fault && !leaving);
+    if (awaited) progress.waiting(`waiting for ${awaited.name}: ${awaited.fault}`);
+  }
+
+  private async failureOf({ name, instance, fault, hasServed }: Member): Promise<Failure> {
+    if (hasServed)
+      return new Failure(
+        "unhealthy-node",
+        `${name} is not healthy: ${fault}.`,
+        `Mend that, or run baton replace ${name}`,
+      );
+    const log = await this.context.cloud.bootOutputOf(instance);
+    return bootFailure(this.context, name, log, instance.provisioning === "failed" ? undefined : fault);
+  }
+
+  /** Lets running writes end, removes new machines that failed, and takes Baton's marks off the nodes that stay. */
+  private async backOut(failure: Failure): Promise<void> {
+    const { clock, cloud, store } = this.context;
+    await Promise.all(this.tasks);
+    const failed = this.view.members(clock.now()).filter(({ hasServed, givenUp }) => givenUp && !hasServed);
+    await Promise.allSettled(
+      failed.map(async (member) => {
+        await store.saveLog(member.name, await cloud.bootOutputOf(member.instance));
+        await this.retire(member);
+        failure.undone.push(`${member.name} was deleted, and its log kept.`);
+      }),
+    );
+    await undoMarks(this.context, [...this.marked], failure);
+  }
+
+  private start(work: Promise<unknown>): void {
+    const task: Promise<void> = work.then(
+      () => void this.tasks.delete(task),
+      (thrown: unknown) => {
+        this.tasks.delete(task);
+        this.fail(asFailure(thrown));
+      },
+    );
+    this.tasks.add(task);
+  }
+
+  private fail(failure: Failure): void {
+    this.failure ??= failure;
+    this.stop.abort();
+  }
+}

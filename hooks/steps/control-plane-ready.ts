@@ -1,0 +1,73 @@
+import { WORKER_BINDINGS } from "../../model/boot/cluster-objects";
+import { masterSlotsOf } from "../../model/spec/cluster-spec";
+import { poolOfSlot } from "../../model/spec/names";
+import { type ClusterRecord, keepingTickets, withStage } from "../../model/stored/record";
+import { controlPlaneDrift, masterSlotDrift } from "../../model/update/drift";
+import type { ControlPlaneObservation } from "../../model/update/observation";
+import { MINUTE } from "../../model/util/time";
+import type { LiveWorkloads } from "../clients/kubernetes/informer";
+import type { PlanContext } from "../common/context";
+import { observeControlPlane, recentVms } from "../common/observe";
+import { changeRecord, readRecord } from "../common/record";
+import { waitWhile, watching } from "../common/wait";
+import { retireMaster } from "../control-plane/remove-master";
+import { Failure } from "../support/failure";
+
+/** Lets addons and pools go on only once each slot holds one healthy master at the target, and nothing else serves. */
+export async function gate(context: PlanContext): Promise<void> {
+  const { cloud, kubernetes, plan, progress } = context;
+  const { controlPlane } = plan.spec;
+  const record = await readRecord(context);
+  await watching(context, async (live) => {
+    const holders = masterSlotsOf(plan.spec).map((slot) => record.tickets[slot]?.machine);
+    const surplus = (await cloud.listVms()).filter(({ name }) => !holders.includes(name));
+    if (surplus.length > 0) {
+      await requireNoDrift(context, live, record, (observed) => ({
+        ...observed,
+        masters: observed.masters.filter(({ name }) => holders.includes(name)),
+        members: [],
+      }));
+    }
+    for (const { name } of surplus.toReversed()) await retireMaster(context, live, name);
+    await requireNoDrift(context, live, record, (observed) => observed);
+  });
+  await Promise.all(WORKER_BINDINGS.map((binding) => kubernetes.apply(binding)));
+  await changeRecord(context, (current) => ({
+    ...withStage(
+      keepingTickets(current, (slot) => slot in plan.tickets || poolOfSlot(slot) !== undefined),
+      "gated",
+    ),
+    masterCount: controlPlane.count,
+  }));
+  progress.event(`every API server answers with ${controlPlane.kubernetesVersion}`);
+}
+
+async function requireNoDrift(
+  context: PlanContext,
+  live: LiveWorkloads,
+  record: ClusterRecord,
+  narrow: (observed: ControlPlaneObservation) => ControlPlaneObservation,
+): Promise<void> {
+  const { spec } = context.plan;
+  const vms = recentVms(context);
+  const failure = (drift: string): Failure =>
+    new Failure("control-plane-not-ready", `The control plane is not as declared: ${drift}.`);
+  // A mark made since the plan is for the next one.
+  const judged = { ...record, condemned: [] };
+  const amiss = await waitWhile(
+    context,
+    live,
+    spec.controlPlane.upgradeSettings.readyTimeoutInMinutes * MINUTE,
+    async () => {
+      const observed = narrow(await observeControlPlane(context, record, await vms(), live));
+      const drift = controlPlaneDrift(spec, judged, observed).join("; ");
+      // Waiting cannot help a broken master, or a slot whose handover was skipped.
+      const isHopeless =
+        masterSlotDrift(spec, record, observed.masters).length > 0 ||
+        observed.masters.some(({ health }) => health.state === "broken");
+      if (isHopeless) throw failure(drift);
+      return drift || undefined;
+    },
+  );
+  if (amiss) throw failure(amiss);
+}

@@ -1,0 +1,69 @@
+import { backupSecret } from "../../model/boot/backup";
+import type { ScaleSetFacts, VmFacts } from "../../model/cluster/facts";
+import { poolInSlot, type Tags } from "../../model/spec/cluster-spec";
+import { keepingTickets, withStage } from "../../model/stored/record";
+import { snapshotFoldersOf } from "../../model/stored/snapshot-folders";
+import { DAY } from "../../model/util/time";
+import type { PlanContext } from "../common/context";
+import { requireTags } from "../common/lost-machines";
+import { changeRecord, readRecord } from "../common/record";
+import { watching } from "../common/wait";
+import { rollPool } from "../pools/roll-pool";
+
+/** Longer than the masters' certificates, whose renewal brings a plan. */
+const BACKUP_RIGHTS_LAST = 400 * DAY;
+
+/** Ends a plan: retires removed pools, schedules snapshots, applies the user's tags, and records the plan for the next preview to repeat. */
+export async function settle(context: PlanContext): Promise<void> {
+  const { cloud, plan } = context;
+  const { spec } = plan;
+  await watching(context, async (live) => {
+    const [listed] = await Promise.all([cloud.listScaleSets(), requireTags(context, live.nodes.values())]);
+    const removedSlots = new Set(listed.map(({ slot }) => slot).filter((slot) => !poolInSlot(spec, slot)));
+    // All at once, so that no pod moves from one removed pool to another.
+    const results = await Promise.allSettled(
+      [...removedSlots].map((slot) => rollPool(context, live, slot, spec.upgradeSettings)),
+    );
+    for (const result of results) if (result.status === "rejected") throw result.reason;
+  });
+  await Promise.all((await cloud.listLooseNics()).map((name) => cloud.deleteNic(name)));
+  const address = await context.snapshots.signedContainer(context.clock.now() + BACKUP_RIGHTS_LAST);
+  await context.kubernetes.apply(
+    backupSecret(address, snapshotFoldersOf(context.target, context.keys).own, spec.etcdBackup),
+  );
+
+  const { appliedTagNames } = await readRecord(context);
+  const [vms, sets] = await Promise.all([cloud.listVms(), cloud.listScaleSets()]);
+  for (const vm of vms) await retag(context, "virtualMachines", vm, spec.controlPlane.tags, appliedTagNames);
+  for (const set of sets)
+    await retag(context, "virtualMachineScaleSets", set, poolInSlot(spec, set.slot)?.tags ?? {}, appliedTagNames);
+  const instances = await Promise.all(sets.map((set) => cloud.listInstances(set)));
+  const machines = new Set([...vms, ...instances.flat()].map(({ name }) => name));
+  const groups = [spec.controlPlane, ...Object.values(spec.nodePools)];
+  await changeRecord(context, (record) => ({
+    ...withStage(
+      keepingTickets(record, (slot) => slot in plan.tickets),
+      "settled",
+    ),
+    hasNodeAddons: true,
+    hasOwnSnapshotFolder: true,
+    notedSizes: undefined,
+    // Those that still exist were marked after this plan was made, and wait for the next.
+    condemned: record.condemned.filter((name) => machines.has(name)),
+    appliedTagNames: [...new Set(groups.flatMap(({ tags }) => Object.keys(tags)))],
+  }));
+}
+
+/** Leaves alone the tags that others, such as Azure Policy, have added. */
+async function retag(
+  { cloud }: PlanContext,
+  kind: "virtualMachines" | "virtualMachineScaleSets",
+  { name, tags }: VmFacts | ScaleSetFacts,
+  wanted: Tags,
+  appliedBefore: readonly string[],
+): Promise<void> {
+  const stale = Object.entries(tags).filter(([key]) => appliedBefore.includes(key) && !Object.hasOwn(wanted, key));
+  const changed = Object.entries(wanted).filter(([key, value]) => tags[key] !== value);
+  if (stale.length > 0) await cloud.changeTags(kind, name, "Delete", Object.fromEntries(stale));
+  if (changed.length > 0) await cloud.changeTags(kind, name, "Merge", Object.fromEntries(changed));
+}

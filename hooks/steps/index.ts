@@ -1,0 +1,159 @@
+// What each stored command line does: from its variables and standard input to a hook, and back to what it prints.
+import { type ObserveResult, review } from "../../model/rules/review";
+import { groupIdOf, poolOfSlot } from "../../model/spec/names";
+import { type CloudSettings, HOOK_VARIABLES, type HookStep, type Intent } from "../../model/stored/hook-protocol";
+import type { ClusterKeys } from "../../model/stored/keys";
+import type { Plan } from "../../model/stored/plan";
+import { hasReached, type Stage } from "../../model/stored/record";
+import { changeOf } from "../../model/update/machine-changes";
+import type { Observation } from "../../model/update/observation";
+import { MINUTE, SECOND } from "../../model/util/time";
+import type { Inspector } from "../clients/kubernetes/inventory";
+import type { CloudContext, PlanContext } from "../common/context";
+import { startGeneration } from "../common/generation";
+import { type Claim, withLock } from "../common/lock";
+import { refuseMistagged } from "../common/lost-machines";
+import { observeCluster, observeForRestore } from "../common/observe";
+import { stoppingWhenPaused } from "../common/pause";
+import { findRecord, readRecord } from "../common/record";
+import { connectToCluster } from "../connect";
+import { handOver } from "../control-plane/replace-master";
+import { asFailure, describeFailure, Failure } from "../support/failure";
+import { gate } from "./control-plane-ready";
+import { settle } from "./finalize";
+import { readLent } from "./observe/existing-resources";
+import { takeSurvey } from "./observe/inventory";
+import { preflight } from "./preflight";
+import { rollOut } from "./rollout";
+import { checkDestroy, claim, tearDown } from "./teardown";
+import { verify } from "./verify";
+
+/** How long an unreachable API is retried: briefly by a preview, and through any passing outage by an update. */
+const PATIENCE = { looking: 20 * SECOND, acting: 3 * MINUTE };
+
+/** Set by the command provider, once the Command has run. */
+const LAST_OUTPUT = "PULUMI_COMMAND_STDOUT";
+
+export interface Invocation {
+  readonly context: CloudContext;
+  /** From standard input; absent for hooks that do not reach the cluster. */
+  readonly keys: ClusterKeys | undefined;
+  variable(name: string, ifUnset?: string): string;
+}
+
+/** Returns what to print as the Command's result, if it has one. */
+type Step = (invocation: Invocation) => Promise<string | undefined>;
+
+export const STEPS: Readonly<Record<HookStep, Step>> = {
+  pki,
+  claim: ({ context, variable }) => claim(context, variable(HOOK_VARIABLES.apiAddress), variable(LAST_OUTPUT, "")),
+  "check-destroy": async ({ context, variable }) =>
+    void (await checkDestroy(context, variable(HOOK_VARIABLES.ownerId))),
+  teardown: async ({ context, variable }) => void (await tearDown(context, variable(LAST_OUTPUT))),
+  observe: async (invocation) => JSON.stringify(await observe(invocation)),
+  preflight: async (invocation) => {
+    const plan = JSON.parse(invocation.variable(HOOK_VARIABLES.plan)) as Plan;
+    const claim = { id: plan.id, purpose: "preflight", release: "on-failure" } as const;
+    await withLock(invocation.context, claim, async () => preflight(await enterCluster(invocation, plan)));
+    return undefined;
+  },
+  generation: (invocation) => {
+    const slot = invocation.variable(HOOK_VARIABLES.slot);
+    const [stage, release] = poolOfSlot(slot) ? (["gated", "never"] as const) : (["prepared", "on-failure"] as const);
+    return withinPlan(invocation, { purpose: `generation of ${slot}`, stage, release }, async () => {
+      await stoppingWhenPaused(invocation.context)();
+      return startGeneration(invocation.context, slot);
+    });
+  },
+  handover: (invocation) =>
+    onCluster(invocation, { purpose: "handover", stage: "prepared", release: "on-failure" }, (context) => {
+      const { variable } = invocation;
+      const cloud = JSON.parse(variable(HOOK_VARIABLES.cloud)) as CloudSettings;
+      return handOver(context, variable(HOOK_VARIABLES.slot), variable(HOOK_VARIABLES.machine), cloud);
+    }),
+  gate: (invocation) => onCluster(invocation, { purpose: "gate", stage: "prepared", release: "on-failure" }, gate),
+  rollout: (invocation) =>
+    onCluster(invocation, { purpose: "rollout", stage: "gated", release: "never" }, (context) =>
+      rollOut(context, invocation.variable(HOOK_VARIABLES.slot), invocation.variable(HOOK_VARIABLES.machine)),
+    ),
+  settle: (invocation) => onCluster(invocation, { purpose: "settle", stage: "gated", release: "always" }, settle),
+  verify: async (invocation) => {
+    const plan = JSON.parse(invocation.variable(HOOK_VARIABLES.plan)) as Plan;
+    await verify(await enterCluster(invocation, plan), plan.spec);
+    return undefined;
+  },
+};
+
+async function pki({ context }: Invocation): Promise<string> {
+  if ((await findRecord(context))?.founded) {
+    const cause = "The cluster exists, but this stack does not hold its keys. New keys would lock out every machine.";
+    throw new Failure("keys-missing", cause, "Bring back the stack's state with pulumi stack import");
+  }
+  const { makeKeys } = await import("../common/pki.js");
+  return JSON.stringify(await makeKeys(context.clock.now()));
+}
+
+// It never fails: a failing invoke would bury the cause under its command line and output.
+async function observe({ context, keys, variable }: Invocation): Promise<ObserveResult> {
+  const reviewed = async (observation?: Observation, inspector?: Inspector): Promise<ObserveResult> => {
+    refuseMistagged(context, observation?.mistagged ?? []);
+    const change = changeOf(JSON.parse(variable(HOOK_VARIABLES.intent)) as Intent, observation);
+    const lent = await readLent(context, change.spec.lent);
+    const survey = await takeSurvey(change, context.catalogue, inspector, { lent, groupId: groupIdOf(context.target) });
+    return {
+      state: observation ? "observed" : "unfounded",
+      observation,
+      lent,
+      review: review(change, survey, context.clock.now()),
+    };
+  };
+  try {
+    const record = await findRecord(context);
+    if (!record?.founded) return await reviewed();
+    if (record.restore) return await reviewed(await observeForRestore(context, record));
+    if (!keys) return { state: "needs-keys" };
+    const cluster = connectToCluster(context, keys, record.apiAddress, PATIENCE.looking);
+    return await reviewed(await observeCluster(cluster, record), cluster.inspector);
+  } catch (thrown) {
+    return { state: "error", message: describeFailure(asFailure(thrown)) };
+  }
+}
+
+async function enterCluster({ context, keys }: Invocation, plan: Plan): Promise<PlanContext> {
+  if (!keys) throw new Error("This hook takes the cluster's keys on standard input.");
+  const { apiAddress } = await readRecord(context);
+  return {
+    ...connectToCluster(context, keys, apiAddress, PATIENCE.acting),
+    plan,
+    safePoint: stoppingWhenPaused(context),
+  };
+}
+
+interface Requirement extends Omit<Claim, "id"> {
+  readonly stage: Stage;
+}
+
+/** `--target` and `--exclude` can skip any hook, so each checks for itself that its plan has come far enough. */
+function withinPlan<T>(
+  { context, variable }: Invocation,
+  required: Requirement,
+  work: (plan: Plan) => Promise<T>,
+): Promise<T> {
+  const id = variable(HOOK_VARIABLES.planId);
+  return withLock(context, { ...required, id }, async () => {
+    const { run } = await readRecord(context);
+    if (run?.plan.id === id && hasReached(run, required.stage)) return work(run.plan);
+    const missing = required.stage === "gated" && run?.plan.id === id ? "The gate" : "Preflight";
+    const cause = `${missing} has not passed for this plan, or another run has begun since.`;
+    throw new Failure("out-of-order", cause, "Leave out --target and --exclude");
+  });
+}
+
+async function onCluster(
+  invocation: Invocation,
+  required: Requirement,
+  work: (context: PlanContext) => Promise<void>,
+): Promise<undefined> {
+  await withinPlan(invocation, required, async (plan) => work(await enterCluster(invocation, plan)));
+  return undefined;
+}

@@ -1,0 +1,45 @@
+import {
+  keyOfLent,
+  type LentFacts,
+  type LentIds,
+  type LentKind,
+  subscriptionOf,
+} from "../../../model/azure/existing-resources";
+import { quote } from "../../../model/util/finding";
+import type { CloudContext } from "../../common/context";
+import { asFailure, Failure } from "../../support/failure";
+
+/** Machines cannot be declared without these facts, so one that cannot be read fails the preview. */
+export async function readLent(
+  { catalogue: { lent: reader }, target }: CloudContext,
+  ids: LentIds = {},
+): Promise<LentFacts> {
+  const refusal = (kind: LentKind, because: string, remedy: string): Failure =>
+    new Failure("lent-resource", `${keyOfLent(kind)} is ${quote(ids[kind])}, but ${because}`, remedy);
+  for (const kind of ["resourceGroupId", "subnetId"] as const) {
+    if (ids[kind] && subscriptionOf(ids[kind]) !== target.subscriptionId.toLowerCase())
+      throw refusal(
+        kind,
+        `the provider works in subscription ${target.subscriptionId}.`,
+        "Set azure-native:subscriptionId",
+      );
+  }
+  const read = async <T>(kind: LentKind, get: (id: string) => Promise<T>): Promise<T | undefined> => {
+    const id = ids[kind];
+    return id === undefined
+      ? undefined
+      : get(id).catch((thrown: unknown) => {
+          throw refusal(
+            kind,
+            `it cannot be read. ${asFailure(thrown).message}`,
+            "Correct the id, or have the role on it granted that docs/azure.md lists",
+          );
+        });
+  };
+  const [subnet, controlPlaneIdentity, kubeletIdentity] = await Promise.all([
+    read("subnetId", (id) => reader.subnet(id)),
+    read("controlPlaneIdentityId", (id) => reader.identity(id)),
+    read("kubeletIdentityId", (id) => reader.identity(id)),
+  ]);
+  return { subnet, controlPlaneIdentity, kubeletIdentity };
+}

@@ -1,0 +1,60 @@
+import { tokenSecret, WORKER_TOKEN_GROUP } from "../../model/boot/cluster-objects";
+import type { Workloads } from "../../model/cluster/facts";
+import { minorsBetween, versionOfImage } from "../../model/kubernetes/versions";
+import { poolInSlot } from "../../model/spec/cluster-spec";
+import { labelOfSlot } from "../../model/spec/names";
+import { bootstrapToken } from "../../model/stored/keys";
+import { withPace, withTicket } from "../../model/stored/record";
+import { roundsOf } from "../../model/update/rollout-step";
+import { MINUTE } from "../../model/util/time";
+import type { PlanContext } from "../common/context";
+import { ticketFor } from "../common/generation";
+import { runHealthCheck } from "../common/health-check";
+import { changeRecord } from "../common/record";
+import { watching } from "../common/wait";
+import { rollAtItsSize } from "../pools/autoscaled";
+import { Failure } from "../support/failure";
+
+/** Makes a scale set the whole of its pool, at the declared count. With nothing to do, it returns at once. */
+export async function rollOut(context: PlanContext, slot: string, scaleSet: string): Promise<void> {
+  const { kubernetes, keys, plan, clock } = context;
+  const pool = poolInSlot(plan.spec, slot);
+  if (!pool) throw new Error(`The plan has no slot ${slot}.`);
+  await watching(context, async (live) => {
+    refuseOlderApiServers(live, pool.kubernetesVersion);
+    const { condemned, hasNodeAddons: wasBuilt } = await changeRecord(context, (record) =>
+      withTicket(record, slot, ticketFor(plan, slot, scaleSet, true)),
+    );
+    // It never expires: the set replays its boot script whenever it grows. It goes with the set.
+    await kubernetes.apply(tokenSecret(bootstrapToken(keys, scaleSet), scaleSet, WORKER_TOKEN_GROUP));
+    const startedAt = clock.now();
+    const { count, retired } = await rollAtItsSize(context, live, slot, pool.upgradeSettings, {
+      pool,
+      scaleSet,
+      condemned,
+    });
+    // Only a whole roll shows the pace: the rest of a stopped one has its machines already.
+    if (retired > 0 && retired === count) {
+      const { canarySoakInMinutes = 0 } = pool.upgradeSettings;
+      const round =
+        (clock.now() - startedAt - canarySoakInMinutes * MINUTE) / roundsOf(pool.upgradeSettings, count, retired);
+      await changeRecord(context, (record) => withPace(record, slot, round));
+    }
+    // Whether or not this run replaced anything: an earlier one may have done that, and then failed this check.
+    if (wasBuilt) await runHealthCheck(context, pool.upgradeSettings, "pool", labelOfSlot(slot));
+  });
+}
+
+// The gate has passed, but `--target` and time can both come between it and this hook.
+function refuseOlderApiServers(live: Workloads, kubeletVersion: string): void {
+  for (const pod of live.allPods()) {
+    const version =
+      pod.isMirror &&
+      pod.name.startsWith("kube-apiserver-") &&
+      live.nodes.has(pod.nodeName ?? "") &&
+      versionOfImage(pod.image);
+    if (!version || minorsBetween(version, kubeletVersion) <= 0) continue;
+    const cause = `The API server on ${pod.nodeName} runs ${version}, and a kubelet at ${kubeletVersion} may not be newer.`;
+    throw new Failure("version-skew", cause, "Leave out --target and --exclude");
+  }
+}

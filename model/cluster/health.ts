@@ -1,0 +1,147 @@
+// One judgement of a machine, shared by the proof of a successor, the gate, repair and verify.
+import { versionOfImage } from "../kubernetes/versions";
+import type { ControlPlaneSpec } from "../spec/cluster-spec";
+import { MINUTE } from "../util/time";
+import type { ApiServerFacts, EtcdMember, MachineFacts, NodeFacts, PodFacts } from "./facts";
+
+/** How long a machine may be unhealthy before it counts as broken. */
+const BROKEN_AFTER = 5 * MINUTE;
+/** How long a new machine may take to register its Node. */
+export const BOOT_ALLOWANCE = 20 * MINUTE;
+
+export const STATIC_PODS = ["etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler"] as const;
+export type StaticPod = (typeof STATIC_PODS)[number];
+
+const EVERY_NODE_RUNS = ["kube-proxy", "cloud-node-manager"];
+const UNINITIALISED = "node.cloudprovider.kubernetes.io/uninitialized";
+const UNFIT_TAINTS = ["not-ready", "unreachable", "network-unavailable"].map((name) => `node.kubernetes.io/${name}`);
+
+export type Health =
+  | { readonly state: "healthy" }
+  /** "unhealthy" may pass by itself; "broken" is replaced. */
+  | { readonly state: "unhealthy" | "broken"; readonly reason: string };
+
+export interface WorkerEvidence {
+  readonly machine: MachineFacts;
+  readonly node: NodeFacts | undefined;
+  readonly pods: readonly PodFacts[];
+}
+
+export interface MasterEvidence extends WorkerEvidence {
+  /** Empty if no member could be asked. */
+  readonly members: readonly EtcdMember[];
+  readonly apiServer: ApiServerFacts | undefined;
+}
+
+interface Fault {
+  readonly reason: string;
+  /** When it counts as broken. Infinity where the machine is probably not the cause. */
+  readonly brokenAt: number;
+}
+
+export function judgeWorker(evidence: WorkerEvidence, now: number): Health {
+  return verdict([...machineFaults(evidence), ...usabilityFaults(evidence, EVERY_NODE_RUNS)], now);
+}
+
+/** Until the node addons exist, no Node is initialised or routed, so those are not asked of a master. */
+export function judgeMaster(evidence: MasterEvidence, hasNodeAddons: boolean, now: number): Health {
+  const addons = [...EVERY_NODE_RUNS, "cloud-controller-manager"];
+  const usability = hasNodeAddons ? usabilityFaults(evidence, addons) : [];
+  return verdict([...machineFaults(evidence), ...controlPlaneFaults(evidence), ...usability], now);
+}
+
+function verdict(faults: readonly Fault[], now: number): Health {
+  const lasting = faults.find((fault) => fault.brokenAt <= now);
+  if (lasting) return { state: "broken", reason: lasting.reason };
+  return faults[0] ? { state: "unhealthy", reason: faults[0].reason } : { state: "healthy" };
+}
+
+function machineFaults({ machine, node }: WorkerEvidence): Fault[] {
+  if (machine.provisioning === "deleting") return [{ reason: "it is being deleted", brokenAt: 0 }];
+  if (machine.stopped) return [{ reason: "it is powered off", brokenAt: 0 }];
+  if (node) return [];
+  if (machine.provisioning === "failed") return [{ reason: "it failed to boot", brokenAt: 0 }];
+  return [{ reason: "it has no Node", brokenAt: machine.createdAt + BOOT_ALLOWANCE }];
+}
+
+function usabilityFaults({ node, pods }: WorkerEvidence, daemonSets: readonly string[]): Fault[] {
+  if (!node) return [];
+  if (node.ready !== "yes") {
+    return [{ reason: `its Node is not Ready (${node.notReadyReason})`, brokenAt: node.readyChangedAt + BROKEN_AFTER }];
+  }
+  // What follows is the work of addons. A new machine would fare no better if one of them is at fault.
+  const reasons = [
+    ...(node.taintKeys.includes(UNINITIALISED) ? ["the cloud provider has not initialised its Node"] : []),
+    ...(node.routed ? [] : ["its pods have no route"]),
+    ...node.taintKeys.filter((key) => UNFIT_TAINTS.includes(key)).map((key) => `its Node has the taint ${key}`),
+    ...daemonSets.flatMap((name) => {
+      const own = pods.filter((pod) => daemonSetOf(pod) === `kube-system/${name}`);
+      return own.some((pod) => pod.ready) ? [] : [`${name} is not ready on it (${own[0]?.state ?? "no pod"})`];
+    }),
+  ];
+  return reasons.map((reason) => ({ reason, brokenAt: Infinity }));
+}
+
+function controlPlaneFaults(evidence: MasterEvidence): Fault[] {
+  const { node, members, apiServer } = evidence;
+  const member = memberIn(evidence);
+  if (!node) return [];
+  const faults: Fault[] = [];
+  if (node.ready === "unknown")
+    faults.push({ reason: "its kubelet is silent", brokenAt: node.readyChangedAt + BROKEN_AFTER });
+  for (const component of STATIC_PODS) {
+    const pod = staticPodOf(evidence, component);
+    // A mirror pod that someone deleted comes back by itself, and nothing says since when it is gone.
+    const brokenAt = (pod?.readyChangedAt ?? (apiServer?.ready ? Infinity : node.createdAt)) + BROKEN_AFTER;
+    if (!pod?.ready) faults.push({ reason: `${component} is not ready (${pod?.state ?? "no pod"})`, brokenAt });
+  }
+  const passing = (reason: string): number => faults.push({ reason, brokenAt: Infinity });
+  if (members.length === 0) passing("etcd does not answer");
+  else if (!member) faults.push({ reason: "it is not a member of etcd", brokenAt: node.createdAt + BROKEN_AFTER });
+  else if (member.isLearner) passing("its etcd member does not vote yet");
+  else if (!member.status) passing("its etcd member does not answer");
+  else if (member.status.errors.length > 0) passing(`its etcd member reports ${member.status.errors.join("; ")}`);
+  if (!apiServer?.ready) passing(apiServer ? "its API server is not ready" : "its API server does not answer");
+  return faults;
+}
+
+function memberIn({ machine, members }: MasterEvidence): EtcdMember | undefined {
+  return members.find(({ name }) => name === machine.name);
+}
+
+function staticPodOf({ machine, pods }: WorkerEvidence, component: StaticPod): PodFacts | undefined {
+  return pods.find(
+    (pod) => pod.isMirror && pod.namespace === "kube-system" && pod.name === `${component}-${machine.name}`,
+  );
+}
+
+export function daemonSetOf(pod: PodFacts): string | undefined {
+  return pod.controller?.kind === "DaemonSet" ? `${pod.namespace}/${pod.controller.name}` : undefined;
+}
+
+export type MasterVersions = Partial<Record<StaticPod | "kubelet", string>>;
+
+/** What a master runs. The servers' own answers come first; the other two say only which image they were started from. */
+export function versionsOf(evidence: MasterEvidence): MasterVersions {
+  const imageVersion = (component: StaticPod): string | undefined =>
+    versionOfImage(staticPodOf(evidence, component)?.image ?? "");
+  return {
+    kubelet: evidence.node?.kubeletVersion,
+    etcd: memberIn(evidence)?.status?.version ?? imageVersion("etcd"),
+    "kube-apiserver": evidence.apiServer?.version ?? imageVersion("kube-apiserver"),
+    "kube-controller-manager": imageVersion("kube-controller-manager"),
+    "kube-scheduler": imageVersion("kube-scheduler"),
+  };
+}
+
+export function versionFault(versions: MasterVersions, target: ControlPlaneSpec): string | undefined {
+  for (const [component, version] of Object.entries(versions)) {
+    const wanted = component === "etcd" ? target.etcdVersion : target.kubernetesVersion;
+    if (version !== undefined && version !== wanted) return `its ${component} runs ${version}, not ${wanted}`;
+  }
+  return undefined;
+}
+
+export function kubeletVersionFault(node: NodeFacts | undefined, wanted: string): string | undefined {
+  return node && node.kubeletVersion !== wanted ? `its kubelet runs ${node.kubeletVersion}, not ${wanted}` : undefined;
+}

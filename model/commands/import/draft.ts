@@ -1,0 +1,63 @@
+import { parseStack } from "../../config/parse";
+import type { ProjectFiles } from "../../config/referenced-files";
+import { applyRules } from "../../rules";
+import { errorsIn, type Finding } from "../../util/finding";
+import { isMap } from "../../util/text";
+import type { Setting } from "./setting";
+
+export type Path = readonly string[];
+export type Keys = Readonly<Record<string, unknown>>;
+
+const NO_FILES: ProjectFiles = { read: () => "", list: () => [] };
+
+/** The keys of a new stack file. It takes only what `baton check` would pass, and so always passes. */
+export class Draft {
+  readonly notes: string[] = [];
+
+  constructor(
+    public keys: Keys,
+    private readonly now: number,
+  ) {}
+
+  get errors(): Finding[] {
+    return this.errorsOf(this.keys);
+  }
+
+  /** Sets all the values or none. Gives the reason for a refusal. */
+  offer(...values: [Path, unknown][]): string | undefined {
+    const keys = values.reduce((outer, [path, value]) => withValue(outer, path, value) as Keys, this.keys);
+    const [refusal] = this.errorsOf(keys);
+    if (!refusal) this.keys = keys;
+    return refusal?.message;
+  }
+
+  /** Offers a setting, if it is set, and notes in it how that went. */
+  carry(setting: Setting, path: Path, value: unknown = setting.value): boolean {
+    if (!setting.isSet) return false;
+    const refusal = this.offer([path, value]);
+    if (refusal) setting.left(refusal);
+    else setting.carried();
+    return !refusal;
+  }
+
+  /** For labels and tags, each by itself. */
+  carryEntries(map: Setting, path: Path): void {
+    for (const entry of map.all) {
+      if (entry.value !== "") this.carry(entry, [...path, entry.key]);
+      else if (this.offer([[...path, entry.key], ""])) map.left(`Baton does not take ${JSON.stringify(entry.key)}.`);
+    }
+  }
+
+  private errorsOf(keys: Keys): Finding[] {
+    const parsed = parseStack({ ...keys, clusterName: "imported" }, NO_FILES);
+    return errorsIn("findings" in parsed ? parsed.findings : applyRules({ spec: parsed.spec, now: this.now }));
+  }
+}
+
+// Undefined removes the key.
+function withValue(outer: unknown, [key, ...rest]: Path, value: unknown): unknown {
+  if (key === undefined) return value;
+  const map = isMap(outer) ? outer : {};
+  const inner = withValue(Object.hasOwn(map, key) ? map[key] : undefined, rest, value);
+  return Object.fromEntries(Object.entries({ ...map, [key]: inner }).filter(([, each]) => each !== undefined));
+}

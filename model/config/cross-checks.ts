@@ -1,0 +1,106 @@
+// Keys that are each well formed, and do not go together.
+import { DISCOVERY_TAGS } from "../spec/autoscaler-tags";
+import { type ClusterSpec, poolPath } from "../spec/cluster-spec";
+import { error, type Finding, quote } from "../util/finding";
+import { isMap } from "../util/text";
+import type { Stack } from "./schema/stack";
+
+function clash(key: string, value: unknown, because: string): Finding {
+  return error("invalid-value", `baton:${key}`, `baton:${key} is ${quote(value)}, but ${because}`);
+}
+
+function lack(key: string, because: string): Finding {
+  return error("missing-key", `baton:${key}`, `baton:${key} is not set, but ${because}`);
+}
+
+/** It reads the keys as typed, so that it speaks beside the schema's own findings. */
+export function sizeContradictions(keys: unknown): Finding[] {
+  const pools = isMap(keys) && isMap(keys.nodePools) ? Object.entries(keys.nodePools) : [];
+  return pools.flatMap(([name, pool]) => {
+    if (!isMap(pool)) return [];
+    const [{ count, minCount, maxCount }, key] = [pool, `nodePools.${name}`];
+    if (minCount == null && maxCount == null)
+      return count == null ? [lack(`${key}.count`, "a pool has a size. Set it, or minCount and maxCount.")] : [];
+    if (count != null)
+      return [
+        clash(`${key}.count`, count, "the autoscaler sets this pool's size. Remove it, or minCount and maxCount."),
+      ];
+    if (minCount == null || maxCount == null)
+      return [
+        lack(`${key}.${minCount == null ? "minCount" : "maxCount"}`, "the autoscaler needs both limits. Set it."),
+      ];
+    return Number(minCount) > Number(maxCount)
+      ? [clash(`${key}.minCount`, minCount, `maxCount is ${quote(maxCount)}. Set no more than that.`)]
+      : [];
+  });
+}
+
+export function contradictionsIn(stack: Stack, spec: ClusterSpec): Finding[] {
+  return [...ofEndpoint(stack), ...ofNetwork(stack), ...ofSignIn(stack), ...ofPools(spec)];
+}
+
+function ofEndpoint({ apiServer, network }: Stack): Finding[] {
+  const { access, privateIpAddress } = apiServer;
+  const [key, needs] =
+    access === "private" ? (["authorizedIpRanges", "public"] as const) : (["privateIpAddress", "private"] as const);
+  if (apiServer[key]?.length)
+    return [
+      clash(
+        `apiServer.${key}`,
+        apiServer[key],
+        `the endpoint is ${access}. Remove the key, or set baton:apiServer.access to ${needs}.`,
+      ),
+    ];
+  if (access === "private" && network.subnetId && !privateIpAddress)
+    return [lack("apiServer.privateIpAddress", "Baton cannot choose an address in your own subnet. Set a free one.")];
+  if (access === "public" && network.outboundType === "userDefinedRouting")
+    return [
+      clash(
+        "network.outboundType",
+        network.outboundType,
+        "a public endpoint's replies would take that route, and be lost. Set baton:apiServer.access to private.",
+      ),
+    ];
+  return [];
+}
+
+function ofNetwork({ network: { subnetId, addressPrefix, peerings } }: Stack): Finding[] {
+  if (!subnetId) return [];
+  const because = "with subnetId the vnet is yours, and Baton leaves it alone. Remove the key.";
+  return [
+    ...(addressPrefix ? [clash("network.addressPrefix", addressPrefix, because)] : []),
+    ...(Object.keys(peerings).length > 0 ? [clash("network.peerings", Object.keys(peerings), because)] : []),
+  ];
+}
+
+function ofSignIn({ entraId, controlPlane: { apiServerArgs = {} } }: Stack): Finding[] {
+  return Object.entries(apiServerArgs)
+    .filter(([name]) => entraId && ["oidc-issuer-url", "oidc-client-id", "authentication-config"].includes(name))
+    .map(([name, value]) =>
+      clash(`controlPlane.apiServerArgs.${name}`, value, "baton:entraId decides that. Remove one of the two."),
+    );
+}
+
+function ofPools({ nodePools }: ClusterSpec): Finding[] {
+  return Object.entries(nodePools).flatMap(([name, { upgradeSettings, maxCount, tags }]) => {
+    const key = poolPath(name).replace("baton:", "");
+    const isStuck = upgradeSettings.maxSurge === 0 && !upgradeSettings.maxUnavailable;
+    const taken = Object.keys(tags).filter(
+      (tag) => maxCount !== undefined && DISCOVERY_TAGS.includes(tag.toLowerCase()),
+    );
+    return [
+      ...(isStuck
+        ? [
+            clash(
+              `${key}.upgradeSettings.maxSurge`,
+              0,
+              "maxUnavailable is 0 too, so no machine could be replaced. Raise one of them.",
+            ),
+          ]
+        : []),
+      ...taken.map((tag) =>
+        clash(`${key}.tags.${tag}`, tags[tag], "the autoscaler reads a tag of that name. Rename it."),
+      ),
+    ];
+  });
+}

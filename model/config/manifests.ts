@@ -1,0 +1,64 @@
+import { LineCounter, parseAllDocuments } from "yaml";
+import { isMap } from "../util/text";
+import type { ProjectFiles } from "./referenced-files";
+import { Refused } from "./schema/fields";
+
+export interface Manifest {
+  readonly apiVersion: string;
+  readonly kind: string;
+  readonly metadata: { readonly name: string; readonly namespace?: string };
+  readonly [field: string]: unknown;
+}
+
+/** It stays the same when the object moves to another file or API version. */
+export function identityOf({ apiVersion, kind, metadata }: Manifest): string {
+  return [apiVersion.split("/").at(-2), kind, metadata.namespace, metadata.name].filter(Boolean).join("/");
+}
+
+/** The same for every spelling of one object. One without a namespace goes to `default`. */
+export function keyOf(object: Manifest): string {
+  return identityOf({ ...object, metadata: { ...object.metadata, namespace: object.metadata.namespace || "default" } });
+}
+
+export function isSameObject(a: Manifest, b: Manifest): boolean {
+  return a.metadata.name === b.metadata.name && keyOf(a) === keyOf(b);
+}
+
+/** Every object in a file, or in a folder's YAML and JSON files. */
+export function readManifests(path: string, files: ProjectFiles): Manifest[] | Refused {
+  const found = new Map<string, Manifest>();
+  for (const file of files.list(path).filter((name) => /\.(ya?ml|json)$/i.test(name))) {
+    const lineCounter = new LineCounter();
+    // Kubernetes reads YAML 1.1, in which 0644 is octal.
+    const options = { lineCounter, version: "1.1", schema: "yaml-1.1", prettyErrors: false } as const;
+    for (const document of parseAllDocuments(files.read(file), options)) {
+      const refused = (offset: number, because: string): Refused =>
+        new Refused(`line ${lineCounter.linePos(offset).line} of ${file} ${because}`);
+      const [problem] = document.errors;
+      if (problem) return refused(problem.pos[0], `is not valid YAML: ${problem.message}. Correct it.`);
+      const start = document.contents?.range[0] ?? 0;
+      for (const object of objectsIn(JSON.parse(JSON.stringify(document)))) {
+        if (!isManifest(object))
+          return refused(start, "starts no Kubernetes object. Give it apiVersion, kind and metadata.name.");
+        if (found.has(keyOf(object))) return refused(start, `repeats ${identityOf(object)}. Remove one of the two.`);
+        found.set(keyOf(object), object);
+      }
+    }
+  }
+  return found.size > 0
+    ? [...found.values()]
+    : new Refused("it holds no object in a .yaml, .yml or .json file. Add one.");
+}
+
+function objectsIn(content: unknown): unknown[] {
+  if (isMap(content) && content.kind === "List" && Array.isArray(content.items)) return content.items;
+  return content === null ? [] : [content];
+}
+
+export function isManifest(value: unknown): value is Manifest {
+  return (
+    isMap(value) &&
+    isMap(value.metadata) &&
+    [value.apiVersion, value.kind, value.metadata.name].every((part) => typeof part === "string" && part !== "")
+  );
+}

@@ -1,0 +1,58 @@
+import validRange from "semver/ranges/valid";
+import type { z } from "zod";
+import { isMap } from "../../util/text";
+import { documented, field, flag, named, Refused, section, STRING, text, typedAs } from "./fields";
+import { filePath, oneOf } from "./values";
+
+const chart = text(
+  /^((oci|https):\/\/[\w.:-]+(\/[\w.+~-]+)+|\.\.?\/\P{Cc}{0,1024})$/u,
+  "it must be oci://REGISTRY/NAME, https://REPOSITORY/NAME, or a path that starts with ./ or ../. Write it so.",
+);
+
+const versions = field(STRING, (value) =>
+  typeof value === "string" && value.trim() !== "" && validRange(value)
+    ? value
+    : new Refused('it must be a range of versions, in quotes. Write it like ">=1.33 <1.37".'),
+);
+
+const addon = section("AddonArgs", {
+  enabled: documented(flag.optional(), "False keeps the entry, and removes the addon.", { otherwise: "`true`" }),
+  chart: documented(chart.optional(), "An oci:// address, a repository's address and the chart's name, or ./PATH."),
+  version: documented(
+    text(
+      /^v?\d+\.\d+\.\d+([-+][\w.+-]+)?$/,
+      'nothing may float. Set one version in quotes, such as "2.16.0".',
+    ).optional(),
+    "The chart's.",
+  ),
+  namespace: documented(
+    text(
+      /^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/,
+      "it must be a namespace's name. Set one, such as flux-system.",
+    ).optional(),
+    "The chart's. It is made if need be.",
+    { otherwise: "`default`" },
+  ),
+  values: documented(
+    field<unknown>({ type: "object", ...typedAs("Input<Record<string, unknown>>") }, (value) =>
+      isMap(value) ? value : new Refused("it must be a map. Write it as in values.yaml."),
+    ).optional(),
+    "The chart's values.",
+  ),
+  manifests: documented(filePath.optional(), "In place of a chart: a file, or a folder of YAML files."),
+  stage: documented(oneOf("node", "cluster").optional(), "With node, it comes before the pools, as a CNI must.", {
+    otherwise: "`cluster`",
+  }),
+  kubernetesVersions: documented(versions.optional(), "A range. A version outside it is refused."),
+});
+
+export const addons = named(
+  text(
+    /^[a-z]([A-Za-z0-9-]{0,24}[a-z0-9])?$/,
+    "an addon's name has up to 26 letters, digits and inner hyphens, and starts in lower case. Rename it.",
+  ),
+  addon,
+  "{ metricsServer: { enabled: true } }",
+);
+
+export type AddonKeys = z.output<typeof addon>;

@@ -1,0 +1,34 @@
+import { WAIVABLE_RULES } from "../../rules";
+import { documented, field, named, Refused, section, text, typedAs } from "./fields";
+
+const rule = field({ enum: WAIVABLE_RULES, ...typedAs("string") }, (value) =>
+  typeof value === "string" && WAIVABLE_RULES.includes(value)
+    ? value
+    : new Refused(`that rule cannot be waived. Those that can are: ${WAIVABLE_RULES.join(", ")}.`),
+);
+
+const day = field({ type: "string", format: "date" }, (value) => {
+  // `pulumi config set` rewrites a date without quotes as a time.
+  const typed = /^(\d{4}-\d\d-\d\d)(T00:00:00Z)?$/.exec(typeof value === "string" ? value : "")?.[1];
+  const isReal = typed !== undefined && new Date(typed).toJSON()?.startsWith(typed);
+  return isReal ? typed : new Refused('every waiver ends on a day. Write it like "2027-01-31".');
+});
+
+const waiver = section("WaiverArgs", {
+  rule: documented(rule, "The one [rule](rules.md#waivers) that is waived."),
+  target: documented(
+    text(/^[^\p{Cc}*]{1,512}$/u, "a waiver is for one object, with no wildcard. Copy its name from the refusal."),
+    "The one object, as the refusal names it.",
+  ),
+  reason: documented(text(/^(?=.*\S)\P{Cc}{1,512}$/u, "a waiver says why, in one line. Give a reason."), "Why."),
+  expires: documented(day, "Its last day, in UTC."),
+});
+
+export const waivers = named(
+  text(
+    /^[A-Za-z][\w-]{0,62}$/,
+    "a waiver's name has up to 63 letters, digits, - and _, and starts with a letter. Rename it.",
+  ),
+  waiver,
+  "{ oldReports: { rule: RULE, target: OBJECT, reason: WHY, expires: DAY } }",
+);

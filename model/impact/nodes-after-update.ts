@@ -1,0 +1,97 @@
+// The nodes that stand once an update is done, as far as a scheduler cares.
+import type { Labels } from "../cluster/selectors";
+import { poolInSlot } from "../spec/cluster-spec";
+import { MASTER_LABEL, POOL_LABEL, poolOfSlot } from "../spec/names";
+import { type Change, groupsOf, type GrowingGroup, growingGroupsOf } from "../update/machine-changes";
+import { groupBy, sum } from "../util/text";
+import type { NodeDetails, PodDetails, Resources, SizeOffer, WorkloadSurvey } from "./inventory";
+
+const DEFAULT_MAX_PODS = 110;
+export const CORDON = { key: "node.kubernetes.io/unschedulable", effect: "NoSchedule" };
+/** They come and go with a node's condition, or with a drain. A cordon that is not Baton's stays. */
+const PASSING_TAINTS = /^(baton|node\.kubernetes\.io|node\.cloudprovider\.kubernetes\.io)\//;
+const ZONE_LABELS = [
+  "topology.kubernetes.io/zone",
+  "failure-domain.beta.kubernetes.io/zone",
+  "topology.disk.csi.azure.com/zone",
+];
+
+export interface FutureNode extends Pick<NodeDetails, "name" | "taints"> {
+  /** One set for each zone that Azure may put it in. */
+  readonly labelSets: readonly Labels[];
+  readonly room: Resources;
+  /** The pods that stay on it. */
+  readonly residents: readonly PodDetails[];
+}
+
+export function futureNodesOf(change: Change, workloads: WorkloadSurvey, sizes: readonly SizeOffer[]): FutureNode[] {
+  const leaving = new Set(groupsOf(change).flatMap((group) => group.leaving.map(({ name }) => name)));
+  const podsByNode = groupBy(
+    workloads.pods.filter(({ finished }) => !finished),
+    ({ nodeName }) => nodeName ?? "",
+  );
+  const marked = new Set(
+    groupsOf(change).flatMap(({ kept }) => kept.filter(({ node }) => node?.marked).map(({ name }) => name)),
+  );
+  const staying = workloads.nodes
+    .filter(({ name }) => !leaving.has(name) && !change.observation?.strayNodes.includes(name))
+    .map(({ name, labels, taints, allocatable }) => {
+      const residents = (podsByNode.get(name) ?? []).filter(({ deletionDeadline }) => deletionDeadline === undefined);
+      const lasting = taints.filter(({ key }) => (key === CORDON.key ? !marked.has(name) : !PASSING_TAINTS.test(key)));
+      return { name, labelSets: [labels], taints: lasting, room: less(allocatable, residents), residents };
+    });
+  const built = growingGroupsOf(change).flatMap((group) => {
+    const [peer] = [...group.kept, ...group.leaving];
+    const perNode = (podsByNode.get(peer?.name ?? "") ?? []).filter(
+      (pod) => pod.isMirror || pod.controller?.kind === "DaemonSet",
+    );
+    const size = sizes.find(({ name }) => name.toLowerCase() === group.wanted.vmSize.toLowerCase());
+    const node = newNodeOf(change, group, size?.architecture ?? "amd64", less(capacityOf(group, size), perNode));
+    return Array.from({ length: group.built }, () => node);
+  });
+  return [...staying, ...built];
+}
+
+export function less({ cpu, memory, pods }: Resources, users: readonly PodDetails[]): Resources {
+  const used = (kind: keyof Resources): number => sum(users, ({ requests }) => requests[kind]);
+  return { cpu: cpu - used("cpu"), memory: memory - used("memory"), pods: pods - used("pods") };
+}
+
+// All of the machine, so that nothing which would fit is refused. An unknown size is another rule's to report.
+function capacityOf({ wanted }: GrowingGroup, size: SizeOffer | undefined): Resources {
+  const pods = Number(wanted.kubeletConfig?.maxPods ?? DEFAULT_MAX_PODS);
+  return { cpu: size?.cores ?? Infinity, memory: size?.memory ?? Infinity, pods };
+}
+
+function newNodeOf(
+  { spec }: Change,
+  { slot, wanted }: GrowingGroup,
+  architecture: string,
+  room: Resources,
+): FutureNode {
+  const pool = poolInSlot(spec, slot);
+  const common = {
+    "kubernetes.io/hostname": "(new)",
+    ...labelled(["kubernetes.io/os", "beta.kubernetes.io/os"], "linux"),
+    ...labelled(["kubernetes.io/arch", "beta.kubernetes.io/arch"], architecture),
+    ...labelled(["node.kubernetes.io/instance-type", "beta.kubernetes.io/instance-type"], wanted.vmSize),
+    ...labelled(["topology.kubernetes.io/region", "failure-domain.beta.kubernetes.io/region"], spec.location),
+    ...(pool ? { ...pool.nodeLabels, [POOL_LABEL]: poolOfSlot(slot) ?? "" } : { [MASTER_LABEL]: "" }),
+  };
+  // Outside zones, the cloud provider gives a fault domain's number, and the disk driver nothing.
+  const zones =
+    wanted.availabilityZones.length > 0
+      ? wanted.availabilityZones.map((zone) => `${spec.location}-${zone}`)
+      : ["", "0", "1", "2"];
+  return {
+    name: "(new)",
+    labelSets: zones.map((zone) => ({ ...common, ...labelled(ZONE_LABELS, zone) })),
+    taints: pool?.nodeTaints ?? [{ key: MASTER_LABEL, effect: "NoSchedule" }],
+    room,
+    residents: [],
+  };
+}
+
+function labelled(keys: readonly string[], value: string): Labels {
+  return Object.fromEntries(keys.map((key) => [key, value]));
+}

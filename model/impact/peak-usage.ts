@@ -1,0 +1,66 @@
+// The most that an update needs at one moment beyond what the cluster holds now, of cores or of addresses.
+import { type Change, type GroupChange, type Machine, poolStagesOf } from "../update/machine-changes";
+import { machinesIn } from "../update/rollout-step";
+import { sum } from "../util/text";
+
+/** How much of the resource one machine of a size takes. */
+export type Weight = (size: string, group: GroupChange) => number;
+
+interface Demand {
+  readonly peak: number;
+  /** Once it is done. */
+  readonly net: number;
+}
+
+export function extraAtPeak(change: Change, weight: Weight): number {
+  const { controlPlane, pools } = change;
+  let held = -sum([controlPlane, ...pools], (group) => weightOf(group.cleared, group, weight));
+  let peak = 0;
+  const stages = [
+    [mastersDemand(controlPlane, weight)],
+    ...poolStagesOf(change).map((stage) => stage.map((pool) => poolDemand(pool, weight))),
+  ];
+  for (const stage of stages) {
+    peak = Math.max(peak, held + sum(stage, (demand) => demand.peak));
+    held += sum(stage, ({ net }) => net);
+  }
+  return peak;
+}
+
+function weightOf(machines: readonly Machine[], group: GroupChange, weight: Weight): number {
+  return sum(machines, ({ size }) => weight(size, group));
+}
+
+function retiredIn({ leaving, cleared }: GroupChange): Machine[] {
+  return leaving.filter((machine) => !cleared.includes(machine));
+}
+
+// Slot by slot, each successor is built before its predecessor goes.
+function mastersDemand(group: GroupChange, weight: Weight): Demand {
+  const retired = retiredIn(group);
+  const each = weight(group.wanted?.vmSize ?? "", group);
+  let [held, peak] = [0, 0];
+  for (let index = 0; index < group.built; index++) {
+    peak = Math.max(peak, held + each);
+    held += each - weightOf(retired.slice(index, index + 1), group, weight);
+  }
+  return { peak, net: group.built * each - weightOf(retired, group, weight) };
+}
+
+// With each number of new machines, as many old ones may still stand as the surge allows.
+function poolDemand(group: GroupChange, weight: Weight): Demand {
+  const { built, kept, wanted, settings } = group;
+  const old = retiredIn(group)
+    .map(({ size }) => weight(size, group))
+    .sort((a, b) => b - a);
+  const each = weight(wanted?.vmSize ?? "", group);
+  const count = built + kept.length;
+  const room = built + machinesIn(settings.maxSurge, count);
+  let peak = 0;
+  for (let added = 1; added <= built; added++) {
+    // The canary comes before any old machine goes, also in a pool that shrinks, unless there is no surge.
+    const gone = added === 1 && room > built ? [] : old.slice(room - added);
+    peak = Math.max(peak, added * each - sum(gone, (amount) => amount));
+  }
+  return { peak, net: built * each - sum(old, (amount) => amount) };
+}

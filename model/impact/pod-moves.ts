@@ -1,0 +1,33 @@
+// The pods that an update moves.
+import { treatmentOf } from "../cluster/drain-filter";
+import { type Change, groupsOf, type GroupChange } from "../update/machine-changes";
+import { isDead } from "../update/repair";
+import { groupBy } from "../util/text";
+import type { PodDetails, WorkloadSurvey } from "./inventory";
+
+export interface Move {
+  readonly pod: PodDetails;
+  readonly group: GroupChange;
+  /** False on a dead machine, which is deleted with no drain. */
+  readonly isDrained: boolean;
+}
+
+/** Every pod that a drain would evict or wait for, finished ones apart. */
+export function movesOf(change: Change, { pods, daemonSets }: WorkloadSurvey): Move[] {
+  const now = change.observation?.observedAt ?? 0;
+  const podsByNode = groupBy(pods, ({ nodeName }) => nodeName ?? "");
+  return groupsOf(change).flatMap((group) =>
+    group.leaving.flatMap((machine) =>
+      (podsByNode.get(machine.name) ?? [])
+        .filter(
+          (pod) => machine.node && !pod.finished && treatmentOf(pod, machine.node, daemonSets, now).action !== "skip",
+        )
+        .map((pod) => ({ pod, group, isDrained: !isDead(machine) })),
+    ),
+  );
+}
+
+/** Those that are asked to leave, rather than already going or lost. */
+export function evictionsOf(change: Change, workloads: WorkloadSurvey): Move[] {
+  return movesOf(change, workloads).filter(({ pod, isDrained }) => isDrained && pod.deletionDeadline === undefined);
+}

@@ -1,0 +1,82 @@
+// A rehearsal of the scheduler: the pods that move are put, largest first, on the first future node that takes them.
+import { type Labels, selects, suitsNode, tolerates } from "../cluster/selectors";
+import { groupBy } from "../util/text";
+import type { PodDetails, Resources, WorkloadSurvey } from "./inventory";
+import { type FutureNode, less } from "./nodes-after-update";
+
+/** The first thing that rules out every node. */
+export type Obstacle = "labels" | "taints" | "volume" | "room";
+
+export interface Homeless {
+  readonly pod: PodDetails;
+  readonly obstacle: Obstacle;
+}
+
+interface Seat {
+  readonly node: FutureNode;
+  room: Resources;
+  readonly workloads: Set<string>;
+}
+
+// Requests are fractions of a core, whose sums are not exact.
+const ROUNDING = 1e-9;
+
+export function homelessAmong(
+  pods: readonly PodDetails[],
+  nodes: readonly FutureNode[],
+  volumeReach: WorkloadSurvey["volumeReach"],
+): Homeless[] {
+  const seats = nodes.map((node) => ({
+    node,
+    room: node.room,
+    workloads: new Set(node.residents.map(({ workload }) => workload)),
+  }));
+  const reachOf = (pod: PodDetails): ReturnType<typeof volumeReach.get>[] =>
+    pod.claims.map((claim) => volumeReach.get(`${pod.namespace}/${claim}`));
+  // Replicas are alike, so each kind of pod is matched against the nodes once.
+  const kinds = [
+    ...groupBy(pods, (pod) =>
+      JSON.stringify([pod.nodeSelector, pod.requiredTerms, pod.tolerations, reachOf(pod)]),
+    ).values(),
+  ].map((alike) => {
+    const [pod] = alike;
+    const wants = (name: string, labels: Labels): boolean =>
+      selects({ matchLabels: pod.nodeSelector }, labels) && suitsNode(pod.requiredTerms, name, labels);
+    const labelled = seats.filter(({ node }) => node.labelSets.some((labels) => wants(node.name, labels)));
+    const open = labelled.filter(({ node }) =>
+      node.taints.every((taint) => taint.effect === "PreferNoSchedule" || tolerates(pod.tolerations, taint)),
+    );
+    const fitting = open.filter(({ node: { name, labelSets } }) =>
+      labelSets.some((labels) => wants(name, labels) && reachOf(pod).every((terms) => suitsNode(terms, name, labels))),
+    );
+    const obstacle: Obstacle =
+      labelled.length === 0 ? "labels" : open.length === 0 ? "taints" : fitting.length === 0 ? "volume" : "room";
+    return alike.map((each) => ({ pod: each, fitting, obstacle }));
+  });
+  return kinds
+    .flat()
+    .sort(
+      (a, b) =>
+        a.fitting.length - b.fitting.length ||
+        b.pod.requests.cpu - a.pod.requests.cpu ||
+        b.pod.requests.memory - a.pod.requests.memory,
+    )
+    .filter(({ pod, fitting }) => !seat(pod, fitting))
+    .map(({ pod, obstacle }) => ({ pod, obstacle }));
+}
+
+function seat(pod: PodDetails, seats: readonly Seat[]): boolean {
+  const { cpu, memory, pods } = pod.requests;
+  const fits = (need: number, room: number): boolean => need === 0 || need <= room + ROUNDING;
+  const found = seats.find(
+    ({ room, workloads }) =>
+      fits(pods, room.pods) &&
+      fits(cpu, room.cpu) &&
+      fits(memory, room.memory) &&
+      !(pod.keepsApart && workloads.has(pod.workload)),
+  );
+  if (!found) return false;
+  found.room = less(found.room, [pod]);
+  found.workloads.add(pod.workload);
+  return true;
+}

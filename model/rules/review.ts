@@ -1,0 +1,96 @@
+// The live rules' judgement of one change.
+import type { LentFacts } from "../azure/existing-resources";
+import type { Survey } from "../impact/inventory";
+import { movesOf } from "../impact/pod-moves";
+import { applyWaivers } from "../spec/waivers";
+import type { Plan } from "../stored/plan";
+import { type Change, groupsOf } from "../update/machine-changes";
+import type { Observation } from "../update/observation";
+import type { Finding } from "../util/finding";
+import { LIVE_RULES } from ".";
+import type { LiveRule } from "./rule";
+
+export interface Check {
+  readonly rule: string;
+  /** "unknown" where it could not run, in whole or in part; "later" where only the update can tell. */
+  readonly status: "ok" | "later" | "unknown" | Finding["severity"];
+  readonly summary: string;
+  readonly findings: readonly Finding[];
+}
+
+export interface Review {
+  readonly checks: readonly Check[];
+  /** Absent if they could not be counted. */
+  readonly podsMoved: number | undefined;
+  /** The names of the peerings that exist. Absent if they were not read. */
+  readonly peerings: readonly string[] | undefined;
+}
+
+/** The parts that were read, and why each of the others was not. */
+export interface SurveyResult {
+  readonly parts: Partial<Survey>;
+  readonly failures: Partial<Record<keyof Survey, string>>;
+}
+
+// A restore looks at no machine, and nothing may stand in its way.
+function rulesFor(change: Change): LiveRule[] {
+  return change.observation?.record.restore ? [] : LIVE_RULES.filter((rule) => rule.applies(change));
+}
+
+export function partsNeededFor(change: Change): (keyof Survey)[] {
+  return [...new Set(rulesFor(change).flatMap(({ needs }) => needs))];
+}
+
+export function review(change: Change, survey: SurveyResult, now: number): Review {
+  const { workloads, peers } = survey.parts;
+  const movesNone = groupsOf(change).every(({ leaving }) => leaving.length === 0);
+  return {
+    checks: rulesFor(change).map((rule) => run(rule, change, survey, now)),
+    podsMoved: workloads ? movesOf(change, workloads).length : movesNone ? 0 : undefined,
+    peerings: peers && Object.keys(peers.linked),
+  };
+}
+
+function run(rule: LiveRule, change: Change, { parts, failures }: SurveyResult, now: number): Check {
+  const { name, severity, needs } = rule;
+  const unread = needs.filter((part) => parts[part] === undefined).map((part) => failures[part]);
+  if (unread.length > 0)
+    return { rule: name, status: "unknown", summary: `could not run: ${unread.join("; ")}`, findings: [] };
+  const { violations, summary, gaps = [] } = rule.check(change, parts as Survey);
+  const { findings, waivers } = applyWaivers(
+    violations.map((found) => ({ rule: name, severity, ...found })),
+    change.spec,
+    now,
+  );
+  const notes = gaps.length > 0 ? gaps : violations.length > 0 ? [] : [summary];
+  const status = findings.length > 0 ? severity : gaps.length > 0 ? "unknown" : "ok";
+  return { rule: name, status, summary: [...notes, ...waivers].join("; "), findings };
+}
+
+const FINDINGS_IN_A_PLAN = 3;
+const LONGEST_MESSAGE = 400;
+
+/** A policy sees only the plan, which has little room. */
+export function planToCarry({ plan, isSettled, peeringsDigest }: Change, { checks }: Review, madeAt: number): Plan {
+  if (isSettled) return plan;
+  const findings = checks.flatMap((check) => check.findings.slice(0, FINDINGS_IN_A_PLAN));
+  return {
+    ...plan,
+    madeAt,
+    peeringsDigest,
+    findings: findings.map(({ rule, message }) => ({ rule, message: message.slice(0, LONGEST_MESSAGE) })),
+  };
+}
+
+export interface Sighting {
+  /** Absent for a cluster that is not built yet. */
+  readonly observation?: Observation;
+  readonly review: Review;
+  readonly lent: LentFacts;
+}
+
+/** What the observe hook prints. "unfounded" is said only when Azure shows it, never for want of an answer. */
+export type ObserveResult =
+  | ({ readonly state: "unfounded" | "observed" } & Sighting)
+  | { readonly state: "needs-keys" }
+  | { readonly state: "error"; readonly message: string };

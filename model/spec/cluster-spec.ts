@@ -1,0 +1,176 @@
+import type { LentIds } from "../azure/existing-resources";
+import { masterSlot, PART_NAMES, poolSlot } from "./names";
+
+/** A stack file with every default and inherited value filled in. It is plain JSON, and is stored in plans. */
+export interface ClusterSpec {
+  readonly clusterName: string;
+  readonly location: string;
+  readonly tags: Tags;
+  readonly network: NetworkSpec;
+  readonly networkPlugin: "kubenet" | "calico" | "cilium" | "none";
+  readonly outboundType: "natGateway" | "userDefinedRouting";
+  /** Empty means open to all. */
+  readonly authorizedIpRanges: readonly string[];
+  /** Set for a private endpoint. */
+  readonly privateIpAddress?: string;
+  readonly controlPlane: ControlPlaneSpec;
+  readonly nodePools: Readonly<Record<string, PoolSpec>>;
+  readonly poolOrder: readonly string[];
+  /** The cluster's own, under which a removed pool is drained. */
+  readonly upgradeSettings: UpgradeSettings;
+  readonly etcdBackup: BackupSpec;
+  readonly lent?: LentIds;
+  readonly sshPublicKey?: string;
+  readonly entraId?: EntraIdSpec;
+  readonly downloads?: DownloadsSpec;
+  /** The Kubernetes versions that each addon supports, where it says. */
+  readonly addonRanges?: Readonly<Record<string, string>>;
+  readonly waivers?: Readonly<Record<string, Waiver>>;
+}
+
+export interface BackupSpec {
+  /** 0 for none. */
+  readonly intervalInMinutes: number;
+  readonly retentionInDays: number;
+}
+
+export interface EntraIdSpec {
+  readonly tenantId: string;
+  readonly clientId: string;
+  readonly adminGroupObjectIds: readonly string[];
+}
+
+export interface DownloadsSpec {
+  readonly fileMirror?: string;
+  readonly registryMirrors?: Readonly<Record<string, string>>;
+  readonly httpsProxy?: string;
+  readonly noProxy?: readonly string[];
+  /** In PEM form. */
+  readonly trustedCas?: string;
+}
+
+export type Tags = Readonly<Record<string, string>>;
+export type Flags = Readonly<Record<string, string>>;
+export type KubeletSettings = Readonly<Record<string, unknown>>;
+
+export interface Waiver {
+  readonly rule: string;
+  readonly target: string;
+  readonly reason: string;
+  /** Its last day. */
+  readonly expires: string;
+}
+
+export interface NetworkSpec {
+  /** Absent where the subnet is lent. */
+  readonly addressPrefix?: string;
+  readonly podCidr: string;
+  readonly serviceCidr: string;
+}
+
+export interface MachineSpec {
+  /** For an autoscaled pool, its least. */
+  readonly count: number;
+  readonly kubernetesVersion: string;
+  readonly containerdVersion: string;
+  readonly nodeImage: string;
+  readonly vmSize: string;
+  readonly availabilityZones: readonly string[];
+  readonly tags: Tags;
+  readonly upgradeSettings: UpgradeSettings;
+  readonly kubeletConfig?: KubeletSettings;
+  /** The keys that this group sets for itself rather than inherits, so that a message names the right one. */
+  readonly ownKeys: readonly InheritedKey[];
+}
+
+export type InheritedKey = "kubernetesVersion" | "nodeImage";
+
+export interface ControlPlaneSpec extends MachineSpec {
+  readonly etcdVersion: string;
+  readonly etcdDiskSizeGB: number;
+  readonly extraNames?: readonly string[];
+  /** The file's meaning as JSON, so that its comments and line ends replace no master. */
+  readonly auditPolicy?: string;
+  readonly apiServerArgs?: Flags;
+  readonly controllerManagerArgs?: Flags;
+  readonly schedulerArgs?: Flags;
+}
+
+export interface PoolSpec extends MachineSpec {
+  readonly osDiskSizeGB: number;
+  readonly nodeLabels: Readonly<Record<string, string>>;
+  readonly nodeTaints: readonly Taint[];
+  /** Set for an autoscaled pool. */
+  readonly maxCount?: number;
+  readonly scaleSetPriority?: "Spot";
+  readonly osDiskType?: "Ephemeral";
+  readonly enableEncryptionAtHost?: true;
+  readonly preJoinScript?: string;
+}
+
+export interface Taint {
+  readonly key: string;
+  readonly value?: string;
+  readonly effect: string;
+}
+
+export interface UpgradeSettings {
+  /** A count, or a share such as "33%". */
+  readonly maxSurge: number | string;
+  readonly maxUnavailable?: number | string;
+  readonly drainTimeoutInMinutes: number;
+  /** How long a machine that has booted may take to become healthy. */
+  readonly readyTimeoutInMinutes: number;
+  readonly canarySoakInMinutes?: number;
+  readonly healthCheckCommand?: string;
+}
+
+/** The control plane or a pool, with the key under which the stack file describes it. */
+export interface MachineGroup {
+  readonly path: string;
+  readonly machine: MachineSpec;
+}
+
+export function poolPath(pool: string): string {
+  return `baton:nodePools.${pool}`;
+}
+
+export function machineGroupsOf(spec: ClusterSpec): MachineGroup[] {
+  return [
+    { path: "baton:controlPlane", machine: spec.controlPlane },
+    ...Object.entries(spec.nodePools).map(([name, machine]) => ({ path: poolPath(name), machine })),
+  ];
+}
+
+/** The key that gives a group its version or image: its own, or the cluster's. */
+export function pathOfKey(group: MachineGroup, key: InheritedKey): string {
+  return group.machine.ownKeys.includes(key) ? `${group.path}.${key}` : `baton:${key}`;
+}
+
+export function masterSlotsOf(spec: ClusterSpec): string[] {
+  return Array.from({ length: spec.controlPlane.count }, (_, index) => masterSlot(index));
+}
+
+export function poolInSlot(spec: ClusterSpec, slot: string): PoolSpec | undefined {
+  return Object.entries(spec.nodePools).find(([name]) => poolSlot(name) === slot)?.[1];
+}
+
+/** For a pool's slot, declared or not. */
+export function upgradeSettingsOf(spec: ClusterSpec, slot: string): UpgradeSettings {
+  return poolInSlot(spec, slot)?.upgradeSettings ?? spec.upgradeSettings;
+}
+
+/** In the library, an id may be another resource's output, which is checked once it is known. */
+export type Deferred = { readonly apply: unknown } | { readonly then: unknown };
+
+/** A peering is not part of ClusterSpec, because its id may be another resource's output. */
+export interface PeeringSpec {
+  readonly remoteVirtualNetworkId: string | Deferred;
+  readonly useRemoteGateways: boolean;
+  readonly createReversePeering: boolean;
+}
+
+/** A lent resource group may hold several clusters. */
+export function ownName({ lent, clusterName }: ClusterSpec, part: keyof typeof PART_NAMES): string {
+  return lent?.resourceGroupId ? `${clusterName}-${PART_NAMES[part]}` : PART_NAMES[part];
+}

@@ -1,0 +1,68 @@
+// A revision says what a machine is. A new one replaces it, so these hashes hold no count, timeout, tag or script text,
+// and a setting added later must leave them as they are while it is unset.
+import { digest } from "../util/text";
+import {
+  type ClusterSpec,
+  type ControlPlaneSpec,
+  type MachineSpec,
+  masterSlotsOf,
+  type PoolSpec,
+} from "./cluster-spec";
+import { poolSlot } from "./names";
+
+const REVISION_LENGTH = 12;
+
+export function zoneOfMaster(controlPlane: ControlPlaneSpec, index: number): string | undefined {
+  return controlPlane.availabilityZones[index % controlPlane.availabilityZones.length];
+}
+
+function masterRevision(spec: ClusterSpec, index: number): string {
+  const { controlPlane, entraId } = spec;
+  const own = {
+    etcd: controlPlane.etcdVersion,
+    zone: zoneOfMaster(controlPlane, index),
+    audit: controlPlane.auditPolicy,
+    apiServer: controlPlane.apiServerArgs,
+    controllerManager: controlPlane.controllerManagerArgs,
+    scheduler: controlPlane.schedulerArgs,
+    etcdDisk: controlPlane.etcdDiskSizeGB,
+    names: controlPlane.extraNames,
+    identity: spec.lent?.controlPlaneIdentityId,
+    entraId: entraId && [entraId.tenantId, entraId.clientId],
+  };
+  return digest({ ...essenceOf(spec, controlPlane), ...own }, REVISION_LENGTH);
+}
+
+function poolRevision(spec: ClusterSpec, pool: PoolSpec): string {
+  const own = {
+    zones: pool.availabilityZones,
+    disk: pool.osDiskSizeGB,
+    labels: pool.nodeLabels,
+    taints: pool.nodeTaints,
+    priority: pool.scaleSetPriority,
+    diskType: pool.osDiskType,
+    encryption: pool.enableEncryptionAtHost,
+    preJoin: pool.preJoinScript,
+    identity: spec.lent?.kubeletIdentityId,
+  };
+  return digest({ ...essenceOf(spec, pool), ...own }, REVISION_LENGTH);
+}
+
+/** The revision wanted in each slot that the spec declares. */
+export function revisionsOf(spec: ClusterSpec): Record<string, string> {
+  const masters = masterSlotsOf(spec).map((slot, index) => [slot, masterRevision(spec, index)]);
+  const pools = Object.entries(spec.nodePools).map(([name, pool]) => [poolSlot(name), poolRevision(spec, pool)]);
+  return Object.fromEntries([...masters, ...pools]);
+}
+
+function essenceOf({ sshPublicKey, downloads }: ClusterSpec, machine: MachineSpec): Record<string, unknown> {
+  return {
+    sshPublicKey,
+    downloads,
+    kubelet: machine.kubeletConfig,
+    kubernetes: machine.kubernetesVersion,
+    containerd: machine.containerdVersion,
+    image: machine.nodeImage.toLowerCase(),
+    size: machine.vmSize.toLowerCase(),
+  };
+}

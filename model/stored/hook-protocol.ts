@@ -1,0 +1,99 @@
+// How the program calls hooks. Stacks store these command lines and variables, and old ones run against new code.
+import type { CloudName } from "../azure/clouds";
+import type { ClusterSpec } from "../spec/cluster-spec";
+import type { ClusterAddress } from "../spec/names";
+
+export type HookStep =
+  | "pki"
+  | "claim"
+  | "check-destroy"
+  | "teardown"
+  | "observe"
+  | "preflight"
+  | "generation"
+  | "handover"
+  | "gate"
+  | "rollout"
+  | "settle"
+  | "verify";
+
+/** `exec`, because the command provider signals only its shell. By package name, so that any checkout stores the same. */
+export function hookCommand(step: HookStep): string {
+  return `exec node -e "require('baton/cli').run(process.argv.slice(1))" hook ${step}`;
+}
+
+/** The provider's settings that say how it signs in, beyond those in SignInSettings. */
+export const SIGN_IN_KEYS = [
+  "clientSecret",
+  "clientCertificatePath",
+  "clientCertificatePassword",
+  "useOidc",
+  "oidcToken",
+  "oidcTokenFilePath",
+  "oidcRequestUrl",
+  "oidcRequestToken",
+  "useMsi",
+  "useDefaultAzureCredential",
+  "disableInstanceDiscovery",
+] as const;
+
+/** What the stack's config, rather than the environment, says of signing in. None of it is a secret. */
+export interface SignInSettings {
+  readonly tenantId?: string;
+  readonly clientId?: string;
+  /** The stack's full name, if its config holds any of SIGN_IN_KEYS. Hooks read those afresh, so that none is stored. */
+  readonly configOf?: string;
+}
+
+export interface HookTarget extends ClusterAddress {
+  readonly stack: string;
+  readonly signIn: SignInSettings;
+  readonly cloud: CloudName;
+  /** The resource group is the user's, and outlives the cluster. Release 0.1.0 stored this only in the record. */
+  readonly isGroupLent?: true;
+  /** The lent container for snapshots. */
+  readonly containerId?: string;
+}
+
+/** The cloud provider's view of the cluster, known only once the network and identities exist. */
+export interface CloudSettings {
+  readonly tenantId: string;
+  readonly identityClientId: string;
+  readonly subnetId: string;
+  readonly subnetPrefix: string;
+  readonly securityGroupName: string;
+  readonly routeTableId?: string;
+}
+
+/** What the program wants, for observe to review. */
+export interface Intent {
+  readonly spec: ClusterSpec;
+  /** The remote vnet's id by the peering's name. Null where another resource gives it, and so it may not be known yet. */
+  readonly peerings: Readonly<Record<string, string | null>>;
+  /** Of all the peerings' settings. */
+  readonly peeringsDigest: string;
+  /** The id that the plan takes if it is new. */
+  readonly nonce: string;
+}
+
+/** Set by `baton plan`: a file to which each cluster adds its report, as one line of JSON. */
+export const REPORT_FILE_VARIABLE = "BATON_REPORT_FILE";
+
+export const HOOK_VARIABLES = {
+  /** A HookTarget, as JSON. Every hook gets it. */
+  target: "BATON_TARGET",
+  /** The whole Plan, as JSON. Later hooks read it from the record. */
+  plan: "BATON_PLAN",
+  /** An Intent, as JSON. Only observe gets it, so no stack stores it. */
+  intent: "BATON_INTENT",
+  planId: "BATON_PLAN_ID",
+  slot: "BATON_SLOT",
+  machine: "BATON_MACHINE",
+  apiAddress: "BATON_API_ADDRESS",
+  /** What teardown's Command printed when it claimed the record. */
+  ownerId: "BATON_OWNER_ID",
+  /** CloudSettings, as JSON. */
+  cloud: "BATON_CLOUD",
+  /** The values of the fixed keys, as JSON. */
+  fixed: "BATON_FIXED",
+} as const;

@@ -1,0 +1,75 @@
+import { createHmac } from "node:crypto";
+import { type CloudName, CLOUDS } from "../azure/clouds";
+import type { EntraIdSpec } from "../spec/cluster-spec";
+import { endpointOf } from "../spec/names";
+
+export const KEYS_FORMAT = 1;
+
+export interface KeyPair {
+  readonly certificate: string;
+  readonly key: string;
+}
+
+type NewestFirst<T> = readonly [T, ...T[]];
+
+/** What the pki Command prints, once. Lists leave room for rotation: the first entry signs, and all are trusted. */
+export interface ClusterKeys {
+  readonly formatVersion: number;
+  readonly clusterCas: NewestFirst<KeyPair>;
+  readonly etcdCas: NewestFirst<KeyPair>;
+  readonly frontProxyCas: NewestFirst<KeyPair>;
+  readonly serviceAccountKeys: NewestFirst<{ readonly key: string; readonly publicKey: string }>;
+  /** Base64, for Secrets at rest. */
+  readonly encryptionKeys: NewestFirst<string>;
+  readonly hooksClient: KeyPair;
+  readonly hooksEtcdClient: KeyPair;
+  readonly tokenSeed: string;
+  /** Azure insists on one. Its private half was thrown away. */
+  readonly sshPublicKey: string;
+}
+
+export function bundleOf(cas: readonly KeyPair[]): string {
+  return cas.map((ca) => `${ca.certificate.trim()}\n`).join("");
+}
+
+/** A bootstrap token in Kubernetes' form, the same each time for one seed and machine or scale set. */
+export function bootstrapToken(keys: Pick<ClusterKeys, "tokenSeed">, holder: string): string {
+  const bytes = createHmac("sha256", keys.tokenSeed).update(holder).digest("hex");
+  const characters = BigInt(`0x${bytes}`).toString(36).padStart(22, "0").slice(-22);
+  return `${characters.slice(0, 6)}.${characters.slice(6)}`;
+}
+
+export function kubeconfigOf(
+  clusterName: string,
+  apiAddress: string,
+  caBundle: string,
+  user: KeyPair | { token: string } | { exec: object },
+): string {
+  const base64 = (pem: string): string => Buffer.from(pem).toString("base64");
+  const credentials =
+    "certificate" in user
+      ? { "client-certificate-data": base64(user.certificate), "client-key-data": base64(user.key) }
+      : user;
+  const cluster = { server: endpointOf(apiAddress), "certificate-authority-data": base64(caBundle) };
+  return JSON.stringify({
+    apiVersion: "v1",
+    kind: "Config",
+    clusters: [{ name: clusterName, cluster }],
+    users: [{ name: clusterName, user: credentials }],
+    contexts: [{ name: clusterName, context: { cluster: clusterName, user: clusterName } }],
+    "current-context": clusterName,
+  });
+}
+
+/** A kubeconfig's user who signs in to Entra ID. */
+export function kubeloginUser({ tenantId, clientId }: EntraIdSpec, cloud: CloudName): { exec: object } {
+  const flags = {
+    environment: CLOUDS[cloud].name,
+    "tenant-id": tenantId,
+    "server-id": clientId,
+    "client-id": clientId,
+  };
+  const args = ["get-token", ...Object.entries(flags).flatMap(([name, value]) => [`--${name}`, value])];
+  const installHint = "Install kubelogin, from https://azure.github.io/kubelogin/";
+  return { exec: { apiVersion: "client.authentication.k8s.io/v1beta1", command: "kubelogin", args, installHint } };
+}

@@ -1,0 +1,124 @@
+import type { ClusterSpec } from "../spec/cluster-spec";
+import { poolOfSlot } from "../spec/names";
+import type { Plan, Snapshot } from "./plan";
+
+const RECORD_FORMAT = 1;
+
+/** What must be readable while the API server is down. It records intent, never health. */
+export interface ClusterRecord {
+  readonly formatVersion: number;
+  /** Printed by the teardown Command that may delete this cluster's machines. */
+  readonly ownerId: string;
+  /** The address of the API balancer. */
+  readonly apiAddress: string;
+  /** Set once the first master is proved. From then on nothing runs `kubeadm init` on an empty etcd. */
+  readonly founded: boolean;
+  readonly hasNodeAddons: boolean;
+  /** Release 0.1.0 told the masters a folder that clusters of one name share. */
+  readonly hasOwnSnapshotFolder?: boolean;
+  /** The count of masters that last passed the gate. */
+  readonly masterCount: number;
+  /** By slot. A slot has none from the start of a new generation until its handover or rollout begins. */
+  readonly tickets: Readonly<Record<string, Ticket>>;
+  /** Machines that the next run must retire, whatever their health. */
+  readonly condemned: readonly string[];
+  /** The user's tags that Baton has put on machines, and so may take off again. */
+  readonly appliedTagNames: readonly string[];
+  readonly run?: Run;
+  /** How long the last master, and the last round of each pool's roll, took. By `paceKeyOf` their slot. */
+  readonly pace?: Readonly<Record<string, number>>;
+  /** By slot: the live size of an autoscaled pool from before its unfinished roll. */
+  readonly notedSizes?: Readonly<Record<string, number | undefined>>;
+  /** Who asked updates to stop, and when. */
+  readonly pause?: string;
+  /** Set by `baton restore`, until the first master made from this snapshot is proved. */
+  readonly restore?: Snapshot;
+}
+
+/** Binds a slot to its VM or scale set. While the slot keeps `value`, Pulumi keeps that machine. */
+export interface Ticket {
+  readonly value: string;
+  readonly machine: string;
+  readonly revision: string;
+  /** False while a master is still joining or being proved. */
+  readonly proved: boolean;
+}
+
+export const STAGES = ["started", "prepared", "gated", "settled"] as const;
+export type Stage = (typeof STAGES)[number];
+
+/** The latest plan that began, and how far it got. */
+export interface Run {
+  readonly plan: Plan;
+  readonly stage: Stage;
+  readonly startedAt: number;
+  /** The spec that was last settled before it. */
+  readonly from?: ClusterSpec;
+}
+
+export function emptyRecord(ownerId: string, apiAddress: string): ClusterRecord {
+  return {
+    formatVersion: RECORD_FORMAT,
+    ownerId,
+    apiAddress,
+    founded: false,
+    hasNodeAddons: false,
+    masterCount: 0,
+    tickets: {},
+    condemned: [],
+    appliedTagNames: [],
+  };
+}
+
+export function parseRecord(json: string): ClusterRecord {
+  const record = JSON.parse(json) as ClusterRecord;
+  if (record.formatVersion === RECORD_FORMAT) return record;
+  throw new Error(
+    `The cluster's record has format ${record.formatVersion}, but this release of Baton reads format ${RECORD_FORMAT}. Install a newer release.`,
+  );
+}
+
+export function hasReached(run: Run, stage: Stage): boolean {
+  return STAGES.indexOf(run.stage) >= STAGES.indexOf(stage);
+}
+
+export function settledSpecOf({ run }: ClusterRecord): ClusterSpec | undefined {
+  return run?.stage === "settled" ? run.plan.spec : run?.from;
+}
+
+export function withRun(record: ClusterRecord, plan: Plan, startedAt: number): ClusterRecord {
+  return { ...record, run: { plan, stage: "started", startedAt, from: settledSpecOf(record) } };
+}
+
+export function paceKeyOf(slot: string): string {
+  return poolOfSlot(slot) ? slot : "masters";
+}
+
+export function withPace(record: ClusterRecord, slot: string, duration: number): ClusterRecord {
+  return { ...record, pace: { ...record.pace, [paceKeyOf(slot)]: Math.round(duration) } };
+}
+
+export function withNotedSize(record: ClusterRecord, slot: string, size: number | undefined): ClusterRecord {
+  return { ...record, notedSizes: { ...record.notedSizes, [slot]: size } };
+}
+
+export function withStage(record: ClusterRecord, stage: Stage): ClusterRecord {
+  return record.run ? { ...record, run: { ...record.run, stage } } : record;
+}
+
+export function withTicket(record: ClusterRecord, slot: string, ticket: Ticket): ClusterRecord {
+  return { ...record, tickets: { ...record.tickets, [slot]: ticket } };
+}
+
+export function keepingTickets(record: ClusterRecord, keeps: (slot: string) => boolean): ClusterRecord {
+  return { ...record, tickets: Object.fromEntries(Object.entries(record.tickets).filter(([slot]) => keeps(slot))) };
+}
+
+export function withCondemned(record: ClusterRecord, machine: string): ClusterRecord {
+  return { ...record, condemned: [...new Set([...record.condemned, machine])] };
+}
+
+/** Azure may give a deleted instance's name to a later one. */
+export function withoutCondemned(record: ClusterRecord, machine: string): ClusterRecord {
+  return { ...record, condemned: record.condemned.filter((name) => name !== machine) };
+}

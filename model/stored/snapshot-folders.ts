@@ -1,0 +1,19 @@
+import { digest } from "../util/text";
+import type { ClusterKeys } from "./keys";
+
+export interface SnapshotFolders {
+  readonly own: string;
+  /** Where release 0.1.0 put the snapshots of every cluster of this name. They are read, and never deleted. */
+  readonly shared?: string;
+}
+
+/** Clusters of one name may share a lent container, and it outlives them. Only their keys tell them apart. */
+export function snapshotFoldersOf(
+  { clusterName, containerId }: { readonly clusterName: string; readonly containerId?: string },
+  { clusterCas }: ClusterKeys,
+): SnapshotFolders {
+  const named = `${clusterName}/`;
+  return containerId
+    ? { own: `${named}${digest(clusterCas.at(-1)?.certificate, 12)}/`, shared: named }
+    : { own: named };
+}

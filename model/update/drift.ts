@@ -1,0 +1,126 @@
+// Every way in which the live cluster differs from the spec. With none, the stack is settled: this is what exit 0 means.
+import type { VmFacts } from "../cluster/facts";
+import { BOOT_ALLOWANCE, kubeletVersionFault, versionFault } from "../cluster/health";
+import { certificateFault } from "../kubernetes/certificate-expiry";
+import { addonImages } from "../kubernetes/images";
+import { autoscalerTagsOf } from "../spec/autoscaler-tags";
+import { type ClusterSpec, masterSlotsOf, poolInSlot, type PoolSpec } from "../spec/cluster-spec";
+import { computerNamePrefixOf, poolSlot } from "../spec/names";
+import { revisionsOf } from "../spec/revision";
+import type { ClusterRecord } from "../stored/record";
+import { counted } from "../util/text";
+import type { ControlPlaneObservation, Master, Observation, Worker } from "./observation";
+
+export function driftOf(spec: ClusterSpec, observation: Observation): string[] {
+  // The rest would call these machines gone.
+  if (observation.mistagged.length > 0)
+    return observation.mistagged.map(({ name }) => `${name} lacks one of Baton's tags, or has a wrong one`);
+  return [
+    ...controlPlaneDrift(spec, observation.record, observation),
+    ...Object.entries(spec.nodePools).flatMap(([name, pool]) => poolDrift(name, pool, spec, observation)),
+    ...leftovers(spec, observation),
+    ...addonDrift(spec, observation),
+    ...(spec.lent?.containerId && !observation.record.hasOwnSnapshotFolder
+      ? ["snapshots have no folder of their own yet"]
+      : []),
+  ];
+}
+
+/** Slots that no waiting will mend: they need a handover. */
+export function masterSlotDrift(spec: ClusterSpec, record: ClusterRecord, vms: readonly VmFacts[]): string[] {
+  const revisions = revisionsOf(spec);
+  return masterSlotsOf(spec).flatMap((slot) => {
+    const ticket = record.tickets[slot];
+    if (!ticket || !vms.some(({ name }) => name === ticket.machine)) return [`${slot} has no machine`];
+    if (ticket.revision !== revisions[slot]) return [`${ticket.machine} was built from other settings`];
+    return ticket.proved ? [] : [`${ticket.machine} has not taken over yet`];
+  });
+}
+
+export function controlPlaneDrift(spec: ClusterSpec, record: ClusterRecord, live: ControlPlaneObservation): string[] {
+  const holders = masterSlotsOf(spec).map((slot) => record.tickets[slot]?.machine);
+  return [
+    ...masterSlotDrift(spec, record, live.masters),
+    ...live.masters
+      .filter(({ name }) => holders.includes(name))
+      .flatMap((master) => describe(master, outdatedBecause(master, spec, live.observedAt), record)),
+    ...live.masters.filter(({ name }) => !holders.includes(name)).map(({ name }) => `${name} holds no slot`),
+    ...live.members
+      .filter(({ name }) => !live.masters.some((master) => master.name === name))
+      .map(({ name, id }) => `etcd member ${name || id} has no machine`),
+  ];
+}
+
+/** What no waiting mends in a master that is otherwise healthy. */
+export function outdatedBecause(master: Master, spec: ClusterSpec, now: number): string | undefined {
+  return versionFault(master.versions, spec.controlPlane) ?? certificateFault(master.certificateExpiresAt, now);
+}
+
+function poolDrift(name: string, pool: PoolSpec, spec: ClusterSpec, observation: Observation): string[] {
+  const slot = poolSlot(name);
+  const ticket = observation.record.tickets[slot];
+  const set = observation.scaleSets.find((each) => each.name === ticket?.machine);
+  if (!ticket || !set) return [`pool ${name} has no scale set`];
+  if (ticket.revision !== revisionsOf(spec)[slot]) return [`${ticket.machine} was built from other settings`];
+  const workers = observation.workers.filter((worker) => worker.scaleSet === ticket.machine);
+  const { count, maxCount = count } = pool;
+  const size = workers.filter(({ provisioning }) => provisioning !== "deleting").length;
+  const isTagged = Object.entries(autoscalerTagsOf(spec.clusterName, name, pool)).every(
+    ([key, value]) => set.tags[key] === value,
+  );
+  const inFlux = nodesInFlux(spec, observation);
+  return [
+    ...(size >= count && size <= maxCount
+      ? []
+      : [`pool ${name} has ${counted(size, "machine")}, not ${count}${maxCount > count ? ` to ${maxCount}` : ""}`]),
+    ...(isTagged ? [] : [`pool ${name} lacks the autoscaler's tags`]),
+    ...workers
+      .filter((worker) => !inFlux.has(worker.name))
+      .flatMap((worker) =>
+        describe(worker, kubeletVersionFault(worker.node, pool.kubernetesVersion), observation.record),
+      ),
+  ];
+}
+
+/** Those that the autoscaler is adding or removing. An update that waited for none to be might never end. */
+function nodesInFlux(spec: ClusterSpec, { record, workers, strayNodes, observedAt }: Observation): Set<string> {
+  const prefixes = Object.entries(record.tickets)
+    .filter(([slot]) => poolInSlot(spec, slot)?.maxCount !== undefined)
+    .map(([, { machine }]) => computerNamePrefixOf(machine));
+  const moving = workers.filter(
+    ({ provisioning, health, createdAt }) =>
+      provisioning === "deleting" || (health.state === "unhealthy" && observedAt - createdAt < BOOT_ALLOWANCE),
+  );
+  const names = [...moving.map(({ name }) => name), ...strayNodes];
+  return new Set(names.filter((name) => prefixes.some((prefix) => name.startsWith(prefix))));
+}
+
+function describe(machine: Master | Worker, wrongVersion: string | undefined, record: ClusterRecord): string[] {
+  const reason =
+    wrongVersion ??
+    (machine.health.state === "healthy" ? undefined : machine.health.reason) ??
+    (record.condemned.includes(machine.name) ? "it is marked for replacement" : undefined) ??
+    (machine.node?.marked ? "it still bears the marks of a drain" : undefined);
+  return reason ? [`${machine.name}: ${reason}`] : [];
+}
+
+function leftovers(spec: ClusterSpec, observation: Observation): string[] {
+  const { record, scaleSets, strayNodes, looseNics } = observation;
+  const inFlux = nodesInFlux(spec, observation);
+  const current = Object.keys(spec.nodePools).map((name) => record.tickets[poolSlot(name)]?.machine);
+  return [
+    ...scaleSets.filter(({ name }) => !current.includes(name)).map(({ name }) => `scale set ${name} holds no pool`),
+    ...strayNodes.filter((name) => !inFlux.has(name)).map((name) => `Node ${name} has no machine`),
+    ...looseNics.map((name) => `NIC ${name} has no machine`),
+  ];
+}
+
+function addonDrift(spec: ClusterSpec, observation: Observation): string[] {
+  const inFlux = nodesInFlux(spec, observation).size;
+  return Object.entries(addonImages(spec.controlPlane.kubernetesVersion)).flatMap(([name, image]) => {
+    const addon = observation.addons[name];
+    if (!addon) return [`addon ${name} is missing`];
+    if (addon.image !== image) return [`addon ${name} runs ${addon.image}, not ${image}`];
+    return addon.podsBehind <= inFlux ? [] : [`addon ${name} is not rolled out`];
+  });
+}

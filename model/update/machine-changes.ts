@@ -1,0 +1,178 @@
+// What one update does to machines. The live rules and the report judge only this.
+import { isCordonedByOthers } from "../cluster/facts";
+import { kubeletVersionFault } from "../cluster/health";
+import { minorsBetween } from "../kubernetes/versions";
+import { sizeToKeep } from "../spec/autoscaler-tags";
+import {
+  type ClusterSpec,
+  type MachineSpec,
+  type PeeringSpec,
+  poolInSlot,
+  poolPath,
+  type UpgradeSettings,
+  upgradeSettingsOf,
+} from "../spec/cluster-spec";
+import { labelOfSlot, masterSlot, poolOfSlot, poolSlot } from "../spec/names";
+import type { Intent } from "../stored/hook-protocol";
+import type { Plan } from "../stored/plan";
+import { digest, groupBy } from "../util/text";
+import { makePlan } from "./make-plan";
+import type { Master, Observation, Worker } from "./observation";
+import { isDead, mastersToRemove, workersToRemove } from "./repair";
+import { inScaleInOrder } from "./scale-in";
+
+export type Machine = Master | Worker;
+
+export interface GroupChange {
+  /** "control plane" or "pool apps". */
+  readonly name: string;
+  readonly path: string;
+  /** For the control plane, its first. */
+  readonly slot: string;
+  /** Absent for a pool that is being removed. */
+  readonly wanted: MachineSpec | undefined;
+  readonly settings: UpgradeSettings;
+  readonly kept: readonly Machine[];
+  /** Every machine that is deleted. */
+  readonly leaving: readonly Machine[];
+  /** Those among them that preflight removes, before anything is built. */
+  readonly cleared: readonly Machine[];
+  readonly built: number;
+}
+
+export interface Change extends Intent {
+  readonly plan: Plan;
+  /** Absent for a cluster that is not built yet. */
+  readonly observation: Observation | undefined;
+  readonly isSettled: boolean;
+  readonly controlPlane: GroupChange;
+  readonly pools: readonly GroupChange[];
+}
+
+export function intentOf(spec: ClusterSpec, declared: Readonly<Record<string, PeeringSpec>>, nonce: string): Intent {
+  const known = Object.entries(declared)
+    .map(([name, { remoteVirtualNetworkId: id, ...flags }]) => ({
+      name,
+      id: typeof id === "string" ? id.toLowerCase() : null,
+      ...flags,
+    }))
+    .sort((a, b) => (a.name < b.name ? -1 : 1));
+  return {
+    spec,
+    nonce,
+    peerings: Object.fromEntries(known.map(({ name, id }) => [name, id])),
+    peeringsDigest: digest(known, 12),
+  };
+}
+
+export function changeOf(intent: Intent, observation: Observation | undefined): Change {
+  const plan = makePlan(intent.spec, observation, intent.nonce);
+  const workers = groupBy(observation?.workers ?? [], ({ slot }) => slot);
+  // A restore has not looked at the workers, so it cannot say what becomes of them.
+  const declared = observation?.record.restore ? [] : Object.keys(plan.spec.nodePools).map(poolSlot);
+  const slots = new Set([...declared, ...workers.keys()]);
+  return {
+    ...intent,
+    plan,
+    observation,
+    isSettled: plan.id !== intent.nonce,
+    controlPlane: controlPlaneChange(plan, observation),
+    pools: [...slots].map((slot) => poolChange(plan, slot, workers.get(slot) ?? [], observation)),
+  };
+}
+
+function isHeld(plan: Plan, slot: string, machine: string, observation: Observation | undefined): boolean {
+  const ticket = observation?.record.tickets[slot];
+  return ticket?.machine === machine && ticket.value === plan.tickets[slot];
+}
+
+function controlPlaneChange(plan: Plan, observation: Observation | undefined): GroupChange {
+  const wanted = plan.spec.controlPlane;
+  const masters = observation?.masters ?? [];
+  const kept = masters.filter(({ slot, name }) => isHeld(plan, slot, name, observation));
+  return {
+    name: "control plane",
+    path: "baton:controlPlane",
+    slot: masterSlot(0),
+    wanted,
+    settings: wanted.upgradeSettings,
+    kept,
+    leaving: masters.filter((master) => !kept.includes(master)),
+    cleared: observation ? mastersToRemove(plan, observation.record, observation) : [],
+    built: wanted.count - kept.length,
+  };
+}
+
+function poolChange(
+  plan: Plan,
+  slot: string,
+  workers: readonly Worker[],
+  observation: Observation | undefined,
+): GroupChange {
+  const wanted = poolInSlot(plan.spec, slot);
+  const condemned = observation?.record.condemned ?? [];
+  const cleared = workersToRemove(workers, condemned);
+  const isCurrent = (worker: Worker): boolean =>
+    wanted !== undefined &&
+    isHeld(plan, slot, worker.scaleSet, observation) &&
+    !condemned.includes(worker.name) &&
+    !cleared.includes(worker) &&
+    !kubeletVersionFault(worker.node, wanted.kubernetesVersion);
+  const count = wanted
+    ? sizeToKeep(wanted, workers.length - cleared.length, observation?.record.notedSizes?.[slot])
+    : 0;
+  const diskZones = workers.flatMap(({ zone, node }) => (zone && node?.attachedVolumes ? zone : []));
+  const current = workers.filter(isCurrent).map((worker) => {
+    const { health, node, empty, zone } = worker;
+    return { worker, usable: health.state === "healthy", cordoned: isCordonedByOthers(node), empty, zone };
+  });
+  const surplus = inScaleInOrder(current, [...new Set(diskZones)]).slice(0, Math.max(0, current.length - count));
+  const kept = new Set(current.filter((candidate) => !surplus.includes(candidate)).map(({ worker }) => worker));
+  return {
+    name: `pool ${labelOfSlot(slot)}`,
+    path: poolPath(labelOfSlot(slot)),
+    slot,
+    wanted,
+    settings: upgradeSettingsOf(plan.spec, slot),
+    kept: [...kept],
+    leaving: workers.filter((worker) => !kept.has(worker)),
+    cleared,
+    built: count - kept.size,
+  };
+}
+
+export function groupsOf({ controlPlane, pools }: Change): GroupChange[] {
+  return [controlPlane, ...pools];
+}
+
+export type GrowingGroup = GroupChange & { readonly wanted: MachineSpec };
+
+export function growingGroupsOf(change: Change): GrowingGroup[] {
+  return groupsOf(change).filter((group): group is GrowingGroup => group.built > 0);
+}
+
+export function buildsMachines(change: Change): boolean {
+  return growingGroupsOf(change).length > 0;
+}
+
+/** The running machines that a group drains. */
+function drainedIn({ leaving }: GroupChange): Machine[] {
+  return leaving.filter((machine) => machine.node !== undefined && !isDead(machine));
+}
+
+export function drainsNodes(change: Change): boolean {
+  return groupsOf(change).some((group) => drainedIn(group).length > 0);
+}
+
+/** From the oldest API server to the target, if that is a move to a later minor. */
+export function minorUpgradeIn({ plan, isSettled }: Change): { from: string; to: string } | undefined {
+  const [from, to] = [plan.running?.apiServerVersions[0], plan.spec.controlPlane.kubernetesVersion];
+  return !isSettled && from && minorsBetween(from, to) > 0 ? { from, to } : undefined;
+}
+
+/** The pools that stay, in the order of their rolls. Those of one stage roll side by side. */
+export function poolStagesOf({ spec, pools }: Change): GroupChange[][] {
+  const declared = pools.filter(({ wanted }) => wanted);
+  const inTurn = spec.poolOrder.map((name) => declared.filter(({ slot }) => slot === poolSlot(name)));
+  return [...inTurn, declared.filter(({ slot }) => !spec.poolOrder.includes(poolOfSlot(slot) ?? ""))];
+}

@@ -1,0 +1,55 @@
+// What preflight clears away before anything is built.
+import { isPresent } from "../cluster/etcd-quorum";
+import type { EtcdMember } from "../cluster/facts";
+import { labelOfSlot } from "../spec/names";
+import type { Plan } from "../stored/plan";
+import type { ClusterRecord } from "../stored/record";
+import { type ControlPlaneObservation, type Master, memberOf, type Worker } from "./observation";
+
+/** Whether nothing can be running on it, so that there is nothing to drain. */
+export function isDead(machine: Master | Worker): boolean {
+  return machine.stopped || machine.provisioning === "deleting" || (machine.provisioning === "failed" && !machine.node);
+}
+
+/** By pool: running machines that are not Ready, where there are several and one is broken. The cause is then probably elsewhere. */
+export function suspectWorkers(workers: readonly Worker[]): Record<string, string[]> {
+  const isAiling = ({ health, node }: Worker): boolean =>
+    health.state === "broken" || (node !== undefined && node.ready !== "yes");
+  const ailing = workers.filter((worker) => isAiling(worker) && !isDead(worker));
+  const slots = new Set(ailing.filter(({ health }) => health.state === "broken").map(({ slot }) => slot));
+  const pools = [...slots].map((slot): [string, string[]] => [
+    labelOfSlot(slot),
+    ailing.filter((worker) => worker.slot === slot).map(({ name }) => name),
+  ]);
+  return Object.fromEntries(pools.filter(([, names]) => names.length > 1));
+}
+
+export function workersToRemove(workers: readonly Worker[], condemned: readonly string[] = []): Worker[] {
+  const suspects = new Set(Object.values(suspectWorkers(workers)).flat());
+  return workers.filter(
+    ({ name, health }) => health.state === "broken" && (!suspects.has(name) || condemned.includes(name)),
+  );
+}
+
+/**
+ * Masters that would keep a successor from joining, or pile up: those that never came to hold a slot, and broken ones
+ * whose member is away. A master that still votes and has served is handed over in the usual order instead.
+ */
+export function mastersToRemove(plan: Plan, record: ClusterRecord, live: ControlPlaneObservation): Master[] {
+  return live.masters.filter((master) => {
+    const ticket = record.tickets[master.slot];
+    const holdsTicket = ticket?.machine === master.name;
+    if (holdsTicket && ticket.value === plan.tickets[master.slot]) return false;
+    if (holdsTicket && !ticket.proved) return true;
+    const member = memberOf(live, master.name);
+    if (!member || member.isLearner) return live.members.length > 0;
+    return master.health.state === "broken" && !isPresent(member);
+  });
+}
+
+/** Members with no machine. One that has not started has no name, and may belong to a master that is joining. */
+export function membersToRemove(live: ControlPlaneObservation, joining: boolean): EtcdMember[] {
+  return live.members.filter(({ name }) =>
+    name === "" ? !joining : !live.masters.some((master) => master.name === name),
+  );
+}

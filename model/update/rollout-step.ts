@@ -1,0 +1,137 @@
+// The decisions of a pool's rollout. The hook asks again after every change, so boots, drains and deletes overlap.
+
+import type { UpgradeSettings } from "../spec/cluster-spec";
+import { type Candidate, inScaleInOrder, takesPods } from "./scale-in";
+
+export interface PoolMember extends Candidate {
+  readonly name: string;
+  /** In the current scale set, at the target version, and not marked for replacement. */
+  readonly current: boolean;
+  /** Being drained or deleted. It counts towards the surge until Azure has let go of it. */
+  readonly leaving: boolean;
+  /** It holds a disk that attaches only in its zone, and the pool still has that zone. */
+  readonly holdsZonalDisk?: boolean;
+}
+
+export interface PoolState {
+  readonly count: number;
+  readonly surge: number;
+  /** How far below its count the pool may fall. */
+  readonly unavailable?: number;
+  /** How many nodes took pods when the rollout began. Cordons that were there then are not Baton's to make up for. */
+  readonly capacityAtStart?: number;
+  /** Azure picks the zones, so a successor in the right one may take up to this many machines beyond the surge. */
+  readonly zoneCount?: number;
+  /** Those in which a disk was seen during this roll. Its pod may still be on its way there. */
+  readonly diskZones?: readonly string[];
+  /** In the order in which Azure made them. */
+  readonly members: readonly PoolMember[];
+  /** Machines asked for that Azure does not list yet. */
+  readonly ordered: number;
+  /** False until the first usable new node has passed its checks. */
+  readonly canaryPassed: boolean;
+}
+
+export interface RolloutStep {
+  readonly grow: number;
+  /** Taint the outdated nodes, so that evicted pods go to nodes that will stay. */
+  readonly steerAway: boolean;
+  readonly retire: readonly string[];
+  readonly done: boolean;
+  /** An outdated member that no successor in its zone could be found for. */
+  readonly stranded?: PoolMember;
+  /** A member that stays but is cordoned, so that the pods of those that must go have no room. */
+  readonly cordoned?: PoolMember;
+}
+
+type Pace = Pick<UpgradeSettings, "maxSurge" | "maxUnavailable">;
+
+/** A share is at least one machine. */
+export function machinesIn(limit: number | string = 0, count: number): number {
+  return typeof limit === "number" ? limit : Math.max(1, Math.ceil((count * parseInt(limit, 10)) / 100));
+}
+
+export function machinesAtOnce({ maxSurge, maxUnavailable }: Pace, count: number): number {
+  return Math.max(1, machinesIn(maxSurge, count) + machinesIn(maxUnavailable, count));
+}
+
+/** How many boots and drains a roll does one after another: the canary, then as many at a time as it may. */
+export function roundsOf(pace: Pace, count: number, machines: number): number {
+  return 1 + Math.ceil((machines - 1) / machinesAtOnce(pace, count));
+}
+
+export function decideRollout(state: PoolState): RolloutStep {
+  const { count, surge, members, ordered, zoneCount = 0 } = state;
+  const staying = members.filter((member) => member.current && !member.leaving);
+  const proved = count === 0 || (state.canaryPassed && staying.some(takesPods));
+  const settled = members.length === count && staying.length === count && staying.every((member) => member.usable);
+  const waiting = members.filter((member) => count > 0 && awaitsZone(member, staying));
+  const step = {
+    grow: growth(state, staying, proved),
+    steerAway: proved,
+    retire: proved ? departures(state, staying, waiting) : [],
+    done: settled && (count === 0 || state.canaryPassed) && ordered === 0,
+  };
+  const isBusy = ordered > 0 || members.some(({ current, usable, leaving }) => leaving || (current && !usable));
+  if (isBusy || step.done || step.grow > 0 || step.retire.length > 0) return step;
+  if (!proved && staying.length === 0) return { ...step, retire: roomForCanary(members) };
+  const cordoned = staying.find((member) => member.cordoned);
+  if (!proved) return staying.some(takesPods) ? step : { ...step, cordoned };
+  if (cordoned && waiting.length === 0) return { ...step, cordoned };
+  return members.length < count + surge + zoneCount ? { ...step, grow: 1 } : { ...step, stranded: waiting[0] };
+}
+
+function awaitsZone(
+  { current, usable, leaving, holdsZonalDisk, zone }: PoolMember,
+  staying: readonly PoolMember[],
+): boolean {
+  return (
+    !current &&
+    usable &&
+    !leaving &&
+    holdsZonalDisk === true &&
+    !staying.some((other) => takesPods(other) && other.zone === zone)
+  );
+}
+
+// With no surge, one old machine must go first: the one that is missed least.
+function roomForCanary(members: readonly PoolMember[]): string[] {
+  const cost = ({ usable, cordoned, holdsZonalDisk }: PoolMember): number =>
+    usable ? 1 + Number(!cordoned) + 2 * Number(holdsZonalDisk ?? false) : 0;
+  return members
+    .toSorted((a, b) => cost(a) - cost(b))
+    .slice(0, 1)
+    .map(({ name }) => name);
+}
+
+function growth(
+  { count, surge, members, ordered }: PoolState,
+  staying: readonly PoolMember[],
+  proved: boolean,
+): number {
+  const outdated = members.filter((member) => !member.current).length;
+  // A pool that shrinks as it rolls starts above its count, and still needs room for the canary.
+  const room = Math.max(count, proved ? 0 : outdated) + surge - members.length - ordered;
+  const missing = count - staying.length - ordered;
+  const missingCanaries = 1 - staying.filter((member) => !member.cordoned).length - ordered;
+  // With nothing to take over from, a pool's first nodes need no canary.
+  return Math.max(0, Math.min(missing, room, proved || outdated === 0 ? missing : missingCanaries));
+}
+
+function departures(state: PoolState, staying: readonly PoolMember[], waiting: readonly PoolMember[]): string[] {
+  const { count, surge, members, unavailable = 0, capacityAtStart = count, diskZones = [] } = state;
+  const present = members.filter((member) => !member.leaving);
+  const outdated = present.filter((member) => !member.current && !waiting.includes(member));
+  const excess = waiting.length > 0 ? 0 : Math.max(0, staying.length - count);
+  const candidates = [...outdated, ...inScaleInOrder(staying, diskZones).slice(0, excess)];
+  const spare = present.filter((member) => member.usable).length - count + unavailable;
+  const spareCapacity = present.filter(takesPods).length - Math.min(count, capacityAtStart) + unavailable;
+  // A cordoned node is no capacity. But it may still run pods, so it too waits for its successor.
+  const serving = [
+    ...candidates.filter((member) => member.usable && member.cordoned),
+    ...candidates.filter(takesPods).slice(0, Math.max(0, spareCapacity)),
+  ];
+  const allowed = [...candidates.filter((member) => !member.usable), ...serving.slice(0, Math.max(0, spare))];
+  const free = Math.max(1, surge + unavailable) - (members.length - present.length);
+  return allowed.slice(0, Math.max(0, free)).map(({ name }) => name);
+}

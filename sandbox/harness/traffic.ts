@@ -1,0 +1,57 @@
+import { SERVICES_ADDRESS } from "../support/addresses";
+import { compiledFile } from "../support/paths";
+import { collect, lastLines } from "../support/processes";
+import type { Sandbox } from "../workspace/sandbox";
+import type { LiveCluster } from "./live-cluster";
+import { awaitDeployment, deployment, NAMESPACE } from "./workload";
+
+export const REPORT_PORT = 9000;
+
+export interface Tally {
+  sent: number;
+  /** Each with its time. */
+  readonly failures: string[];
+}
+
+export interface TrafficTally {
+  readonly api: Tally;
+  readonly service: Tally;
+  /** Empty unless the Service has a balancer. */
+  readonly balancer: Tally;
+}
+
+// One line for each request: the page's own "ok", or why there was none. It looks the name up every time.
+const CALL_THE_SERVICE = `until nc ${SERVICES_ADDRESS} ${REPORT_PORT} </dev/null; do sleep 1; done
+while true; do
+  (echo $(timeout 10 wget -q -O - http://web/ 2>&1)) &
+  usleep 98000
+done | nc ${SERVICES_ADDRESS} ${REPORT_PORT}`;
+
+/**
+ * Two clients that never retry, ten times a second each: one calls the API from outside, and one, in a pod that is itself
+ * moved by the upgrade, calls the web Service by its DNS name. A third calls its balancer, if it has one. Returns the function that stops them.
+ */
+export async function startTraffic(sandbox: Sandbox, cluster: LiveCluster): Promise<() => Promise<TrafficTally>> {
+  const balancer = await cluster.kubectl([
+    "get",
+    "service/web",
+    "-n",
+    NAMESPACE,
+    "-o",
+    "jsonpath={.status.loadBalancer.ingress[0].ip}",
+  ]);
+  const counter = sandbox.spawn(["node", compiledFile("sandbox/harness/traffic-counter.js"), balancer]);
+  const ended = collect(counter, { stdin: cluster.kubeconfig });
+  // Its shell ignores TERM, so an evicted client calls on while its successor starts.
+  await cluster.apply(
+    deployment("client", 1, { command: ["sh", "-c", CALL_THE_SERVICE] }, { terminationGracePeriodSeconds: 3 }),
+  );
+  await awaitDeployment(cluster, "client");
+  return async () => {
+    counter.kill("SIGTERM");
+    const { exitCode, stdout, stderr } = await ended;
+    if (exitCode !== 0) throw new Error(`The traffic counter ended with status ${exitCode}: ${lastLines(stderr)}`);
+    await cluster.kubectl(["delete", "deployment/client", "-n", NAMESPACE, "--wait=false"]);
+    return JSON.parse(stdout) as TrafficTally;
+  };
+}

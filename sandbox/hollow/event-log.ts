@@ -1,0 +1,39 @@
+import type { Place } from "./timings";
+
+/** The label of the pods that a run follows. Its value names their Deployment and budget. */
+export const GROUP_LABEL = "bench-group";
+/** What a hollow node has ten of, and each such pod takes one of. */
+export const SLOT = "example.com/slot";
+export const PODS_ON_A_NODE = 10;
+
+/** Times are milliseconds since the epoch. */
+export interface MachineLife extends Place {
+  readonly name: string;
+  /** Of the pods that it held when the run began. Only old machines have it. */
+  readonly groups?: readonly string[];
+  orderedAt?: number;
+  bootedAt?: number;
+  drainingAt?: number;
+  drainedAt?: number;
+  deletingAt?: number;
+  goneAt?: number;
+  podsStopped: number;
+}
+
+/** What the hollow machines saw of one run. */
+export interface Diary {
+  readonly machines: MachineLife[];
+  /** By group: the most of its pods that were not ready, just after one was evicted. */
+  readonly mostUnavailable: Record<string, number>;
+  podsMoved: number;
+  podsMovedTwice: number;
+  deletedUndrained: number;
+}
+
+export type HollowRequest = { readonly kind: "hollow" } & (
+  | { readonly action: "enable"; readonly kubeconfig: string }
+  /** Opens a new diary. Until the first, machines and pods take no time. */
+  | { readonly action: "begin"; readonly seed: number }
+  | { readonly action: "diary" }
+  | { readonly action: "ready-pods" }
+);

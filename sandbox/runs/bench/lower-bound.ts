@@ -1,0 +1,90 @@
+// The time of a roll in which nothing waits but for a machine, a pod or a budget. It shares no code with the rollout.
+import { type Draw, POD_START_MS } from "../../hollow/timings";
+
+export interface FloorPool {
+  readonly pool: string;
+  /** For each old machine in turn, the group of each of its pods. */
+  readonly machines: readonly (readonly string[])[];
+  readonly surge: number;
+  /** How many pods of a group may be unavailable at once. */
+  readonly budget: number;
+}
+
+/** One canary, then a new machine whenever the surge has room, and a drain whenever one has booted. In milliseconds. */
+export function floorOf({ pool, machines, surge, budget }: FloorPool, draw: Draw): number {
+  const agenda = new Agenda();
+  const budgets = new Map<string, Slots>();
+  let [ordered, booted, gone] = [0, 0, 0];
+
+  const order = (): void => {
+    const wanted = booted === 0 ? 1 : Math.min(machines.length, gone + surge);
+    while (ordered < wanted) {
+      agenda.after(draw("boot", { pool, ordinal: ordered++ }), () => {
+        retire(booted++);
+        order();
+      });
+    }
+  };
+
+  const retire = (ordinal: number): void => {
+    const [groups = [], place] = [machines[ordinal], { pool, ordinal }];
+    let [evicted, stopped] = [0, 0];
+    const deleteIfEmpty = (): void => {
+      if (stopped < groups.length) return;
+      agenda.after(draw("delete", place), () => {
+        gone++;
+        order();
+      });
+    };
+    for (const group of groups) {
+      const slots = budgets.get(group) ?? new Slots(budget);
+      budgets.set(group, slots);
+      slots.take(() => {
+        agenda.after(POD_START_MS, () => slots.give());
+        agenda.after(draw("stop", place, evicted++), () => {
+          stopped++;
+          deleteIfEmpty();
+        });
+      });
+    }
+    deleteIfEmpty();
+  };
+
+  order();
+  return agenda.runOut();
+}
+
+class Agenda {
+  private now = 0;
+  private readonly events: { at: number; act: () => void }[] = [];
+
+  after(delay: number, act: () => void): void {
+    const at = this.now + delay;
+    this.events.splice(this.events.findLastIndex((event) => event.at <= at) + 1, 0, { at, act });
+  }
+
+  /** Gives the time of the last event. */
+  runOut(): number {
+    for (let event = this.events.shift(); event; event = this.events.shift()) {
+      this.now = event.at;
+      event.act();
+    }
+    return this.now;
+  }
+}
+
+class Slots {
+  private readonly waiting: (() => void)[] = [];
+
+  constructor(private free: number) {}
+
+  take(use: () => void): void {
+    if (this.free-- > 0) use();
+    else this.waiting.push(use);
+  }
+
+  give(): void {
+    this.free++;
+    this.waiting.shift()?.();
+  }
+}

@@ -1,0 +1,47 @@
+import { stringify } from "yaml";
+import { isObject, type JsonObject } from "../../azure/json";
+
+/** A stack file's config that is being turned into a rehearsal's, with a line for each change. */
+export class Copy {
+  readonly changes: string[] = [];
+  private readonly config: JsonObject;
+
+  constructor(config: JsonObject) {
+    // Through JSON, so that what an alias shares is changed in one place only.
+    this.config = JSON.parse(JSON.stringify(config)) as JsonObject;
+  }
+
+  get text(): string {
+    return stringify({ config: this.config }, { compat: "yaml-1.1", lineWidth: 0 });
+  }
+
+  /** A path is a key of the config, then the keys below it. */
+  get(...path: string[]): unknown {
+    return path.reduce<unknown>((outer, key) => (isObject(outer) ? (outer[key] ?? undefined) : undefined), this.config);
+  }
+
+  keysOf(...path: string[]): string[] {
+    return Object.keys(this.get(...path) ?? {});
+  }
+
+  /** No line quotes the old value, which may be a secret. */
+  set(path: readonly string[], value: unknown, why: string): void {
+    if (JSON.stringify(this.get(...path)) === JSON.stringify(value)) return;
+    const parent = path.slice(0, -1).reduce((outer, key) => (outer[key] ??= {}) as JsonObject, this.config);
+    parent[path.at(-1) ?? ""] = value;
+    const shown =
+      typeof value === "string" && value.startsWith("/subscriptions/") ? "a stand-in" : JSON.stringify(value);
+    this.changes.push(`${path.join(".")} is ${shown ?? "left out"}: ${why}`);
+  }
+
+  /** Only where the file has that key. */
+  replace(path: readonly string[], value: unknown, why: string): boolean {
+    const isThere = this.get(...path) !== undefined;
+    if (isThere) this.set(path, value, why);
+    return isThere;
+  }
+
+  remove(path: readonly string[], why: string): void {
+    this.replace(path, undefined, why);
+  }
+}

@@ -1,0 +1,148 @@
+import "reflect-metadata";
+import assert from "node:assert/strict";
+import { KeyObject, webcrypto } from "node:crypto";
+import { once } from "node:events";
+import { createServer } from "node:https";
+import { test } from "node:test";
+import { setTimeout } from "node:timers/promises";
+import * as x509 from "@peculiar/x509";
+import { ApiKubernetes } from "../../../../hooks/clients/kubernetes/client";
+import { ApiServer } from "../../../../hooks/clients/kubernetes/http";
+import { SECOND } from "../../../../model/util/time";
+import { aPod, NOW, someKeys } from "../../../support/model";
+import { VirtualClock } from "../../../support/world-clock";
+
+const LIMIT = { timeout: 20 * SECOND };
+
+async function selfSigned() {
+  const algorithm = { name: "ECDSA", namedCurve: "P-256", hash: "SHA-256" };
+  const keys = await webcrypto.subtle.generateKey(algorithm, true, ["sign", "verify"]);
+  const certificate = await x509.X509CertificateGenerator.createSelfSigned({
+    name: "CN=test",
+    keys,
+    signingAlgorithm: algorithm,
+    extensions: [new x509.SubjectAlternativeNameExtension([{ type: "ip", value: "127.0.0.1" }])],
+  });
+  const key = KeyObject.from(keys.privateKey).export({ type: "pkcs8", format: "pem" });
+  return { certificate: certificate.toString("pem"), key };
+}
+
+async function serve(t, answer) {
+  const pair = await selfSigned();
+  const tls = { cert: pair.certificate, key: pair.key, ca: pair.certificate, requestCert: true };
+  const server = createServer(tls, (request, response) => answer(new URL(request.url, "https://127.0.0.1"), response));
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  t.after(() => server.close().closeAllConnections());
+  const keys = { ...someKeys(), clusterCas: [pair], hooksClient: pair };
+  const api = new ApiServer("127.0.0.1", keys, new VirtualClock(), 10 * SECOND);
+  return Object.assign(api, { endpoint: `https://127.0.0.1:${server.address().port}` });
+}
+
+async function until(t, condition) {
+  while (!condition()) await setTimeout(2, undefined, { signal: t.signal });
+}
+
+const aNodeObject = (name, resourceVersion) => ({ metadata: { name, resourceVersion } });
+const event = (type, object) => `${JSON.stringify({ type, object })}\n`;
+
+/** Each list of Nodes holds one, named for its number. The watches of Nodes are left open for the test to answer. */
+async function watchNodes(t) {
+  const watches = [];
+  let lists = 0;
+  const api = await serve(t, ({ pathname, searchParams }, response) => {
+    const ofNodes = pathname.endsWith("nodes");
+    if (searchParams.has("watch"))
+      return ofNodes && watches.push({ response, from: searchParams.get("resourceVersion") });
+    const items = ofNodes ? [aNodeObject(`listed-${++lists}`, "1")] : [];
+    return response.end(JSON.stringify({ items, metadata: { resourceVersion: `${lists}00` } }));
+  });
+  const live = await new ApiKubernetes(api).watch();
+  t.after(() => live.close());
+  await until(t, () => watches.length === 1);
+  return { live, watches };
+}
+
+test("a throttled call is repeated after its Retry-After", LIMIT, async (t) => {
+  const times = [];
+  const api = await serve(t, (_, response) => {
+    if (times.push(api.clock.now() - NOW) === 1) response.writeHead(429, { "retry-after": "7" });
+    response.end('{"ok":true}');
+  });
+  assert.deepEqual([await api.call("/version"), times], [{ ok: true }, [0, 7 * SECOND]]);
+});
+
+test("a call outlasts a dropped connection and a server without etcd", LIMIT, async (t) => {
+  const answers = [(r) => r.destroy(), (r) => r.writeHead(500).end("etcd timed out"), (r) => r.end("[1]")];
+  const api = await serve(t, (_, response) => answers.shift()(response));
+  assert.deepEqual(await api.call("/version"), [1]);
+});
+
+test("a server that never answers is unreachable once patience ends", LIMIT, async (t) => {
+  const api = await serve(t, (_, response) => response.destroy());
+  await assert.rejects(api.call("/version"), { kind: "unreachable" });
+  assert.ok(api.clock.now() > NOW && api.clock.now() <= NOW + api.patience);
+});
+
+for (const status of [429, 500]) {
+  test(`an eviction refused with ${status} is an answer, and is not repeated`, LIMIT, async (t) => {
+    let calls = 0;
+    const api = await serve(t, (_, response) => {
+      calls++;
+      response.writeHead(status, { "retry-after": "3" }).end('{"details":{"causes":[{"message":"A budget."}]}}');
+    });
+    const answer = await new ApiKubernetes(api).evict(aPod());
+    assert.deepEqual([answer, calls], [{ accepted: false, reason: "A budget.", retryAfter: 3 * SECOND }, 1]);
+  });
+}
+
+const attachments = (...pairs) =>
+  JSON.stringify({
+    metadata: {},
+    items: pairs.map(([nodeName, persistentVolumeName, attached = true]) => ({
+      spec: { nodeName, source: { persistentVolumeName } },
+      status: { attached },
+    })),
+  });
+
+test("drains that ask during a list of attachments share the next one", LIMIT, async (t) => {
+  const lists = [];
+  const kubernetes = new ApiKubernetes(await serve(t, (_, response) => lists.push(response)));
+  const early = kubernetes.listAttachedVolumes("a", []);
+  await until(t, () => lists.length === 1);
+  const late = Promise.all(["a", "b", "c"].map((node) => kubernetes.listAttachedVolumes(node, [])));
+  lists[0].end(attachments(["a", "old"]));
+  await until(t, () => lists.length === 2);
+  lists[1].end(attachments(["a", "new"], ["b", "kept"], ["c", "detached", false]));
+  assert.deepEqual([await early, await late, lists.length], [["old"], [["new"], ["kept"], []], 2]);
+});
+
+test("a shared list that failed is not the answer to a later question", LIMIT, async (t) => {
+  const answers = [(r) => r.writeHead(403).end("refused"), (r) => r.end(attachments(["a", "disk"]))];
+  const kubernetes = new ApiKubernetes(await serve(t, (_, response) => answers.shift()(response)));
+  await assert.rejects(kubernetes.listAttachedVolumes("a", []), { status: 403 });
+  assert.deepEqual(await kubernetes.listAttachedVolumes("a", []), ["disk"]);
+});
+
+test("a watch cut in mid-event goes on from the last whole event", LIMIT, async (t) => {
+  const { live, watches } = await watchNodes(t);
+  watches[0].response.write(`${event("ADDED", aNodeObject("added", "101"))}{"type":"ADD`);
+  await until(t, () => live.nodes.has("added"));
+  watches[0].response.socket.destroy();
+  await until(t, () => watches.length === 2);
+  assert.equal(watches[1].from, "101");
+  watches[1].response.write(event("DELETED", aNodeObject("listed-1", "102")));
+  await until(t, () => live.nodes.size === 1);
+  assert.deepEqual([...live.nodes.keys()], ["added"]);
+});
+
+for (const [how, expire] of [
+  ["its status", (response) => response.writeHead(410).end("{}")],
+  ["an event", (response) => response.end(event("ERROR", { code: 410 }))],
+]) {
+  test(`a watch that gets a 410 as ${how} lists afresh`, LIMIT, async (t) => {
+    const { live, watches } = await watchNodes(t);
+    expire(watches[0].response);
+    await until(t, () => watches.length === 2);
+    assert.deepEqual([watches[1].from, [...live.nodes.keys()]], ["200", ["listed-2"]]);
+  });
+}

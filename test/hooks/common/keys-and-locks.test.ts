@@ -1,0 +1,92 @@
+import assert from "node:assert/strict";
+import { createPrivateKey, sign, verify, X509Certificate } from "node:crypto";
+import { test } from "node:test";
+import { LEASE_DURATION } from "../../../hooks/clients/azure/record-store";
+import { LockLost, withLock } from "../../../hooks/common/lock";
+import { makeKeys } from "../../../hooks/common/pki";
+import { STEPS } from "../../../hooks/steps";
+import { claim, tearDown } from "../../../hooks/steps/teardown";
+import { HOOK_VARIABLES } from "../../../model/stored/hook-protocol";
+import { MINUTE } from "../../../model/util/time";
+import { NOW } from "../../support/model";
+import { OLD, World } from "../../support/world";
+
+const invoke = (step, { context }, variables = {}) => STEPS[step]({ context, variable: (name) => variables[name] });
+const aClaim = (id, release = "always") => ({ id, purpose: `run ${id}`, release });
+
+test("no new keys are made for a founded cluster", async () => {
+  await assert.rejects(invoke("pki", new World()), { kind: "keys-missing" });
+});
+
+test("a missing record beside masters is an error, never an unbuilt cluster", async () => {
+  const world = new World();
+  world.record = undefined;
+  await assert.rejects(invoke("pki", world), { kind: "record-missing" });
+  await assert.rejects(claim(world.context, "203.0.113.10"), { kind: "record-missing" });
+  assert.match(JSON.parse(await invoke("observe", world)).message, /^record-missing/);
+  assert.deepEqual([world.record, world.log], [undefined, []]);
+});
+
+test("a pool gets no new generation before the gate has passed", async () => {
+  const world = new World(OLD);
+  const { id } = await world.begin();
+  const variables = { [HOOK_VARIABLES.slot]: "pool-apps", [HOOK_VARIABLES.planId]: id };
+  await assert.rejects(invoke("generation", world, variables), { kind: "out-of-order", message: /^The gate/ });
+});
+
+test("only the latest owner's teardown deletes anything", async () => {
+  const world = new World();
+  const owner = await claim(world.context, "203.0.113.10");
+  await assert.rejects(tearDown(world.context, "owner"), { kind: "not-owner" });
+  assert.deepEqual([world.log, world.record.founded], [[], true]);
+  await tearDown(world.context, owner);
+  assert.deepEqual([world.vms.size, world.scaleSets.size, world.record.founded], [0, 0, false]);
+});
+
+test("a second run is told who holds the lock", async () => {
+  const { context, clock } = new World();
+  const first = withLock(context, aClaim("one"), () => clock.sleep(MINUTE));
+  const second = withLock(context, aClaim("two"), () => assert.fail("it ran"));
+  await assert.rejects(second, { kind: "locked", message: new RegExp(`run one \\(process ${process.pid} `) });
+  await first;
+});
+
+test("a killed run's lease is taken once it lapses", async () => {
+  const { context, clock } = new World();
+  await context.store.lock("one", "a killed run");
+  assert.ok((await withLock(context, aClaim("two"), async () => clock.now())) >= NOW + LEASE_DURATION);
+});
+
+test("a run that loses the lock stops waiting for its work, and leaves the lock alone", async () => {
+  const world = new World();
+  const running = withLock(world.context, aClaim("one"), async () => {
+    world.lease = { id: "two", holder: "the other run", until: Infinity };
+    await world.clock.sleep(MINUTE);
+  });
+  await assert.rejects(running, LockLost);
+  assert.equal(world.lease.id, "two");
+});
+
+test("a hook keeps the lock for the next, unless it fails", async () => {
+  const world = new World();
+  await withLock(world.context, aClaim("one", "on-failure"), async () => undefined);
+  assert.equal(world.lease.id, "one");
+  await assert.rejects(withLock(world.context, aClaim("one", "on-failure"), () => Promise.reject(new Error("no"))));
+  assert.equal(world.lease, undefined);
+});
+
+test("new keys match their certificates, and each client is trusted by its own CA alone", async () => {
+  const keys = await makeKeys(NOW);
+  const cas = [...keys.clusterCas, ...keys.etcdCas, ...keys.frontProxyCas];
+  const read = ({ certificate }) => new X509Certificate(certificate);
+  for (const pair of [...cas, keys.hooksClient, keys.hooksEtcdClient]) {
+    assert.ok(read(pair).checkPrivateKey(createPrivateKey(pair.key)));
+    assert.equal(read(pair).ca, cas.includes(pair));
+    assert.ok(Date.parse(read(pair).validFrom) < NOW && NOW < Date.parse(read(pair).validTo));
+  }
+  const trusts = (client) => cas.map((ca) => read(client).verify(read(ca).publicKey));
+  assert.deepEqual(trusts(keys.hooksClient), [true, false, false]);
+  assert.deepEqual(trusts(keys.hooksEtcdClient), [false, true, false]);
+  const [[{ key, publicKey }], data] = [keys.serviceAccountKeys, Buffer.from("token")];
+  assert.ok(verify("sha256", data, publicKey, sign("sha256", data, key)));
+});

@@ -1,0 +1,208 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { removeMember } from "../../../hooks/control-plane/etcd-members";
+import { gate } from "../../../hooks/steps/control-plane-ready";
+import { tokenPath } from "../../../model/boot/cluster-objects";
+import { bootstrapToken } from "../../../model/stored/keys";
+import { MINUTE } from "../../../model/util/time";
+import { OLD, QUICK, World } from "../../support/world";
+
+const [PREDECESSOR, SUCCESSOR] = ["master-0-bbbbb", "master-0-ccccc"];
+const FIRST_MASTERS = [PREDECESSOR, "master-1-bbbbb", "master-2-bbbbb"];
+const memberIds = (world) => world.members.map(({ id }) => id).sort();
+
+async function duringPatchBump(keys = {}) {
+  const world = new World({ ...OLD, ...keys });
+  await world.begin({ ...QUICK, ...keys });
+  return world;
+}
+
+for (const count of [1, 3]) {
+  test(`one of ${count} masters is drained, stopped, and taken out of etcd before it is deleted`, async () => {
+    const world = await duringPatchBump({ controlPlane: { count } });
+    world.addPod(PREDECESSOR);
+    await world.fill("master-0");
+    world.assertOrder(
+      `ran kubeadm ${SUCCESSOR}`,
+      `lead ${SUCCESSOR}`,
+      "evict web-1",
+      `ran stop ${PREDECESSOR}`,
+      `remove member ${PREDECESSOR}`,
+      `delete machine ${PREDECESSOR}`,
+      `delete node ${PREDECESSOR}`,
+    );
+    assert.equal(world.members.length, count);
+  });
+}
+
+test("a patch bump writes kubeadm's binding and settings before the join", async () => {
+  const world = await duringPatchBump();
+  await world.fill("master-0");
+  for (const name of ["kubeadm:apiserver-kubelet-client", "kubeadm-config", "kubelet-config", "bootstrap-token"])
+    world.assertOrder(`apply ${name}`, "run kubeadm");
+  const { data } = world.objects.get("/api/v1/namespaces/kube-system/configmaps/kubeadm-config");
+  assert.match(JSON.parse(data.ClusterConfiguration).kubernetesVersion, /1\.35\.9$/);
+});
+
+test("each join gets the keys as protected parameters, and its token is removed", async () => {
+  const world = new World(OLD);
+  await world.upToPools();
+  const { keys } = world.context;
+  for (const name of [SUCCESSOR, "master-1-ccccc", "master-2-ccccc"]) {
+    const { text, secrets } = world.scripts.get(`kubeadm ${name}`);
+    const files = Object.values(secrets).map((value) => Buffer.from(String(value), "base64").toString());
+    for (const { key } of [...keys.clusterCas, ...keys.etcdCas, ...keys.serviceAccountKeys])
+      assert.ok(files.includes(key));
+    assert.match(text, /kubeadm join/);
+    assert.doesNotMatch(text, /PRIVATE|kubeadm init/);
+    assert.equal(world.objects.has(tokenPath(bootstrapToken(keys, name))), false);
+  }
+  assert.equal(world.did("apply bootstrap-token").length, 3);
+});
+
+for (const [what, faults, kind, log] of [
+  ["install", { failingScript: "install" }, "boot-failed", /no space left/],
+  ["join", { failingScript: "kubeadm" }, "boot-failed", /no space left/],
+  ["run its scheduler", { crashingPod: "kube-scheduler" }, "unhealthy-successor", /log of master-0-ccccc/],
+  ["run kube-proxy", { crashingPod: "kube-proxy" }, "unhealthy-successor", /log of master-0-ccccc/],
+]) {
+  test(`a successor that cannot ${what} is deleted, its log kept, and its predecessor untouched`, async () => {
+    const world = await duringPatchBump();
+    Object.assign(world.faults, faults);
+    await assert.rejects(world.fill("master-0"), { kind, undone: [`${SUCCESSOR} was deleted, and its log kept.`] });
+    assert.match(world.savedLogs.get(SUCCESSOR), log);
+    assert.deepEqual([[...world.vms.keys()], memberIds(world)], [FIRST_MASTERS, FIRST_MASTERS]);
+    assert.doesNotMatch(world.log.join("\n"), new RegExp(PREDECESSOR));
+    assert.doesNotMatch([...world.objects.keys()].join(), /bootstrap-token/);
+  });
+}
+
+test("a blocked drain keeps the master, uncordoned, and reruns add no other successor", async () => {
+  const world = await duringPatchBump();
+  world.addPod(PREDECESSOR);
+  world.budgets.push({ controller: "web", minAvailable: 1 });
+  for (const generation of ["ccccc", "ddddd"]) {
+    await assert.rejects(world.fill("master-0", generation), { kind: "drain-blocked" });
+    assert.deepEqual([world.did("run stop"), world.markedNodes(), world.members.length], [[], [], 4]);
+    await world.begin(QUICK);
+  }
+  world.budgets.pop();
+  await world.fill("master-0", "fffff");
+  assert.deepEqual(world.did("run kubeadm"), [`run kubeadm ${SUCCESSOR}`]);
+  assert.deepEqual(memberIds(world), [SUCCESSOR, ...FIRST_MASTERS.slice(1)]);
+});
+
+for (const count of [1, 3]) {
+  for (const step of ["ran install", "ran kubeadm", "run stop", "delete machine", "delete node"]) {
+    test(`of ${count} masters, a handover interrupted at "${step}" resumes on the same successor`, async () => {
+      const keys = { ...QUICK, controlPlane: { count } };
+      const world = await duringPatchBump(keys);
+      world.interruptAt(step);
+      await assert.rejects(world.fill("master-0"), /interrupted/);
+      await world.begin(keys);
+      await world.fill("master-0", "ddddd");
+      assert.deepEqual(world.did("run kubeadm"), [`run kubeadm ${SUCCESSOR}`]);
+      const expected = [SUCCESSOR, ...FIRST_MASTERS.slice(1, count)];
+      assert.deepEqual([[...world.vms.keys()].sort(), memberIds(world)], [expected, expected]);
+      assert.equal(world.nodes.has(PREDECESSOR), false);
+    });
+  }
+}
+
+test("a master whose API server will not stop keeps its etcd member", async () => {
+  const world = await duringPatchBump();
+  world.faults.failingScript = "stop";
+  await assert.rejects(world.fill("master-0"), { kind: "stop-failed" });
+  assert.deepEqual([world.did("remove member"), world.did("delete")], [[], []]);
+});
+
+test("a learner that never started is cleared before the join", async () => {
+  const world = await duringPatchBump();
+  world.members.push({ id: "learner", name: "", isLearner: true });
+  await world.fill("master-0");
+  world.assertOrder("remove member learner", "run kubeadm");
+});
+
+test("preflight removes the member and Node of a master that was deleted by hand", async () => {
+  const world = new World();
+  await world.context.cloud.deleteVm(PREDECESSOR);
+  const { replacements } = await world.begin();
+  assert.deepEqual(Object.keys(replacements), ["master-0"]);
+  assert.deepEqual(memberIds(world), FIRST_MASTERS.slice(1));
+  assert.equal(world.nodes.has(PREDECESSOR), false);
+});
+
+test("preflight removes a powered-off master without waiting on it", async () => {
+  const world = new World();
+  world.powerOff(PREDECESSOR);
+  await world.begin();
+  assert.deepEqual(
+    world.log,
+    ["remove member", "delete machine", "delete node"].map((action) => `${action} ${PREDECESSOR}`),
+  );
+});
+
+test("preflight removes the VM and NIC that a killed run half made", async () => {
+  const world = new World(OLD);
+  world.addVm("master-0-zzzzz", "master-0");
+  world.looseNics.add("master-1-zzzzz");
+  await world.begin();
+  assert.deepEqual([[...world.vms.keys()], [...world.looseNics]], [FIRST_MASTERS, []]);
+});
+
+test("no member is removed when those that stay would be no majority", async () => {
+  const world = new World();
+  world.powerOff("master-2-bbbbb");
+  await assert.rejects(removeMember(world.context, { name: PREDECESSOR }, ["master-1-bbbbb"]), {
+    kind: "quorum",
+    message: /would leave 1\/2 etcd voters/,
+  });
+  assert.deepEqual(world.log, []);
+});
+
+test("the predecessor stays when etcd loses its majority during the handover", async () => {
+  const world = await duringPatchBump();
+  world.before("run stop", () => FIRST_MASTERS.slice(1).forEach((name) => world.powerOff(name)));
+  await assert.rejects(world.fill("master-0"), { kind: "quorum" });
+  assert.deepEqual([world.did("remove member"), world.did("delete")], [[], []]);
+});
+
+test("the gate refuses at once when a handover was skipped", async () => {
+  const world = await duringPatchBump();
+  await world.fill("master-0");
+  const [start, actions] = [world.clock.now(), world.log.length];
+  await assert.rejects(gate(world.context), {
+    kind: "control-plane-not-ready",
+    message: /master-1-bbbbb was built from other settings/,
+  });
+  assert.ok(world.clock.now() - start < MINUTE);
+  assert.deepEqual([world.record.run.stage, world.log.length], ["prepared", actions]);
+});
+
+test("the gate retires the masters that a smaller count leaves over", async () => {
+  const world = new World({ controlPlane: { count: 5 } });
+  await world.upToPools();
+  assert.deepEqual([[...world.vms.keys()], memberIds(world)], [FIRST_MASTERS, FIRST_MASTERS]);
+  assert.equal(world.record.masterCount, 3);
+});
+
+test("a lone master's handover, killed after the API server stopped, resumes", async () => {
+  const keys = { ...QUICK, controlPlane: { count: 1 } };
+  const world = await duringPatchBump(keys);
+  const { etcd } = world.context;
+  world.context.etcd = { ...etcd, removeMember: () => Promise.reject(new Error("interrupted")) };
+  await assert.rejects(world.fill("master-0"), /interrupted/);
+  world.context.etcd = etcd;
+  await world.begin(keys);
+  await world.fill("master-0");
+  assert.deepEqual([...world.vms.keys()], [SUCCESSOR]);
+});
+
+test("a proved successor that dies is removed, and its predecessor kept", async () => {
+  const world = await duringPatchBump();
+  world.interruptAt("run stop");
+  await assert.rejects(world.fill("master-0"));
+  world.powerOff(SUCCESSOR);
+  await world.begin(QUICK);
+  assert.deepEqual(world.did("delete machine"), [`delete machine ${SUCCESSOR}`]);
+});

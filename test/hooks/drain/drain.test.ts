@@ -1,0 +1,91 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { watching } from "../../../hooks/common/wait";
+import { Drain } from "../../../hooks/drain/drain";
+import { SECOND } from "../../../model/util/time";
+import { NOW } from "../../support/model";
+import { QUICK, World } from "../../support/world";
+
+const NODE = "apps-bbbbb-0";
+const drain = (world) =>
+  watching(world.context, (live) => new Drain(world.context, live, NODE, world.spec.upgradeSettings).run());
+
+function withOnePod() {
+  const world = new World(QUICK);
+  world.addPod(NODE);
+  return world;
+}
+
+test("a drain cordons first, leaves DaemonSets alone, and ends once the pod has stopped", async () => {
+  const world = withOnePod();
+  await drain(world);
+  assert.deepEqual(world.log, [`mark ${NODE} exclude,cordon`, "evict web-1"]);
+  assert.equal(world.pods.has(`web-1@${NODE}`), false);
+});
+
+test("a drain waits for the node's disks", async () => {
+  const world = withOnePod();
+  world.volumes.set(NODE, ["pv-1"]);
+  world.clock.after(40 * SECOND, () => world.volumes.clear());
+  await drain(world);
+  assert.equal(world.volumes.size, 0);
+});
+
+test("a disk that never detaches fails the drain, by name", async () => {
+  const world = withOnePod();
+  world.volumes.set(NODE, ["pv-1"]);
+  await assert.rejects(drain(world), { kind: "drain-blocked", message: /Still attached: pv-1/ });
+});
+
+test("an unreachable node's pods and disks are left behind after the eviction", async () => {
+  const world = withOnePod();
+  world.silence(NODE);
+  world.volumes.set(NODE, ["pv-1"]);
+  await drain(world);
+  assert.equal(world.pods.get(`web-1@${NODE}`).deletionDeadline, NOW + SECOND);
+});
+
+test("a pod that arrives late is evicted, even if the watch has not seen it", async () => {
+  const world = withOnePod();
+  world.faults.podUnseenByWatch = "late";
+  world.clock.after(2 * SECOND, () => world.addPod(NODE, { name: "late" }));
+  await drain(world);
+  assert.deepEqual(world.did("evict"), ["evict web-1", "evict late"]);
+});
+
+test("a pod under two budgets fails the drain with the server's reason", async () => {
+  const world = withOnePod();
+  world.budgets.push({ controller: "web", minAvailable: 0 }, { controller: "web", minAvailable: 0 });
+  await assert.rejects(drain(world), { kind: "drain-blocked", message: /shop\/web-1.*more than one/ });
+});
+
+test("a refusal names the sibling that keeps the budget from being met", async () => {
+  const world = withOnePod();
+  world.addPod("apps-bbbbb-1", { name: "web-2", ready: false, state: "CrashLoopBackOff" });
+  world.budgets.push({ controller: "web", minAvailable: 1 });
+  await assert.rejects(drain(world), /because web-2 is not ready \(CrashLoopBackOff\) on apps-bbbbb-1/);
+});
+
+test("a refused eviction is tried again no sooner than the server asks", async () => {
+  const world = withOnePod();
+  world.faults.evictionRetryAfter = 20 * SECOND;
+  world.budgets.push({ controller: "web", minAvailable: 1 });
+  world.clock.after(30 * SECOND, () => world.budgets.pop());
+  await drain(world);
+  assert.deepEqual(world.log.slice(1), ["refuse web-1", "refuse web-1", "evict web-1"]);
+});
+
+test("a pod with no controller that starts after the preview holds the drain, and is not evicted", async () => {
+  const world = new World(QUICK);
+  world.addPod(NODE, { name: "debug", controller: undefined });
+  await assert.rejects(drain(world), { kind: "drain-blocked", message: /shop\/debug stays until .* waive bare-pod/ });
+  assert.deepEqual(world.did("evict"), []);
+});
+
+test("a waiver lets a pod with no controller go", async () => {
+  const waiver = { rule: "bare-pod", target: "shop/debug", reason: "It is a shell.", expires: "2026-02-01" };
+  const world = new World({ ...QUICK, waivers: { debug: waiver } });
+  world.addPod(NODE, { name: "debug", controller: undefined });
+  await drain(world);
+  assert.deepEqual(world.did("evict"), ["evict debug"]);
+});

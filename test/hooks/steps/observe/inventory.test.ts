@@ -1,0 +1,142 @@
+import assert from "node:assert/strict";
+import { describe, test } from "node:test";
+import { gzipSync } from "node:zlib";
+import { offerOf } from "../../../../hooks/clients/azure/skus-and-quota";
+import { requestsIn } from "../../../../hooks/clients/kubernetes/inventory/api-usage";
+import { readReleases } from "../../../../hooks/clients/kubernetes/inventory/helm";
+import { amountOf } from "../../../../hooks/clients/kubernetes/inventory/quantity";
+import { readWebhooks } from "../../../../hooks/clients/kubernetes/inventory/webhooks";
+import { readWorkloads } from "../../../../hooks/clients/kubernetes/inventory/workloads";
+import { takeSurvey } from "../../../../hooks/steps/observe/inventory";
+import { withPool } from "../../../support/model";
+import { aChange } from "../../../support/review";
+
+/** Answers each call with the value whose key is the last part of its path. */
+function apiWith(answers) {
+  const answerTo = (path) => answers[path.split("?")[0].split("/").at(-1)];
+  return {
+    call: async (path) => answerTo(path),
+    list: async (path, shrink) => ({ items: (answerTo(path) ?? []).map(shrink) }),
+  };
+}
+
+describe("a survey", () => {
+  const recording = (asked, failing) =>
+    new Proxy(
+      {},
+      {
+        get: (_, name) => async () => (
+          asked.push(name),
+          name === failing ? Promise.reject(new Error("Forbidden.\nRequest id: 7")) : []
+        ),
+      },
+    );
+
+  test("asks nothing of a settled cluster, and for a scale-out nothing about APIs", async () => {
+    const asked = [];
+    await takeSurvey(aChange({ to: {} }), recording(asked), recording(asked), { lent: {}, groupId: "" });
+    assert.deepEqual(asked, []);
+    await takeSurvey(aChange({ to: withPool({ count: 3 }) }), recording(asked), recording(asked), {
+      lent: {},
+      groupId: "",
+    });
+    assert.deepEqual(asked.sort(), ["freeAddresses", "offersImage", "quotas", "sizes", "webhooks", "workloads"]);
+  });
+
+  test("goes on without a part that is refused", async () => {
+    const { parts, failures } = await takeSurvey(aChange(), recording([], "quotas"), recording([]), {
+      lent: {},
+      groupId: "",
+    });
+    assert.deepEqual([failures, "quotas" in parts, "sizes" in parts], [{ quotas: "Forbidden" }, false, true]);
+  });
+
+  test("says which peer it could not read", async () => {
+    const peerings = { hub: { remoteVirtualNetworkId: "/hub" }, made: { remoteVirtualNetworkId: {} } };
+    const { parts } = await takeSurvey(aChange({ to: {}, peerings }), recording([], "rangesOf"), undefined, {
+      lent: {},
+      groupId: "",
+    });
+    assert.deepEqual(parts.peers.gaps, [
+      "hub was not read: Forbidden",
+      "made was not read: its vnet comes from another resource",
+    ]);
+  });
+});
+
+test("quantities", () => {
+  assert.deepEqual(
+    ["250m", "2", "1.5Gi", "3k", "1e3", "2E", undefined].map((each) => amountOf(each)),
+    [0.25, 2, 1.5 * 2 ** 30, 3000, 1000, 2e18, 0],
+  );
+});
+
+test("the metric gives only APIs that have a last release", () => {
+  const line = (release) =>
+    `apiserver_requested_deprecated_apis{group="a.io",removed_release="${release}",resource="things",subresource="status",version="v1beta1"} 1`;
+  assert.deepEqual(requestsIn([line("1.34"), line("")].join("\n")), [
+    { by: "request", apiVersion: "a.io/v1beta1", resource: "things", removedIn: "1.34" },
+  ]);
+});
+
+test("a Helm release gives its objects' kinds and none of its secrets, and a damaged one is named", async () => {
+  const manifest =
+    '---\n# Source: a.yaml\napiVersion: "a.io/v1beta1"\r\nkind: Thing\n---\napiVersion: v1\nkind: Secret\ndata: { a: PRIVATE a.io/v1beta1 }\n';
+  const packed = gzipSync(
+    JSON.stringify({ manifest, config: { password: "PRIVATE" }, chart: { metadata: { kubeVersion: "<1.34" } } }),
+  ).toString("base64");
+  const stored = (name, release) => ({ metadata: { namespace: "tools", labels: { name } }, data: { release } });
+  const api = apiWith({
+    secrets: [stored("one", btoa(packed)), stored("bad", btoa("PRIVATE"))],
+    configmaps: [stored("two", packed)],
+  });
+  const release = (name) => ({ name, supports: "<1.34", objects: [{ apiVersion: "a.io/v1beta1", kind: "Thing" }] });
+  assert.deepEqual(await readReleases(api, ["a.io/v1beta1"]), {
+    items: [release("tools/one"), release("tools/two")],
+    gaps: ["Helm release tools/bad cannot be decoded"],
+  });
+});
+
+test("a pod is known by its Deployment, and asks for its sidecars too", async () => {
+  const asking = (cpu, rest) => ({ resources: { requests: { cpu } }, ...rest });
+  const metadata = {
+    namespace: "shop",
+    name: "web-5d8-x",
+    labels: { "pod-template-hash": "5d8" },
+    ownerReferences: [{ kind: "ReplicaSet", name: "web-5d8", controller: true }],
+  };
+  const spec = {
+    containers: [asking("1", { ports: [{ hostPort: 80 }] })],
+    initContainers: [asking("1500m"), asking("1", { restartPolicy: "Always" })],
+  };
+  const {
+    pods: [pod],
+  } = await readWorkloads(apiWith({ pods: [{ metadata, spec }] }));
+  assert.deepEqual([pod.workload, pod.requests.cpu, pod.keepsApart], ["shop/web", 2, true]);
+});
+
+test("only webhooks that must answer, from inside the cluster, are kept", async () => {
+  const webhook = (name, failurePolicy) => ({ failurePolicy, clientConfig: { service: { namespace: "tools", name } } });
+  const webhooks = [
+    webhook("guard", "Fail"),
+    webhook("guard", "Ignore"),
+    webhook("outside", "Fail"),
+    { clientConfig: { url: "https://example.com" } },
+  ];
+  const endpoints = [true, false].map((ready) => ({ conditions: { ready }, targetRef: { name: `guard-${ready}` } }));
+  const api = apiWith({
+    mutatingwebhookconfigurations: [{ metadata: { name: "all" }, webhooks }],
+    outside: { spec: { type: "ExternalName" } },
+    endpointslices: [{ endpoints }, { endpoints: null }],
+  });
+  assert.deepEqual(
+    (await readWebhooks(api)).webhooks.map(({ service, servedBy }) => [service, servedBy]),
+    [["tools/guard", ["tools/guard-true"]]],
+  );
+});
+
+test("a size's zones leave out those that are closed to the subscription", () => {
+  const restrictions = [{ type: "Zone", restrictionInfo: { zones: ["2"] }, reasonCode: "NotAvailableForSubscription" }];
+  const { zones, restriction } = offerOf({ locationInfo: [{ zones: ["3", "2", "1"] }], restrictions });
+  assert.deepEqual([zones, restriction], [["1", "3"], undefined]);
+});

@@ -1,0 +1,203 @@
+import assert from "node:assert/strict";
+import { createHash } from "node:crypto";
+import { describe, test } from "node:test";
+import fc from "fast-check";
+import { localShell } from "../../../hooks/clients/shell";
+import { observeForRestore } from "../../../hooks/common/observe";
+import { makeKeys } from "../../../hooks/common/pki";
+import { checked, verifySnapshot } from "../../../hooks/control-plane/etcd-snapshot";
+import { preflight } from "../../../hooks/steps/preflight";
+import { makePlan } from "../../../model/update/make-plan";
+import { MINUTE } from "../../../model/util/time";
+import { withPool } from "../../support/model";
+import { OLD, QUICK, World } from "../../support/world";
+
+const CHECKED = { upgradeSettings: { healthCheckCommand: "./smoke.sh" } };
+
+describe("a snapshot", () => {
+  test("is kept before the masters roll, and not for a change of pools alone", async () => {
+    const world = new World(OLD);
+    await world.begin({ ...OLD, ...withPool({ count: 5 }) });
+    assert.equal(world.snapshots.size, 0);
+    await world.begin();
+    assert.deepEqual(
+      [...world.snapshots.values()].map(({ kubernetesVersion }) => kubernetesVersion),
+      ["1.35.8"],
+    );
+  });
+
+  test("that reads back damaged stops the update before any change", async () => {
+    const world = new World(OLD);
+    world.faults.damagesSnapshots = true;
+    await assert.rejects(world.begin(), { kind: "snapshot-failed", message: /checksum does not match/ });
+    assert.deepEqual([world.record.run.stage, world.log], ["started", []]);
+  });
+
+  test("is told from that of a cluster with other keys, however it is cut into chunks", async () => {
+    const { context, snapshots } = new World();
+    const [own, other] = await Promise.all([makeKeys(0), makeKeys(0)]);
+    const data = Buffer.from(`objects ${own.clusterCas[0].certificate} objects`);
+    const whole = Buffer.concat([data, createHash("sha256").update(data).digest()]);
+    snapshots.set("kept", { chunks: [...whole].map((byte) => Buffer.of(byte)) });
+    await verifySnapshot({ ...context, keys: own }, "kept");
+    await assert.rejects(verifySnapshot({ ...context, keys: other }, "kept"), { kind: "foreign-snapshot" });
+  });
+
+  test("passes its check however it is cut into chunks, and fails it when a byte is lost", async () => {
+    const read = async (chunks) => {
+      const passed = [];
+      for await (const chunk of checked(chunks)) passed.push(chunk);
+      return Buffer.concat(passed);
+    };
+    const property = fc.asyncProperty(
+      fc.uint8Array({ minLength: 1, maxLength: 200 }),
+      fc.integer({ min: 1, max: 70 }),
+      async (data, size) => {
+        const whole = Buffer.concat([data, createHash("sha256").update(data).digest()]);
+        const chunks = Array.from({ length: Math.ceil(whole.length / size) }, (_, index) =>
+          whole.subarray(index * size, (index + 1) * size),
+        );
+        assert.deepEqual(await read(chunks), whole);
+        await assert.rejects(read([whole.subarray(0, -1)]));
+      },
+    );
+    await fc.assert(property, { seed: Number(process.env.SEED ?? 1) });
+  });
+});
+
+describe("a restore", () => {
+  const restoring = async (world) => {
+    const snapshot = { name: "old", takenAt: world.clock.now(), kubernetesVersion: "1.35.9", etcdVersion: "3.6.17" };
+    world.record = { ...world.record, restore: snapshot };
+    world.context.plan = makePlan(world.spec, await observeForRestore(world.context, world.record), "restore");
+    await preflight(world.context);
+  };
+
+  for (const [script, until] of [
+    ["install", "its successor is installed"],
+    ["snapshot", "its snapshot has run on the successor"],
+  ]) {
+    test(`deletes no master until ${until}`, async () => {
+      const world = new World();
+      await restoring(world);
+      world.faults.failingScript = script;
+      await assert.rejects(world.fill("master-0"), { kind: "boot-failed" });
+      assert.deepEqual(world.did("delete machine"), ["delete machine master-0-ccccc"]);
+      assert.equal(world.record.restore.name, "old");
+    });
+  }
+
+  test("rebuilds every master and keeps the pools", async () => {
+    const world = new World();
+    await restoring(world);
+    assert.deepEqual(Object.keys(world.context.plan.replacements), ["master-0", "master-1", "master-2"]);
+  });
+
+  test("keeps the snapshot's signed address out of the script's text", async () => {
+    const world = new World();
+    await restoring(world);
+    world.before("run kubeadm", () => (world.members = []));
+    await world.fill("master-0");
+    const { text, secrets } = world.scripts.get("snapshot master-0-ccccc");
+    assert.match(text, /--bump-revision \d+ --mark-compacted/);
+    assert.doesNotMatch(text, /sig=secret/);
+    assert.ok(Object.values(secrets).some((value) => Buffer.from(value, "base64").includes("sig=secret")));
+    assert.deepEqual([[...world.vms.keys()], world.record.restore], [["master-0-ccccc"], undefined]);
+  });
+});
+
+describe("the health check", () => {
+  // The check's kubeconfig is signed with them.
+  const worldWithKeys = async (keys) => {
+    const world = new World(keys);
+    world.context.keys = await makeKeys(world.clock.now());
+    return world;
+  };
+
+  test("runs after each master, the canary and the pool", async () => {
+    const world = await worldWithKeys(OLD);
+    await world.upToPools(CHECKED);
+    await world.fill("pool-apps");
+    assert.deepEqual(world.did("check"), [
+      "check master",
+      "check master",
+      "check master",
+      "check canary",
+      "check pool",
+    ]);
+  });
+
+  test("that fails at the canary leaves every old node, and no mark", async () => {
+    const world = await worldWithKeys(withPool(OLD));
+    await world.upToPools(CHECKED);
+    world.faults.failingCheck = "canary";
+    await assert.rejects(world.fill("pool-apps"), { kind: "health-check", message: /the shop is down/ });
+    assert.deepEqual([world.did("delete machine"), world.markedNodes()], [[], []]);
+    assert.equal(world.did("capacity").length, 1);
+  });
+
+  test("that failed after a pool runs again in a rerun that has nothing left to replace", async () => {
+    const world = await worldWithKeys(withPool(OLD));
+    world.faults.failingCheck = "pool";
+    for (let run = 0; run < 2; run++) {
+      await world.upToPools(CHECKED);
+      await assert.rejects(world.fill("pool-apps"), { kind: "health-check" });
+    }
+  });
+
+  test("gets a kubeconfig and its stage, and is ended at its timeout with all that it started", async () => {
+    const call = { kubeconfig: "the config", variables: { BATON_CHECK_STAGE: "pool" }, timeout: MINUTE };
+    assert.deepEqual(await localShell({ ...call, command: 'echo "$(cat "$KUBECONFIG") at $BATON_CHECK_STAGE"' }), {
+      succeeded: true,
+      output: "the config at pool\n",
+    });
+    const { succeeded, output } = await localShell({ ...call, command: "sleep 600 & wait", timeout: 20 });
+    assert.deepEqual([succeeded, /did not end within/.test(output)], [false, true]);
+  });
+});
+
+describe("a canary's soak", () => {
+  const SOAKING = { upgradeSettings: { canarySoakInMinutes: 10 } };
+
+  test("passes before any old node is deleted", async () => {
+    const world = new World(withPool(OLD));
+    await world.upToPools(SOAKING);
+    const startedAt = world.clock.now();
+    world.before("delete machine", () => assert.ok(world.clock.now() - startedAt >= 10 * MINUTE));
+    await world.fill("pool-apps");
+    assert.deepEqual([...world.scaleSets.keys()], ["apps-ccccc"]);
+  });
+
+  test("fails when a pod that was healthy crashes on the canary", async () => {
+    const world = new World(withPool(OLD));
+    world.addPod("apps-bbbbb-0");
+    await world.upToPools(SOAKING);
+    world.clock.after(3 * MINUTE, () => {
+      const moved = [...world.pods.values()].find(({ name }) => name.endsWith("+"));
+      Object.assign(moved, { ready: false, state: "CrashLoopBackOff" });
+    });
+    await assert.rejects(world.fill("pool-apps"), { kind: "canary-failed", message: /CrashLoopBackOff/ });
+    assert.deepEqual([world.did("delete machine"), world.markedNodes()], [[], []]);
+  });
+});
+
+describe("a pause", () => {
+  const pause = (world) => () => (world.record = { ...world.record, pause: "someone" });
+
+  test("stops a pool's roll, and undoes its marks", async () => {
+    const world = new World(withPool({ ...OLD, count: 6 }));
+    await world.upToPools({ ...withPool({ count: 6 }), upgradeSettings: { maxSurge: 1 } });
+    world.before("delete machine", pause(world));
+    await assert.rejects(world.fill("pool-apps"), { kind: "paused" });
+    assert.deepEqual([world.did("delete machine").length, world.markedNodes()], [1, []]);
+  });
+
+  test("does not part a stopped API server from the removal of its member", async () => {
+    const world = new World(OLD);
+    await world.begin(QUICK);
+    world.before("run stop", pause(world));
+    await world.fill("master-0");
+    assert.equal(world.members.length, 3);
+    await assert.rejects(world.begin(QUICK), /paused by someone/);
+  });
+});

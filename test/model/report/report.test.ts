@@ -1,0 +1,153 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { reportAsMarkdown } from "../../../model/report/markdown";
+import { reportAsText } from "../../../model/report/text";
+import { MINUTE } from "../../../model/util/time";
+import { aPool, BROKEN, withPool } from "../../support/model";
+import { aBudget, aPodOf, FIRST, reportOf, SECOND } from "../../support/review";
+
+const causesOf = (to, from) => [...new Set(reportOf({ from, to }).steps.flatMap(({ causes }) => causes))];
+const agent = aPodOf("agent", FIRST, { namespace: "kube-system", controller: { kind: "DaemonSet", name: "agent" } });
+const pods = [aPodOf("web"), aPodOf("web", SECOND), aPodOf("wiki"), agent];
+
+test("a minor upgrade tells its steps, cause, point of no return and checks", () => {
+  const from = { nodePools: { apps: aPool({ count: 12 }), system: aPool({ count: 3 }) }, poolOrder: ["system"] };
+  const text = reportAsText(reportOf({ from, pods, budgets: [aBudget("web", 2, 1)] }));
+  assert.deepEqual(
+    text
+      .split("\n")
+      .slice(0, 15)
+      .map((line) => line.replace(/ {2,}/g, " | ")),
+    [
+      "Kubernetes 1.35.9 -> 1.36.6. Replaces 18 machines and moves 3 pods, in about 1 h 22 min.",
+      "Running now: 3/3 masters, 3/3 etcd voters, 15/15 workers Ready.",
+      "",
+      "Step | What | Change | Pace | Time | Way back",
+      "1 | snapshot | of etcd | 1 min",
+      "2 | control plane | 3 masters, 1.36.6 | one at a time | 30 min | restore only",
+      "3 | node addons | kube-proxy, cloud provider | 1 min | with the masters",
+      "4 | pool system | 3 nodes, 1.36.6 | canary, then 1 at once | 21 min | baton rollback",
+      "5 | pool apps | 12 nodes, 1.36.6 | canary, then 4 at once | 28 min | baton rollback",
+      "6 | other addons | CoreDNS | 1 min | with the masters",
+      "",
+      "Cause: | baton:kubernetesVersion",
+      "No return: | once the first 1.36 API server starts, in step 2",
+      "Untouched: | network, peerings, endpoint, identities, CA, node image",
+      "Times: | planning figures, until this cluster has rolled once",
+    ],
+  );
+  assert.match(text, /^ok +version-skew +one minor$/m);
+  assert.match(text, /^ok +quota +DDSv5 cores: 16 more at the peak, 1000 free/m);
+  assert.match(text, /^later +downloads /m);
+  assert.match(text, /^warning +single-replica +shop\/wiki has one pod/m);
+});
+
+test("a settled stack is one line", () => {
+  assert.equal(
+    reportAsText(reportOf({ to: {} })),
+    "Kubernetes 1.35.9, as declared: 3/3 masters, 3/3 etcd voters, 2/2 workers Ready.",
+  );
+});
+
+test("a new cluster is built, and no rule on a live one claims to have passed", () => {
+  const report = reportOf({ from: null, to: {} });
+  assert.match(reportAsText(report), /^Kubernetes 1\.35\.9\. Builds 5 machines, in about 39 min\./);
+  assert.deepEqual(
+    report.checks.filter(({ rule }) => /quorum|etcd-alarm|certificate|budget/.test(rule)),
+    [],
+  );
+});
+
+test("times come from the cluster's last roll, and pools side by side share theirs", () => {
+  const alter = ({ record }) => (record.pace = { masters: 2 * MINUTE, "pool-apps": 3 * MINUTE });
+  const { steps, seconds } = reportOf({ from: { nodePools: { apps: aPool(), web: aPool() } }, alter });
+  assert.deepEqual(
+    steps
+      .filter(({ pace }) => pace)
+      .map((step) => [step.number, step.startsAtSecond / 60, step.seconds / 60, step.isMeasured]),
+    [
+      [2, 1, 6, true],
+      [4, 8, 6, true],
+      [4, 8, 14, false],
+    ],
+  );
+  assert.equal(seconds, 23 * 60);
+});
+
+test("each replacement names the key that causes it", () => {
+  assert.deepEqual(causesOf(withPool({ vmSize: "Standard_D8ds_v5", count: 3 })), [
+    "baton:nodePools.apps.count",
+    "baton:nodePools.apps.vmSize",
+  ]);
+  assert.deepEqual(causesOf({ componentVersions: { etcd: "3.6.99" } }), ["baton:componentVersions.etcd"]);
+  assert.deepEqual(causesOf({ controlPlane: { schedulerArgs: { v: 4 } } }), ["baton:controlPlane.schedulerArgs"]);
+  assert.deepEqual(causesOf(withPool({}), withPool({ kubernetesVersion: "1.34.3" })), [
+    "baton:nodePools.apps.kubernetesVersion",
+  ]);
+  assert.deepEqual(causesOf({ nodePools: { web: aPool() } }), ["baton:nodePools.web", "baton:nodePools.apps"]);
+});
+
+test("a repair names its machine, and no key", () => {
+  const text = reportAsText(
+    reportOf({ to: {}, alter: ({ workers }) => Object.assign(workers[0], { stopped: true, health: BROKEN }) }),
+  );
+  assert.match(
+    text,
+    /Replaces 1 machine and[^]*1\/2 workers Ready\.\nThis update rebuilds apps-bbbbb-0 \(it is beyond help\)/,
+  );
+  assert.doesNotMatch(text, /Cause|No return/);
+});
+
+test("what changes is not called untouched", () => {
+  assert.deepEqual(reportOf({ to: { tags: { team: "shop" } } }).untouched, ["peerings", "CA", "node image"]);
+  const to = { nodeImage: "Canonical:ubuntu-24_04-lts:server:24.04.202607010" };
+  assert.deepEqual(reportOf({ to, peerings: { hub: { remoteVirtualNetworkId: "/hub" } } }).untouched, [
+    "network",
+    "endpoint",
+    "identities",
+    "CA",
+  ]);
+});
+
+test("the point of no return is passed once one new API server runs", () => {
+  const alter = ({ masters }) => (masters[0].versions["kube-apiserver"] = "1.36.6");
+  assert.match(reportOf({ alter }).noReturn, /^passed/);
+});
+
+test("what could not be read is neither ok nor counted", () => {
+  const alter = ({ masters }) => masters.forEach((master) => (master.versions = {}));
+  const text = reportAsText(reportOf({ alter, failures: { workloads: "timed out" } }));
+  assert.match(text, /moves pods that could not be counted/);
+  assert.match(text, /^unknown +disruption-budget +could not run: timed out$/m);
+  assert.match(text, /^unknown +version-skew /m);
+});
+
+test("Markdown has the timeline and every finding, and the cluster's text stays text", () => {
+  const budgets = [aBudget("wiki", 1, 1, { demand: "a | b\n<img> [c](d) @everyone" })];
+  const markdown = reportAsMarkdown(reportOf({ pods, budgets }));
+  assert.match(markdown, /^### Cluster prod: refused\n/);
+  assert.match(markdown, /```mermaid\ngantt\n[^`]* {2}control plane :2000-01-01T00:01:00, 1800s\n[^`]*```/);
+  assert.ok(
+    markdown.includes(
+      "| error | disruption-budget | Budget shop/wiki (a \\| b \\<img> \\[c\\](d) @\u200beveryone) needs",
+    ),
+  );
+});
+
+test("a restore claims nothing about the workers and addons that it did not look at", () => {
+  const restore = { name: "old", takenAt: 0, kubernetesVersion: "1.35.9", etcdVersion: "3.6.17" };
+  const alter = (cluster) => {
+    Object.assign(cluster, { masters: [], members: [], workers: [], addons: {} });
+    cluster.record.restore = restore;
+  };
+  const report = reportOf({ from: {}, to: {}, alter });
+  assert.deepEqual(reportAsText(report).split("\n").slice(0, 3), [
+    "Kubernetes 1.35.9. Builds 3 machines, in about 30 min.",
+    "This update restores snapshot old on new masters, and then mends the pools.",
+    "",
+  ]);
+  assert.deepEqual(
+    report.steps.map(({ what }) => what),
+    ["control plane"],
+  );
+});

@@ -1,0 +1,404 @@
+import assert from "node:assert/strict";
+import { describe, test } from "node:test";
+import { DEFAULT_NODE_IMAGE } from "../../../model/kubernetes/releases";
+import { LIVE_RULES } from "../../../model/rules";
+import { MINUTE } from "../../../model/util/time";
+import { aPool, BROKEN, NOW, withPool } from "../../support/model";
+import { aBudget, aPodOf, aSize, FIRST, found, GIGABYTE, quotasOf, reviewOf, SECOND } from "../../support/review";
+
+const covered = new Set();
+const at = (kubernetesVersion, keys = {}) => ({ kubernetesVersion, ...keys });
+const TO_1_34 = { from: at("1.33.4"), to: at("1.34.3") };
+const pair = (app, details) => [FIRST, SECOND].map((node) => aPodOf(app, node, details));
+
+function rule(name, cases) {
+  const checkOf = (situation) => reviewOf(situation).review.checks.find((check) => check.rule === name);
+  const { severity } = LIVE_RULES.find((each) => each.name === name);
+  describe(name, () =>
+    cases({
+      passes: (title, situation) => {
+        covered.add(`${name} passes`);
+        test(`${title} passes`, () =>
+          assert.equal(checkOf(situation).status, "ok", JSON.stringify(checkOf(situation))));
+      },
+      fails: (title, situation, target, words) => {
+        covered.add(`${name} fails`);
+        test(`${title} is reported`, () => {
+          const { status, findings } = checkOf(situation);
+          assert.deepEqual([status, findings.map((finding) => finding.target)], [severity, [target]]);
+          assert.match(findings[0].message, words);
+        });
+      },
+      ignores: (title, situation) => test(`${title} is not judged`, () => assert.equal(checkOf(situation), undefined)),
+      cannotTell: (title, situation) =>
+        test(`${title} is not ok`, () => assert.equal(checkOf(situation).status, "unknown")),
+    }),
+  );
+}
+
+rule("removed-api", ({ passes, fails, ignores, cannotTell }) => {
+  const policy = { apiVersion: "admissionregistration.k8s.io/v1beta1", kind: "ValidatingAdmissionPolicy" };
+  const request = (removedIn) =>
+    found({ by: "request", apiVersion: "example.com/v1beta1", resource: "things", removedIn });
+  const releases = found({ name: "tools/guard", objects: [policy] });
+  passes("a request for an API that goes later", { apiUses: request("1.37") });
+  fails(
+    "a request",
+    { apiUses: request("1.36") },
+    "example.com/v1beta1/things",
+    /asked for things as .* 1\.36 no longer serves/,
+  );
+  fails(
+    "a writer",
+    { ...TO_1_34, apiUses: found({ by: "writer", ...policy, object: "guard", manager: "flux" }) },
+    "guard",
+    /^flux wrote/,
+  );
+  fails("a stored Helm release", { ...TO_1_34, releases }, "tools/guard", /Upgrade its chart first/);
+  ignores("a patch", { from: at("1.33.4"), to: at("1.33.5"), releases });
+  cannotTell("an API server without metrics", { apiUses: { items: [], gaps: ["no metrics"] } });
+  cannotTell("a refused list of Secrets", { failures: { releases: "forbidden" } });
+});
+
+rule("addon-version", ({ passes, fails, cannotTell }) => {
+  const chart = (supports) => ({ releases: found({ name: "tools/mesh", supports, objects: [] }) });
+  passes("a range that holds the target", chart(">=1.30.0-0"));
+  fails("a range that ends before it", chart(">= 1.30.0-0, < 1.36.0-0"), "tools/mesh", /not 1\.36\.6/);
+  cannotTell("a range that is not understood", chart("recent"));
+});
+
+const etcd = (facts) => ({ alter: ({ members }) => Object.assign(members[0].status, facts) });
+
+rule("etcd-alarm", ({ passes, fails, cannotTell }) => {
+  passes("no alarm", {});
+  fails("a full database", etcd({ errors: ["memberID:7 alarm:NOSPACE "] }), "NOSPACE", /defragment/);
+  cannotTell("silence", { alter: ({ members }) => members.forEach((member) => delete member.status) });
+});
+
+rule("etcd-size", ({ passes, fails }) => {
+  passes("half of the quota", etcd({ size: GIGABYTE }));
+  fails("nine tenths", etcd({ size: 1.8 * GIGABYTE }), "etcd", /1844 of 2048 MB/);
+});
+
+rule("disruption-budget", ({ passes, fails, ignores, cannotTell }) => {
+  const strict = { pods: [aPodOf("ledger")], budgets: [aBudget("ledger", 1, 1)] };
+  const twoPools = { nodePools: { apps: aPool(), web: aPool() } };
+  const waiver = (keys) => ({
+    one: { rule: "disruption-budget", target: "shop/ledger", reason: "moved by hand", expires: "2026-01-15", ...keys },
+  });
+  passes("room for one eviction", { pods: pair("web"), budgets: [aBudget("web", 2, 1)] });
+  fails(
+    "one replica that must stay",
+    strict,
+    "shop/ledger",
+    /minAvailable: 1.* ledger-on-\S+ can never leave apps-bbbbb-0/,
+  );
+  fails(
+    "a share that rounds up to all",
+    { pods: pair("web"), budgets: [aBudget("web", 2, 2, { demand: "minAvailable: 80%" })] },
+    "shop/web",
+    /80%/,
+  );
+  fails(
+    "a budget that counts no pod",
+    { ...strict, budgets: [aBudget("ledger", 0, 0)] },
+    "shop/ledger",
+    /whole number/,
+  );
+  fails(
+    "two budgets over one pod",
+    { pods: pair("web"), budgets: [aBudget("web", 2, 1), aBudget("all", 2, 1, { selector: {} })] },
+    "shop/web",
+    /budgets web and all/,
+  );
+  passes("a budget of another namespace", { ...strict, budgets: [aBudget("ledger", 1, 1, { namespace: "other" })] });
+  passes("a crashing pod that may always leave", {
+    pods: [aPodOf("ledger", FIRST, { ready: false })],
+    budgets: [aBudget("ledger", 1, 1, { guardsUnready: false })],
+  });
+  passes("a budget in a pool that stays", {
+    ...strict,
+    from: twoPools,
+    to: { nodePools: { apps: aPool(), web: aPool({ osDiskSizeGB: 64 }) } },
+  });
+  ignores("a scale-out", { ...strict, to: withPool({ count: 3 }) });
+  ignores("the repair of a dead machine", {
+    ...strict,
+    to: {},
+    alter: ({ workers }) => Object.assign(workers[0], { stopped: true, health: BROKEN }),
+  });
+  passes("a waiver on its last day", { ...strict, to: at("1.36.6", { waivers: waiver() }) });
+  fails(
+    "a waiver that has expired",
+    { ...strict, to: at("1.36.6", { waivers: waiver({ expires: "2026-01-14" }) }) },
+    "shop/ledger",
+    /Target for a waiver: shop\/ledger/,
+  );
+  fails(
+    "a waiver for another object",
+    { ...strict, to: at("1.36.6", { waivers: waiver({ target: "shop/web" }) }) },
+    "shop/ledger",
+    /never/,
+  );
+  fails(
+    "a waiver of another rule",
+    { ...strict, to: at("1.36.6", { waivers: waiver({ rule: "quota" }) }) },
+    "shop/ledger",
+    /never/,
+  );
+  cannotTell("a failed list of pods", { failures: { workloads: "timed out" } });
+});
+
+rule("budget-exhausted", ({ passes, fails }) => {
+  passes("healthy pods", { pods: pair("web"), budgets: [aBudget("web", 2, 1)] });
+  fails(
+    "a crashing sibling",
+    { pods: pair("web"), budgets: [aBudget("web", 2, 1, { currentHealthy: 1 })] },
+    "shop/web",
+    /has 1 of 2/,
+  );
+});
+
+rule("nowhere-to-go", ({ passes, fails }) => {
+  const zonal = (zones) => ({
+    from: withPool({ availabilityZones: ["1", "2"] }),
+    to: withPool({ availabilityZones: zones }),
+    pods: [aPodOf("db", FIRST, { claims: ["data"] })],
+    volumeReach: [
+      [
+        "shop/data",
+        [{ matchExpressions: [{ key: "topology.disk.csi.azure.com/zone", operator: "In", values: ["westeurope-1"] }] }],
+      ],
+    ],
+  });
+  const selecting = (nodeSelector) => [aPodOf("db", FIRST, { nodeSelector })];
+  const large = pair("db", { requests: { cpu: 3, memory: 0, pods: 1 } });
+  const tainted = withPool({ nodeTaints: ["gpu=yes:NoSchedule"] });
+  passes("a disk whose zone stays", zonal(["1"]));
+  fails("a disk whose zone goes", zonal(["2"]), "shop/db", /none lies where its volume does/);
+  passes("a declared label", {
+    to: withPool({ nodeLabels: { tier: "db" } }),
+    pods: selecting({ tier: "db", "kubernetes.io/arch": "amd64" }),
+  });
+  fails("a label set by hand", { pods: selecting({ tier: "db" }) }, "shop/db", /nodeLabels/);
+  fails("a pod tied to its node", { pods: selecting({ "kubernetes.io/hostname": FIRST }) }, "shop/db", /labels/);
+  fails(
+    "a move to Arm",
+    { sizes: [aSize(4, { architecture: "arm64" })], pods: selecting({ "kubernetes.io/arch": "amd64" }) },
+    "shop/db",
+    /labels/,
+  );
+  fails("a new taint", { to: tainted, pods: pair("db") }, "shop/db", /2 pods .* taints/);
+  passes("a tolerated taint", { to: tainted, pods: pair("db", { tolerations: [{ key: "gpu", value: "yes" }] }) });
+  passes("large pods on as many nodes", { pods: large });
+  fails(
+    "a smaller size",
+    { to: withPool({ vmSize: "Standard_D2ds_v5" }), pods: large },
+    "shop/db",
+    /too few or too small/,
+  );
+  fails(
+    "a scale-in under pods that keep apart",
+    { to: withPool({ count: 1 }), pods: pair("db", { keepsApart: true }) },
+    "shop/db",
+    /^1 pod/,
+  );
+});
+
+rule("stuck-pod", ({ passes, fails }) => {
+  const stopping = (minutes) => ({
+    pods: [aPodOf("db", FIRST, { finalizers: ["example.com/hold"], deletionDeadline: NOW - minutes * MINUTE })],
+  });
+  passes("a pod that is stopping", stopping(1));
+  fails("a pod that a finalizer holds", stopping(60), `shop/db-on-${FIRST}`, /60 min.*example\.com\/hold/);
+});
+
+rule("admission-webhook", ({ passes, fails, cannotTell }) => {
+  const guarding = (resource, details = {}) => ({
+    pods: [aPodOf("guard")],
+    webhooks: [
+      {
+        name: "guard",
+        service: "shop/guard",
+        servedBy: [],
+        rules: [{ apiGroups: [""], operations: ["*"], resources: [resource] }],
+        namespaceSelector: {},
+        objectSelector: {},
+        ...details,
+      },
+    ],
+  });
+  const lone = { servedBy: [`shop/guard-on-${FIRST}`] };
+  passes("two servers", guarding("*", { servedBy: ["shop/a", "shop/b"] }));
+  passes("a dead one for something else", guarding("services"));
+  fails("a dead one for Nodes", guarding("nodes"), "guard", /refuse new nodes/);
+  fails("a dead one for evictions", guarding("pods/*"), "guard", /refuse evictions/);
+  fails("a lone server that guards its own pod", guarding("pods", lone), "guard", /its own only pod/);
+  passes(
+    "a lone server that exempts itself",
+    guarding("pods", { ...lone, namespaceSelector: { matchExpressions: [{ key: "team", operator: "DoesNotExist" }] } }),
+  );
+  cannotTell("a dead one with conditions", guarding("pods", { hasConditions: true }));
+});
+
+rule("bare-pod", ({ passes, fails }) => {
+  test("stops the update", () => {
+    const { checks } = reviewOf({ pods: [aPodOf("debug", FIRST, { controller: undefined })] }).review;
+    assert.equal(checks.find((check) => check.rule === "bare-pod").status, "error");
+  });
+  passes("a finished one", { pods: [aPodOf("debug", FIRST, { controller: undefined, finished: true })] });
+  fails(
+    "a running one",
+    { pods: [aPodOf("debug", FIRST, { controller: undefined })] },
+    "shop/debug",
+    /would not come back/,
+  );
+});
+
+rule("single-replica", ({ passes, fails }) => {
+  passes("two replicas and a Job", {
+    pods: [...pair("web"), aPodOf("report", FIRST, { controller: { kind: "Job", name: "report" } })],
+  });
+  fails("one", { pods: [aPodOf("wiki")] }, "shop/wiki", /will be down while it moves/);
+});
+
+rule("slow-drain", ({ passes, fails }) => {
+  passes("the usual grace period", { pods: pair("web") });
+  fails(
+    "one beyond the timeout",
+    { pods: pair("web", { gracePeriod: 60 * MINUTE }) },
+    "shop/web",
+    /60 min to stop, but a drain waits 30 min/,
+  );
+  fails(
+    "a pod that tolerates everything",
+    { pods: pair("web", { tolerations: [{ operator: "Exists" }] }) },
+    "shop/web",
+    /cordon/,
+  );
+  fails(
+    "a pod that must complete",
+    { pods: pair("web", { drainLabel: "wait-completed" }) },
+    "shop/web",
+    /run to its end/,
+  );
+});
+
+rule("quota", ({ passes, fails, ignores, cannotTell }) => {
+  passes("room for the surge", { quotas: quotasOf(4, 4) });
+  fails(
+    "room for the steady state alone",
+    { quotas: quotasOf(2) },
+    "standardDDSv5Family",
+    /needs 4 more DDSv5 cores at its peak, but 2 are free/,
+  );
+  fails("a full region", { quotas: quotasOf(100, 3) }, "cores", /4 more regional cores/);
+  fails("a new cluster", { from: null, quotas: quotasOf(19) }, "standardDDSv5Family", /needs 20 more/);
+  passes("a repair, which deletes first", {
+    to: {},
+    quotas: quotasOf(0),
+    alter: ({ workers }) => Object.assign(workers[0], { stopped: true, health: BROKEN }),
+  });
+  ignores("a scale-in", { to: withPool({ count: 1 }), quotas: quotasOf(0) });
+  cannotTell("a family that Azure does not list", { quotas: [{ name: "cores", free: 100 }] });
+});
+
+rule("subnet-addresses", ({ passes, fails }) => {
+  const from = withPool({ count: 9 });
+  passes("room for the surge", { from, freeAddresses: 3 });
+  fails("one too few", { from, freeAddresses: 2 }, "subnet", /needs 3 more addresses .* has 2 free/);
+});
+
+rule("size-unavailable", ({ passes, fails }) => {
+  const zonal = (details) => ({
+    to: withPool({ vmSize: "standard_d8DS_v5", availabilityZones: [3] }),
+    sizes: [aSize(8, details)],
+  });
+  passes("an offered size", zonal({}));
+  fails("a missing zone", zonal({ zones: ["1", "2"] }), "standard_d8DS_v5", /not offered in zone 3 .* \["1","2"\]/);
+  fails(
+    "a restriction",
+    zonal({ restriction: "NotAvailableForSubscription" }),
+    "standard_d8DS_v5",
+    /NotAvailableForSubscription/,
+  );
+  fails("an unknown size", zonal({ name: "other" }), "standard_d8DS_v5", /does not offer it in westeurope/);
+});
+
+rule("image-unavailable", ({ passes, fails }) => {
+  passes("an offered image", { images: found({ image: DEFAULT_NODE_IMAGE, isOffered: true }) });
+  fails(
+    "a withdrawn one",
+    { images: found({ image: DEFAULT_NODE_IMAGE, isOffered: false }) },
+    DEFAULT_NODE_IMAGE,
+    /^baton:nodeImage is/,
+  );
+});
+
+const HUB = { peerings: { hub: { remoteVirtualNetworkId: "/Hub" } } };
+
+rule("peer-overlap", ({ passes, fails }) => {
+  const spoke = { peering: "spoke", ranges: ["10.1.0.0/16"] };
+  const peer = (range, linked = {}) => ({
+    ...HUB,
+    peers: {
+      ...found({ peering: "hub", ranges: [range, "fd00::/48"] }, spoke),
+      linked: { spoke: "/spoke", ...linked },
+    },
+  });
+  passes("ranges apart", peer("10.0.0.0/16"));
+  fails("the pods' range", peer("100.64.8.0/24"), "hub", /baton:network\.podCidr/);
+  fails("another peer's", peer("10.1.2.0/24"), "hub", /of peer spoke/);
+  passes("an overlap that this update does not make", peer("100.64.8.0/24", { hub: "/hub" }));
+});
+
+rule("peering-replaced", ({ passes, fails }) => {
+  passes("another letter case", { ...HUB, peers: { ...found(), linked: { hub: "/HUB" } } });
+  fails("another vnet", { ...HUB, peers: { ...found(), linked: { hub: "/old" } } }, "hub", /leads to \/old/);
+});
+
+const GROUP = "/subscriptions/00000000-0000-0000-0000-00000000000a/resourcegroups/shared";
+const SUBNET = `${GROUP}/providers/microsoft.network/virtualnetworks/spoke/subnets/nodes`;
+const IN_SUBNET = { network: { subnetId: SUBNET }, apiServer: { access: "private", privateIpAddress: "10.8.0.10" } };
+
+rule("subnet-setup", ({ passes, fails, ignores }) => {
+  const subnet = (facts, network = {}) => ({
+    from: { ...IN_SUBNET, network: { subnetId: SUBNET, ...network } },
+    lent: { subnet: { prefix: "10.8.0.0/24", routeTableId: "/table", hasNatGateway: true, ...facts } },
+  });
+  passes("a prepared subnet", subnet({}));
+  fails("no route table", subnet({ routeTableId: undefined }), "route-table", /kubenet writes a route/);
+  passes("no route table under an overlay", subnet({ routeTableId: undefined }, { networkPlugin: "calico" }));
+  fails("no way out", subnet({ hasNatGateway: false }), "nat-gateway", /userDefinedRouting/);
+  passes("the user's own way out", subnet({ hasNatGateway: false }, { outboundType: "userDefinedRouting" }));
+  fails("an address elsewhere", subnet({ prefix: "10.9.0.0/24" }), "address", /cannot give 10\.8\.0\.10/);
+  fails("the pods' range", subnet({}, { podCidr: "10.8.0.0/16" }), "ranges", /overlaps/);
+  ignores("Baton's own subnet", {});
+});
+
+rule("missing-role", ({ passes, fails, cannotTell }) => {
+  const need = { scope: SUBNET, action: "join/action", role: "Network Contributor" };
+  const holding = (right) => ({ from: IN_SUBNET, rights: found({ ...need, ...right }) });
+  passes("a right that is held", holding({ isHeld: true }));
+  fails("the runner's", holding({}), SUBNET, /^Whoever runs this update lacks join\/action .* Network Contributor/);
+  fails("the masters'", holding({ principalId: "abc" }), SUBNET, /^The masters' identity \(abc\)/);
+  cannotTell("roles that cannot be read", { from: IN_SUBNET, rights: { items: [], gaps: ["Forbidden"] } });
+});
+
+rule("endpoint-route", ({ passes, fails, ignores }) => {
+  const from = (address) => ({
+    from: null,
+    to: IN_SUBNET,
+    runner: { addresses: [address], nearRanges: ["10.0.0.0/8"] },
+  });
+  passes("a runner in a peer", from("10.1.0.4"));
+  fails("a runner elsewhere", from("192.168.1.7"), "runner", /must reach 10\.8\.0\.10/);
+  ignores("a cluster that has answered", { ...from("192.168.1.7"), from: IN_SUBNET });
+});
+
+test("every live rule has a passing and a failing test", () => {
+  assert.deepEqual(
+    LIVE_RULES.flatMap(({ name }) => [`${name} passes`, `${name} fails`]).filter((each) => !covered.has(each)),
+    [],
+  );
+});

@@ -1,0 +1,59 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { checkStackFile } from "../../../model/commands/check";
+import { StackFile } from "../../../model/config/stack-file";
+import { errorsIn } from "../../../model/util/finding";
+import { Copy } from "../../../sandbox/runs/rehearsal/copy";
+import { nameStandIns } from "../../../sandbox/runs/rehearsal/fake-resources";
+import { shrink, versionsFor } from "../../../sandbox/runs/rehearsal/shrink";
+import { NOW } from "../../support/model";
+
+const THEIRS = "/subscriptions/11111111-2222-3333-4444-555555555555/resourceGroups/theirs";
+
+test("versions that the sandbox lacks become a step of the same kind", () => {
+  assert.deepEqual(versionsFor("1.35.9", "1.36.6"), ["1.33.4", "1.34.3"]);
+  assert.deepEqual(versionsFor("1.35.8", "1.35.9"), ["1.34.0", "1.34.3"]);
+  assert.deepEqual(versionsFor("1.32.3", "1.33.2"), ["1.32.3", "1.33.2"]);
+});
+
+test("a copy is small, passes baton check, holds none of the user's ids or secrets, and names each change", () => {
+  const pool = { vmSize: "Standard_NC6", count: 40, nodeTaints: ["gpu=true:NoSchedule"] };
+  const copy = new Copy({
+    "azure-native:location": "westeurope",
+    "azure-native:clientSecret": { secure: "sealed" },
+    "baton:kubernetesVersion": "1.35.9",
+    "baton:componentVersions": { etcd: "3.6.17" },
+    "baton:resourceGroupId": THEIRS,
+    "baton:network": {
+      networkPlugin: "cilium",
+      peerings: { hub: { remoteVirtualNetworkId: THEIRS, useRemoteGateways: true } },
+    },
+    "baton:controlPlane": { count: 5 },
+    "baton:nodePools": { a: pool, b: { ...pool, kubernetesVersion: "1.34.12" }, c: pool, d: pool },
+    "baton:poolOrder": ["d", "a"],
+    "baton:addons": { flux: { chart: "oci://example.com/flux", values: { token: { secure: "sealed" } } } },
+  });
+
+  const shape = shrink(copy, ["1.33.4", "1.34.3"]);
+  const { peers } = nameStandIns(copy);
+
+  assert.deepEqual(
+    [shape, peers.length],
+    [{ version: "1.34.3", masters: 3, workers: 4, heldBack: { b: "1.33.4" } }, 1],
+  );
+  assert.deepEqual(
+    errorsIn(checkStackFile({ file: new StackFile(copy.text), stackName: "s", files: {}, now: NOW })),
+    [],
+  );
+  assert.doesNotMatch(copy.text + copy.changes.join(), /theirs|sealed/);
+  for (const change of [
+    "nodePools.d is left out",
+    "nodePools.a.count is 1",
+    "resourceGroupId is a stand-in",
+    "addons.flux is left out",
+  ])
+    assert.ok(
+      copy.changes.some((line) => line.startsWith(`baton:${change}: `)),
+      change,
+    );
+});
