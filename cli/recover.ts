@@ -12,13 +12,13 @@ export async function recover(options: StackOptions): Promise<boolean> {
       () => console.log("Pulumi's lock on the stack is free."),
       (thrown: unknown) => console.log(`Pulumi's lock was left as it is: ${asFailure(thrown).message}`),
     );
-    const results = [await settlePendingOperations(session), await undoMarks(session)];
+    const results = [await clearPendingOperations(session), await undoDrainMarkers(session)];
     console.log(`To go on, run ${upCommand(session)}`);
     return results.every(Boolean);
   });
 }
 
-async function settlePendingOperations({ pulumi }: Session): Promise<boolean> {
+async function clearPendingOperations({ pulumi }: Session): Promise<boolean> {
   const state = await pulumi.exportState("encrypted");
   const pending = state.deployment.pending_operations ?? [];
   const doubtful = pending.filter(({ type, resource }) => !isForgettable(type, resource));
@@ -35,13 +35,13 @@ async function settlePendingOperations({ pulumi }: Session): Promise<boolean> {
   return true;
 }
 
-async function undoMarks({ context: { kubernetes }, record }: Session): Promise<boolean> {
+async function undoDrainMarkers({ context: { kubernetes }, record }: Session): Promise<boolean> {
   if (!record.founded) return true;
   try {
-    const marked = [...(await kubernetes.snapshot()).nodes.values()]
-      .filter((node) => node.marked)
+    const marked = [...(await kubernetes.listNodesAndPods()).nodes.values()]
+      .filter((node) => node.hasDrainMarkers)
       .map(({ name }) => name);
-    await Promise.all(marked.map((name) => kubernetes.unmark(name)));
+    await Promise.all(marked.map((name) => kubernetes.removeDrainMarkers(name)));
     console.log(
       marked.length > 0
         ? `Undid Baton's cordons and taints on ${someOf(marked)}.`

@@ -1,6 +1,6 @@
 import { changeRecord } from "../hooks/common/record";
 import { Failure } from "../hooks/support/failure";
-import { withCondemned } from "../model/stored/record";
+import { withMarkForReplacement } from "../model/stored/record";
 import { someOf } from "../model/util/text";
 import { listMachines } from "./machines";
 import { openSession, type StackOptions, upCommand } from "./session";
@@ -16,7 +16,7 @@ export async function replace(typed: string, options: StackOptions): Promise<boo
     const cause = `No machine is named ${name}. One that is gone is rebuilt by any update.`;
     throw new Failure("no-machine", cause, `Name one of: ${someOf(names, 10)}`);
   }
-  await changeRecord(session.context, (record) => withCondemned(record, name));
+  await changeRecord(session.context, (record) => withMarkForReplacement(record, name));
   console.log(`${name} is marked for replacement. To rebuild it, run ${upCommand(session)}`);
   return true;
 }

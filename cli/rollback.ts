@@ -6,7 +6,7 @@ import { rollAtItsSize } from "../hooks/pools/autoscaled";
 import { Failure } from "../hooks/support/failure";
 import { poolInSlot } from "../model/spec/cluster-spec";
 import { poolSlot } from "../model/spec/names";
-import { withTicket } from "../model/stored/record";
+import { withSlotBinding } from "../model/stored/record";
 import { MINUTE } from "../model/util/time";
 import { exclusively, lastRunOf, openSession, type StackOptions, upCommand } from "./session";
 import { reinstateScaleSet } from "./stored-state";
@@ -42,11 +42,11 @@ export async function rollback(poolName: string, options: StackOptions): Promise
       throw new Failure("no-roll", `The stack's state no longer holds the scale set ${scaleSet}.`, otherWay);
 
     await session.pulumi.importState(reinstated.state);
-    const ticket = { value: reinstated.ticket, revision: reinstated.revision, machine: scaleSet, proved: true };
-    await changeRecord(context, (current) => withTicket(current, slot, ticket));
+    const binding = { value: reinstated.replacementId, revision: reinstated.revision, machine: scaleSet, proved: true };
+    await changeRecord(context, (current) => withSlotBinding(current, slot, binding));
     // The old nodes need no trial, and the check that stopped the roll must not stop its undoing.
     const settings = { ...pool.upgradeSettings, canarySoakInMinutes: 0, healthCheckCommand: undefined };
-    const goal = { pool: { ...pool, kubernetesVersion }, scaleSet, condemned: record.condemned };
+    const goal = { pool: { ...pool, kubernetesVersion }, scaleSet, markedForReplacement: record.condemned };
     await watching(context, (live) => rollAtItsSize(context, live, slot, settings, goal));
 
     console.log(

@@ -15,7 +15,7 @@ import { SECOND } from "../model/util/time";
 import { Pulumi } from "./pulumi";
 
 /** An operator is waiting, perhaps because the API is down. */
-const PATIENCE = 15 * SECOND;
+const RETRY_TIMEOUT = 15 * SECOND;
 
 export interface StackOptions {
   readonly stack?: string;
@@ -49,7 +49,11 @@ export async function findCluster(
   return found;
 }
 
-export async function openSession(options: StackOptions, subject: string, patience = PATIENCE): Promise<Session> {
+export async function openSession(
+  options: StackOptions,
+  subject: string,
+  retryTimeout = RETRY_TIMEOUT,
+): Promise<Session> {
   const pulumi = new Pulumi(options.stack);
   const found = await findCluster(pulumi, options.cluster);
   const keys = JSON.parse(revealed(commandOf(found, "pki")?.outputs?.stdout) as string) as ClusterKeys;
@@ -57,7 +61,7 @@ export async function openSession(options: StackOptions, subject: string, patien
   setInterval(() => progress.tick(), 5 * SECOND).unref();
   const cloud = connectToCloud(found.target, systemClock, progress);
   const record = await readRecord(cloud);
-  return { pulumi, record, context: connectToCluster(cloud, keys, record.apiAddress, patience) };
+  return { pulumi, record, context: connectToCluster(cloud, keys, record.apiAddress, retryTimeout) };
 }
 
 export function lastRunOf({ record }: Session): Run {

@@ -34,6 +34,6 @@ export async function snapshot(options: StackOptions & { list?: boolean; json?: 
 }
 
 export async function snapshotNow(context: ClusterContext, record: ClusterRecord): Promise<Snapshot> {
-  const workloads = await context.kubernetes.snapshot();
+  const workloads = await context.kubernetes.listNodesAndPods();
   return takeSnapshot(context, await observeControlPlane(context, record, await context.cloud.listVms(), workloads));
 }

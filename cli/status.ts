@@ -22,16 +22,16 @@ export async function status(options: StackOptions & { json?: boolean }): Promis
   const session = await openSession(options, "status");
   const { context, record } = session;
   const run = lastRunOf(session);
-  const [seen, holder, snapshots] = await Promise.all([
+  const [result, holder, snapshots] = await Promise.all([
     record.founded ? observeCluster(context, record).catch(asFailure) : undefined,
     context.store.lockHolder(),
     context.snapshots.list(),
   ]);
-  const observation = seen instanceof Error ? undefined : seen;
-  const unseen = seen instanceof Error ? [`${seen.message}${seen.remedy ? ` ${seen.remedy}.` : ""}`] : [];
+  const observation = result instanceof Error ? undefined : result;
+  const unreadable = result instanceof Error ? [`${result.message}${result.remedy ? ` ${result.remedy}.` : ""}`] : [];
   const expiresAt = observation && summarise(observation).certificatesExpireAt;
   const [now, snapshot] = [context.clock.now(), snapshots.findLast(({ isOwnerUnknown }) => !isOwnerUnknown)];
-  const actions = [...unseen, ...actionsDue(session, run, observation, holder)];
+  const actions = [...unreadable, ...actionsDue(session, run, observation, holder)];
   if (expiresAt && expiresAt - now <= WARN_WITHIN) actions.push(describeExpiry(expiresAt));
 
   const interval = run.plan.spec.etcdBackup.intervalInMinutes * MINUTE;

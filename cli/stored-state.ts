@@ -6,7 +6,7 @@ const SCALE_SET = "azure-native:compute:VirtualMachineScaleSet";
 export interface Reinstated {
   readonly state: StackState;
   readonly revision: string;
-  readonly ticket: string;
+  readonly replacementId: string;
 }
 
 /** The state as it was before a pool's roll began: this scale set and its generation current, and later ones forgotten. */
@@ -17,13 +17,13 @@ export function reinstateScaleSet(state: StackState, scaleSet: string): Reinstat
   const generation = resources.find(
     ({ urn, outputs }) => urn === generationUrn && scaleSet.endsWith(`-${String(outputs?.stdout)}`),
   );
-  const [revision, ticket] = (generation?.inputs?.triggers ?? []) as string[];
-  if (!set || !generation || !revision || !ticket) return undefined;
+  const [revision, replacementId] = (generation?.inputs?.triggers ?? []) as string[];
+  if (!set || !generation || !revision || !replacementId) return undefined;
   const kept = resources.flatMap((resource) => {
     if (resource === set || resource === generation) return [{ ...resource, delete: undefined }];
     return resource.urn === set.urn || resource.urn === generationUrn ? [] : [resource];
   });
-  return { state: { ...state, deployment: { ...state.deployment, resources: kept } }, revision, ticket };
+  return { state: { ...state, deployment: { ...state.deployment, resources: kept } }, revision, replacementId };
 }
 
 /**

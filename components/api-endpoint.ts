@@ -5,13 +5,13 @@ import * as pulumi from "@pulumi/pulumi";
 import { PROBE_INTERVAL_SECONDS } from "../model/boot/kubeadm";
 import { ownName } from "../model/spec/cluster-spec";
 import { API_PORT } from "../model/spec/names";
-import type { Site } from "./foundation-context";
+import type { FoundationContext } from "./foundation-context";
 
 const API = "api";
 // The cloud provider's own rules start at 500.
 const API_RULE_PRIORITY = 100;
 
-export interface Surroundings {
+export interface EndpointNetwork {
   readonly subnetId: pulumi.Output<string>;
   readonly subnetPrefix: pulumi.Output<string>;
   readonly securityGroupName: pulumi.Output<string>;
@@ -26,29 +26,36 @@ export interface ApiEndpoint {
 
 export function declareApiEndpoint(
   name: string,
-  site: Site,
-  around: Surroundings,
+  context: FoundationContext,
+  endpointNetwork: EndpointNetwork,
   parent: pulumi.Resource,
 ): ApiEndpoint {
-  const { privateIpAddress: privateIPAddress } = site.spec;
+  const { privateIpAddress: privateIPAddress } = context.spec;
   if (privateIPAddress) {
     // Azure's default rules already admit the vnet and its peers.
-    const frontend = { subnet: { id: around.subnetId }, privateIPAllocationMethod: "Static", privateIPAddress };
-    return { address: pulumi.output(privateIPAddress), backendPoolId: declareBalancer(name, site, frontend, parent) };
+    const frontend = {
+      subnet: { id: endpointNetwork.subnetId },
+      privateIPAllocationMethod: "Static",
+      privateIPAddress,
+    };
+    return {
+      address: pulumi.output(privateIPAddress),
+      backendPoolId: declareLoadBalancer(name, context, frontend, parent),
+    };
   }
-  const { id, address } = declarePublicAddress(name, API, site, parent);
-  admitClients(name, site, around, parent);
-  return { address, backendPoolId: declareBalancer(name, site, { publicIPAddress: { id } }, parent) };
+  const { id, address } = declarePublicAddress(name, API, context, parent);
+  admitClients(name, context, endpointNetwork, parent);
+  return { address, backendPoolId: declareLoadBalancer(name, context, { publicIPAddress: { id } }, parent) };
 }
 
 export function declarePublicAddress(
   name: string,
   purpose: "api" | "outbound",
-  { spec, placement }: Site,
+  { spec, resourceDefaults }: FoundationContext,
   parent: pulumi.Resource,
 ): Record<"id" | "address", pulumi.Output<string>> {
   const args = {
-    ...placement,
+    ...resourceDefaults,
     publicIpAddressName: ownName(spec, purpose),
     sku: { name: "Standard" },
     publicIPAllocationMethod: "Static",
@@ -62,13 +69,13 @@ export function declarePublicAddress(
 }
 
 /** Gives its backend pool's id. */
-function declareBalancer(
+function declareLoadBalancer(
   name: string,
-  { spec, placement, resourceGroupId }: Site,
+  { spec, resourceDefaults, resourceGroupId }: FoundationContext,
   frontend: input.network.FrontendIPConfigurationArgs,
   parent: pulumi.Resource,
 ): pulumi.Output<string> {
-  const loadBalancerName = ownName(spec, "apiBalancer");
+  const loadBalancerName = ownName(spec, "apiLoadBalancer");
   const own = (kind: string): { id: pulumi.Output<string> } => ({
     id: pulumi.interpolate`${resourceGroupId}/providers/Microsoft.Network/loadBalancers/${loadBalancerName}/${kind}/${API}`,
   });
@@ -93,7 +100,7 @@ function declareBalancer(
     idleTimeoutInMinutes: 30,
   };
   const args = {
-    ...placement,
+    ...resourceDefaults,
     loadBalancerName,
     sku: { name: "Standard" },
     frontendIPConfigurations: [{ name: API, ...frontend }],
@@ -104,16 +111,21 @@ function declareBalancer(
   return pulumi.interpolate`${new network.LoadBalancer(`${name}-api`, args, { parent }).id}/backendAddressPools/${API}`;
 }
 
-function admitClients(name: string, { spec, placement }: Site, around: Surroundings, parent: pulumi.Resource): void {
+function admitClients(
+  name: string,
+  { spec, resourceDefaults }: FoundationContext,
+  endpointNetwork: EndpointNetwork,
+  parent: pulumi.Resource,
+): void {
   // Workers reach the public endpoint from the NAT gateway's address.
-  const workers = around.outboundAddress ? [pulumi.interpolate`${around.outboundAddress}/32`] : [];
+  const workers = endpointNetwork.outboundAddress ? [pulumi.interpolate`${endpointNetwork.outboundAddress}/32`] : [];
   const sources =
     spec.authorizedIpRanges.length > 0
       ? { sourceAddressPrefixes: [...spec.authorizedIpRanges, ...workers] }
       : { sourceAddressPrefix: "*" };
   const args = {
-    resourceGroupName: placement.resourceGroupName,
-    networkSecurityGroupName: around.securityGroupName,
+    resourceGroupName: resourceDefaults.resourceGroupName,
+    networkSecurityGroupName: endpointNetwork.securityGroupName,
     securityRuleName: API,
     priority: API_RULE_PRIORITY,
     direction: "Inbound",
@@ -121,7 +133,7 @@ function admitClients(name: string, { spec, placement }: Site, around: Surroundi
     protocol: "Tcp",
     ...sources,
     sourcePortRange: "*",
-    destinationAddressPrefix: around.subnetPrefix,
+    destinationAddressPrefix: endpointNetwork.subnetPrefix,
     destinationPortRange: String(API_PORT),
   };
   new network.SecurityRule(`${name}-api`, args, { parent });

@@ -1,7 +1,7 @@
 import type { Provider } from "@pulumi/kubernetes/provider";
 import * as pulumi from "@pulumi/pulumi";
 import { parseStack } from "../model/config/parse";
-import { withSlips } from "../model/config/yaml-mistakes";
+import { withYamlMistakes } from "../model/config/yaml-mistakes";
 import { defaultClusterName, endpointOf, ownerOf } from "../model/spec/names";
 import { bundleOf, type ClusterKeys, kubeconfigOf } from "../model/stored/keys";
 import { CLUSTER_TYPE } from "../model/stored/stack-state";
@@ -22,7 +22,7 @@ import { ClusterProvider } from "./provider";
 import { guardAgainstReplacement } from "./replacements";
 import { findStored } from "./stored";
 import { targetOf, withKnownIds } from "./target";
-import { verifyAfterSettle } from "./verify";
+import { verifyAfterFinalize } from "./verify";
 
 /** A self-managed Kubernetes cluster on Azure. Change `kubernetesVersion` to upgrade it. */
 export class Cluster extends pulumi.ComponentResource {
@@ -42,7 +42,7 @@ export class Cluster extends pulumi.ComponentResource {
       { ...args, location, clusterName: args.clusterName ?? defaultClusterName(name) },
       projectFiles,
     );
-    const errors = errorsIn(withSlips("findings" in parsed ? parsed.findings : [], ...stackFiles()));
+    const errors = errorsIn(withYamlMistakes("findings" in parsed ? parsed.findings : [], ...stackFiles()));
     if ("findings" in parsed || errors.length > 0) throw new pulumi.RunError(describeRefusal(errors));
     const stored = findStored(name, parsed, opts);
     // Not even the component is registered before that check: a second URN in the state would defeat a later alias.
@@ -60,8 +60,15 @@ export class Cluster extends pulumi.ComponentResource {
     const keysJson = declareKeys(name, target, guard, this);
     const keys = keysJson.apply((json) => JSON.parse(json) as ClusterKeys);
     const declared = declarePlan(name, { spec: known, peerings: parsed.peerings, target, keys: keysJson }, this);
-    const { plan, carrier } = declared;
-    const { placement, network, identities, teardown } = declareFoundation(name, parsed, target, declared, guard, this);
+    const { plan, planCommand } = declared;
+    const { resourceDefaults, network, identities, teardown } = declareFoundation(
+      name,
+      parsed,
+      target,
+      declared,
+      guard,
+      this,
+    );
 
     const hooks = new PlanHooks(target, keysJson, plan.id);
     const variables = { plan: pulumi.jsonStringify(plan) };
@@ -69,7 +76,7 @@ export class Cluster extends pulumi.ComponentResource {
       `${name}-preflight`,
       "preflight",
       { variables },
-      { ...child, dependsOn: [teardown, carrier] },
+      { ...child, dependsOn: [teardown, planCommand] },
     );
     const machines = {
       spec,
@@ -78,11 +85,11 @@ export class Cluster extends pulumi.ComponentResource {
       keys,
       sshPublicKey: spec.sshPublicKey ?? pulumi.unsecret(keys.sshPublicKey),
       hooks,
-      placement,
+      resourceDefaults,
       network,
       identities,
     };
-    const { gate } = new ControlPlane(name, { ...machines, preflight }, child);
+    const { controlPlaneReady } = new ControlPlane(name, { ...machines, preflight }, child);
 
     this.kubeconfig = pulumi
       .all([keys, network.apiAddress])
@@ -90,15 +97,20 @@ export class Cluster extends pulumi.ComponentResource {
         kubeconfigOf(spec.clusterName, address, bundleOf(clusterCas), hooksClient),
       );
     const identifier = target.apply(ownerOf);
-    this.provider = new ClusterProvider(outerName, { kubeconfig: this.kubeconfig, identifier, gate, stored }).provider;
+    this.provider = new ClusterProvider(outerName, {
+      kubeconfig: this.kubeconfig,
+      identifier,
+      controlPlaneReady,
+      stored,
+    }).provider;
     const addons = new Addons(
       name,
       { ...machines, addons: parsed.addons, provider: this.provider, teardown, stored },
       child,
     );
-    const nodeAddons = addons.declareNodeAddons([gate]);
+    const nodeAddons = addons.declareNodeAddons([controlPlaneReady]);
     const rollouts = this.nodePools(name, machines, nodeAddons);
-    const settle = hooks.inEveryPlan(
+    const finalize = hooks.inEveryPlan(
       `${name}-settle`,
       "settle",
       {},
@@ -111,12 +123,12 @@ export class Cluster extends pulumi.ComponentResource {
       target,
       teardown,
       stored,
-      verified: verifyAfterSettle({ target, keys: keysJson, plan, settle }, this),
+      verified: verifyAfterFinalize({ target, keys: keysJson, plan, finalize }, this),
     });
 
     this.endpoint = network.apiAddress.apply(endpointOf);
-    this.kubernetesVersion = gate.urn.apply(() => spec.controlPlane.kubernetesVersion);
-    this.resourceGroupName = placement.resourceGroupName;
+    this.kubernetesVersion = controlPlaneReady.urn.apply(() => spec.controlPlane.kubernetesVersion);
+    this.resourceGroupName = resourceDefaults.resourceGroupName;
     this.virtualNetworkId = network.virtualNetworkId;
     this.registerOutputs();
   }

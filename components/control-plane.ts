@@ -20,7 +20,7 @@ export interface ControlPlaneArgs extends MachineContext {
 /** kubeadm with stacked etcd. Slots are filled one after another, since etcd takes one new member at a time. */
 export class ControlPlane extends pulumi.ComponentResource {
   /** Passes once every API server answers with the target version. */
-  readonly gate: local.Command;
+  readonly controlPlaneReady: local.Command;
 
   constructor(name: string, args: ControlPlaneArgs, opts: pulumi.ComponentResourceOptions) {
     super("baton:index:ControlPlane", name, {}, opts);
@@ -32,10 +32,10 @@ export class ControlPlane extends pulumi.ComponentResource {
       const wanted = { slot, machine: spec.controlPlane };
       const generation = declareGeneration(slotName, args, wanted, { parent: this, dependsOn: previous });
       const vm = this.master(slotName, args, generation, zoneOfMaster(spec.controlPlane, index));
-      const handover = { variables: { slot, machine: generation.name, cloud }, triggers: [vm.id] };
-      previous = hooks.onChange(`${slotName}-handover`, "handover", handover, { parent: this });
+      const replacement = { variables: { slot, machine: generation.name, cloud }, triggers: [vm.id] };
+      previous = hooks.onChange(`${slotName}-handover`, "handover", replacement, { parent: this });
     }
-    this.gate = hooks.inEveryPlan(`${name}-gate`, "gate", {}, { parent: this, dependsOn: previous });
+    this.controlPlaneReady = hooks.inEveryPlan(`${name}-gate`, "gate", {}, { parent: this, dependsOn: previous });
     this.registerOutputs();
   }
 
@@ -45,10 +45,10 @@ export class ControlPlane extends pulumi.ComponentResource {
     generation: Generation,
     zone: string | undefined,
   ): VirtualMachine {
-    const { network, placement, identities, sshPublicKey } = args;
+    const { network, resourceDefaults, identities, sshPublicKey } = args;
     const { vmSize, nodeImage, etcdDiskSizeGB } = args.spec.controlPlane;
     const nicArgs = {
-      ...placement,
+      ...resourceDefaults,
       tags: generation.tags,
       networkInterfaceName: generation.name,
       ...network.nicSettings,
@@ -79,7 +79,7 @@ export class ControlPlane extends pulumi.ComponentResource {
       caching: "None" as const,
     };
     const vmArgs = {
-      ...placement,
+      ...resourceDefaults,
       tags: generation.tags,
       vmName: generation.name,
       ...(zone && { zones: [zone] }),

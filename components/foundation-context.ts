@@ -1,27 +1,27 @@
 import type * as pulumi from "@pulumi/pulumi";
-import type { LentFacts, LentIds } from "../model/azure/existing-resources";
+import type { ExistingFacts, ExistingIds } from "../model/azure/existing-resources";
 import type { ClusterSpec, Tags } from "../model/spec/cluster-spec";
 
 /** What every Azure resource of a cluster is given. */
-export interface Placement {
+export interface ResourceDefaults {
   readonly resourceGroupName: pulumi.Output<string>;
   readonly location: string;
   readonly tags: Tags;
 }
 
 /** What the network and the identities are built on. */
-export interface Site {
+export interface FoundationContext {
   /** Its ids say only what is lent: another resource's output is not in it. */
   readonly spec: ClusterSpec;
-  readonly placement: Placement;
+  readonly resourceDefaults: ResourceDefaults;
   readonly resourceGroupId: pulumi.Output<string>;
-  readonly lent: pulumi.Output<LentIds & LentFacts>;
+  readonly existing: pulumi.Output<ExistingIds & ExistingFacts>;
 }
 
 /** One of the things that `spec.lent` says are there. */
-export function lentPart<Key extends keyof (LentIds & LentFacts)>(
-  { lent }: Pick<Site, "lent">,
+export function existingPart<Key extends keyof (ExistingIds & ExistingFacts)>(
+  { existing }: Pick<FoundationContext, "existing">,
   key: Key,
-): pulumi.Output<NonNullable<(LentIds & LentFacts)[Key]>> {
-  return lent.apply((parts) => parts[key]) as never;
+): pulumi.Output<NonNullable<(ExistingIds & ExistingFacts)[Key]>> {
+  return existing.apply((parts) => parts[key]) as never;
 }

@@ -4,9 +4,10 @@ import type { local } from "@pulumi/command";
 import * as pulumi from "@pulumi/pulumi";
 import type { Declaration } from "../model/config/parse";
 import { replacementOf, replacementOfPeering, replacementOfType } from "../model/rules/foundation";
+import { existingIdsOf } from "../model/spec/cluster-spec";
 import { groupIdOf, ownerOf, storageAccountNameOf } from "../model/spec/names";
 import type { HookTarget } from "../model/stored/hook-protocol";
-import type { Placement } from "./foundation-context";
+import type { ResourceDefaults } from "./foundation-context";
 import { declareIdentities, type Identities } from "./identities";
 import { Network } from "./network";
 import { valueOf } from "./outputs";
@@ -17,7 +18,7 @@ import { Storage } from "./storage";
 import { declareTeardown } from "./teardown";
 
 export interface Foundation {
-  readonly placement: Placement;
+  readonly resourceDefaults: ResourceDefaults;
   readonly network: Network;
   readonly identities: Identities;
   readonly teardown: local.Command;
@@ -28,40 +29,42 @@ export function declareFoundation(
   name: string,
   declaration: Declaration,
   target: pulumi.Output<HookTarget>,
-  { plan, sighting, allowed }: DeclaredPlan,
+  { plan, previewResult, allowed }: DeclaredPlan,
   guard: Guard,
   parent: pulumi.Resource,
 ): Foundation {
   const { spec } = declaration;
   const guarded = { parent, transformations: [guard(replacementOfType)] };
   const { location, tags } = spec;
-  const group = spec.lent?.resourceGroupId
+  const group = existingIdsOf(spec).resourceGroupId
     ? pulumi.all([target, allowed]).apply(([known]) => ({ name: known.resourceGroupName, id: groupIdOf(known) }))
     : new ResourceGroup(
         name,
         { resourceGroupName: target.resourceGroupName, location, tags },
         { ...guarded, dependsOn: allowed },
       );
-  const placement = { resourceGroupName: group.name, location, tags };
-  const lent = pulumi.all([plan, sighting]).apply(([known, seen]) => ({ ...known.spec.lent, ...seen.lent }));
-  const site = { spec, placement, resourceGroupId: group.id, lent };
-  const network = new Network(name, site, guarded);
-  const identities = declareIdentities(name, site, guarded);
-  const storage = new Storage(name, { placement, accountName: target.apply(storageAccountNameOf) }, guarded);
+  const resourceDefaults = { resourceGroupName: group.name, location, tags };
+  const existing = pulumi
+    .all([plan, previewResult])
+    .apply(([known, result]) => ({ ...existingIdsOf(known.spec), ...result.existing }));
+  const context = { spec, resourceDefaults, resourceGroupId: group.id, existing };
+  const network = new Network(name, context, guarded);
+  const identities = declareIdentities(name, context, guarded);
+  const storage = new Storage(name, { resourceDefaults, accountName: target.apply(storageAccountNameOf) }, guarded);
   const teardown = declareTeardown(name, target, network.apiAddress, {
     parent,
     dependsOn: [network, ...identities.resources, storage],
     transformations: [guard(() => replacementOf("teardown, whose deletion deletes every machine"))],
   });
-  declarePeerings(name, declaration, target, sighting, network, guard, parent);
-  return { placement, network, identities, teardown };
+  declarePeerings(name, declaration, target, previewResult, network, guard, parent);
+  return { resourceDefaults, network, identities, teardown };
 }
 
 function declarePeerings(
   name: string,
   { spec, peerings }: Declaration,
   target: pulumi.Output<HookTarget>,
-  sighting: DeclaredPlan["sighting"],
+  previewResult: DeclaredPlan["previewResult"],
   network: Network,
   guard: Guard,
   parent: pulumi.Resource,
@@ -81,7 +84,7 @@ function declarePeerings(
     };
     const refusal = replacementOfPeering(peeringName, spec, Date.now());
     // The state still holds one that a refresh in the same run has found missing.
-    const isGone = valueOf(sighting.apply(({ review }) => review.peerings?.includes(peeringName) === false));
+    const isGone = valueOf(previewResult.apply(({ review }) => review.peerings?.includes(peeringName) === false));
     const transformations = [guard((type) => (type.endsWith(":VirtualNetworkPeering") ? refusal : undefined), isGone)];
     previous = new Peering(`${name}-${peeringName}`, args, { parent, dependsOn: previous, transformations });
   }

@@ -12,8 +12,8 @@ export async function isMadeAnew(id: pulumi.Output<string>): Promise<boolean> {
  * For a provider's `dependsOn`. Under `--continue-on-error` the engine skips a provider whose dependency failed, and
  * then crashes on the first resource that uses it. So the program stops before it declares the provider.
  */
-export async function oncePassed(gate: local.Command): Promise<pulumi.Resource[]> {
-  if (pulumi.runtime.isDryRun() || (await isKnown(gate.stdout))) return [gate];
+export async function oncePassed(controlPlaneReady: local.Command): Promise<pulumi.Resource[]> {
+  if (pulumi.runtime.isDryRun() || (await isKnown(controlPlaneReady.stdout))) return [controlPlaneReady];
   return refuse(
     "control-plane-not-ready: The control plane's stages did not finish, so no addon or pool was changed. " +
       "Mend the error above, and run pulumi up again.",

@@ -2,8 +2,8 @@ import { RoleAssignment } from "@pulumi/azure-native/authorization";
 import { UserAssignedIdentity } from "@pulumi/azure-native/managedidentity";
 import * as pulumi from "@pulumi/pulumi";
 import { subscriptionOf } from "../model/azure/existing-resources";
-import { ownName } from "../model/spec/cluster-spec";
-import { lentPart, type Site } from "./foundation-context";
+import { existingIdsOf, ownName } from "../model/spec/cluster-spec";
+import { existingPart, type FoundationContext } from "./foundation-context";
 
 const CONTRIBUTOR = "b24988ac-6180-42a0-ab88-20f7382dd24c";
 const NETWORK_CONTRIBUTOR = "4d97b98b-1d4f-4787-a291-c67834d212e7";
@@ -23,32 +23,36 @@ export interface Identities {
 }
 
 /** Lent ones get no component: nothing can depend on an empty one, so a refused destroy would drop it from the state. */
-export function declareIdentities(name: string, site: Site, opts: pulumi.ComponentResourceOptions): Identities {
-  const lent = (key: "controlPlaneIdentity" | "kubeletIdentity"): Identity | undefined => {
-    if (!site.spec.lent?.[`${key}Id`]) return undefined;
-    const { tenantId, clientId } = lentPart(site, key);
-    return { id: lentPart(site, `${key}Id`), tenantId, clientId };
+export function declareIdentities(
+  name: string,
+  context: FoundationContext,
+  opts: pulumi.ComponentResourceOptions,
+): Identities {
+  const existing = (key: "controlPlaneIdentity" | "kubeletIdentity"): Identity | undefined => {
+    if (!existingIdsOf(context.spec)[`${key}Id`]) return undefined;
+    const { tenantId, clientId } = existingPart(context, key);
+    return { id: existingPart(context, `${key}Id`), tenantId, clientId };
   };
-  const [controlPlane, kubelet] = [lent("controlPlaneIdentity"), lent("kubeletIdentity")];
+  const [controlPlane, kubelet] = [existing("controlPlaneIdentity"), existing("kubeletIdentity")];
   if (controlPlane) return { controlPlane, kubelet, resources: [] };
-  const own = new OwnIdentity(name, site, opts);
+  const own = new OwnIdentity(name, context, opts);
   return { controlPlane: own.identity, kubelet, resources: [own] };
 }
 
 class OwnIdentity extends pulumi.ComponentResource {
   readonly identity: Identity;
 
-  constructor(name: string, site: Site, opts: pulumi.ComponentResourceOptions) {
+  constructor(name: string, context: FoundationContext, opts: pulumi.ComponentResourceOptions) {
     super("baton:index:Identities", name, {}, opts);
-    this.identity = this.declare(`${name}-masters`, site);
+    this.identity = this.declare(`${name}-masters`, context);
     this.registerOutputs();
   }
 
-  private declare(name: string, site: Site): Identity {
-    const { spec, placement, resourceGroupId } = site;
+  private declare(name: string, context: FoundationContext): Identity {
+    const { spec, resourceDefaults, resourceGroupId } = context;
     const identity = new UserAssignedIdentity(
       name,
-      { ...placement, resourceName: ownName(spec, "identity") },
+      { ...resourceDefaults, resourceName: ownName(spec, "identity") },
       { parent: this },
     );
     const grant = (suffix: string, role: string, scope: pulumi.Output<string>): RoleAssignment =>
@@ -64,13 +68,13 @@ class OwnIdentity extends pulumi.ComponentResource {
         { parent: this },
       );
     grant("", CONTRIBUTOR, resourceGroupId);
-    if (spec.lent?.subnetId) {
-      grant("-subnet", NETWORK_CONTRIBUTOR, lentPart(site, "subnetId"));
+    if (existingIdsOf(spec).subnetId) {
+      grant("-subnet", NETWORK_CONTRIBUTOR, existingPart(context, "subnetId"));
       if (spec.networkPlugin === "kubenet")
         grant(
           "-routes",
           NETWORK_CONTRIBUTOR,
-          lentPart(site, "subnet").apply(({ routeTableId = "" }) => routeTableId),
+          existingPart(context, "subnet").apply(({ routeTableId = "" }) => routeTableId),
         );
     }
     return identity;

@@ -8,7 +8,7 @@ import type { HookTarget } from "../model/stored/hook-protocol";
 import type { ClusterKeys } from "../model/stored/keys";
 import type { Plan } from "../model/stored/plan";
 import type { PlanHooks } from "./commands";
-import type { Placement } from "./foundation-context";
+import type { ResourceDefaults } from "./foundation-context";
 import type { Identities } from "./identities";
 import type { Network } from "./network";
 
@@ -19,7 +19,7 @@ export interface MachineContext {
   readonly keys: pulumi.Output<ClusterKeys>;
   readonly sshPublicKey: pulumi.Input<string>;
   readonly hooks: PlanHooks;
-  readonly placement: Placement;
+  readonly resourceDefaults: ResourceDefaults;
   readonly network: Network;
   readonly identities: Identities;
 }
@@ -42,11 +42,11 @@ export function declareGeneration(
   opts: pulumi.CustomResourceOptions,
 ): Generation {
   const revision = context.plan.apply(({ spec }) => revisionsOf(spec)[slot] ?? "");
-  const ticket = context.plan.apply(({ tickets }) => tickets[slot] ?? "");
+  const replacementId = context.plan.apply(({ tickets: replacementIds }) => replacementIds[slot] ?? "");
   const command = context.hooks.onChange(
     `${name}-generation`,
     "generation",
-    { variables: { slot }, triggers: [revision, ticket] },
+    { variables: { slot }, triggers: [revision, replacementId] },
     opts,
   );
   return {

@@ -1,45 +1,52 @@
 import * as network from "@pulumi/azure-native/network";
 import * as pulumi from "@pulumi/pulumi";
 import { machineSubnetOf } from "../model/azure/cidr";
-import { holderOf } from "../model/azure/existing-resources";
+import { parentResourceOf } from "../model/azure/existing-resources";
 import { ownName } from "../model/spec/cluster-spec";
 import { MACHINE_SUBNET, virtualNetworkNameOf } from "../model/spec/names";
-import { type ApiEndpoint, declareApiEndpoint, declarePublicAddress, type Surroundings } from "./api-endpoint";
-import { lentPart, type Site } from "./foundation-context";
+import { type ApiEndpoint, declareApiEndpoint, declarePublicAddress, type EndpointNetwork } from "./api-endpoint";
+import { existingPart, type FoundationContext } from "./foundation-context";
 
-interface Ground extends Omit<Surroundings, "securityGroupName"> {
+interface MachineSubnet extends Omit<EndpointNetwork, "securityGroupName"> {
   readonly virtualNetworkId: pulumi.Output<string>;
   readonly routeTableId: pulumi.Output<string | undefined>;
 }
 
 /** Everything between the machines and the world. None of it depends on a version. */
 export class Network extends pulumi.ComponentResource {
-  readonly virtualNetworkId: Ground["virtualNetworkId"];
-  readonly subnetId: Ground["subnetId"];
-  readonly subnetPrefix: Ground["subnetPrefix"];
-  readonly routeTableId: Ground["routeTableId"];
+  readonly virtualNetworkId: MachineSubnet["virtualNetworkId"];
+  readonly subnetId: MachineSubnet["subnetId"];
+  readonly subnetPrefix: MachineSubnet["subnetPrefix"];
+  readonly routeTableId: MachineSubnet["routeTableId"];
   readonly securityGroupName: pulumi.Output<string>;
   /** For each NIC. A lent subnet is never written to, so the security group goes there instead. */
   readonly nicSettings: { readonly networkSecurityGroup?: { id: pulumi.Output<string> } };
   readonly apiAddress: ApiEndpoint["address"];
   readonly apiBackendPoolId: ApiEndpoint["backendPoolId"];
 
-  constructor(name: string, site: Site, opts: pulumi.ComponentResourceOptions) {
+  constructor(name: string, context: FoundationContext, opts: pulumi.ComponentResourceOptions) {
     super("baton:index:Network", name, {}, opts);
-    const { spec, placement } = site;
+    const { spec, resourceDefaults } = context;
     const { addressPrefix } = spec.network;
     // Lists of children (subnets, peerings, rules, routes) are left out: given inline, they would wipe what others add.
     const securityGroup = new network.NetworkSecurityGroup(
       name,
-      { ...placement, networkSecurityGroupName: ownName(spec, "securityGroup") },
+      { ...resourceDefaults, networkSecurityGroupName: ownName(spec, "securityGroup") },
       { parent: this },
     );
-    const ground = addressPrefix ? this.ownGround(name, site, addressPrefix, securityGroup) : lentGround(site);
-    const endpoint = declareApiEndpoint(name, site, { ...ground, securityGroupName: securityGroup.name }, this);
-    this.virtualNetworkId = ground.virtualNetworkId;
-    this.subnetId = ground.subnetId;
-    this.subnetPrefix = ground.subnetPrefix;
-    this.routeTableId = ground.routeTableId;
+    const machineSubnet = addressPrefix
+      ? this.ownSubnet(name, context, addressPrefix, securityGroup)
+      : existingSubnet(context);
+    const endpoint = declareApiEndpoint(
+      name,
+      context,
+      { ...machineSubnet, securityGroupName: securityGroup.name },
+      this,
+    );
+    this.virtualNetworkId = machineSubnet.virtualNetworkId;
+    this.subnetId = machineSubnet.subnetId;
+    this.subnetPrefix = machineSubnet.subnetPrefix;
+    this.routeTableId = machineSubnet.routeTableId;
     this.securityGroupName = securityGroup.name;
     this.nicSettings = addressPrefix ? {} : { networkSecurityGroup: { id: securityGroup.id } };
     this.apiAddress = endpoint.address;
@@ -47,18 +54,18 @@ export class Network extends pulumi.ComponentResource {
     this.registerOutputs();
   }
 
-  private ownGround(
+  private ownSubnet(
     name: string,
-    site: Site,
+    context: FoundationContext,
     addressPrefix: string,
     securityGroup: network.NetworkSecurityGroup,
-  ): Ground {
-    const { spec, placement } = site;
+  ): MachineSubnet {
+    const { spec, resourceDefaults } = context;
     const child = { parent: this };
     const virtualNetwork = new network.VirtualNetwork(
       name,
       {
-        ...placement,
+        ...resourceDefaults,
         virtualNetworkName: virtualNetworkNameOf(spec.clusterName),
         addressSpace: { addressPrefixes: [addressPrefix] },
       },
@@ -66,17 +73,17 @@ export class Network extends pulumi.ComponentResource {
     );
     const routeTable = new network.RouteTable(
       name,
-      { ...placement, routeTableName: ownName(spec, "routeTable") },
+      { ...resourceDefaults, routeTableName: ownName(spec, "routeTable") },
       child,
     );
     const outbound =
-      spec.outboundType === "natGateway" ? declarePublicAddress(name, "outbound", site, this) : undefined;
+      spec.outboundType === "natGateway" ? declarePublicAddress(name, "outbound", context, this) : undefined;
     const natGateway =
       outbound &&
       new network.NatGateway(
         name,
         {
-          ...placement,
+          ...resourceDefaults,
           natGatewayName: ownName(spec, "outbound"),
           sku: { name: "Standard" },
           publicIpAddresses: [{ id: outbound.id }],
@@ -86,7 +93,7 @@ export class Network extends pulumi.ComponentResource {
     const subnet = new network.Subnet(
       name,
       {
-        resourceGroupName: placement.resourceGroupName,
+        resourceGroupName: resourceDefaults.resourceGroupName,
         virtualNetworkName: virtualNetwork.name,
         subnetName: MACHINE_SUBNET,
         addressPrefix: machineSubnetOf(addressPrefix),
@@ -107,10 +114,10 @@ export class Network extends pulumi.ComponentResource {
   }
 }
 
-function lentGround(site: Site): Ground {
-  const [subnetId, { prefix, routeTableId }] = [lentPart(site, "subnetId"), lentPart(site, "subnet")];
+function existingSubnet(context: FoundationContext): MachineSubnet {
+  const [subnetId, { prefix, routeTableId }] = [existingPart(context, "subnetId"), existingPart(context, "subnet")];
   return {
-    virtualNetworkId: subnetId.apply(holderOf),
+    virtualNetworkId: subnetId.apply(parentResourceOf),
     subnetId,
     subnetPrefix: prefix,
     routeTableId,

@@ -21,12 +21,12 @@ export class NodePool extends pulumi.ComponentResource {
 
   constructor(name: string, args: NodePoolArgs, opts: pulumi.ComponentResourceOptions) {
     super("baton:index:NodePool", name, {}, opts);
-    const { pool, placement, hooks, identities } = args;
+    const { pool, resourceDefaults, hooks, identities } = args;
     const slot = poolSlot(args.poolName);
     const wanted = { slot, machine: pool };
     const generation = declareGeneration(name, args, wanted, { parent: this, dependsOn: args.after });
     const setArgs = {
-      ...placement,
+      ...resourceDefaults,
       tags: generation.tags,
       vmScaleSetName: generation.name,
       // It starts empty. Only the rollout sets its size.

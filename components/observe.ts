@@ -1,13 +1,13 @@
 import { local } from "@pulumi/command";
 import * as pulumi from "@pulumi/pulumi";
 import { replacementOf } from "../model/rules/foundation";
-import type { ObserveResult, Sighting } from "../model/rules/review";
+import type { ObserveResult, PreviewResult } from "../model/rules/review";
 import { HOOK_VARIABLES, hookCommand, type HookTarget, type Intent } from "../model/stored/hook-protocol";
 import { describeRefusal } from "../model/util/finding";
 import { isMadeAnew } from "./guard";
 import { refuse } from "./refuse";
 
-export type Seen = Sighting & { readonly intent: Intent };
+export type PreviewOfIntent = PreviewResult & { readonly intent: Intent };
 
 /** What is running, and the live rules' review of the intent. It holds no secret. */
 export function observe(
@@ -15,8 +15,8 @@ export function observe(
   keys: pulumi.Output<string>,
   wanted: pulumi.Output<Intent>,
   parent: pulumi.Resource,
-): pulumi.Output<Seen> {
-  const run = async ([known, intent]: [HookTarget, Intent], stdin: string): Promise<Seen> => {
+): pulumi.Output<PreviewOfIntent> {
+  const run = async ([known, intent]: [HookTarget, Intent], stdin: string): Promise<PreviewOfIntent> => {
     const environment = {
       [HOOK_VARIABLES.target]: JSON.stringify(known),
       [HOOK_VARIABLES.intent]: JSON.stringify(intent),
@@ -31,8 +31,8 @@ export function observe(
   };
   // The keys are unknown in the preview of a new stack, and would keep it from running.
   const call = pulumi.all([target, wanted]) as pulumi.Output<[HookTarget, Intent]>;
-  const sighting = call
+  const previewResult = call
     .apply(async (known) => ({ known, isNew: await isMadeAnew(keys) }))
     .apply(({ known, isNew }) => (isNew ? pulumi.output("") : keys).apply((json) => run(known, json)));
-  return pulumi.unsecret(sighting) as pulumi.Output<Seen>;
+  return pulumi.unsecret(previewResult) as pulumi.Output<PreviewOfIntent>;
 }

@@ -5,14 +5,14 @@ import * as pulumi from "@pulumi/pulumi";
 import { findingsIn, makeReport, type Report } from "../model/report";
 import { reportAsText } from "../model/report/text";
 import { changesToFixedKeys, type FixedValues, fixedValuesOf } from "../model/rules/fixed";
-import { planToCarry, type Sighting } from "../model/rules/review";
+import { planToStore, type PreviewResult } from "../model/rules/review";
 import type { ClusterSpec, PeeringSpec } from "../model/spec/cluster-spec";
 import { HOOK_VARIABLES, type HookTarget, REPORT_FILE_VARIABLE } from "../model/stored/hook-protocol";
 import type { Plan } from "../model/stored/plan";
 import { changeOf, intentOf } from "../model/update/machine-changes";
 import { describeFinding, describeRefusal, type Finding } from "../model/util/finding";
 import { isMadeAnew } from "./guard";
-import { observe, type Seen } from "./observe";
+import { observe, type PreviewOfIntent } from "./observe";
 import { refuse } from "./refuse";
 
 export interface PlanArgs {
@@ -24,9 +24,9 @@ export interface PlanArgs {
 
 export interface DeclaredPlan {
   readonly plan: pulumi.Output<Plan>;
-  readonly sighting: pulumi.Output<Sighting>;
+  readonly previewResult: pulumi.Output<PreviewResult>;
   /** The Command that carries the plan, for the policy pack to judge. */
-  readonly carrier: pulumi.Resource;
+  readonly planCommand: pulumi.Resource;
   /** For `dependsOn`. It never resolves if a rule refuses the plan, so nothing that waits on it is touched. */
   readonly allowed: pulumi.Output<pulumi.Resource[]>;
 }
@@ -38,40 +38,43 @@ export function declarePlan(
 ): DeclaredPlan {
   const nonce = randomUUID();
   const intent = spec.apply((known) => intentOf(known, peerings, nonce));
-  const sighting = observe(target, keys, intent, parent);
-  const plan = sighting.apply(({ observation, review, intent: wanted }) =>
-    planToCarry(changeOf(wanted, observation), review, Date.now()),
+  const previewResult = observe(target, keys, intent, parent);
+  const plan = previewResult.apply(({ observation, review, intent: wanted }) =>
+    planToStore(changeOf(wanted, observation), review, Date.now()),
   );
-  const carrier = new local.Command(
+  const planCommand = new local.Command(
     `${name}-plan`,
     { environment: { [HOOK_VARIABLES.plan]: pulumi.jsonStringify(plan) } },
     { parent },
   );
 
   const fixedNow = target.apply(({ subscriptionId }) => spec.apply((known) => fixedValuesOf(known, subscriptionId)));
-  const reportOn = ({ observation, review, intent: wanted }: Seen, others: Finding[]): Report =>
+  const reportOn = ({ observation, review, intent: wanted }: PreviewOfIntent, others: Finding[]): Report =>
     makeReport(changeOf(wanted, observation), review, others, Date.now());
   // After the carrier is registered, so that a policy pack has its say too.
-  const passed = pulumi.all([sighting, carrier.urn]).apply(async ([seen]): Promise<pulumi.Resource[]> => {
-    const recorded = seen.observation?.record.run?.plan.spec ?? seen.intent.spec;
-    const report = reportOn(seen, changesToFixedKeys(fixedValuesOf(recorded, ""), fixedValuesOf(seen.intent.spec, "")));
+  const passed = pulumi.all([previewResult, planCommand.urn]).apply(async ([result]): Promise<pulumi.Resource[]> => {
+    const recorded = result.observation?.record.run?.plan.spec ?? result.intent.spec;
+    const report = reportOn(
+      result,
+      changesToFixedKeys(fixedValuesOf(recorded, ""), fixedValuesOf(result.intent.spec, "")),
+    );
     return report.isRefused ? announce(report, parent) : [];
   });
   // Another name or subscription finds no record. This ignores changes, so its output is what the first update stored.
-  const anchor = new local.Command(
+  const immutableSettings = new local.Command(
     `${name}-fixed`,
     { environment: { [HOOK_VARIABLES.fixed]: pulumi.jsonStringify(fixedNow) } },
     { parent, ignoreChanges: ["environment"], dependsOn: passed },
   );
   // An environment that is unknown, as in a first preview, would skip an `apply` on it.
-  const stored = anchor.urn.apply(async () =>
-    (await isMadeAnew(anchor.id)) ? pulumi.output(undefined) : anchor.environment,
+  const stored = immutableSettings.urn.apply(async () =>
+    (await isMadeAnew(immutableSettings.id)) ? pulumi.output(undefined) : immutableSettings.environment,
   );
-  const allowed = pulumi.all([sighting, stored, fixedNow]).apply(([seen, environment, now]) => {
+  const allowed = pulumi.all([previewResult, stored, fixedNow]).apply(([result, environment, now]) => {
     const first = JSON.parse(environment?.[HOOK_VARIABLES.fixed] ?? JSON.stringify(now)) as FixedValues;
-    return announce(reportOn(seen, changesToFixedKeys(first, now)), parent);
+    return announce(reportOn(result, changesToFixedKeys(first, now)), parent);
   });
-  return { plan, sighting, carrier, allowed };
+  return { plan, previewResult, planCommand, allowed };
 }
 
 async function announce(report: Report, parent: pulumi.Resource): Promise<pulumi.Resource[]> {

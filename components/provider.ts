@@ -9,7 +9,7 @@ export interface ClusterProviderArgs {
   readonly kubeconfig: pulumi.Output<string>;
   /** With a fixed identifier, no change to the kubeconfig can plan the replacement of what is in the cluster. */
   readonly identifier: pulumi.Output<string>;
-  readonly gate: local.Command;
+  readonly controlPlaneReady: local.Command;
   readonly stored: Stored;
 }
 
@@ -20,8 +20,8 @@ export interface ClusterProviderArgs {
 export class ClusterProvider extends pulumi.ComponentResource {
   readonly provider: Provider;
 
-  constructor(name: string, { kubeconfig, identifier, gate, stored }: ClusterProviderArgs) {
-    super("baton:index:ClusterProvider", name, {}, { dependsOn: oncePassed(gate) });
+  constructor(name: string, { kubeconfig, identifier, controlPlaneReady, stored }: ClusterProviderArgs) {
+    super("baton:index:ClusterProvider", name, {}, { dependsOn: oncePassed(controlPlaneReady) });
     const inUse = stored.then((found) => found?.resources.find(({ type }) => type.startsWith("kubernetes:"))?.provider);
     this.provider = new Provider(
       name,

@@ -1,21 +1,21 @@
 import { BlobContainer, StorageAccount } from "@pulumi/azure-native/storage";
 import * as pulumi from "@pulumi/pulumi";
 import { RECORD_CONTAINER, SNAPSHOT_CONTAINER } from "../model/spec/names";
-import type { Placement } from "./foundation-context";
+import type { ResourceDefaults } from "./foundation-context";
 
 export interface StorageArgs {
-  readonly placement: Placement;
+  readonly resourceDefaults: ResourceDefaults;
   readonly accountName: pulumi.Output<string>;
 }
 
 /** The private account that holds the cluster's record, snapshots and failed machines' logs. */
 export class Storage extends pulumi.ComponentResource {
-  constructor(name: string, { placement, accountName }: StorageArgs, opts: pulumi.ComponentResourceOptions) {
+  constructor(name: string, { resourceDefaults, accountName }: StorageArgs, opts: pulumi.ComponentResourceOptions) {
     super("baton:index:Storage", name, {}, opts);
     const account = new StorageAccount(
       name,
       {
-        ...placement,
+        ...resourceDefaults,
         accountName,
         kind: "StorageV2",
         sku: { name: "Standard_LRS" },
@@ -25,7 +25,7 @@ export class Storage extends pulumi.ComponentResource {
       },
       { parent: this },
     );
-    const container = { resourceGroupName: placement.resourceGroupName, accountName: account.name };
+    const container = { resourceGroupName: resourceDefaults.resourceGroupName, accountName: account.name };
     // Apart, since the cluster itself may write snapshots.
     for (const containerName of [RECORD_CONTAINER, SNAPSHOT_CONTAINER])
       new BlobContainer(`${name}-${containerName}`, { ...container, containerName }, { parent: this });

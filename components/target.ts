@@ -1,7 +1,13 @@
 import { getClientConfigOutput } from "@pulumi/azure-native/authorization";
 import * as pulumi from "@pulumi/pulumi";
 import { type CloudName, cloudNamed, CLOUDS } from "../model/azure/clouds";
-import { groupOf, isLentId, keyOfLent, lentIdRule, type LentKind } from "../model/azure/existing-resources";
+import {
+  groupOf,
+  isIdOfKind,
+  keyOfExisting,
+  existingIdRule,
+  type ExistingKind,
+} from "../model/azure/existing-resources";
 import type { Declaration } from "../model/config/parse";
 import type { ClusterSpec } from "../model/spec/cluster-spec";
 import { resourceGroupNameOf } from "../model/spec/names";
@@ -13,10 +19,10 @@ import { fullStackName } from "./stored";
 /** The spec, once each id that is another resource's output is known. */
 export function withKnownIds({ spec, ids }: Declaration): pulumi.Output<ClusterSpec> {
   return pulumi.output(ids as Record<string, pulumi.Input<string>>).apply(async (known) => {
-    const entries = Object.entries(known) as [LentKind, string][];
+    const entries = Object.entries(known) as [ExistingKind, string][];
     for (const [kind, id] of entries)
-      if (!isLentId(kind, id))
-        return refuse(`invalid-value: ${keyOfLent(kind)} is ${quote(id)}, but ${lentIdRule(kind)}`);
+      if (!isIdOfKind(kind, id))
+        return refuse(`invalid-value: ${keyOfExisting(kind)} is ${quote(id)}, but ${existingIdRule(kind)}`);
     return spec.lent
       ? { ...spec, lent: Object.fromEntries(entries.map(([kind, id]) => [kind, id.toLowerCase()])) }
       : spec;
@@ -55,14 +61,16 @@ export function targetOf(spec: pulumi.Output<ClusterSpec>, parent: pulumi.Resour
   const cloud = configuredCloud();
   return pulumi
     .all([getClientConfigOutput({ parent }).subscriptionId, spec])
-    .apply(([subscriptionId, { clusterName, lent }]) => ({
+    .apply(([subscriptionId, { clusterName, lent: existing }]) => ({
       subscriptionId,
-      resourceGroupName: lent?.resourceGroupId ? groupOf(lent.resourceGroupId) : resourceGroupNameOf(clusterName),
+      resourceGroupName: existing?.resourceGroupId
+        ? groupOf(existing.resourceGroupId)
+        : resourceGroupNameOf(clusterName),
       clusterName,
       stack: pulumi.getStack(),
       signIn,
       cloud,
-      ...(lent?.resourceGroupId && { isGroupLent: true as const }),
-      ...(lent?.containerId && { containerId: lent.containerId }),
+      ...(existing?.resourceGroupId && { isGroupLent: true as const }),
+      ...(existing?.containerId && { containerId: existing.containerId }),
     }));
 }

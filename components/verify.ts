@@ -10,19 +10,19 @@ export interface VerifyArgs {
   readonly target: pulumi.Output<HookTarget>;
   readonly keys: pulumi.Output<string>;
   readonly plan: pulumi.Output<Plan>;
-  readonly settle: pulumi.Resource;
+  readonly finalize: pulumi.Resource;
 }
 
 /**
  * An invoke, so that it runs in every update, even one that changes nothing. It waits on the URN rather than through
  * `dependsOn`, which `--continue-on-error` would skip in silence.
  */
-export async function verifyAfterSettle(
-  { target, keys, plan, settle }: VerifyArgs,
+export async function verifyAfterFinalize(
+  { target, keys, plan, finalize }: VerifyArgs,
   parent: pulumi.Resource,
 ): Promise<void> {
-  if (pulumi.runtime.isDryRun()) return void (await valueOf(settle.urn));
-  const call = pulumi.all([pulumi.jsonStringify(target), pulumi.jsonStringify(plan), keys, settle.urn]);
+  if (pulumi.runtime.isDryRun()) return void (await valueOf(finalize.urn));
+  const call = pulumi.all([pulumi.jsonStringify(target), pulumi.jsonStringify(plan), keys, finalize.urn]);
   const verified = call.apply(async ([targetJson, planJson, stdin]) => {
     const environment = { [HOOK_VARIABLES.target]: targetJson, [HOOK_VARIABLES.plan]: planJson };
     try {

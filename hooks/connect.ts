@@ -1,21 +1,21 @@
 import { CLOUDS } from "../model/azure/clouds";
-import { holderOf, nameOf } from "../model/azure/existing-resources";
+import { parentResourceOf, nameOf } from "../model/azure/existing-resources";
 import { RECORD_CONTAINER, SNAPSHOT_CONTAINER, storageAccountNameOf } from "../model/spec/names";
 import type { HookTarget } from "../model/stored/hook-protocol";
 import type { ClusterKeys } from "../model/stored/keys";
 import { snapshotFoldersOf } from "../model/stored/snapshot-folders";
 import { Container } from "./clients/azure/blob-container";
-import { AzureControllerWorks } from "./clients/azure/cloud-provider-resources";
+import { AzureCloudProviderResources } from "./clients/azure/cloud-provider-resources";
 import { credentialFor } from "./clients/azure/credential";
 import { AzureCloud } from "./clients/azure/machines";
 import { BlobRecordStore } from "./clients/azure/record-store";
 import { ResourceManager } from "./clients/azure/resource-manager";
-import { AzureCatalogue } from "./clients/azure/skus-and-quota";
+import { AzureInventoryClient } from "./clients/azure/skus-and-quota";
 import { BlobSnapshotStore } from "./clients/azure/snapshot-store";
 import { ApiKubernetes } from "./clients/kubernetes/client";
 import { GatewayEtcd } from "./clients/kubernetes/etcd";
 import { ApiServer } from "./clients/kubernetes/http";
-import { inspectorOf } from "./clients/kubernetes/inventory";
+import { clusterInventoryOf } from "./clients/kubernetes/inventory";
 import { localShell } from "./clients/shell";
 import { idsDeletedBy } from "./clients/stack-state";
 import type { CloudContext, ClusterContext } from "./common/context";
@@ -32,15 +32,15 @@ export function connectToCloud(target: HookTarget, clock: Clock, progress: Progr
   const account = `Microsoft.Storage/storageAccounts/${storageAccountNameOf(target)}`;
   const { containerId } = target;
   const backups = containerId
-    ? new Container(arm, holderOf(containerId), nameOf(containerId))
+    ? new Container(arm, parentResourceOf(containerId), nameOf(containerId))
     : new Container(arm, account, SNAPSHOT_CONTAINER);
   return {
     target,
     clock,
     progress,
     cloud: new AzureCloud(arm),
-    catalogue: new AzureCatalogue(arm),
-    controllerWorks: new AzureControllerWorks(arm),
+    azureInventory: new AzureInventoryClient(arm),
+    cloudProviderResources: new AzureCloudProviderResources(arm),
     store: new BlobRecordStore(new Container(arm, account, RECORD_CONTAINER), clock),
     snapshotsFor: (keys) => new BlobSnapshotStore(backups, snapshotFoldersOf(target, keys)),
     shell: localShell,
@@ -53,9 +53,9 @@ export function connectToCluster(
   context: CloudContext,
   keys: ClusterKeys,
   apiAddress: string,
-  patience: number,
+  retryTimeout: number,
 ): ClusterContext {
-  const api = new ApiServer(apiAddress, keys, context.clock, patience);
+  const api = new ApiServer(apiAddress, keys, context.clock, retryTimeout);
   return {
     ...context,
     keys,
@@ -63,6 +63,6 @@ export function connectToCluster(
     snapshots: context.snapshotsFor(keys),
     kubernetes: new ApiKubernetes(api),
     etcd: new GatewayEtcd(api, keys),
-    inspector: inspectorOf(api),
+    clusterInventory: clusterInventoryOf(api),
   };
 }

@@ -1,5 +1,6 @@
 // A failure in the shape that an operator needs: is the cluster serving, the cause, the state now, the next command.
 import { poolSlot } from "../model/spec/names";
+import { bindingOf } from "../model/stored/record";
 import { describeState } from "../model/update/describe-state";
 import type { Observation } from "../model/update/observation";
 import type { Failure } from "./support/failure";
@@ -36,6 +37,6 @@ function headline(now: StateNow): string {
 /** Whether a pool still has nodes of two generations. */
 function isMidRoll(pool: string | undefined, now: StateNow): boolean {
   if (!pool || typeof now === "string") return false;
-  const current = now.record.tickets[poolSlot(pool)]?.machine;
+  const current = bindingOf(now.record, poolSlot(pool))?.machine;
   return now.workers.some(({ slot, scaleSet }) => slot === poolSlot(pool) && scaleSet !== current);
 }

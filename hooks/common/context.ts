@@ -1,14 +1,14 @@
 import type { HookTarget } from "../../model/stored/hook-protocol";
 import type { ClusterKeys } from "../../model/stored/keys";
 import type { Plan } from "../../model/stored/plan";
-import type { ControllerWorks } from "../clients/azure/cloud-provider-resources";
+import type { CloudProviderResources } from "../clients/azure/cloud-provider-resources";
 import type { Cloud } from "../clients/azure/machines";
 import type { RecordStore } from "../clients/azure/record-store";
-import type { Catalogue } from "../clients/azure/skus-and-quota";
+import type { AzureInventory } from "../clients/azure/skus-and-quota";
 import type { SnapshotStore } from "../clients/azure/snapshot-store";
 import type { Kubernetes } from "../clients/kubernetes/client";
 import type { Etcd } from "../clients/kubernetes/etcd";
-import type { Inspector } from "../clients/kubernetes/inventory";
+import type { ClusterInventory } from "../clients/kubernetes/inventory";
 import type { Shell } from "../clients/shell";
 import type { Clock } from "../support/clock";
 import type { Progress } from "../support/progress";
@@ -19,8 +19,8 @@ export interface CloudContext {
   readonly clock: Clock;
   readonly progress: Progress;
   readonly cloud: Cloud;
-  readonly catalogue: Catalogue;
-  readonly controllerWorks: ControllerWorks;
+  readonly azureInventory: AzureInventory;
+  readonly cloudProviderResources: CloudProviderResources;
   readonly store: RecordStore;
   /** Which snapshots are the cluster's own depends on its keys. */
   snapshotsFor(keys: ClusterKeys): SnapshotStore;
@@ -35,7 +35,7 @@ export interface ClusterContext extends CloudContext {
   readonly snapshots: SnapshotStore;
   readonly kubernetes: Kubernetes;
   readonly etcd: Etcd;
-  readonly inspector: Inspector;
+  readonly clusterInventory: ClusterInventory;
 }
 
 export interface PlanContext extends ClusterContext {

@@ -7,7 +7,7 @@ import type { CloudContext } from "./context";
 
 const RENEWAL_PAUSE = LEASE_DURATION / 5;
 
-export interface Claim {
+export interface LockRequest {
   /** A UUID. The hooks of one plan give the same, and so share the lock. */
   readonly id: string;
   readonly purpose: string;
@@ -18,9 +18,9 @@ export interface Claim {
 /** The lock went to another run while this one worked. Its process must end at once, and undo nothing. */
 export class LockLost extends Failure {}
 
-export async function withLock<T>(context: CloudContext, claim: Claim, work: () => Promise<T>): Promise<T> {
+export async function withLock<T>(context: CloudContext, request: LockRequest, work: () => Promise<T>): Promise<T> {
   const { clock, store } = context;
-  const holder = `${claim.purpose} (process ${process.pid} on ${hostname()}, since ${new Date(clock.now()).toISOString()})`;
+  const holder = `${request.purpose} (process ${process.pid} on ${hostname()}, since ${new Date(clock.now()).toISOString()})`;
   // A killed run's lease ends by itself, so it is worth waiting that long.
   const waiting = {
     within: LEASE_DURATION + 5 * SECOND,
@@ -28,7 +28,7 @@ export async function withLock<T>(context: CloudContext, claim: Claim, work: () 
     isTransient: (thrown: unknown) => thrown instanceof Failure,
   };
   await retry(clock, waiting, async () => {
-    const other = await store.lock(claim.id, holder);
+    const other = await store.lock(request.id, holder);
     if (other)
       throw new Failure(
         "locked",
@@ -37,7 +37,7 @@ export async function withLock<T>(context: CloudContext, claim: Claim, work: () 
       );
   });
   const done = new AbortController();
-  const renewing = keepRenewing(context, claim.id, holder, done.signal);
+  const renewing = keepRenewing(context, request.id, holder, done.signal);
   let failed = true;
   try {
     const result = await Promise.race([work(), renewing.then(() => new Promise<never>(() => undefined))]);
@@ -46,8 +46,8 @@ export async function withLock<T>(context: CloudContext, claim: Claim, work: () 
   } finally {
     done.abort();
     await renewing.catch(() => undefined);
-    if (claim.release === "always" || (failed && claim.release === "on-failure"))
-      await store.unlock(claim.id).catch(() => undefined);
+    if (request.release === "always" || (failed && request.release === "on-failure"))
+      await store.unlock(request.id).catch(() => undefined);
   }
 }
 

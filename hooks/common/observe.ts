@@ -13,7 +13,7 @@ const TIME_BETWEEN_VM_LISTS = 20 * SECOND;
 export async function observeCluster(context: ClusterContext, record: ClusterRecord): Promise<Observation> {
   const { cloud, kubernetes, clock } = context;
   // Nodes before machines: a Node listed first has its machine in the later list, unless it really is stray.
-  const [workloads, addons] = await Promise.all([kubernetes.snapshot(), kubernetes.listAddons()]);
+  const [workloads, addons] = await Promise.all([kubernetes.listNodesAndPods(), kubernetes.listAddons()]);
   const [resources, vms, scaleSets, looseNics] = await Promise.all([
     cloud.listComputeResources(),
     cloud.listVms(),
@@ -43,9 +43,9 @@ export async function observeCluster(context: ClusterContext, record: ClusterRec
 
 /** A restore needs no API server, and keeps no master. So only the scale sets are looked at. */
 export async function observeForRestore({ cloud, clock }: CloudContext, record: ClusterRecord): Promise<Observation> {
-  const unseen = { masters: [], members: [], workers: [], strayNodes: [], addons: {} };
+  const unobserved = { masters: [], members: [], workers: [], strayNodes: [], addons: {} };
   return {
-    ...unseen,
+    ...unobserved,
     record,
     mistagged: mistaggedAmong(await cloud.listComputeResources(), record, []),
     scaleSets: await cloud.listScaleSets(),

@@ -11,11 +11,11 @@ export async function waitWhile(
   { clock, progress }: ClusterContext,
   live: LiveWorkloads,
   within: number,
-  amiss: () => Promise<string | undefined>,
+  pendingReason: () => Promise<string | undefined>,
 ): Promise<string | undefined> {
   const deadline = clock.now() + within;
   for (let attempt = 0; ; attempt++) {
-    const reason = await amiss();
+    const reason = await pendingReason();
     if (reason === undefined || clock.now() >= deadline) return reason;
     progress.waiting(`waiting: ${reason}`);
     // Not every answer is watched (etcd's is not), so a timer asks too.

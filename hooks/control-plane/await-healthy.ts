@@ -11,10 +11,10 @@ import { observeMaster, recentVms } from "../common/observe";
 import { waitWhile } from "../common/wait";
 
 /** The balancer's view cannot be read, so this is the one wait that goes by the clock. */
-const TIME_TO_ENTER_BALANCER = (PROBE_INTERVAL_SECONDS + 1) * SECOND;
+const TIME_TO_ENTER_LOAD_BALANCER = (PROBE_INTERVAL_SECONDS + 1) * SECOND;
 
 /** Returns once the successor is wholly healthy at the target versions, and does all that its predecessors did. */
-export async function proveMaster(
+export async function awaitHealthy(
   context: PlanContext,
   live: LiveWorkloads,
   record: ClusterRecord,
@@ -52,7 +52,7 @@ export async function proveMaster(
   );
   if (fault)
     throw await bootFailure(context, successor.name, await logsOf(context, plan.spec.location, successor.name), fault);
-  const unsure = (answeringSince ?? clock.now()) + TIME_TO_ENTER_BALANCER - clock.now();
+  const unsure = (answeringSince ?? clock.now()) + TIME_TO_ENTER_LOAD_BALANCER - clock.now();
   if (predecessors.length === 0 || unsure <= 0) return;
   context.progress.event(`giving the balancer time to find ${successor.name}`);
   await clock.sleep(unsure);

@@ -41,10 +41,10 @@ export async function moveLeadershipFrom(
 ): Promise<void> {
   const members = await context.etcd.members(others);
   const voters = members.filter((member) => isPresent(member) && !member.isLearner);
-  const heir = others.flatMap((name) => voters.filter((member) => member.name === name))[0];
-  if (leaderOf(members)?.name !== master || !heir) return;
-  await context.etcd.moveLeadership(master, heir.id).then(
-    () => context.progress.event(`moved etcd's leadership to ${heir.name}`),
+  const newLeader = others.flatMap((name) => voters.filter((member) => member.name === name))[0];
+  if (leaderOf(members)?.name !== master || !newLeader) return;
+  await context.etcd.moveLeadership(master, newLeader.id).then(
+    () => context.progress.event(`moved etcd's leadership to ${newLeader.name}`),
     () => context.progress.event(`could not move etcd's leadership off ${master}; etcd will elect a leader`),
   );
 }

@@ -6,15 +6,15 @@ import { runBootScript } from "../common/boot-failure";
 import type { PlanContext } from "../common/context";
 import { requireTags } from "../common/lost-machines";
 
-const ADDRESS_LIFETIME = 30 * MINUTE;
+const SAS_LIFETIME = 30 * MINUTE;
 
 /** Makes an installed machine the cluster's only master, on a snapshot's data. */
 export async function restoreOn(context: PlanContext, boot: MasterBoot, snapshot: Snapshot): Promise<void> {
   const { cloud, clock, progress, snapshots } = context;
   const { name } = boot.machine;
-  const address = await snapshots.signedAddress(snapshot.name, clock.now() + ADDRESS_LIFETIME);
+  const sasUrl = await snapshots.sasUrlOf(snapshot.name, clock.now() + SAS_LIFETIME);
   progress.event(`trying snapshot ${snapshot.name} on ${name}`);
-  await runBootScript(context, name, "snapshot", unpackingScript(boot, address));
+  await runBootScript(context, name, "snapshot", unpackingScript(boot, sasUrl));
   // Only now, with the snapshot proved. Two histories must never answer behind one endpoint.
   await requireTags(context);
   const others = (await cloud.listVms()).filter((vm) => vm.name !== name);
@@ -30,7 +30,7 @@ async function reconcileMachines(
   master: string,
   snapshot: Snapshot,
 ): Promise<void> {
-  const { nodes } = await kubernetes.snapshot();
+  const { nodes } = await kubernetes.listNodesAndPods();
   const staying = new Set([master]);
   for (const set of await cloud.listScaleSets()) {
     const instances = await cloud.listInstances(set);
@@ -49,5 +49,7 @@ async function reconcileMachines(
     (node) => (node.isMaster || node.pool !== undefined) && !staying.has(node.name),
   );
   await Promise.all(gone.map(({ name }) => kubernetes.deleteNode(name)));
-  await Promise.all([...staying].filter((name) => nodes.get(name)?.marked).map((name) => kubernetes.unmark(name)));
+  await Promise.all(
+    [...staying].filter((name) => nodes.get(name)?.hasDrainMarkers).map((name) => kubernetes.removeDrainMarkers(name)),
+  );
 }

@@ -1,7 +1,7 @@
 // Turns a bare VM into a master: the first half of a handover.
 import { cloudConfig } from "../../model/boot/cloud-config";
 import { joinObjects, MASTER_TOKEN_GROUP, tokenPath, tokenSecret } from "../../model/boot/cluster-objects";
-import { foundingScript, installScript, joiningScript, type MasterBoot } from "../../model/boot/master";
+import { kubeadmInitScript, installScript, joiningScript, type MasterBoot } from "../../model/boot/master";
 import type { CloudSettings } from "../../model/stored/hook-protocol";
 import { bootstrapToken } from "../../model/stored/keys";
 import type { ClusterRecord } from "../../model/stored/record";
@@ -48,13 +48,13 @@ export async function bootMaster(
   if (record.restore) return restoreOn(context, boot, record.restore);
   if (record.founded) return join(context, record, boot, resumed);
   progress.event(`founding the cluster on ${name}`);
-  await runBootScript(context, name, "kubeadm", foundingScript(boot));
+  await runBootScript(context, name, "kubeadm", kubeadmInitScript(boot));
 }
 
 async function join(context: PlanContext, record: ClusterRecord, boot: MasterBoot, resumed: boolean): Promise<void> {
   const { kubernetes, cloud, clock, keys, progress } = context;
   const { name } = boot.machine;
-  const workloads = await kubernetes.snapshot();
+  const workloads = await kubernetes.listNodesAndPods();
   const [vms] = await Promise.all([cloud.listVms(), requireTags(context, workloads.nodes.values())]);
   const live = await observeControlPlane(context, record, vms, workloads);
   const peers = live.masters.filter((master) => master.name !== name && master.health.state === "healthy");

@@ -4,7 +4,7 @@ import { MINUTE, SECOND } from "../../model/util/time";
 import type { LiveWorkloads } from "../clients/kubernetes/informer";
 import type { PlanContext } from "../common/context";
 import { requireTags } from "../common/lost-machines";
-import { Drain, unmarkingOnFailure } from "../drain/drain";
+import { Drain, undoingDrainMarkersOnFailure } from "../drain/drain";
 import { retry } from "../support/clock";
 import { asFailure, Failure } from "../support/failure";
 import { moveLeadershipFrom, removeMember, requireQuorumWithout } from "./etcd-members";
@@ -13,7 +13,7 @@ import { moveLeadershipFrom, removeMember, requireQuorumWithout } from "./etcd-m
  * The order is what keeps the API answering. The drain comes first, since a master's kubelet talks only to its own API
  * server. That server stops before its member goes, or it would fail requests until the balancer noticed.
  */
-export async function retireMaster(context: PlanContext, live: LiveWorkloads, name: string): Promise<void> {
+export async function removeMaster(context: PlanContext, live: LiveWorkloads, name: string): Promise<void> {
   const { cloud, kubernetes, progress } = context;
   const [vms] = await Promise.all([cloud.listVms(), requireTags(context, live.nodes.values())]);
   const vm = vms.find((candidate) => candidate.name === name);
@@ -25,7 +25,7 @@ export async function retireMaster(context: PlanContext, live: LiveWorkloads, na
   await requireQuorumWithout(context, { name }, others);
   if (vm && isRunning(vm) && live.nodes.has(name)) {
     await moveLeadershipFrom(context, name, others);
-    await unmarkingOnFailure(context, name, async () => {
+    await undoingDrainMarkersOnFailure(context, name, async () => {
       progress.event(`draining ${name}`);
       await new Drain(context, live, name, context.plan.spec.controlPlane.upgradeSettings).run();
       // A drain can be long, and stopping an API server cannot be undone.

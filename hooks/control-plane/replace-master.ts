@@ -1,19 +1,30 @@
 import type { VmFacts } from "../../model/cluster/facts";
 import type { CloudSettings } from "../../model/stored/hook-protocol";
-import { type ClusterRecord, withCondemned, withPace, withTicket } from "../../model/stored/record";
+import {
+  bindingOf,
+  type ClusterRecord,
+  withDuration,
+  withMarkForReplacement,
+  withSlotBinding,
+} from "../../model/stored/record";
 import type { PlanContext } from "../common/context";
-import { ticketFor } from "../common/generation";
+import { slotBindingFor } from "../common/generation";
 import { runHealthCheck } from "../common/health-check";
 import { changeRecord, readRecord } from "../common/record";
 import { watching } from "../common/wait";
 import { asFailure, Failure } from "../support/failure";
-import { proveMaster } from "./await-healthy";
+import { awaitHealthy } from "./await-healthy";
 import { removeMember } from "./etcd-members";
 import { bootMaster } from "./join";
-import { retireMaster } from "./remove-master";
+import { removeMaster } from "./remove-master";
 
 /** Makes a new VM the master of its slot, then retires whatever else is in that slot. Safe to run again at any point. */
-export async function handOver(context: PlanContext, slot: string, name: string, cloud: CloudSettings): Promise<void> {
+export async function replaceMaster(
+  context: PlanContext,
+  slot: string,
+  name: string,
+  cloud: CloudSettings,
+): Promise<void> {
   const inSlot = (await context.cloud.listVms()).filter((vm) => vm.slot === slot);
   const successor = inSlot.find((vm) => vm.name === name);
   if (!successor) throw new Failure("machine-missing", `${name} is not in Azure, so it cannot take over ${slot}.`);
@@ -21,14 +32,14 @@ export async function handOver(context: PlanContext, slot: string, name: string,
   const record = await readRecord(context);
   // A restore deletes every other master before its own starts.
   const predecessors = record.restore ? [] : inSlot.filter((vm) => vm !== successor).map((vm) => vm.name);
-  const resumed = record.tickets[slot]?.machine === name;
-  const hasServed = resumed && record.tickets[slot]?.proved === true;
-  const holding = (current: ClusterRecord, proved: boolean): ClusterRecord =>
-    withTicket(current, slot, ticketFor(context.plan, slot, name, proved));
+  const resumed = bindingOf(record, slot)?.machine === name;
+  const hasServed = resumed && bindingOf(record, slot)?.proved === true;
+  const holding = (current: ClusterRecord, passedHealthCheck: boolean): ClusterRecord =>
+    withSlotBinding(current, slot, slotBindingFor(context.plan, slot, name, passedHealthCheck));
   await changeRecord(context, (current) => holding(current, hasServed));
   try {
     if (!hasServed) await bootMaster(context, record, { name, cloud, resumed });
-    await watching(context, (live) => proveMaster(context, live, record, successor, predecessors));
+    await watching(context, (live) => awaitHealthy(context, live, record, successor, predecessors));
   } catch (thrown) {
     const failure = asFailure(thrown);
     const isItsFault = ["boot-failed", "unhealthy-successor"].includes(failure.kind);
@@ -37,12 +48,12 @@ export async function handOver(context: PlanContext, slot: string, name: string,
   }
   await changeRecord(context, (current) => ({ ...holding(current, true), founded: true, restore: undefined }));
   context.progress.event(`${name} is healthy`);
-  for (const predecessor of predecessors) await watching(context, (live) => retireMaster(context, live, predecessor));
+  for (const predecessor of predecessors) await watching(context, (live) => removeMaster(context, live, predecessor));
   const settings = context.plan.spec.controlPlane.upgradeSettings;
   if (predecessors.length > 0 || hasServed) await runHealthCheck(context, settings, "master", name);
   // From its VM's creation, unless a stop came in between.
   if (predecessors.length > 0 && !resumed)
-    await changeRecord(context, (current) => withPace(current, slot, context.clock.now() - successor.createdAt));
+    await changeRecord(context, (current) => withDuration(current, slot, context.clock.now() - successor.createdAt));
 }
 
 // At once, since a sick voter weakens etcd. If this fails too, the next preflight finds it condemned.
@@ -53,8 +64,8 @@ async function discard(
   failure: Failure,
 ): Promise<void> {
   try {
-    await changeRecord(context, (current) => withCondemned(current, successor.name));
-    if (record.founded && !record.restore) await retireWithItsLearner(context, successor.name);
+    await changeRecord(context, (current) => withMarkForReplacement(current, successor.name));
+    if (record.founded && !record.restore) await removeWithItsLearner(context, successor.name);
     else await context.cloud.deleteVm(successor.name);
     failure.undone.push(`${successor.name} was deleted, and its log kept.`);
   } catch (thrown) {
@@ -63,8 +74,8 @@ async function discard(
 }
 
 // kubeadm adds the member before it can start, and a member that never started has no name.
-async function retireWithItsLearner(context: PlanContext, name: string): Promise<void> {
-  await watching(context, (live) => retireMaster(context, live, name));
+async function removeWithItsLearner(context: PlanContext, name: string): Promise<void> {
+  await watching(context, (live) => removeMaster(context, live, name));
   const others = (await context.cloud.listVms()).filter((vm) => !vm.stopped).map((vm) => vm.name);
   await removeMember(context, { name: "" }, others);
 }

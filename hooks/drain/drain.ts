@@ -9,7 +9,7 @@ import type { LiveWorkloads } from "../clients/kubernetes/informer";
 import type { ClusterContext, PlanContext } from "../common/context";
 import { backoff } from "../support/clock";
 import { asFailure, Failure } from "../support/failure";
-import { awaitAnotherBackend, isBehindBalancer } from "./load-balancers";
+import { awaitAnotherBackend, isBehindLoadBalancer } from "./load-balancers";
 
 const LONGEST_EVICTION_PAUSE = 5 * SECOND;
 
@@ -29,7 +29,7 @@ interface Attempts {
 export class Drain {
   private readonly attempts = new Map<string, Attempts>();
   private daemonSets: ReadonlySet<string> = new Set();
-  private isBalanced = false;
+  private isLoadBalanced = false;
 
   constructor(
     private readonly context: PlanContext,
@@ -42,11 +42,11 @@ export class Drain {
   async run(signal?: AbortSignal): Promise<void> {
     const { kubernetes, clock, progress } = this.context;
     if (!this.live.nodes.has(this.nodeName)) return;
-    this.isBalanced = await isBehindBalancer(this.context, this.live, this.nodeName);
-    if (this.isBalanced) await awaitAnotherBackend(this.context, this.live, this.nodeName, signal);
+    this.isLoadBalanced = await isBehindLoadBalancer(this.context, this.live, this.nodeName);
+    if (this.isLoadBalanced) await awaitAnotherBackend(this.context, this.live, this.nodeName, signal);
     const timeout = this.settings.drainTimeoutInMinutes * MINUTE;
     const deadline = clock.now() + timeout;
-    await kubernetes.mark(this.nodeName, ["exclude", "cordon"]);
+    await kubernetes.addDrainMarkers(this.nodeName, ["exclude", "cordon"]);
     this.daemonSets = await kubernetes.listDaemonSets();
     for (;;) {
       signal?.throwIfAborted();
@@ -69,8 +69,8 @@ export class Drain {
   private async pass(): Promise<Obstacle | undefined> {
     const node = this.live.nodes.get(this.nodeName);
     if (!node) return undefined;
-    this.isBalanced &&= await isBehindBalancer(this.context, this.live, node.name);
-    if (this.isBalanced) return () => "The cloud controller has not yet taken it out of the balancers of Services.";
+    this.isLoadBalanced &&= await isBehindLoadBalancer(this.context, this.live, node.name);
+    if (this.isLoadBalanced) return () => "The cloud controller has not yet taken it out of the balancers of Services.";
     let pods = this.live.podsOn(node.name);
     // The watch may lag, and a machine is about to be deleted on this answer.
     if (!pods.some((pod) => this.mustLeave(pod, node))) pods = await this.context.kubernetes.listPodsOn(node.name);
@@ -144,7 +144,7 @@ export class Drain {
 }
 
 /** Runs work that marks a node, and takes the marks off again if it fails. */
-export async function unmarkingOnFailure(
+export async function undoingDrainMarkersOnFailure(
   context: ClusterContext,
   node: string,
   work: () => Promise<void>,
@@ -153,19 +153,19 @@ export async function unmarkingOnFailure(
     await work();
   } catch (thrown) {
     const failure = asFailure(thrown);
-    await undoMarks(context, [node], failure);
+    await undoDrainMarkers(context, [node], failure);
     throw failure;
   }
 }
 
 /** Takes Baton's own marks off these nodes after a failure, and notes that in it. */
-export async function undoMarks(
+export async function undoDrainMarkers(
   { kubernetes }: ClusterContext,
   nodes: readonly string[],
   failure: Failure,
 ): Promise<void> {
   if (nodes.length === 0) return;
-  const results = await Promise.allSettled(nodes.map((node) => kubernetes.unmark(node)));
+  const results = await Promise.allSettled(nodes.map((node) => kubernetes.removeDrainMarkers(node)));
   const left = nodes.filter((_, index) => results[index]?.status === "rejected");
   const except = left.length > 0 ? `, except on ${someOf(left)}` : "";
   failure.undone.push(`Baton's cordons, taints and load balancer exclusions${except}. No pod was forced out.`);

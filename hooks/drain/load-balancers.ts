@@ -6,28 +6,28 @@ import type { PlanContext } from "../common/context";
 /** A balancer's view of a new backend cannot be read. This is the cloud provider's two probes, and one to spare. */
 const TIME_TO_PASS_PROBES = 15 * SECOND;
 
-export async function isBehindBalancer(
-  { controllerWorks }: PlanContext,
+export async function isBehindLoadBalancer(
+  { cloudProviderResources }: PlanContext,
   live: LiveWorkloads,
   node: string,
 ): Promise<boolean> {
   const { address, isMaster } = live.nodes.get(node) ?? {};
-  return address !== undefined && !isMaster && (await controllerWorks.backendAddresses()).has(address);
+  return address !== undefined && !isMaster && (await cloudProviderResources.backendAddresses()).has(address);
 }
 
 /** Gives a successor the time to take requests, unless a node that stays has long been doing so. */
 export async function awaitAnotherBackend(
-  { controllerWorks, clock }: PlanContext,
+  { cloudProviderResources, clock }: PlanContext,
   live: LiveWorkloads,
   node: string,
   signal?: AbortSignal,
 ): Promise<void> {
-  const backends = await controllerWorks.backendAddresses();
+  const backends = await cloudProviderResources.backendAddresses();
   const isCovered = [...live.nodes.values()].some(
-    ({ name, address = "", ready, readyChangedAt, marked }) =>
+    ({ name, address = "", ready, readyChangedAt, hasDrainMarkers }) =>
       name !== node &&
       backends.has(address) &&
-      !marked &&
+      !hasDrainMarkers &&
       ready === "yes" &&
       clock.now() - readyChangedAt > 3 * TIME_TO_PASS_PROBES,
   );

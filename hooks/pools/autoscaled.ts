@@ -2,7 +2,7 @@ import { kubeletVersionFault } from "../../model/cluster/health";
 import { autoscalerTagsOf, sizeToKeep } from "../../model/spec/autoscaler-tags";
 import type { UpgradeSettings } from "../../model/spec/cluster-spec";
 import { labelOfSlot } from "../../model/spec/names";
-import { withNotedSize } from "../../model/stored/record";
+import { withSizeBeforeRoll } from "../../model/stored/record";
 import type { LiveWorkloads } from "../clients/kubernetes/informer";
 import type { PlanContext } from "../common/context";
 import { changeRecord, readRecord } from "../common/record";
@@ -12,7 +12,7 @@ import { rollPool } from "./roll-pool";
 export interface Rolled {
   readonly count: number;
   /** The outdated machines among those that went. */
-  readonly retired: number;
+  readonly deleted: number;
 }
 
 /** Rolls a pool at its count or, if it is autoscaled, at its live size. It then gives the pool back to the autoscaler. */
@@ -24,25 +24,26 @@ export async function rollAtItsSize(
   goal: PoolGoal,
 ): Promise<Rolled> {
   const { cloud, plan, progress } = context;
-  const { pool, scaleSet, condemned } = goal;
+  const { pool, scaleSet, markedForReplacement } = goal;
   if (pool.maxCount === undefined)
-    return { count: pool.count, retired: await rollPool(context, live, slot, settings, goal) };
+    return { count: pool.count, deleted: await rollPool(context, live, slot, settings, goal) };
 
   const sets = (await cloud.listScaleSets()).filter((set) => set.slot === slot);
   const instances = (await Promise.all(sets.map((set) => cloud.listInstances(set))))
     .flat()
     .filter(({ provisioning }) => provisioning !== "deleting");
-  const noted = (await readRecord(context)).notedSizes?.[slot];
-  const count = sizeToKeep(pool, instances.length, noted);
+  const sizeBeforeRoll = (await readRecord(context)).notedSizes?.[slot];
+  const count = sizeToKeep(pool, instances.length, sizeBeforeRoll);
   const isAnyOutdated = instances.some(
-    ({ name }) => condemned.includes(name) || kubeletVersionFault(live.nodes.get(name), pool.kubernetesVersion),
+    ({ name }) =>
+      markedForReplacement.includes(name) || kubeletVersionFault(live.nodes.get(name), pool.kubernetesVersion),
   );
-  let retired = 0;
-  if (noted !== undefined || sets.length !== 1 || isAnyOutdated || count !== instances.length) {
-    await changeRecord(context, (record) => withNotedSize(record, slot, count));
+  let deleted = 0;
+  if (sizeBeforeRoll !== undefined || sets.length !== 1 || isAnyOutdated || count !== instances.length) {
+    await changeRecord(context, (record) => withSizeBeforeRoll(record, slot, count));
     progress.event(`keeping the pool at ${count}, with the autoscaler held off`);
-    retired = await rollPool(context, live, slot, settings, { ...goal, pool: { ...pool, count } });
-    await changeRecord(context, (record) => withNotedSize(record, slot, undefined));
+    deleted = await rollPool(context, live, slot, settings, { ...goal, pool: { ...pool, count } });
+    await changeRecord(context, (record) => withSizeBeforeRoll(record, slot, undefined));
   }
   await cloud.changeTags(
     "virtualMachineScaleSets",
@@ -50,5 +51,5 @@ export async function rollAtItsSize(
     "Merge",
     autoscalerTagsOf(plan.spec.clusterName, labelOfSlot(slot), pool),
   );
-  return { count, retired };
+  return { count, deleted };
 }

@@ -9,10 +9,10 @@ import { waitWhile } from "../common/wait";
 import { Drain } from "../drain/drain";
 import { Failure } from "../support/failure";
 
-export interface CanaryTrial {
+export interface CanaryCheck {
   readonly canary: string;
   /** An outdated node, whose pods give the canary real work. It is drained but kept, so that a failure loses nothing. */
-  readonly donor: string | undefined;
+  readonly canarySourceNode: string | undefined;
   readonly settings: UpgradeSettings;
   readonly signal: AbortSignal;
 }
@@ -25,12 +25,14 @@ export function hasCanaryChecks({ canarySoakInMinutes = 0, healthCheckCommand }:
 export async function tryCanary(
   context: PlanContext,
   live: LiveWorkloads,
-  { canary, donor, settings, signal }: CanaryTrial,
+  { canary, canarySourceNode, settings, signal }: CanaryCheck,
 ): Promise<void> {
   const { clock, progress } = context;
   // Those already on the canary, from an earlier run, are judged too.
   const watched = new Set(
-    [...(donor ? live.podsOn(donor) : []).filter((pod) => pod.ready), ...live.podsOn(canary)].map(workloadOf),
+    [...(canarySourceNode ? live.podsOn(canarySourceNode) : []).filter((pod) => pod.ready), ...live.podsOn(canary)].map(
+      workloadOf,
+    ),
   );
   const unready = (): PodFacts[] =>
     live
@@ -55,9 +57,9 @@ export async function tryCanary(
     if (live.nodes.get(canary)?.ready !== "yes") throw failure("the Node stopped being Ready");
   };
 
-  if (donor) {
-    progress.event(`moving the pods of ${donor}, to try the canary ${canary}`);
-    await new Drain(context, live, donor, settings).run(signal);
+  if (canarySourceNode) {
+    progress.event(`moving the pods of ${canarySourceNode}, to try the canary ${canary}`);
+    await new Drain(context, live, canarySourceNode, settings).run(signal);
   }
   const soak = (settings.canarySoakInMinutes ?? 0) * MINUTE;
   if (soak > 0) progress.event(`watching ${canary} for ${describeDuration(soak)}`);

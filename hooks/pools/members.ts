@@ -10,7 +10,7 @@ import type { ScaleSet } from "./scale-set";
 export interface PoolGoal {
   readonly pool: PoolSpec;
   readonly scaleSet: string;
-  readonly condemned: readonly string[];
+  readonly markedForReplacement: readonly string[];
 }
 
 export interface Member extends PoolMember {
@@ -46,7 +46,7 @@ export class PoolView {
       // The kubelet's own word decides, whatever a tag or the set's model says.
       const isCurrent =
         scaleSet === goal?.scaleSet &&
-        !goal.condemned.includes(name) &&
+        !goal.markedForReplacement.includes(name) &&
         !kubeletVersionFault(node, goal.pool.kubernetesVersion);
       if (!isCurrent) this.outdated.add(name);
     }

@@ -1,6 +1,6 @@
 import type { UpgradeSettings } from "../../model/spec/cluster-spec";
 import { computerNamePrefixOf } from "../../model/spec/names";
-import { withoutCondemned } from "../../model/stored/record";
+import { withoutMarkForReplacement } from "../../model/stored/record";
 import { decideRollout, machinesIn, type PoolMember, type RolloutStep } from "../../model/update/rollout-step";
 import { takesPods } from "../../model/update/scale-in";
 import { counted } from "../../model/util/text";
@@ -9,7 +9,7 @@ import type { LiveWorkloads } from "../clients/kubernetes/informer";
 import { bootFailure } from "../common/boot-failure";
 import type { PlanContext } from "../common/context";
 import { changeRecord } from "../common/record";
-import { Drain, undoMarks } from "../drain/drain";
+import { Drain, undoDrainMarkers } from "../drain/drain";
 import { asFailure, Failure } from "../support/failure";
 import { hasCanaryChecks, tryCanary } from "./canary";
 import { type Member, type PoolGoal, PoolView } from "./members";
@@ -22,7 +22,7 @@ const SHORTEST_TIME_BETWEEN_STEPS = SECOND / 10;
 /** A step looks at every member, so a large pool takes fewer of them. */
 const REST_FOR_EACH_MEMBER = SECOND / 1500;
 
-function noSuccessorFor({ name, zone }: PoolMember): Failure {
+function noNodeInZoneFor({ name, zone }: PoolMember): Failure {
   const cause = `${name} holds a disk in zone ${zone}, and Azure has put no new machine there.`;
   return new Failure("no-zone", cause, "Wait until that zone has capacity, or choose another size");
 }
@@ -47,7 +47,7 @@ export class PoolRoll {
   private canary: "untried" | "on trial" | "passed";
   private tainted: Promise<unknown> = Promise.resolve();
   private listedAt: number;
-  private retired = 0;
+  private deleted = 0;
 
   constructor(
     private readonly context: PlanContext,
@@ -85,10 +85,12 @@ export class PoolRoll {
         canaryPassed: this.canary === "passed",
       });
       this.report(members);
-      if (step.done && this.tasks.size === 0) return this.retired;
-      const lost = members.find((member) => member.givenUp && !member.leaving && !step.retire.includes(member.name));
+      if (step.done && this.tasks.size === 0) return this.deleted;
+      const lost = members.find(
+        (member) => member.givenUp && !member.leaving && !step.drainAndDelete.includes(member.name),
+      );
       if (lost) this.fail(await this.failureOf(lost).catch(asFailure));
-      else if (step.stranded) this.fail(noSuccessorFor(step.stranded));
+      else if (step.noNodeInZone) this.fail(noNodeInZoneFor(step.noNodeInZone));
       else if (step.cordoned) this.fail(noRoomBeside(step.cordoned));
       else this.act(step, members);
       await this.context.safePoint().catch((thrown: unknown) => this.fail(asFailure(thrown)));
@@ -108,11 +110,11 @@ export class PoolRoll {
       this.canary === "untried" && this.count > 0
         ? members.find((member) => member.current && takesPods(member))
         : undefined;
-    if (step.steerAway || canary) this.steerAway(members);
+    if (step.taintOldNodes || canary) this.taintOldNodes(members);
     if (canary) this.start(this.tryCanary(canary, members));
-    for (const member of members.filter(({ name }) => step.retire.includes(name))) {
+    for (const member of members.filter(({ name }) => step.drainAndDelete.includes(name))) {
       this.view.leaving.add(member.name);
-      this.start(this.tainted.then(() => this.retire(member, this.stop.signal)));
+      this.start(this.tainted.then(() => this.drainAndDelete(member, this.stop.signal)));
     }
     if (this.isListStale(members)) {
       this.listedAt = this.context.clock.now();
@@ -121,21 +123,29 @@ export class PoolRoll {
   }
 
   // Drains wait for `tainted`, so that no pod moves to an outdated node.
-  private steerAway(members: readonly Member[]): void {
+  private taintOldNodes(members: readonly Member[]): void {
     const names = members.filter(({ name, current }) => !current && !this.marked.has(name)).map(({ name }) => name);
     if (names.length === 0) return;
     for (const name of names) this.marked.add(name);
-    this.tainted = Promise.all([this.tainted, ...names.map((name) => this.context.kubernetes.mark(name, ["taint"]))]);
+    this.tainted = Promise.all([
+      this.tainted,
+      ...names.map((name) => this.context.kubernetes.addDrainMarkers(name, ["taint"])),
+    ]);
     this.start(this.tainted);
   }
 
   private async tryCanary({ name: canary }: Member, members: readonly Member[]): Promise<void> {
     this.canary = "on trial";
     await this.tainted;
-    const givers = members.filter((member) => !member.current && takesPods(member) && !member.holdsZonalDisk);
+    const candidates = members.filter((member) => !member.current && takesPods(member) && !member.holdsZonalDisk);
     // Without a surge, a node has already gone to make room for the canary.
-    const donor = this.surge > 0 ? givers[0]?.name : undefined;
-    await tryCanary(this.context, this.live, { canary, donor, settings: this.settings, signal: this.stop.signal });
+    const canarySourceNode = this.surge > 0 ? candidates[0]?.name : undefined;
+    await tryCanary(this.context, this.live, {
+      canary,
+      canarySourceNode,
+      settings: this.settings,
+      signal: this.stop.signal,
+    });
     this.canary = "passed";
   }
 
@@ -161,7 +171,7 @@ export class PoolRoll {
     }
   }
 
-  private async retire({ name, instance, current }: Member, signal?: AbortSignal): Promise<void> {
+  private async drainAndDelete({ name, instance, current }: Member, signal?: AbortSignal): Promise<void> {
     const { kubernetes, progress } = this.context;
     this.marked.add(name);
     if (!instance.stopped && this.live.nodes.has(name)) {
@@ -170,13 +180,13 @@ export class PoolRoll {
     }
     await this.sets.find(({ facts }) => facts.name === instance.scaleSet)?.delete(instance);
     await kubernetes.deleteNode(name);
-    if (this.goal?.condemned.includes(name))
-      await changeRecord(this.context, (record) => withoutCondemned(record, name));
+    if (this.goal?.markedForReplacement.includes(name))
+      await changeRecord(this.context, (record) => withoutMarkForReplacement(record, name));
     // Azure may give the name to a later instance.
     for (const names of [this.marked, this.announced]) names.delete(name);
     this.view.forget(name);
     progress.event(
-      current ? `deleted ${name}` : `deleted ${name}; ${++this.retired}/${this.view.outdatedAtStart} retired`,
+      current ? `deleted ${name}` : `deleted ${name}; ${++this.deleted}/${this.view.outdatedAtStart} retired`,
     );
   }
 
@@ -210,11 +220,11 @@ export class PoolRoll {
     await Promise.allSettled(
       failed.map(async (member) => {
         await store.saveLog(member.name, await cloud.bootOutputOf(member.instance));
-        await this.retire(member);
+        await this.drainAndDelete(member);
         failure.undone.push(`${member.name} was deleted, and its log kept.`);
       }),
     );
-    await undoMarks(this.context, [...this.marked], failure);
+    await undoDrainMarkers(this.context, [...this.marked], failure);
   }
 
   private start(work: Promise<unknown>): void {

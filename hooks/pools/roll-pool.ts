@@ -38,15 +38,15 @@ export async function rollPool(
     }
   };
   await deleteEmptySets();
-  let retired = 0;
+  let deleted = 0;
   // The autoscaler takes up to a minute to let go, and may grow an old set meanwhile.
   do {
-    retired += await new PoolRoll(context, live, sets, current, settings, goal).run();
+    deleted += await new PoolRoll(context, live, sets, current, settings, goal).run();
     await Promise.all(sets.filter((set) => set !== current).map((set) => set.refresh()));
     await deleteEmptySets();
   } while (sets.some((set) => set !== current));
   await deleteNodesOfLostMachines(context, live, slot, current);
-  return retired;
+  return deleted;
 }
 
 async function hideFromAutoscaler({ cloud }: PlanContext, { name, tags }: ScaleSetFacts): Promise<void> {
@@ -63,9 +63,9 @@ async function deleteNodesOfLostMachines(
   set: ScaleSet | undefined,
 ): Promise<void> {
   const isLost = (name: string): boolean => !set?.instances.some((instance) => instance.name === name);
-  const suspects = [...live.nodes.values()]
+  const candidates = [...live.nodes.values()]
     .filter(({ name, pool }) => pool !== undefined && poolSlot(pool) === slot && isLost(name))
     .map(({ name }) => name);
-  if (suspects.length > 0) await set?.refresh();
-  await deleteStrayNodes(context, live, suspects.filter(isLost));
+  if (candidates.length > 0) await set?.refresh();
+  await deleteStrayNodes(context, live, candidates.filter(isLost));
 }

@@ -1,4 +1,4 @@
-import { WriteAllowance } from "../../model/azure/write-budget";
+import { WriteBudget } from "../../model/azure/write-budget";
 import type { InstanceFacts, ScaleSetFacts } from "../../model/cluster/facts";
 import type { CloudContext } from "../common/context";
 
@@ -14,8 +14,8 @@ export class ScaleSet {
   private reads: Promise<unknown> = Promise.resolve();
   private growth?: { readonly superseded: AbortController; readonly done: Promise<void> };
   private nextDeletion?: { readonly ids: string[]; readonly done: Promise<void> };
-  private readonly updates = new WriteAllowance();
-  private readonly deletes = new WriteAllowance();
+  private readonly updates = new WriteBudget();
+  private readonly deletes = new WriteBudget();
 
   constructor(
     private readonly context: Pick<CloudContext, "cloud" | "clock">,

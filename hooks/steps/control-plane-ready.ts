@@ -1,7 +1,7 @@
 import { WORKER_BINDINGS } from "../../model/boot/cluster-objects";
 import { masterSlotsOf } from "../../model/spec/cluster-spec";
 import { poolOfSlot } from "../../model/spec/names";
-import { type ClusterRecord, keepingTickets, withStage } from "../../model/stored/record";
+import { bindingOf, type ClusterRecord, keepingSlotBindings, withStage } from "../../model/stored/record";
 import { controlPlaneDrift, masterSlotDrift } from "../../model/update/drift";
 import type { ControlPlaneObservation } from "../../model/update/observation";
 import { MINUTE } from "../../model/util/time";
@@ -10,16 +10,16 @@ import type { PlanContext } from "../common/context";
 import { observeControlPlane, recentVms } from "../common/observe";
 import { changeRecord, readRecord } from "../common/record";
 import { waitWhile, watching } from "../common/wait";
-import { retireMaster } from "../control-plane/remove-master";
+import { removeMaster } from "../control-plane/remove-master";
 import { Failure } from "../support/failure";
 
 /** Lets addons and pools go on only once each slot holds one healthy master at the target, and nothing else serves. */
-export async function gate(context: PlanContext): Promise<void> {
+export async function controlPlaneReady(context: PlanContext): Promise<void> {
   const { cloud, kubernetes, plan, progress } = context;
   const { controlPlane } = plan.spec;
   const record = await readRecord(context);
   await watching(context, async (live) => {
-    const holders = masterSlotsOf(plan.spec).map((slot) => record.tickets[slot]?.machine);
+    const holders = masterSlotsOf(plan.spec).map((slot) => bindingOf(record, slot)?.machine);
     const surplus = (await cloud.listVms()).filter(({ name }) => !holders.includes(name));
     if (surplus.length > 0) {
       await requireNoDrift(context, live, record, (observed) => ({
@@ -28,13 +28,13 @@ export async function gate(context: PlanContext): Promise<void> {
         members: [],
       }));
     }
-    for (const { name } of surplus.toReversed()) await retireMaster(context, live, name);
+    for (const { name } of surplus.toReversed()) await removeMaster(context, live, name);
     await requireNoDrift(context, live, record, (observed) => observed);
   });
   await Promise.all(WORKER_BINDINGS.map((binding) => kubernetes.apply(binding)));
   await changeRecord(context, (current) => ({
     ...withStage(
-      keepingTickets(current, (slot) => slot in plan.tickets || poolOfSlot(slot) !== undefined),
+      keepingSlotBindings(current, (slot) => slot in plan.tickets || poolOfSlot(slot) !== undefined),
       "gated",
     ),
     masterCount: controlPlane.count,
@@ -54,7 +54,7 @@ async function requireNoDrift(
     new Failure("control-plane-not-ready", `The control plane is not as declared: ${drift}.`);
   // A mark made since the plan is for the next one.
   const judged = { ...record, condemned: [] };
-  const amiss = await waitWhile(
+  const pendingReason = await waitWhile(
     context,
     live,
     spec.controlPlane.upgradeSettings.readyTimeoutInMinutes * MINUTE,
@@ -69,5 +69,5 @@ async function requireNoDrift(
       return drift || undefined;
     },
   );
-  if (amiss) throw failure(amiss);
+  if (pendingReason) throw failure(pendingReason);
 }

@@ -1,7 +1,7 @@
 import { backupSecret } from "../../model/boot/backup";
 import type { ScaleSetFacts, VmFacts } from "../../model/cluster/facts";
 import { poolInSlot, type Tags } from "../../model/spec/cluster-spec";
-import { keepingTickets, withStage } from "../../model/stored/record";
+import { keepingSlotBindings, withStage } from "../../model/stored/record";
 import { snapshotFoldersOf } from "../../model/stored/snapshot-folders";
 import { DAY } from "../../model/util/time";
 import type { PlanContext } from "../common/context";
@@ -11,10 +11,10 @@ import { watching } from "../common/wait";
 import { rollPool } from "../pools/roll-pool";
 
 /** Longer than the masters' certificates, whose renewal brings a plan. */
-const BACKUP_RIGHTS_LAST = 400 * DAY;
+const BACKUP_SAS_LIFETIME = 400 * DAY;
 
 /** Ends a plan: retires removed pools, schedules snapshots, applies the user's tags, and records the plan for the next preview to repeat. */
-export async function settle(context: PlanContext): Promise<void> {
+export async function finalize(context: PlanContext): Promise<void> {
   const { cloud, plan } = context;
   const { spec } = plan;
   await watching(context, async (live) => {
@@ -27,9 +27,9 @@ export async function settle(context: PlanContext): Promise<void> {
     for (const result of results) if (result.status === "rejected") throw result.reason;
   });
   await Promise.all((await cloud.listLooseNics()).map((name) => cloud.deleteNic(name)));
-  const address = await context.snapshots.signedContainer(context.clock.now() + BACKUP_RIGHTS_LAST);
+  const sasUrl = await context.snapshots.containerSasUrl(context.clock.now() + BACKUP_SAS_LIFETIME);
   await context.kubernetes.apply(
-    backupSecret(address, snapshotFoldersOf(context.target, context.keys).own, spec.etcdBackup),
+    backupSecret(sasUrl, snapshotFoldersOf(context.target, context.keys).own, spec.etcdBackup),
   );
 
   const { appliedTagNames } = await readRecord(context);
@@ -42,7 +42,7 @@ export async function settle(context: PlanContext): Promise<void> {
   const groups = [spec.controlPlane, ...Object.values(spec.nodePools)];
   await changeRecord(context, (record) => ({
     ...withStage(
-      keepingTickets(record, (slot) => slot in plan.tickets),
+      keepingSlotBindings(record, (slot) => slot in plan.tickets),
       "settled",
     ),
     hasNodeAddons: true,

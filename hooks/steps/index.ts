@@ -1,5 +1,6 @@
 // What each stored command line does: from its variables and standard input to a hook, and back to what it prints.
 import { type ObserveResult, review } from "../../model/rules/review";
+import { existingIdsOf } from "../../model/spec/cluster-spec";
 import { groupIdOf, poolOfSlot } from "../../model/spec/names";
 import { type CloudSettings, HOOK_VARIABLES, type HookStep, type Intent } from "../../model/stored/hook-protocol";
 import type { ClusterKeys } from "../../model/stored/keys";
@@ -8,28 +9,28 @@ import { hasReached, type Stage } from "../../model/stored/record";
 import { changeOf } from "../../model/update/machine-changes";
 import type { Observation } from "../../model/update/observation";
 import { MINUTE, SECOND } from "../../model/util/time";
-import type { Inspector } from "../clients/kubernetes/inventory";
+import type { ClusterInventory } from "../clients/kubernetes/inventory";
 import type { CloudContext, PlanContext } from "../common/context";
 import { startGeneration } from "../common/generation";
-import { type Claim, withLock } from "../common/lock";
+import { type LockRequest, withLock } from "../common/lock";
 import { refuseMistagged } from "../common/lost-machines";
 import { observeCluster, observeForRestore } from "../common/observe";
 import { stoppingWhenPaused } from "../common/pause";
 import { findRecord, readRecord } from "../common/record";
 import { connectToCluster } from "../connect";
-import { handOver } from "../control-plane/replace-master";
+import { replaceMaster } from "../control-plane/replace-master";
 import { asFailure, describeFailure, Failure } from "../support/failure";
-import { gate } from "./control-plane-ready";
-import { settle } from "./finalize";
-import { readLent } from "./observe/existing-resources";
-import { takeSurvey } from "./observe/inventory";
+import { controlPlaneReady } from "./control-plane-ready";
+import { finalize } from "./finalize";
+import { readExisting } from "./observe/existing-resources";
+import { readInventory } from "./observe/inventory";
 import { preflight } from "./preflight";
 import { rollOut } from "./rollout";
-import { checkDestroy, claim, tearDown } from "./teardown";
+import { checkDestroy, registerOwner, tearDown } from "./teardown";
 import { verify } from "./verify";
 
 /** How long an unreachable API is retried: briefly by a preview, and through any passing outage by an update. */
-const PATIENCE = { looking: 20 * SECOND, acting: 3 * MINUTE };
+const RETRY_TIMEOUT = { looking: 20 * SECOND, acting: 3 * MINUTE };
 
 /** Set by the command provider, once the Command has run. */
 const LAST_OUTPUT = "PULUMI_COMMAND_STDOUT";
@@ -46,15 +47,16 @@ type Step = (invocation: Invocation) => Promise<string | undefined>;
 
 export const STEPS: Readonly<Record<HookStep, Step>> = {
   pki,
-  claim: ({ context, variable }) => claim(context, variable(HOOK_VARIABLES.apiAddress), variable(LAST_OUTPUT, "")),
+  claim: ({ context, variable }) =>
+    registerOwner(context, variable(HOOK_VARIABLES.apiAddress), variable(LAST_OUTPUT, "")),
   "check-destroy": async ({ context, variable }) =>
     void (await checkDestroy(context, variable(HOOK_VARIABLES.ownerId))),
   teardown: async ({ context, variable }) => void (await tearDown(context, variable(LAST_OUTPUT))),
   observe: async (invocation) => JSON.stringify(await observe(invocation)),
   preflight: async (invocation) => {
     const plan = JSON.parse(invocation.variable(HOOK_VARIABLES.plan)) as Plan;
-    const claim = { id: plan.id, purpose: "preflight", release: "on-failure" } as const;
-    await withLock(invocation.context, claim, async () => preflight(await enterCluster(invocation, plan)));
+    const registerOwner = { id: plan.id, purpose: "preflight", release: "on-failure" } as const;
+    await withLock(invocation.context, registerOwner, async () => preflight(await enterCluster(invocation, plan)));
     return undefined;
   },
   generation: (invocation) => {
@@ -69,14 +71,15 @@ export const STEPS: Readonly<Record<HookStep, Step>> = {
     onCluster(invocation, { purpose: "handover", stage: "prepared", release: "on-failure" }, (context) => {
       const { variable } = invocation;
       const cloud = JSON.parse(variable(HOOK_VARIABLES.cloud)) as CloudSettings;
-      return handOver(context, variable(HOOK_VARIABLES.slot), variable(HOOK_VARIABLES.machine), cloud);
+      return replaceMaster(context, variable(HOOK_VARIABLES.slot), variable(HOOK_VARIABLES.machine), cloud);
     }),
-  gate: (invocation) => onCluster(invocation, { purpose: "gate", stage: "prepared", release: "on-failure" }, gate),
+  gate: (invocation) =>
+    onCluster(invocation, { purpose: "gate", stage: "prepared", release: "on-failure" }, controlPlaneReady),
   rollout: (invocation) =>
     onCluster(invocation, { purpose: "rollout", stage: "gated", release: "never" }, (context) =>
       rollOut(context, invocation.variable(HOOK_VARIABLES.slot), invocation.variable(HOOK_VARIABLES.machine)),
     ),
-  settle: (invocation) => onCluster(invocation, { purpose: "settle", stage: "gated", release: "always" }, settle),
+  settle: (invocation) => onCluster(invocation, { purpose: "settle", stage: "gated", release: "always" }, finalize),
   verify: async (invocation) => {
     const plan = JSON.parse(invocation.variable(HOOK_VARIABLES.plan)) as Plan;
     await verify(await enterCluster(invocation, plan), plan.spec);
@@ -95,16 +98,19 @@ async function pki({ context }: Invocation): Promise<string> {
 
 // It never fails: a failing invoke would bury the cause under its command line and output.
 async function observe({ context, keys, variable }: Invocation): Promise<ObserveResult> {
-  const reviewed = async (observation?: Observation, inspector?: Inspector): Promise<ObserveResult> => {
+  const reviewed = async (observation?: Observation, clusterInventory?: ClusterInventory): Promise<ObserveResult> => {
     refuseMistagged(context, observation?.mistagged ?? []);
     const change = changeOf(JSON.parse(variable(HOOK_VARIABLES.intent)) as Intent, observation);
-    const lent = await readLent(context, change.spec.lent);
-    const survey = await takeSurvey(change, context.catalogue, inspector, { lent, groupId: groupIdOf(context.target) });
+    const existing = await readExisting(context, existingIdsOf(change.spec));
+    const inventory = await readInventory(change, context.azureInventory, clusterInventory, {
+      existing,
+      groupId: groupIdOf(context.target),
+    });
     return {
-      state: observation ? "observed" : "unfounded",
+      state: observation ? "observed" : "uninitialized",
       observation,
-      lent,
-      review: review(change, survey, context.clock.now()),
+      existing,
+      review: review(change, inventory, context.clock.now()),
     };
   };
   try {
@@ -112,8 +118,8 @@ async function observe({ context, keys, variable }: Invocation): Promise<Observe
     if (!record?.founded) return await reviewed();
     if (record.restore) return await reviewed(await observeForRestore(context, record));
     if (!keys) return { state: "needs-keys" };
-    const cluster = connectToCluster(context, keys, record.apiAddress, PATIENCE.looking);
-    return await reviewed(await observeCluster(cluster, record), cluster.inspector);
+    const cluster = connectToCluster(context, keys, record.apiAddress, RETRY_TIMEOUT.looking);
+    return await reviewed(await observeCluster(cluster, record), cluster.clusterInventory);
   } catch (thrown) {
     return { state: "error", message: describeFailure(asFailure(thrown)) };
   }
@@ -123,13 +129,13 @@ async function enterCluster({ context, keys }: Invocation, plan: Plan): Promise<
   if (!keys) throw new Error("This hook takes the cluster's keys on standard input.");
   const { apiAddress } = await readRecord(context);
   return {
-    ...connectToCluster(context, keys, apiAddress, PATIENCE.acting),
+    ...connectToCluster(context, keys, apiAddress, RETRY_TIMEOUT.acting),
     plan,
     safePoint: stoppingWhenPaused(context),
   };
 }
 
-interface Requirement extends Omit<Claim, "id"> {
+interface Requirement extends Omit<LockRequest, "id"> {
   readonly stage: Stage;
 }
 

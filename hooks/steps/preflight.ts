@@ -1,6 +1,6 @@
 import { applyRules } from "../../model/rules";
 import { upgradeSettingsOf } from "../../model/spec/cluster-spec";
-import { withoutCondemned, withRun, withStage } from "../../model/stored/record";
+import { bindingOf, withoutMarkForReplacement, withRun, withStage } from "../../model/stored/record";
 import { changesMasters, summarise } from "../../model/update/make-plan";
 import type { Observation } from "../../model/update/observation";
 import { isDead, mastersToRemove, membersToRemove, workersToRemove } from "../../model/update/repair";
@@ -14,8 +14,8 @@ import { changeRecord, readRecord } from "../common/record";
 import { watching } from "../common/wait";
 import { removeMember } from "../control-plane/etcd-members";
 import { takeSnapshot } from "../control-plane/etcd-snapshot";
-import { retireMaster } from "../control-plane/remove-master";
-import { Drain, unmarkingOnFailure } from "../drain/drain";
+import { removeMaster } from "../control-plane/remove-master";
+import { Drain, undoingDrainMarkersOnFailure } from "../drain/drain";
 import { Failure } from "../support/failure";
 import { deleteEveryMachine } from "./teardown";
 
@@ -30,7 +30,7 @@ export async function preflight(context: PlanContext): Promise<void> {
   if (errorsIn(findings).length > 0) throw new Failure("refused", describeRefusal(findings));
 
   await changeRecord(context, (current) => withRun(current, plan, clock.now()));
-  if (!observation) await discardUnfoundedMachines(context);
+  if (!observation) await deleteUninitializedMachines(context);
   else if (!record.restore) {
     if (changesMasters(plan, observation))
       context.progress.event(`kept snapshot ${(await takeSnapshot(context, observation)).name}`);
@@ -39,7 +39,7 @@ export async function preflight(context: PlanContext): Promise<void> {
   await changeRecord(context, (current) => withStage(current, "prepared"));
 }
 
-async function discardUnfoundedMachines(context: PlanContext): Promise<void> {
+async function deleteUninitializedMachines(context: PlanContext): Promise<void> {
   await requireTags(context);
   await deleteEveryMachine(context);
   await changeRecord(context, (record) => ({ ...record, tickets: {}, condemned: [] }));
@@ -53,20 +53,22 @@ async function clearAway(context: PlanContext, live: LiveWorkloads, observation:
   const leaving = mastersToRemove(plan, record, observation);
   const staying = masters.filter((master) => !leaving.includes(master));
   const isJoining = staying.some(
-    ({ slot, name }) => record.tickets[slot]?.machine === name && !record.tickets[slot].proved,
+    ({ slot, name }) => bindingOf(record, slot)?.machine === name && !bindingOf(record, slot)?.proved,
   );
   const others = masters.filter((master) => !master.stopped && master.node).map(({ name }) => name);
   for (const { id } of membersToRemove(observation, isJoining)) await removeMember(context, { id }, others);
   for (const { name, health, stopped } of leaving) {
     progress.event(`removing ${name}: ${health.state === "healthy" ? "it never took over" : health.reason}`);
     if (!stopped) await context.store.saveLog(name, await logsOf(context, plan.spec.location, name));
-    await retireMaster(context, live, name);
+    await removeMaster(context, live, name);
   }
   await removeBrokenWorkers(context, live, observation);
   await Promise.all([
     ...observation.looseNics.map((name) => cloud.deleteNic(name)),
     // What a killed run left. This run marks again what it retires.
-    ...[...staying, ...workers].filter(({ node }) => node?.marked).map(({ name }) => kubernetes.unmark(name)),
+    ...[...staying, ...workers]
+      .filter(({ node }) => node?.hasDrainMarkers)
+      .map(({ name }) => kubernetes.removeDrainMarkers(name)),
   ]);
 }
 
@@ -81,9 +83,9 @@ async function removeBrokenWorkers(
     if (worker.health.state !== "healthy") progress.event(`removing ${worker.name}: ${worker.health.reason}`);
     await store.saveLog(worker.name, await cloud.bootOutputOf(worker));
     const drain = new Drain(context, live, worker.name, upgradeSettingsOf(plan.spec, worker.slot));
-    if (!isDead(worker)) await unmarkingOnFailure(context, worker.name, () => drain.run());
+    if (!isDead(worker)) await undoingDrainMarkersOnFailure(context, worker.name, () => drain.run());
     await cloud.deleteInstances(worker.scaleSet, [worker.instanceId]);
     await kubernetes.deleteNode(worker.name);
-    await changeRecord(context, (current) => withoutCondemned(current, worker.name));
+    await changeRecord(context, (current) => withoutMarkForReplacement(current, worker.name));
   }
 }

@@ -4,11 +4,11 @@ import { minorsBetween, versionOfImage } from "../../model/kubernetes/versions";
 import { poolInSlot } from "../../model/spec/cluster-spec";
 import { labelOfSlot } from "../../model/spec/names";
 import { bootstrapToken } from "../../model/stored/keys";
-import { withPace, withTicket } from "../../model/stored/record";
+import { withDuration, withSlotBinding } from "../../model/stored/record";
 import { roundsOf } from "../../model/update/rollout-step";
 import { MINUTE } from "../../model/util/time";
 import type { PlanContext } from "../common/context";
-import { ticketFor } from "../common/generation";
+import { slotBindingFor } from "../common/generation";
 import { runHealthCheck } from "../common/health-check";
 import { changeRecord } from "../common/record";
 import { watching } from "../common/wait";
@@ -22,23 +22,23 @@ export async function rollOut(context: PlanContext, slot: string, scaleSet: stri
   if (!pool) throw new Error(`The plan has no slot ${slot}.`);
   await watching(context, async (live) => {
     refuseOlderApiServers(live, pool.kubernetesVersion);
-    const { condemned, hasNodeAddons: wasBuilt } = await changeRecord(context, (record) =>
-      withTicket(record, slot, ticketFor(plan, slot, scaleSet, true)),
+    const { condemned: markedForReplacement, hasNodeAddons: wasBuilt } = await changeRecord(context, (record) =>
+      withSlotBinding(record, slot, slotBindingFor(plan, slot, scaleSet, true)),
     );
     // It never expires: the set replays its boot script whenever it grows. It goes with the set.
     await kubernetes.apply(tokenSecret(bootstrapToken(keys, scaleSet), scaleSet, WORKER_TOKEN_GROUP));
     const startedAt = clock.now();
-    const { count, retired } = await rollAtItsSize(context, live, slot, pool.upgradeSettings, {
+    const { count, deleted } = await rollAtItsSize(context, live, slot, pool.upgradeSettings, {
       pool,
       scaleSet,
-      condemned,
+      markedForReplacement,
     });
     // Only a whole roll shows the pace: the rest of a stopped one has its machines already.
-    if (retired > 0 && retired === count) {
+    if (deleted > 0 && deleted === count) {
       const { canarySoakInMinutes = 0 } = pool.upgradeSettings;
       const round =
-        (clock.now() - startedAt - canarySoakInMinutes * MINUTE) / roundsOf(pool.upgradeSettings, count, retired);
-      await changeRecord(context, (record) => withPace(record, slot, round));
+        (clock.now() - startedAt - canarySoakInMinutes * MINUTE) / roundsOf(pool.upgradeSettings, count, deleted);
+      await changeRecord(context, (record) => withDuration(record, slot, round));
     }
     // Whether or not this run replaced anything: an earlier one may have done that, and then failed this check.
     if (wasBuilt) await runHealthCheck(context, pool.upgradeSettings, "pool", labelOfSlot(slot));

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { describeOthers, othersAmong } from "../../model/cluster/resource-group-contents";
-import type { ClusterSpec } from "../../model/spec/cluster-spec";
+import { type ClusterSpec, existingIdsOf } from "../../model/spec/cluster-spec";
 import { emptyRecord } from "../../model/stored/record";
 import type { CloudContext } from "../common/context";
 import { withLock } from "../common/lock";
@@ -12,7 +12,7 @@ import { asFailure, Failure } from "../support/failure";
  * Makes the record, or takes over an existing one. Only the Command that printed the returned id may tear down.
  * `held` is what that Command printed last. It stays, so that an older copy of the stack's state can still destroy.
  */
-export async function claim(context: CloudContext, apiAddress: string, held?: string): Promise<string> {
+export async function registerOwner(context: CloudContext, apiAddress: string, held?: string): Promise<string> {
   const found = await findRecord(context);
   const ownerId = found && found.ownerId === held ? held : randomUUID();
   await context.store.update((record) =>
@@ -30,7 +30,7 @@ export async function checkDestroy(context: CloudContext, ownerId: string): Prom
     throw new Failure("not-owner", cause, "Destroy it from that stack, and drop this one with pulumi stack rm --force");
   }
   await requireTags(context);
-  if (target.isGroupLent ?? record?.run?.plan.spec.lent?.resourceGroupId) return;
+  if (target.isGroupLent ?? existingIdsOf(record?.run?.plan.spec).resourceGroupId) return;
   const others = othersAmong(await cloud.listGroup(), target);
   // What the program declares beside the cluster is Pulumi's to delete, which this destroy may not have come to yet.
   const declared = others.length > 0 ? await context.idsDeletedByStack() : [];
@@ -53,13 +53,14 @@ export async function tearDown(context: CloudContext, ownerId: string): Promise<
 
 // The cloud controller's work goes after the masters, or it would make it again.
 async function deleteEverything(context: CloudContext, spec: ClusterSpec | undefined): Promise<void> {
-  const { controllerWorks, catalogue, progress } = context;
+  const { cloudProviderResources, azureInventory, progress } = context;
   await deleteEveryMachine(context);
-  for (const name of await controllerWorks.deleteBalancers()) progress.event(`deleted ${name}`);
-  if (!spec?.lent?.subnetId || spec.networkPlugin !== "kubenet") return;
+  for (const name of await cloudProviderResources.deleteLoadBalancers()) progress.event(`deleted ${name}`);
+  const { subnetId } = existingIdsOf(spec);
+  if (!subnetId || spec?.networkPlugin !== "kubenet") return;
   try {
-    const { routeTableId } = await catalogue.lent.subnet(spec.lent.subnetId);
-    if (routeTableId) await controllerWorks.deleteRoutes(routeTableId, spec.network.podCidr);
+    const { routeTableId } = await azureInventory.existing.subnet(subnetId);
+    if (routeTableId) await cloudProviderResources.deleteRoutes(routeTableId, spec.network.podCidr);
   } catch (thrown) {
     // Only the masters had to have rights on the table, and they are gone.
     progress.event(

@@ -9,7 +9,7 @@ import { retry } from "../support/clock";
 import { asFailure, Failure } from "../support/failure";
 
 /** Long enough for an addon's pods to follow the last change of nodes. */
-const SETTLING = {
+const UNTIL_STABLE = {
   within: MINUTE,
   longestPause: 10 * SECOND,
   isTransient: (thrown: unknown) => asFailure(thrown).kind === "not-as-declared",
@@ -18,7 +18,7 @@ const PROBLEMS_SHOWN = 10;
 
 /** Succeeds only if every live machine runs what the stack declares and is healthy, and there is nothing else. */
 export async function verify(context: ClusterContext, spec: ClusterSpec): Promise<void> {
-  const { masters, workers } = await retry(context.clock, SETTLING, async () => {
+  const { masters, workers } = await retry(context.clock, UNTIL_STABLE, async () => {
     const observation = await observeCluster(context, await readRecord(context));
     const drift = driftOf(spec, observation);
     if (drift.length === 0) return observation;

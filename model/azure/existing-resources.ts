@@ -15,24 +15,24 @@ const KINDS = {
   ],
 } as const;
 
-export type LentKind = keyof typeof KINDS;
+export type ExistingKind = keyof typeof KINDS;
 
 /** In lower case, so that a retyped id replaces nothing. */
-export type LentIds = Readonly<Partial<Record<LentKind, string>>>;
+export type ExistingIds = Readonly<Partial<Record<ExistingKind, string>>>;
 
 /** Stands for an id that is another resource's output, until that is known. */
 export const PENDING_ID = "(not known yet)";
 
-export function keyOfLent(kind: LentKind): string {
+export function keyOfExisting(kind: ExistingKind): string {
   return `baton:${KINDS[kind][0]}`;
 }
 
-export function isLentId(kind: LentKind, id: string): boolean {
+export function isIdOfKind(kind: ExistingKind, id: string): boolean {
   const tail = KINDS[kind][1].replaceAll(".", "\\.").replace(/\b[A-Z]{4,}\b/g, "[\\w.-]+");
   return new RegExp(`^${GROUP}${tail && `/providers/${tail}`}$`, "iu").test(id);
 }
 
-export function lentIdRule(kind: LentKind): string {
+export function existingIdRule(kind: ExistingKind): string {
   const tail = KINDS[kind][1];
   return `it must be a whole id. Write it like /subscriptions/ID/resourceGroups/GROUP${tail && `/providers/${tail}`}.`;
 }
@@ -50,12 +50,12 @@ export function nameOf(id: string): string {
 }
 
 /** A subnet's vnet, or a container's storage account. */
-export function holderOf(id: string): string {
+export function parentResourceOf(id: string): string {
   return id.split("/").slice(0, 9).join("/");
 }
 
 /** What Azure says of the lent things. It holds no secret. */
-export interface LentFacts {
+export interface ExistingFacts {
   readonly subnet?: SubnetFacts;
   readonly controlPlaneIdentity?: IdentityFacts;
   readonly kubeletIdentity?: IdentityFacts;

@@ -5,7 +5,7 @@ const BURST = 10;
 const REFILL = 15 * SECOND;
 
 /** Spaces one kind of write ever further apart as the allowance runs down, so that it never runs out. */
-export class WriteAllowance {
+export class WriteBudget {
   private spent = 0;
   private lastAt = -Infinity;
 

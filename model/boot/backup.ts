@@ -9,11 +9,11 @@ export const BACKUP_SECRET = "baton-backup";
 
 /** `address` is the container's, with a signature. */
 export function backupSecret(
-  address: string,
+  sasUrl: string,
   folder: string,
   { intervalInMinutes, retentionInDays }: BackupSpec,
 ): ClusterObject {
-  const settings = [...address.split("?"), folder, intervalInMinutes, retentionInDays].join(" ");
+  const settings = [...sasUrl.split("?"), folder, intervalInMinutes, retentionInDays].join(" ");
   const metadata = { name: BACKUP_SECRET, namespace: "kube-system" };
   return {
     path: `/api/v1/namespaces/kube-system/secrets/${BACKUP_SECRET}`,

@@ -1,7 +1,7 @@
 import { CLOUDS } from "../azure/clouds";
-import { groupOf, holderOf, nameOf } from "../azure/existing-resources";
+import { groupOf, parentResourceOf, nameOf } from "../azure/existing-resources";
 import type { ClusterSpec } from "../spec/cluster-spec";
-import { serviceBalancersOf } from "../spec/names";
+import { serviceLoadBalancersOf } from "../spec/names";
 import type { CloudSettings, HookTarget } from "../stored/hook-protocol";
 
 export const CLOUD_CONFIG = "/etc/kubernetes/azure.json";
@@ -16,14 +16,14 @@ export function cloudConfig(spec: ClusterSpec, address: HookTarget, cloud: Cloud
     location: spec.location,
     vmType: "vmss",
     vnetResourceGroup: groupOf(cloud.subnetId),
-    vnetName: nameOf(holderOf(cloud.subnetId)),
+    vnetName: nameOf(parentResourceOf(cloud.subnetId)),
     subnetName: nameOf(cloud.subnetId),
     securityGroupName: cloud.securityGroupName,
     ...(cloud.routeTableId && {
       routeTableResourceGroup: groupOf(cloud.routeTableId),
       routeTableName: nameOf(cloud.routeTableId),
     }),
-    loadBalancerName: serviceBalancersOf(spec.clusterName)[0],
+    loadBalancerName: serviceLoadBalancersOf(spec.clusterName)[0],
     loadBalancerSku: "standard",
     // By address, so that the controller never writes to a scale set while a rollout does.
     loadBalancerBackendPoolConfigurationType: "nodeIP",

@@ -28,7 +28,7 @@ download() {
 const GITHUB = "https://github.com";
 
 /** An address with the machine's architecture in place of `{arch}`, as one shell word. */
-function address(template: string): string {
+function urlWord(template: string): string {
   return template
     .split("{arch}")
     .map((part) => (part ? quoted(part) : ""))
@@ -36,13 +36,13 @@ function address(template: string): string {
 }
 
 function downloaded(url: string): string {
-  return `"$downloads"/${address(url.slice(url.lastIndexOf("/") + 1))}`;
+  return `"$downloads"/${urlWord(url.slice(url.lastIndexOf("/") + 1))}`;
 }
 
 /** The steps that fetch and check the container runtime and the given Kubernetes programs. */
 export function downloadSteps(machine: MachineSpec, programs: readonly string[], mirror: string | undefined): string[] {
   const download = (...urls: [file: string, checksums: string]): string =>
-    `download ${urls.map((url) => address(mirror ? url.replace("https:/", () => mirror) : url)).join(" ")}`;
+    `download ${urls.map((url) => urlWord(mirror ? url.replace("https:/", () => mirror) : url)).join(" ")}`;
   const { runc, cniPlugins } = releaseOf(machine.kubernetesVersion);
   const { containerdVersion, kubernetesVersion } = machine;
   const containerd = `${GITHUB}/containerd/containerd/releases/download/v${containerdVersion}/containerd-${containerdVersion}-linux-{arch}.tar.gz`;

@@ -6,9 +6,9 @@ import { script, step } from "./script";
 const PKI = "/etc/kubernetes/pki/etcd";
 
 /** Defines `etcd PATH BODY`, which calls the JSON gateway, and `field NAME`, which picks a value from an answer. */
-export function etcdFunctions(address: string, curlFlags = ""): string {
+export function etcdFunctions(url: string, curlFlags = ""): string {
   return String.raw`etcd() {
-  curl --fail-with-body --silent --show-error --noproxy '*' --max-time 600 ${curlFlags} --data "$2" "${address}/v3/$1"
+  curl --fail-with-body --silent --show-error --noproxy '*' --max-time 600 ${curlFlags} --data "$2" "${url}/v3/$1"
 }
 
 field() {

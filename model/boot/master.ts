@@ -31,7 +31,7 @@ const API_TARGET = "/etc/kubernetes/api-target.env";
 const PKI = "/etc/kubernetes/pki";
 
 // The kubelet started before its own API server, and would take up to a minute to come out of its back-off.
-const TAKE_UP_DUTIES = ["systemctl restart kubelet", startUnits("baton-approve-kubelets", "baton-backup.timer")];
+const START_SERVICES = ["systemctl restart kubelet", startUnits("baton-approve-kubelets", "baton-backup.timer")];
 
 export interface MachineScript {
   readonly text: string;
@@ -70,7 +70,7 @@ export function installScript(boot: Omit<MasterBoot, "machine" | "keys">): Machi
   return { text, secrets: {} };
 }
 
-export function foundingScript(boot: MasterBoot): MachineScript {
+export function kubeadmInitScript(boot: MasterBoot): MachineScript {
   return withKeys(boot, {}, [initStep(boot, "")]);
 }
 
@@ -98,7 +98,7 @@ function initStep(boot: MasterBoot, flags: string): string {
     routeApiTo(machine.address),
     writeFile(KUBEADM_CONFIG, documents.map((document) => JSON.stringify(document)).join("\n---\n")),
     runKubeadm(`init --skip-token-print${flags}`),
-    ...TAKE_UP_DUTIES,
+    ...START_SERVICES,
   );
 }
 
@@ -113,7 +113,7 @@ export function joiningScript(boot: MasterBoot, peerAddress: string, token: stri
       runKubeadm("join"),
       `rm ${DISCOVERY_KUBECONFIG}`,
       routeApiTo(machine.address),
-      ...TAKE_UP_DUTIES,
+      ...START_SERVICES,
     ),
   ]);
 }

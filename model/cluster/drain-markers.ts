@@ -2,53 +2,53 @@
 import type { V1Node } from "@kubernetes/client-node";
 import type { Served } from "../kubernetes/api-objects";
 
-export const MARKS_ANNOTATION = "baton/marks";
-const RETIRING_TAINT = { key: "baton/retiring", effect: "NoSchedule" };
+export const DRAIN_MARKERS_ANNOTATION = "baton/marks";
+const DRAIN_TAINT = { key: "baton/retiring", effect: "NoSchedule" };
 const EXCLUDE_LABEL = "node.kubernetes.io/exclude-from-external-load-balancers";
 
-export type Mark = "taint" | "cordon" | "exclude";
+export type DrainMarker = "taint" | "cordon" | "exclude";
 
 /** A JSON merge patch. It carries the version that was read, because it replaces the whole list of taints. */
 export type NodePatch = Record<string, unknown>;
 
-export function patchToMark(node: Served<V1Node>, wanted: readonly Mark[]): NodePatch | undefined {
+export function patchToAddMarkers(node: Served<V1Node>, wanted: readonly DrainMarker[]): NodePatch | undefined {
   const taints = node.spec?.taints ?? [];
-  const present: Record<Mark, boolean> = {
-    taint: taints.some(({ key }) => key === RETIRING_TAINT.key),
+  const present: Record<DrainMarker, boolean> = {
+    taint: taints.some(({ key }) => key === DRAIN_TAINT.key),
     cordon: node.spec?.unschedulable === true,
     exclude: node.metadata.labels?.[EXCLUDE_LABEL] !== undefined,
   };
-  const added = wanted.filter((mark) => !present[mark]);
+  const added = wanted.filter((marker) => !present[marker]);
   if (added.length === 0) return undefined;
   return {
     metadata: {
       resourceVersion: node.metadata.resourceVersion,
-      annotations: { [MARKS_ANNOTATION]: [...new Set([...ownMarks(node), ...added])].join(",") },
+      annotations: { [DRAIN_MARKERS_ANNOTATION]: [...new Set([...ownMarkers(node), ...added])].join(",") },
       ...(added.includes("exclude") && { labels: { [EXCLUDE_LABEL]: "true" } }),
     },
     spec: {
       ...(added.includes("cordon") && { unschedulable: true }),
-      ...(added.includes("taint") && { taints: [...taints, RETIRING_TAINT] }),
+      ...(added.includes("taint") && { taints: [...taints, DRAIN_TAINT] }),
     },
   };
 }
 
-export function patchToUnmark(node: Served<V1Node>): NodePatch | undefined {
-  const own = ownMarks(node);
+export function patchToRemoveMarkers(node: Served<V1Node>): NodePatch | undefined {
+  const own = ownMarkers(node);
   if (own.length === 0) return undefined;
   return {
     metadata: {
       resourceVersion: node.metadata.resourceVersion,
-      annotations: { [MARKS_ANNOTATION]: null },
+      annotations: { [DRAIN_MARKERS_ANNOTATION]: null },
       ...(own.includes("exclude") && { labels: { [EXCLUDE_LABEL]: null } }),
     },
     spec: {
       ...(own.includes("cordon") && { unschedulable: null }),
-      ...(own.includes("taint") && { taints: node.spec?.taints?.filter(({ key }) => key !== RETIRING_TAINT.key) }),
+      ...(own.includes("taint") && { taints: node.spec?.taints?.filter(({ key }) => key !== DRAIN_TAINT.key) }),
     },
   };
 }
 
-function ownMarks(node: Served<V1Node>): string[] {
-  return node.metadata.annotations?.[MARKS_ANNOTATION]?.split(",") ?? [];
+function ownMarkers(node: Served<V1Node>): string[] {
+  return node.metadata.annotations?.[DRAIN_MARKERS_ANNOTATION]?.split(",") ?? [];
 }

@@ -51,7 +51,7 @@ export interface NodeFacts {
   readonly pool: string | undefined;
   readonly isMaster: boolean;
   /** Whether it bears a cordon, taint or label that Baton put there to retire it. */
-  readonly marked: boolean;
+  readonly hasDrainMarkers: boolean;
   readonly attachedVolumes: number;
 }
 
@@ -112,5 +112,5 @@ export function podName(pod: Pick<PodFacts, "namespace" | "name">): string {
 
 /** Preflight lifts the cordons that a killed run left, and no others. */
 export function isCordonedByOthers(node: NodeFacts | undefined): boolean {
-  return node !== undefined && node.cordoned && !node.marked;
+  return node !== undefined && node.cordoned && !node.hasDrainMarkers;
 }

@@ -5,7 +5,7 @@ import {
   isServiceAddress,
   ownerOf,
   PART_NAMES,
-  serviceBalancersOf,
+  serviceLoadBalancersOf,
   storageAccountNameOf,
   TAGS,
   virtualNetworkNameOf,
@@ -31,7 +31,7 @@ export function othersAmong(resources: readonly GroupResource[], address: Cluste
     "microsoft.network/routetables": [PART_NAMES.routeTable],
     "microsoft.network/natgateways": [PART_NAMES.outbound],
     [ADDRESSES]: [PART_NAMES.outbound, PART_NAMES.api],
-    "microsoft.network/loadbalancers": [PART_NAMES.apiBalancer, ...serviceBalancersOf(clusterName)],
+    "microsoft.network/loadbalancers": [PART_NAMES.apiLoadBalancer, ...serviceLoadBalancersOf(clusterName)],
     "microsoft.managedidentity/userassignedidentities": [PART_NAMES.identity],
     "microsoft.storage/storageaccounts": [storageAccountNameOf(address)],
   };

@@ -2,7 +2,7 @@
 import { parseStack } from "../config/parse";
 import type { ProjectFiles } from "../config/referenced-files";
 import { clusterKeysOf, type StackFile } from "../config/stack-file";
-import { withSlips } from "../config/yaml-mistakes";
+import { withYamlMistakes } from "../config/yaml-mistakes";
 import { applyRules } from "../rules";
 import { changesToFixedKeys, fixedValuesOf } from "../rules/fixed";
 import type { ClusterSpec } from "../spec/cluster-spec";
@@ -23,7 +23,7 @@ export interface CheckInput {
 
 export function checkStackFile(input: CheckInput): Finding[] {
   const { file, project } = input;
-  const located = withSlips(judge(input), file, project).map((finding) => ({
+  const located = withYamlMistakes(judge(input), file, project).map((finding) => ({
     ...finding,
     line: finding.line ?? (finding.path ? file.lineOf(finding.path) : undefined),
   }));

@@ -1,6 +1,6 @@
 // From a well-formed stack file to its spec: defaults, inherited values, and the content of the files that it names.
 import { usableAddressesOf } from "../azure/cidr";
-import { type LentKind, PENDING_ID } from "../azure/existing-resources";
+import { type ExistingKind, PENDING_ID } from "../azure/existing-resources";
 import { DEFAULT_NODE_IMAGE, releaseOf } from "../kubernetes/releases";
 import {
   type ClusterSpec,
@@ -15,7 +15,7 @@ import type { Addon } from "./addons";
 import { asAuditPolicy, asCertificates, asScript, type FileReader } from "./referenced-files";
 import { DEFAULT_ADDRESS_PREFIX, DEFAULT_UPGRADE_SETTINGS, type Stack } from "./schema/stack";
 
-export type TypedIds = Partial<Record<LentKind, string | Deferred>>;
+export type TypedIds = Partial<Record<ExistingKind, string | Deferred>>;
 
 export function idsIn({
   resourceGroupId,

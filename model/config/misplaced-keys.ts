@@ -45,7 +45,7 @@ function ofPrefix(key: string, project: string): Finding | undefined {
   // It may be the program's own.
   if (prefix === project) return isKnown(name) ? warning("unknown-key", key, message) : undefined;
   const letters = (word: string): string => [...word.toLowerCase()].sort().join("");
-  const slips = letters(prefix) === letters("baton") ? 1 : distance(prefix.toLowerCase(), "baton");
-  const isMeant = key.includes(":") ? slips <= 1 || (slips === 2 && isKnown(name)) : isKnown(name);
+  const typos = letters(prefix) === letters("baton") ? 1 : distance(prefix.toLowerCase(), "baton");
+  const isMeant = key.includes(":") ? typos <= 1 || (typos === 2 && isKnown(name)) : isKnown(name);
   return isMeant ? error("unknown-key", key, message) : undefined;
 }

@@ -39,11 +39,11 @@ export class StackFile {
       logLevel: "error",
     });
     // After one slip, the parser's further complaints are mostly its echoes.
-    const slips = this.document.errors.filter(
+    const mistakes = this.document.errors.filter(
       ({ code }, index) => index === 0 || ["TAB_AS_INDENT", "DUPLICATE_KEY"].includes(code),
     );
     const pasted = this.pastedText();
-    this.problems = pasted.length > 0 ? pasted : slips.map((problem) => this.syntaxError(problem));
+    this.problems = pasted.length > 0 ? pasted : mistakes.map((problem) => this.syntaxError(problem));
     if (this.problems.length > 0) return;
     try {
       const content: unknown = this.document.toJS();

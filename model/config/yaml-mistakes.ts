@@ -5,13 +5,13 @@ import { rewrittenValuesIn } from "./rewritten-values";
 import type { StackFile } from "./stack-file";
 
 /** Adds them to `found`. A value that is refused already is not refused again for its digits. */
-export function withSlips(found: readonly Finding[], file?: StackFile, project?: StackFile): Finding[] {
-  const slipsIn = (each: StackFile | undefined): Finding[] =>
+export function withYamlMistakes(found: readonly Finding[], file?: StackFile, project?: StackFile): Finding[] {
+  const mistakesIn = (each: StackFile | undefined): Finding[] =>
     each && each.problems.length === 0 ? [...misplacedKeysIn(each), ...rewrittenValuesIn(each, each === project)] : [];
-  const inherited = slipsIn(project)
+  const inherited = mistakesIn(project)
     .filter(({ path }) => !Object.hasOwn(file?.config ?? {}, path.split(/[.[]/)[0] ?? ""))
-    .map((slip) => ({ ...slip, message: `In Pulumi.yaml, ${slip.message}`, line: undefined }));
+    .map((mistake) => ({ ...mistake, message: `In Pulumi.yaml, ${mistake.message}`, line: undefined }));
   const isNew = ({ rule, path }: Finding): boolean =>
     rule !== "rewritten-number" || !found.some((other) => other.path === path && other.severity === "error");
-  return [...found, ...[...slipsIn(file), ...inherited].filter(isNew)];
+  return [...found, ...[...mistakesIn(file), ...inherited].filter(isNew)];
 }

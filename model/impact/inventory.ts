@@ -1,14 +1,14 @@
 // What a preview reads from the cluster and from Azure beyond the observation. It holds no secret.
 import type { V1LabelSelector, V1NodeSelectorTerm, V1RuleWithOperations, V1Toleration } from "@kubernetes/client-node";
-import type { LentFacts } from "../azure/existing-resources";
+import type { ExistingFacts } from "../azure/existing-resources";
 import type { PodFacts } from "../cluster/facts";
 import type { Labels } from "../cluster/selectors";
 import type { Taint } from "../spec/cluster-spec";
-import type { Need } from "../spec/required-roles";
+import type { RequiredRole } from "../spec/required-roles";
 
-export interface Survey {
-  readonly workloads: WorkloadSurvey;
-  readonly webhooks: WebhookSurvey;
+export interface Inventory {
+  readonly workloads: WorkloadInventory;
+  readonly webhooks: WebhookInventory;
   readonly apiUses: Found<ApiUse>;
   readonly releases: Found<HelmRelease>;
   /** The sizes of the region that the cluster has or wants. */
@@ -16,9 +16,9 @@ export interface Survey {
   readonly quotas: readonly Quota[];
   readonly images: Found<{ readonly image: string; readonly isOffered: boolean }>;
   readonly freeAddresses: number;
-  readonly peers: PeerSurvey;
-  readonly lent: LentFacts;
-  readonly rights: Found<Need & { readonly isHeld: boolean }>;
+  readonly peers: PeerInventory;
+  readonly existing: ExistingFacts;
+  readonly rights: Found<RequiredRole & { readonly isHeld: boolean }>;
   /** This computer's addresses, and the ranges of the cluster's vnet and its peers. */
   readonly runner: { readonly addresses: readonly string[]; readonly nearRanges: readonly string[] };
 }
@@ -29,7 +29,7 @@ export interface Found<T> {
   readonly gaps: readonly string[];
 }
 
-export interface WorkloadSurvey {
+export interface WorkloadInventory {
   readonly nodes: readonly NodeDetails[];
   readonly pods: readonly PodDetails[];
   readonly budgets: readonly Budget[];
@@ -80,7 +80,7 @@ export interface Budget {
   readonly currentHealthy: number;
 }
 
-export interface WebhookSurvey {
+export interface WebhookInventory {
   /** Only those that are served by pods, and whose failure refuses the request. */
   readonly webhooks: readonly Webhook[];
   readonly namespaceLabels: ReadonlyMap<string, Labels>;
@@ -138,7 +138,7 @@ export interface Quota {
   readonly free: number;
 }
 
-export interface PeerSurvey extends Found<{ readonly peering: string; readonly ranges: readonly string[] }> {
+export interface PeerInventory extends Found<{ readonly peering: string; readonly ranges: readonly string[] }> {
   /** The remote vnet's id, by the name of each peering that exists. */
   readonly linked: Readonly<Record<string, string>>;
 }

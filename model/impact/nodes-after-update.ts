@@ -4,7 +4,7 @@ import { poolInSlot } from "../spec/cluster-spec";
 import { MASTER_LABEL, POOL_LABEL, poolOfSlot } from "../spec/names";
 import { type Change, groupsOf, type GrowingGroup, growingGroupsOf } from "../update/machine-changes";
 import { groupBy, sum } from "../util/text";
-import type { NodeDetails, PodDetails, Resources, SizeOffer, WorkloadSurvey } from "./inventory";
+import type { NodeDetails, PodDetails, Resources, SizeOffer, WorkloadInventory } from "./inventory";
 
 const DEFAULT_MAX_PODS = 110;
 export const CORDON = { key: "node.kubernetes.io/unschedulable", effect: "NoSchedule" };
@@ -24,14 +24,14 @@ export interface FutureNode extends Pick<NodeDetails, "name" | "taints"> {
   readonly residents: readonly PodDetails[];
 }
 
-export function futureNodesOf(change: Change, workloads: WorkloadSurvey, sizes: readonly SizeOffer[]): FutureNode[] {
+export function futureNodesOf(change: Change, workloads: WorkloadInventory, sizes: readonly SizeOffer[]): FutureNode[] {
   const leaving = new Set(groupsOf(change).flatMap((group) => group.leaving.map(({ name }) => name)));
   const podsByNode = groupBy(
     workloads.pods.filter(({ finished }) => !finished),
     ({ nodeName }) => nodeName ?? "",
   );
   const marked = new Set(
-    groupsOf(change).flatMap(({ kept }) => kept.filter(({ node }) => node?.marked).map(({ name }) => name)),
+    groupsOf(change).flatMap(({ kept }) => kept.filter(({ node }) => node?.hasDrainMarkers).map(({ name }) => name)),
   );
   const staying = workloads.nodes
     .filter(({ name }) => !leaving.has(name) && !change.observation?.strayNodes.includes(name))

@@ -31,26 +31,26 @@ function weightOf(machines: readonly Machine[], group: GroupChange, weight: Weig
   return sum(machines, ({ size }) => weight(size, group));
 }
 
-function retiredIn({ leaving, cleared }: GroupChange): Machine[] {
+function drainedIn({ leaving, cleared }: GroupChange): Machine[] {
   return leaving.filter((machine) => !cleared.includes(machine));
 }
 
 // Slot by slot, each successor is built before its predecessor goes.
 function mastersDemand(group: GroupChange, weight: Weight): Demand {
-  const retired = retiredIn(group);
+  const drained = drainedIn(group);
   const each = weight(group.wanted?.vmSize ?? "", group);
   let [held, peak] = [0, 0];
   for (let index = 0; index < group.built; index++) {
     peak = Math.max(peak, held + each);
-    held += each - weightOf(retired.slice(index, index + 1), group, weight);
+    held += each - weightOf(drained.slice(index, index + 1), group, weight);
   }
-  return { peak, net: group.built * each - weightOf(retired, group, weight) };
+  return { peak, net: group.built * each - weightOf(drained, group, weight) };
 }
 
 // With each number of new machines, as many old ones may still stand as the surge allows.
 function poolDemand(group: GroupChange, weight: Weight): Demand {
   const { built, kept, wanted, settings } = group;
-  const old = retiredIn(group)
+  const old = drainedIn(group)
     .map(({ size }) => weight(size, group))
     .sort((a, b) => b - a);
   const each = weight(wanted?.vmSize ?? "", group);

@@ -3,7 +3,7 @@ import { treatmentOf } from "../cluster/drain-filter";
 import { type Change, groupsOf, type GroupChange } from "../update/machine-changes";
 import { isDead } from "../update/repair";
 import { groupBy } from "../util/text";
-import type { PodDetails, WorkloadSurvey } from "./inventory";
+import type { PodDetails, WorkloadInventory } from "./inventory";
 
 export interface Move {
   readonly pod: PodDetails;
@@ -13,7 +13,7 @@ export interface Move {
 }
 
 /** Every pod that a drain would evict or wait for, finished ones apart. */
-export function movesOf(change: Change, { pods, daemonSets }: WorkloadSurvey): Move[] {
+export function movesOf(change: Change, { pods, daemonSets }: WorkloadInventory): Move[] {
   const now = change.observation?.observedAt ?? 0;
   const podsByNode = groupBy(pods, ({ nodeName }) => nodeName ?? "");
   return groupsOf(change).flatMap((group) =>
@@ -28,6 +28,6 @@ export function movesOf(change: Change, { pods, daemonSets }: WorkloadSurvey): M
 }
 
 /** Those that are asked to leave, rather than already going or lost. */
-export function evictionsOf(change: Change, workloads: WorkloadSurvey): Move[] {
+export function evictionsOf(change: Change, workloads: WorkloadInventory): Move[] {
   return movesOf(change, workloads).filter(({ pod, isDrained }) => isDrained && pod.deletionDeadline === undefined);
 }

@@ -1,18 +1,18 @@
 // A rehearsal of the scheduler: the pods that move are put, largest first, on the first future node that takes them.
 import { type Labels, selects, suitsNode, tolerates } from "../cluster/selectors";
 import { groupBy } from "../util/text";
-import type { PodDetails, Resources, WorkloadSurvey } from "./inventory";
+import type { PodDetails, Resources, WorkloadInventory } from "./inventory";
 import { type FutureNode, less } from "./nodes-after-update";
 
 /** The first thing that rules out every node. */
 export type Obstacle = "labels" | "taints" | "volume" | "room";
 
-export interface Homeless {
+export interface Unschedulable {
   readonly pod: PodDetails;
   readonly obstacle: Obstacle;
 }
 
-interface Seat {
+interface Candidate {
   readonly node: FutureNode;
   room: Resources;
   readonly workloads: Set<string>;
@@ -21,12 +21,12 @@ interface Seat {
 // Requests are fractions of a core, whose sums are not exact.
 const ROUNDING = 1e-9;
 
-export function homelessAmong(
+export function unschedulableAmong(
   pods: readonly PodDetails[],
   nodes: readonly FutureNode[],
-  volumeReach: WorkloadSurvey["volumeReach"],
-): Homeless[] {
-  const seats = nodes.map((node) => ({
+  volumeReach: WorkloadInventory["volumeReach"],
+): Unschedulable[] {
+  const candidates = nodes.map((node) => ({
     node,
     room: node.room,
     workloads: new Set(node.residents.map(({ workload }) => workload)),
@@ -42,7 +42,7 @@ export function homelessAmong(
     const [pod] = alike;
     const wants = (name: string, labels: Labels): boolean =>
       selects({ matchLabels: pod.nodeSelector }, labels) && suitsNode(pod.requiredTerms, name, labels);
-    const labelled = seats.filter(({ node }) => node.labelSets.some((labels) => wants(node.name, labels)));
+    const labelled = candidates.filter(({ node }) => node.labelSets.some((labels) => wants(node.name, labels)));
     const open = labelled.filter(({ node }) =>
       node.taints.every((taint) => taint.effect === "PreferNoSchedule" || tolerates(pod.tolerations, taint)),
     );
@@ -61,14 +61,14 @@ export function homelessAmong(
         b.pod.requests.cpu - a.pod.requests.cpu ||
         b.pod.requests.memory - a.pod.requests.memory,
     )
-    .filter(({ pod, fitting }) => !seat(pod, fitting))
+    .filter(({ pod, fitting }) => !schedule(pod, fitting))
     .map(({ pod, obstacle }) => ({ pod, obstacle }));
 }
 
-function seat(pod: PodDetails, seats: readonly Seat[]): boolean {
+function schedule(pod: PodDetails, candidates: readonly Candidate[]): boolean {
   const { cpu, memory, pods } = pod.requests;
   const fits = (need: number, room: number): boolean => need === 0 || need <= room + ROUNDING;
-  const found = seats.find(
+  const found = candidates.find(
     ({ room, workloads }) =>
       fits(pods, room.pods) &&
       fits(cpu, room.cpu) &&

@@ -36,24 +36,24 @@ const OWN_KEYS = [
 
 /** The keys outside a group's own section that roll it, by their paths. */
 function sharedValuesOf(
-  { sshPublicKey, downloads, lent, entraId, controlPlane }: ClusterSpec,
+  { sshPublicKey, downloads, lent: existing, entraId, controlPlane }: ClusterSpec,
   slot: string,
 ): Record<string, unknown> {
   const ofMasters = {
-    "identity.controlPlaneIdentityId": lent?.controlPlaneIdentityId,
+    "identity.controlPlaneIdentityId": existing?.controlPlaneIdentityId,
     "apiServer.extraNames": controlPlane.extraNames,
     entraId: [entraId?.tenantId, entraId?.clientId],
   };
   return {
     sshPublicKey,
     downloads,
-    ...(poolOfSlot(slot) ? { "identity.kubeletIdentityId": lent?.kubeletIdentityId } : ofMasters),
+    ...(poolOfSlot(slot) ? { "identity.kubeletIdentityId": existing?.kubeletIdentityId } : ofMasters),
   };
 }
 
 /** Empty where the file is not the cause, as in a repair. */
-export function causesOf({ slot, path, wanted }: GroupChange, settled: ClusterSpec, spec: ClusterSpec): string[] {
-  const before: AnySpec | undefined = poolOfSlot(slot) ? poolInSlot(settled, slot) : settled.controlPlane;
+export function causesOf({ slot, path, wanted }: GroupChange, finalized: ClusterSpec, spec: ClusterSpec): string[] {
+  const before: AnySpec | undefined = poolOfSlot(slot) ? poolInSlot(finalized, slot) : finalized.controlPlane;
   const after: AnySpec | undefined = wanted;
   if (!before || !after) return [path];
   const differs = (key: keyof AnySpec): boolean => spellingOf(before, key) !== spellingOf(after, key);
@@ -73,7 +73,7 @@ export function causesOf({ slot, path, wanted }: GroupChange, settled: ClusterSp
   };
   const own = OWN_KEYS.filter(differs).map((key) => `${path}.${typed[key as keyof typeof typed] ?? key}`);
   const shared = Object.entries(sharedValuesOf(spec, slot))
-    .filter(([key, value]) => canonicalJson(value) !== canonicalJson(sharedValuesOf(settled, slot)[key]))
+    .filter(([key, value]) => canonicalJson(value) !== canonicalJson(sharedValuesOf(finalized, slot)[key]))
     .map(([key]) => `baton:${key}`);
   return [...inherited, ...pinned, ...own, ...shared];
 }

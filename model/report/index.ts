@@ -3,7 +3,7 @@ import { quorumOf } from "../cluster/etcd-quorum";
 import { minorOf } from "../kubernetes/versions";
 import type { Check, Review } from "../rules/review";
 import { machineGroupsOf } from "../spec/cluster-spec";
-import { settledSpecOf } from "../stored/record";
+import { finalizedSpecOf } from "../stored/record";
 import { type Change, groupsOf, minorUpgradeIn } from "../update/machine-changes";
 import type { Observation } from "../update/observation";
 import type { Finding } from "../util/finding";
@@ -38,7 +38,7 @@ export interface Share {
 }
 
 export function makeReport(change: Change, review: Review, others: readonly Finding[], now: number): Report {
-  const { spec, plan, observation, isSettled } = change;
+  const { spec, plan, observation, isUpToDate } = change;
   const steps = stepsOf(change);
   const checks = checksOf(change, review, others, now);
   const tallies = groupsOf(change).map(tallyOf);
@@ -46,9 +46,9 @@ export function makeReport(change: Change, review: Review, others: readonly Find
   const to = spec.controlPlane.kubernetesVersion;
   return {
     cluster: spec.clusterName,
-    isSettled,
+    isSettled: isUpToDate,
     isRefused: checks.some(({ status }) => status === "error"),
-    kubernetesVersion: { from: isSettled ? to : (plan.running?.apiServerVersions[0] ?? null), to },
+    kubernetesVersion: { from: isUpToDate ? to : (plan.running?.apiServerVersions[0] ?? null), to },
     running: observation && !observation.record.restore ? sharesOf(observation) : null,
     machines: { replaced: total("replaced"), added: total("added"), removed: total("removed") },
     podsMoved: review.podsMoved ?? null,
@@ -80,11 +80,11 @@ function noReturnIn(change: Change, steps: readonly Step[]): string | null {
 }
 
 function untouchedBy({ spec, observation, peeringsDigest }: Change): string[] {
-  const [settled, last] = [observation && settledSpecOf(observation.record), observation?.record.run?.plan];
-  if (!settled || !last) return [];
+  const [finalized, last] = [observation && finalizedSpecOf(observation.record), observation?.record.run?.plan];
+  if (!finalized || !last) return [];
   const keeps = (...keys: (keyof typeof spec)[]): boolean =>
     keys.every((key) => canonicalJson(last.spec[key]) === canonicalJson(spec[key]));
-  const images = new Set(machineGroupsOf(settled).map(({ machine }) => machine.nodeImage.toLowerCase()));
+  const images = new Set(machineGroupsOf(finalized).map(({ machine }) => machine.nodeImage.toLowerCase()));
   const parts = {
     network: keeps("network", "tags", "authorizedIpRanges"),
     peerings: last.peeringsDigest === peeringsDigest,

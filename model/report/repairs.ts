@@ -1,5 +1,6 @@
 import { labelOfSlot, poolOfSlot, poolSlot } from "../spec/names";
 import type { Plan } from "../stored/plan";
+import { bindingOf } from "../stored/record";
 import { SETTINGS_CHANGED } from "../update/make-plan";
 import type { Observation } from "../update/observation";
 import { workersToRemove } from "../update/repair";
@@ -10,9 +11,9 @@ export function describeRepairs(plan: Plan, { record, workers }: Observation): s
   if (record.restore)
     return [`This update restores snapshot ${record.restore.name} on new masters, and then mends the pools.`];
   if (plan.id === record.run?.plan.id) return [];
-  const settled = record.run?.stage === "settled" ? record.run.plan : undefined;
+  const finalized = record.run?.stage === "settled" ? record.run.plan : undefined;
   const slots = Object.entries(plan.replacements)
-    .filter(([slot, reason]) => reason !== SETTINGS_CHANGED && record.tickets[slot] !== undefined)
+    .filter(([slot, reason]) => reason !== SETTINGS_CHANGED && bindingOf(record, slot) !== undefined)
     .map(([slot, reason]) => `${poolOfSlot(slot) ? "pool " : ""}${labelOfSlot(slot)} (${reason})`);
   const broken = workersToRemove(workers, record.condemned);
   const machines = workers.flatMap((worker) => {
@@ -20,7 +21,7 @@ export function describeRepairs(plan: Plan, { record, workers }: Observation): s
       return [`${worker.name} (${worker.health.reason})`];
     return record.condemned.includes(worker.name) ? [`${worker.name} (it is marked for replacement)`] : [];
   });
-  const missing = Object.entries(settled?.spec.nodePools ?? {}).flatMap(([name, { count }]) => {
+  const missing = Object.entries(finalized?.spec.nodePools ?? {}).flatMap(([name, { count }]) => {
     const lost =
       Math.min(count, plan.spec.nodePools[name]?.count ?? 0) -
       workers.filter(({ slot }) => slot === poolSlot(name)).length;

@@ -1,7 +1,7 @@
 // An update's steps in their order, with the time that each should take.
 import { addonImages, type BuiltInAddon, NODE_ADDONS } from "../kubernetes/images";
 import { poolInSlot } from "../spec/cluster-spec";
-import { paceKeyOf, settledSpecOf } from "../stored/record";
+import { durationKeyOf, finalizedSpecOf } from "../stored/record";
 import { type Change, type GroupChange, minorUpgradeIn, poolStagesOf } from "../update/machine-changes";
 import { changesMasters } from "../update/make-plan";
 import { machinesAtOnce, roundsOf } from "../update/rollout-step";
@@ -81,25 +81,25 @@ function mastersStep(change: Change): Unplaced[] {
 
 function poolStep(change: Change, pool: GroupChange): Unplaced[] {
   const { built, kept, leaving, cleared, settings, slot } = pool;
-  const [count, retired] = [built + kept.length, leaving.length - cleared.length];
-  const surge = machinesAtOnce(settings, count || retired);
-  const isRoll = built > 0 && retired > 0;
+  const [count, drained] = [built + kept.length, leaving.length - cleared.length];
+  const surge = machinesAtOnce(settings, count || drained);
+  const isRoll = built > 0 && drained > 0;
   return groupStep(change, pool, "node", {
     pace: isRoll
       ? built > 1
         ? `canary, then ${surge} at once`
         : "canary"
-      : retired > 0
+      : drained > 0
         ? `${surge} at once`
         : "all at once",
     wayBack: isRoll && Object.hasOwn(change.plan.replacements, slot) ? "baton rollback" : "undo the edit",
-    turns: isRoll ? roundsOf(settings, count, retired) : Math.max(1, Math.ceil(retired / surge)),
+    turns: isRoll ? roundsOf(settings, count, drained) : Math.max(1, Math.ceil(drained / surge)),
     usual: USUAL.round,
     extra: isRoll ? (settings.canarySoakInMinutes ?? 0) * MINUTE : 0,
   });
 }
 
-interface Manner extends Pick<Step, "pace" | "wayBack"> {
+interface StepTiming extends Pick<Step, "pace" | "wayBack"> {
   readonly turns: number;
   readonly usual: number;
   readonly extra?: number;
@@ -109,13 +109,13 @@ function groupStep(
   { observation, spec }: Change,
   group: GroupChange,
   noun: string,
-  { pace, wayBack, turns, usual, extra = 0 }: Manner,
+  { pace: concurrency, wayBack, turns, usual, extra = 0 }: StepTiming,
 ): Unplaced[] {
   const { replaced, added, removed } = tallyOf(group);
   if (replaced + added + removed === 0) return [];
-  const measured = observation?.record.pace?.[paceKeyOf(group.slot)];
-  const settled = observation && settledSpecOf(observation.record);
-  const causes = settled ? causesOf(group, settled, spec) : [];
+  const measured = observation?.record.pace?.[durationKeyOf(group.slot)];
+  const finalized = observation && finalizedSpecOf(observation.record);
+  const causes = finalized ? causesOf(group, finalized, spec) : [];
   const parts = [
     replaced > 0 && counted(replaced, noun) + (poolInSlot(spec, group.slot)?.maxCount ? " (live)" : ""),
     added > 0 && `${counted(added, noun)} added`,
@@ -126,7 +126,7 @@ function groupStep(
     {
       what: group.name,
       change: parts.filter(Boolean).join(", "),
-      pace,
+      pace: concurrency,
       wayBack: causes.length > 0 ? wayBack : "",
       causes,
       seconds: Math.ceil((turns * (measured ?? usual) + extra) / SECOND),

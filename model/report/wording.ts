@@ -22,7 +22,7 @@ export function headlineOf(report: Report): string {
     running,
   } = report;
   if (report.isSettled) return `Kubernetes ${to}, as declared: ${sharesIn(report)}.`;
-  const deeds = [
+  const actions = [
     ...(replaced > 0 ? [`replaces ${counted(replaced, "machine")}`] : []),
     ...(added > 0 ? [`${running ? "adds" : "builds"} ${counted(added, "machine")}`] : []),
     ...(removed > 0 ? [`removes ${counted(removed, "machine")}`] : []),
@@ -31,8 +31,8 @@ export function headlineOf(report: Report): string {
       : []),
   ];
   const what =
-    deeds.length > 0
-      ? `${inWords(deeds).replace(/^./, (first) => first.toUpperCase())}, in about ${describeTime(seconds)}`
+    actions.length > 0
+      ? `${inWords(actions).replace(/^./, (first) => first.toUpperCase())}, in about ${describeTime(seconds)}`
       : "No machine changes";
   return `Kubernetes ${from && from !== to ? `${from} -> ` : ""}${to}. ${what}.`;
 }
@@ -51,11 +51,11 @@ export function stateOf(report: Report): string[] {
 
 /** With a heading row, unless there is no step. */
 export function stepRowsOf({ steps }: Report): string[][] {
-  const rows = steps.map(({ number, what, change, pace, seconds, wayBack }) => [
+  const rows = steps.map(({ number, what, change, pace: concurrency, seconds, wayBack }) => [
     String(number),
     what,
     change,
-    pace,
+    concurrency,
     describeTime(seconds),
     wayBack,
   ]);

@@ -1,6 +1,6 @@
 import { podName } from "../cluster/facts";
 import { selects } from "../cluster/selectors";
-import type { Budget, PodDetails, WorkloadSurvey } from "../impact/inventory";
+import type { Budget, PodDetails, WorkloadInventory } from "../impact/inventory";
 import { evictionsOf } from "../impact/pod-moves";
 import { type Change, drainsNodes } from "../update/machine-changes";
 import { counted, groupBy } from "../util/text";
@@ -12,7 +12,7 @@ interface Guarded {
 }
 
 // The Eviction API consults no budget for a pod that has not started.
-function guardedPods(change: Change, workloads: WorkloadSurvey): Guarded[] {
+function guardedPods(change: Change, workloads: WorkloadInventory): Guarded[] {
   const inNamespace = groupBy(workloads.budgets, ({ namespace }) => namespace);
   return evictionsOf(change, workloads)
     .filter(({ pod }) => pod.state !== "Pending")

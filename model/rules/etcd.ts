@@ -4,7 +4,7 @@ import { type LiveRule, violationBy } from "./rule";
 
 const WARN_ABOVE = 0.8 * ETCD_QUOTA;
 
-const changesACluster = ({ observation, isSettled }: Change): boolean => observation !== undefined && !isSettled;
+const changesACluster = ({ observation, isUpToDate }: Change): boolean => observation !== undefined && !isUpToDate;
 
 export const etcdAlarm: LiveRule<never> = {
   name: "etcd-alarm",

@@ -1,17 +1,18 @@
 // Rules on what other teams own.
 import { isInSubnet, rangesOverlap } from "../azure/cidr";
-import { keyOfLent } from "../azure/existing-resources";
+import { keyOfExisting } from "../azure/existing-resources";
+import { existingIdsOf } from "../spec/cluster-spec";
 import { buildsMachines } from "../update/machine-changes";
 import { counted } from "../util/text";
 import { type LiveRule, violationBy } from "./rule";
 
-export const subnetSetup: LiveRule<"lent"> = {
+export const subnetSetup: LiveRule<"existing"> = {
   name: "subnet-setup",
   description: "Your own subnet has the route table, the way out and the ranges that the cluster needs.",
   severity: "error",
-  needs: ["lent"],
-  applies: (change) => change.spec.lent?.subnetId !== undefined && buildsMachines(change),
-  check: ({ spec: { network, networkPlugin, outboundType, privateIpAddress } }, { lent: { subnet } }) => {
+  needs: ["existing"],
+  applies: (change) => existingIdsOf(change.spec).subnetId !== undefined && buildsMachines(change),
+  check: ({ spec: { network, networkPlugin, outboundType, privateIpAddress } }, { existing: { subnet } }) => {
     const { prefix = "0.0.0.0/32", routeTableId, hasNatGateway } = subnet ?? {};
     const faults = {
       "route-table":
@@ -30,7 +31,7 @@ export const subnetSetup: LiveRule<"lent"> = {
         !isInSubnet(privateIpAddress, prefix) &&
         `is ${prefix}, and cannot give ${privateIpAddress}. Set baton:apiServer.privateIpAddress to a free address in it.`,
     };
-    const path = keyOfLent("subnetId");
+    const path = keyOfExisting("subnetId");
     return {
       summary: prefix,
       violations: Object.entries(faults).flatMap(([target, fault]) =>

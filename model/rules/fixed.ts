@@ -1,5 +1,5 @@
-import { keyOfLent } from "../azure/existing-resources";
-import type { ClusterSpec } from "../spec/cluster-spec";
+import { keyOfExisting } from "../azure/existing-resources";
+import { type ClusterSpec, existingIdsOf } from "../spec/cluster-spec";
 import { error, type Finding, quote } from "../util/finding";
 
 export type FixedValues = Readonly<Record<string, string>>;
@@ -12,7 +12,7 @@ export function fixedValuesOf(spec: ClusterSpec, subscriptionId: string): FixedV
     "azure-native:subscriptionId": subscriptionId.toLowerCase(),
     "azure-native:location": spec.location,
     "baton:clusterName": spec.clusterName,
-    ...Object.fromEntries(FIXED_IDS.map((kind) => [keyOfLent(kind), spec.lent?.[kind] ?? ""])),
+    ...Object.fromEntries(FIXED_IDS.map((kind) => [keyOfExisting(kind), existingIdsOf(spec)[kind] ?? ""])),
     ...(spec.network.addressPrefix && { "baton:network.addressPrefix": spec.network.addressPrefix }),
     "baton:network.networkPlugin": spec.networkPlugin,
     "baton:network.outboundType": spec.outboundType,

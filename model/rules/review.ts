@@ -1,6 +1,6 @@
 // The live rules' judgement of one change.
-import type { LentFacts } from "../azure/existing-resources";
-import type { Survey } from "../impact/inventory";
+import type { ExistingFacts } from "../azure/existing-resources";
+import type { Inventory } from "../impact/inventory";
 import { movesOf } from "../impact/pod-moves";
 import { applyWaivers } from "../spec/waivers";
 import type { Plan } from "../stored/plan";
@@ -27,9 +27,9 @@ export interface Review {
 }
 
 /** The parts that were read, and why each of the others was not. */
-export interface SurveyResult {
-  readonly parts: Partial<Survey>;
-  readonly failures: Partial<Record<keyof Survey, string>>;
+export interface InventoryResult {
+  readonly parts: Partial<Inventory>;
+  readonly failures: Partial<Record<keyof Inventory, string>>;
 }
 
 // A restore looks at no machine, and nothing may stand in its way.
@@ -37,26 +37,26 @@ function rulesFor(change: Change): LiveRule[] {
   return change.observation?.record.restore ? [] : LIVE_RULES.filter((rule) => rule.applies(change));
 }
 
-export function partsNeededFor(change: Change): (keyof Survey)[] {
+export function partsNeededFor(change: Change): (keyof Inventory)[] {
   return [...new Set(rulesFor(change).flatMap(({ needs }) => needs))];
 }
 
-export function review(change: Change, survey: SurveyResult, now: number): Review {
-  const { workloads, peers } = survey.parts;
+export function review(change: Change, inventory: InventoryResult, now: number): Review {
+  const { workloads, peers } = inventory.parts;
   const movesNone = groupsOf(change).every(({ leaving }) => leaving.length === 0);
   return {
-    checks: rulesFor(change).map((rule) => run(rule, change, survey, now)),
+    checks: rulesFor(change).map((rule) => run(rule, change, inventory, now)),
     podsMoved: workloads ? movesOf(change, workloads).length : movesNone ? 0 : undefined,
     peerings: peers && Object.keys(peers.linked),
   };
 }
 
-function run(rule: LiveRule, change: Change, { parts, failures }: SurveyResult, now: number): Check {
+function run(rule: LiveRule, change: Change, { parts, failures }: InventoryResult, now: number): Check {
   const { name, severity, needs } = rule;
   const unread = needs.filter((part) => parts[part] === undefined).map((part) => failures[part]);
   if (unread.length > 0)
     return { rule: name, status: "unknown", summary: `could not run: ${unread.join("; ")}`, findings: [] };
-  const { violations, summary, gaps = [] } = rule.check(change, parts as Survey);
+  const { violations, summary, gaps = [] } = rule.check(change, parts as Inventory);
   const { findings, waivers } = applyWaivers(
     violations.map((found) => ({ rule: name, severity, ...found })),
     change.spec,
@@ -71,8 +71,8 @@ const FINDINGS_IN_A_PLAN = 3;
 const LONGEST_MESSAGE = 400;
 
 /** A policy sees only the plan, which has little room. */
-export function planToCarry({ plan, isSettled, peeringsDigest }: Change, { checks }: Review, madeAt: number): Plan {
-  if (isSettled) return plan;
+export function planToStore({ plan, isUpToDate, peeringsDigest }: Change, { checks }: Review, madeAt: number): Plan {
+  if (isUpToDate) return plan;
   const findings = checks.flatMap((check) => check.findings.slice(0, FINDINGS_IN_A_PLAN));
   return {
     ...plan,
@@ -82,15 +82,15 @@ export function planToCarry({ plan, isSettled, peeringsDigest }: Change, { check
   };
 }
 
-export interface Sighting {
+export interface PreviewResult {
   /** Absent for a cluster that is not built yet. */
   readonly observation?: Observation;
   readonly review: Review;
-  readonly lent: LentFacts;
+  readonly existing: ExistingFacts;
 }
 
-/** What the observe hook prints. "unfounded" is said only when Azure shows it, never for want of an answer. */
+/** What the observe hook prints. "uninitialized" is said only when Azure shows it, never for want of an answer. */
 export type ObserveResult =
-  | ({ readonly state: "unfounded" | "observed" } & Sighting)
+  | ({ readonly state: "uninitialized" | "observed" } & PreviewResult)
   | { readonly state: "needs-keys" }
   | { readonly state: "error"; readonly message: string };

@@ -1,4 +1,4 @@
-import type { Survey } from "../impact/inventory";
+import type { Inventory } from "../impact/inventory";
 import type { ClusterSpec } from "../spec/cluster-spec";
 import type { Running } from "../stored/plan";
 import type { Change } from "../update/machine-changes";
@@ -31,10 +31,10 @@ export interface Rule extends RuleHeading {
 }
 
 /** It needs part of the survey, which is read only if some rule applies. Each can be waived. */
-export interface LiveRule<Part extends keyof Survey = keyof Survey> extends RuleHeading {
+export interface LiveRule<Part extends keyof Inventory = keyof Inventory> extends RuleHeading {
   readonly needs: readonly Part[];
   applies(change: Change): boolean;
-  check(change: Change, survey: Pick<Survey, Part>): Verdict;
+  check(change: Change, inventory: Pick<Inventory, Part>): Verdict;
 }
 
 export interface Verdict {

@@ -1,6 +1,6 @@
 import { podName } from "../cluster/facts";
 import { selects } from "../cluster/selectors";
-import type { PodDetails, Survey, Webhook } from "../impact/inventory";
+import type { PodDetails, Inventory, Webhook } from "../impact/inventory";
 import { evictionsOf } from "../impact/pod-moves";
 import { buildsMachines, type Change, drainsNodes } from "../update/machine-changes";
 import { counted } from "../util/text";
@@ -23,7 +23,7 @@ function intercepts({ rules }: Webhook, group: string, resource: string): boolea
 function stalledBy(
   webhook: Webhook,
   change: Change,
-  { webhooks, workloads }: Pick<Survey, "webhooks" | "workloads">,
+  { webhooks, workloads }: Pick<Inventory, "webhooks" | "workloads">,
 ): string | undefined {
   const covers = (pod: PodDetails): boolean =>
     selects(webhook.namespaceSelector, webhooks.namespaceLabels.get(pod.namespace) ?? {}) &&
@@ -60,14 +60,14 @@ export const admissionWebhook: LiveRule<"webhooks" | "workloads"> = {
   severity: "error",
   needs: ["webhooks", "workloads"],
   applies: (change) => change.observation !== undefined && (buildsMachines(change) || drainsNodes(change)),
-  check: (change, survey) => {
-    const stalls = survey.webhooks.webhooks.flatMap((webhook) => {
-      const what = stalledBy(webhook, change, survey);
+  check: (change, inventory) => {
+    const stalls = inventory.webhooks.webhooks.flatMap((webhook) => {
+      const what = stalledBy(webhook, change, inventory);
       return what ? [{ ...webhook, what }] : [];
     });
     const certain = new Map(stalls.filter(({ hasConditions }) => !hasConditions).map(({ name, what }) => [name, what]));
     return {
-      summary: `${counted(survey.webhooks.webhooks.length, "webhook")} that must answer`,
+      summary: `${counted(inventory.webhooks.webhooks.length, "webhook")} that must answer`,
       violations: [...certain].map(([name, what]) => violationBy(name, `Webhook ${name} would refuse ${what}.`)),
       gaps: stalls
         .filter(({ name }) => !certain.has(name))

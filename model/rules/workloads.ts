@@ -3,7 +3,7 @@ import { podName } from "../cluster/facts";
 import { tolerates } from "../cluster/selectors";
 import { CORDON, futureNodesOf } from "../impact/nodes-after-update";
 import { evictionsOf, type Move, movesOf } from "../impact/pod-moves";
-import { homelessAmong, type Obstacle } from "../impact/scheduling";
+import { unschedulableAmong, type Obstacle } from "../impact/scheduling";
 import { drainsNodes } from "../update/machine-changes";
 import { counted, groupBy } from "../util/text";
 import { describeDuration, MINUTE } from "../util/time";
@@ -36,10 +36,10 @@ export const nowhereToGo: LiveRule<"workloads" | "sizes"> = {
         ({ controller, drainLabel }) =>
           controller && controller.kind !== "DaemonSet" && drainLabel !== "wait-completed",
       );
-    const homeless = homelessAmong(returning, futureNodesOf(change, workloads, sizes), workloads.volumeReach);
+    const unschedulable = unschedulableAmong(returning, futureNodesOf(change, workloads, sizes), workloads.volumeReach);
     return {
       summary: `all ${returning.length} have a node`,
-      violations: [...groupBy(homeless, ({ pod }) => pod.workload)].map(([workload, pods]) =>
+      violations: [...groupBy(unschedulable, ({ pod }) => pod.workload)].map(([workload, pods]) =>
         violationBy(
           workload,
           `${counted(pods.length, "pod")} of ${workload} would have no node after this update: ${OBSTACLES[pods[0].obstacle]}`,

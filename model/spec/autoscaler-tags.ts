@@ -27,6 +27,10 @@ export function autoscalerTagsOf(clusterName: string, poolName: string, pool: Po
 }
 
 /** The size that a roll ends at. `noted` is the live size from before an unfinished roll added its surge. */
-export function sizeToKeep({ count, maxCount = count }: PoolSpec, live: number, noted: number | undefined): number {
-  return Math.min(maxCount, Math.max(count, noted ?? live));
+export function sizeToKeep(
+  { count, maxCount = count }: PoolSpec,
+  live: number,
+  sizeBeforeRoll: number | undefined,
+): number {
+  return Math.min(maxCount, Math.max(count, sizeBeforeRoll ?? live));
 }

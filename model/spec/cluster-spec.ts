@@ -1,4 +1,4 @@
-import type { LentIds } from "../azure/existing-resources";
+import type { ExistingIds } from "../azure/existing-resources";
 import { masterSlot, PART_NAMES, poolSlot } from "./names";
 
 /** A stack file with every default and inherited value filled in. It is plain JSON, and is stored in plans. */
@@ -19,7 +19,7 @@ export interface ClusterSpec {
   /** The cluster's own, under which a removed pool is drained. */
   readonly upgradeSettings: UpgradeSettings;
   readonly etcdBackup: BackupSpec;
-  readonly lent?: LentIds;
+  readonly lent?: ExistingIds;
   readonly sshPublicKey?: string;
   readonly entraId?: EntraIdSpec;
   readonly downloads?: DownloadsSpec;
@@ -171,6 +171,11 @@ export interface PeeringSpec {
 }
 
 /** A lent resource group may hold several clusters. */
-export function ownName({ lent, clusterName }: ClusterSpec, part: keyof typeof PART_NAMES): string {
-  return lent?.resourceGroupId ? `${clusterName}-${PART_NAMES[part]}` : PART_NAMES[part];
+export function ownName({ lent: existing, clusterName }: ClusterSpec, part: keyof typeof PART_NAMES): string {
+  return existing?.resourceGroupId ? `${clusterName}-${PART_NAMES[part]}` : PART_NAMES[part];
+}
+
+/** The ids of the resources that the user brings. */
+export function existingIdsOf(spec: ClusterSpec | undefined): ExistingIds {
+  return spec?.lent ?? {};
 }

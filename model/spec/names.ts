@@ -42,7 +42,7 @@ export const PART_NAMES = {
   /** The endpoint's public address. */
   api: "api",
   // The cloud provider deletes balancers with names like the cluster's. No cluster's name has a dot.
-  apiBalancer: "baton.api",
+  apiLoadBalancer: "baton.api",
   identity: "masters",
 } as const;
 
@@ -51,7 +51,7 @@ export function groupIdOf({ subscriptionId, resourceGroupName }: ClusterAddress)
 }
 
 /** The cloud provider's balancers for Services: the public one, and the internal one. */
-export function serviceBalancersOf(clusterName: string): [string, string] {
+export function serviceLoadBalancersOf(clusterName: string): [string, string] {
   return [`${clusterName}-services`, `${clusterName}-services-internal`];
 }
 

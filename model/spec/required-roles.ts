@@ -1,8 +1,8 @@
 // The rights that lent things need, each known by one action that its role allows.
-import { holderOf, type LentFacts } from "../azure/existing-resources";
+import { parentResourceOf, type ExistingFacts } from "../azure/existing-resources";
 import type { ClusterSpec } from "./cluster-spec";
 
-export interface Need {
+export interface RequiredRole {
   /** The masters' identity. Absent for whoever runs the update. */
   readonly principalId?: string;
   readonly scope: string;
@@ -28,20 +28,24 @@ const ASSIGN = {
 };
 const SIGN = { action: "Microsoft.Storage/storageAccounts/listkeys/action", role: "Storage Account Contributor" };
 
-export function needsOf({ lent = {}, networkPlugin }: ClusterSpec, facts: LentFacts, groupId: string): Need[] {
+export function requiredRolesOf(
+  { lent: existing = {}, networkPlugin }: ClusterSpec,
+  facts: ExistingFacts,
+  groupId: string,
+): RequiredRole[] {
   const routeTableId = networkPlugin === "kubenet" ? facts.subnet?.routeTableId : undefined;
-  const on = (right: Omit<Need, "scope">, ...scopes: (string | undefined)[]): Need[] =>
+  const on = (right: Omit<RequiredRole, "scope">, ...scopes: (string | undefined)[]): RequiredRole[] =>
     scopes.flatMap((scope) => (scope ? [{ ...right, scope }] : []));
   const principalId = facts.controlPlaneIdentity?.principalId;
-  const ofMasters = [...on(BUILD, groupId), ...on(JOIN, lent.subnetId), ...on(ROUTE, routeTableId)];
+  const ofMasters = [...on(BUILD, groupId), ...on(JOIN, existing.subnetId), ...on(ROUTE, routeTableId)];
   return [
-    ...on(BUILD, lent.resourceGroupId),
-    ...on(JOIN, lent.subnetId),
-    ...on(ASSIGN, lent.controlPlaneIdentityId, lent.kubeletIdentityId),
-    ...on(SIGN, lent.containerId && holderOf(lent.containerId)),
+    ...on(BUILD, existing.resourceGroupId),
+    ...on(JOIN, existing.subnetId),
+    ...on(ASSIGN, existing.controlPlaneIdentityId, existing.kubeletIdentityId),
+    ...on(SIGN, existing.containerId && parentResourceOf(existing.containerId)),
     ...(principalId
       ? ofMasters.map((need) => ({ ...need, principalId }))
-      : on(GRANT, lent.resourceGroupId, lent.subnetId, routeTableId)),
+      : on(GRANT, existing.resourceGroupId, existing.subnetId, routeTableId)),
   ];
 }
 

@@ -4,6 +4,7 @@ import { digest } from "../util/text";
 import {
   type ClusterSpec,
   type ControlPlaneSpec,
+  existingIdsOf,
   type MachineSpec,
   masterSlotsOf,
   type PoolSpec,
@@ -27,10 +28,10 @@ function masterRevision(spec: ClusterSpec, index: number): string {
     scheduler: controlPlane.schedulerArgs,
     etcdDisk: controlPlane.etcdDiskSizeGB,
     names: controlPlane.extraNames,
-    identity: spec.lent?.controlPlaneIdentityId,
+    identity: existingIdsOf(spec).controlPlaneIdentityId,
     entraId: entraId && [entraId.tenantId, entraId.clientId],
   };
-  return digest({ ...essenceOf(spec, controlPlane), ...own }, REVISION_LENGTH);
+  return digest({ ...commonRevisionInputs(spec, controlPlane), ...own }, REVISION_LENGTH);
 }
 
 function poolRevision(spec: ClusterSpec, pool: PoolSpec): string {
@@ -43,9 +44,9 @@ function poolRevision(spec: ClusterSpec, pool: PoolSpec): string {
     diskType: pool.osDiskType,
     encryption: pool.enableEncryptionAtHost,
     preJoin: pool.preJoinScript,
-    identity: spec.lent?.kubeletIdentityId,
+    identity: existingIdsOf(spec).kubeletIdentityId,
   };
-  return digest({ ...essenceOf(spec, pool), ...own }, REVISION_LENGTH);
+  return digest({ ...commonRevisionInputs(spec, pool), ...own }, REVISION_LENGTH);
 }
 
 /** The revision wanted in each slot that the spec declares. */
@@ -55,7 +56,7 @@ export function revisionsOf(spec: ClusterSpec): Record<string, string> {
   return Object.fromEntries([...masters, ...pools]);
 }
 
-function essenceOf({ sshPublicKey, downloads }: ClusterSpec, machine: MachineSpec): Record<string, unknown> {
+function commonRevisionInputs({ sshPublicKey, downloads }: ClusterSpec, machine: MachineSpec): Record<string, unknown> {
   return {
     sshPublicKey,
     downloads,

@@ -19,7 +19,7 @@ export interface ClusterRecord {
   /** The count of masters that last passed the gate. */
   readonly masterCount: number;
   /** By slot. A slot has none from the start of a new generation until its handover or rollout begins. */
-  readonly tickets: Readonly<Record<string, Ticket>>;
+  readonly tickets: Readonly<Record<string, SlotBinding>>;
   /** Machines that the next run must retire, whatever their health. */
   readonly condemned: readonly string[];
   /** The user's tags that Baton has put on machines, and so may take off again. */
@@ -36,7 +36,7 @@ export interface ClusterRecord {
 }
 
 /** Binds a slot to its VM or scale set. While the slot keeps `value`, Pulumi keeps that machine. */
-export interface Ticket {
+export interface SlotBinding {
   readonly value: string;
   readonly machine: string;
   readonly revision: string;
@@ -82,23 +82,23 @@ export function hasReached(run: Run, stage: Stage): boolean {
   return STAGES.indexOf(run.stage) >= STAGES.indexOf(stage);
 }
 
-export function settledSpecOf({ run }: ClusterRecord): ClusterSpec | undefined {
+export function finalizedSpecOf({ run }: ClusterRecord): ClusterSpec | undefined {
   return run?.stage === "settled" ? run.plan.spec : run?.from;
 }
 
 export function withRun(record: ClusterRecord, plan: Plan, startedAt: number): ClusterRecord {
-  return { ...record, run: { plan, stage: "started", startedAt, from: settledSpecOf(record) } };
+  return { ...record, run: { plan, stage: "started", startedAt, from: finalizedSpecOf(record) } };
 }
 
-export function paceKeyOf(slot: string): string {
+export function durationKeyOf(slot: string): string {
   return poolOfSlot(slot) ? slot : "masters";
 }
 
-export function withPace(record: ClusterRecord, slot: string, duration: number): ClusterRecord {
-  return { ...record, pace: { ...record.pace, [paceKeyOf(slot)]: Math.round(duration) } };
+export function withDuration(record: ClusterRecord, slot: string, duration: number): ClusterRecord {
+  return { ...record, pace: { ...record.pace, [durationKeyOf(slot)]: Math.round(duration) } };
 }
 
-export function withNotedSize(record: ClusterRecord, slot: string, size: number | undefined): ClusterRecord {
+export function withSizeBeforeRoll(record: ClusterRecord, slot: string, size: number | undefined): ClusterRecord {
   return { ...record, notedSizes: { ...record.notedSizes, [slot]: size } };
 }
 
@@ -106,19 +106,23 @@ export function withStage(record: ClusterRecord, stage: Stage): ClusterRecord {
   return record.run ? { ...record, run: { ...record.run, stage } } : record;
 }
 
-export function withTicket(record: ClusterRecord, slot: string, ticket: Ticket): ClusterRecord {
-  return { ...record, tickets: { ...record.tickets, [slot]: ticket } };
+export function bindingOf({ tickets }: Pick<ClusterRecord, "tickets">, slot: string): SlotBinding | undefined {
+  return tickets[slot];
 }
 
-export function keepingTickets(record: ClusterRecord, keeps: (slot: string) => boolean): ClusterRecord {
+export function withSlotBinding(record: ClusterRecord, slot: string, binding: SlotBinding): ClusterRecord {
+  return { ...record, tickets: { ...record.tickets, [slot]: binding } };
+}
+
+export function keepingSlotBindings(record: ClusterRecord, keeps: (slot: string) => boolean): ClusterRecord {
   return { ...record, tickets: Object.fromEntries(Object.entries(record.tickets).filter(([slot]) => keeps(slot))) };
 }
 
-export function withCondemned(record: ClusterRecord, machine: string): ClusterRecord {
+export function withMarkForReplacement(record: ClusterRecord, machine: string): ClusterRecord {
   return { ...record, condemned: [...new Set([...record.condemned, machine])] };
 }
 
 /** Azure may give a deleted instance's name to a later one. */
-export function withoutCondemned(record: ClusterRecord, machine: string): ClusterRecord {
+export function withoutMarkForReplacement(record: ClusterRecord, machine: string): ClusterRecord {
   return { ...record, condemned: record.condemned.filter((name) => name !== machine) };
 }

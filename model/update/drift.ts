@@ -4,10 +4,10 @@ import { BOOT_ALLOWANCE, kubeletVersionFault, versionFault } from "../cluster/he
 import { certificateFault } from "../kubernetes/certificate-expiry";
 import { addonImages } from "../kubernetes/images";
 import { autoscalerTagsOf } from "../spec/autoscaler-tags";
-import { type ClusterSpec, masterSlotsOf, poolInSlot, type PoolSpec } from "../spec/cluster-spec";
+import { type ClusterSpec, existingIdsOf, masterSlotsOf, poolInSlot, type PoolSpec } from "../spec/cluster-spec";
 import { computerNamePrefixOf, poolSlot } from "../spec/names";
 import { revisionsOf } from "../spec/revision";
-import type { ClusterRecord } from "../stored/record";
+import { bindingOf, type ClusterRecord } from "../stored/record";
 import { counted } from "../util/text";
 import type { ControlPlaneObservation, Master, Observation, Worker } from "./observation";
 
@@ -20,7 +20,7 @@ export function driftOf(spec: ClusterSpec, observation: Observation): string[] {
     ...Object.entries(spec.nodePools).flatMap(([name, pool]) => poolDrift(name, pool, spec, observation)),
     ...leftovers(spec, observation),
     ...addonDrift(spec, observation),
-    ...(spec.lent?.containerId && !observation.record.hasOwnSnapshotFolder
+    ...(existingIdsOf(spec).containerId && !observation.record.hasOwnSnapshotFolder
       ? ["snapshots have no folder of their own yet"]
       : []),
   ];
@@ -30,15 +30,15 @@ export function driftOf(spec: ClusterSpec, observation: Observation): string[] {
 export function masterSlotDrift(spec: ClusterSpec, record: ClusterRecord, vms: readonly VmFacts[]): string[] {
   const revisions = revisionsOf(spec);
   return masterSlotsOf(spec).flatMap((slot) => {
-    const ticket = record.tickets[slot];
-    if (!ticket || !vms.some(({ name }) => name === ticket.machine)) return [`${slot} has no machine`];
-    if (ticket.revision !== revisions[slot]) return [`${ticket.machine} was built from other settings`];
-    return ticket.proved ? [] : [`${ticket.machine} has not taken over yet`];
+    const binding = bindingOf(record, slot);
+    if (!binding || !vms.some(({ name }) => name === binding.machine)) return [`${slot} has no machine`];
+    if (binding.revision !== revisions[slot]) return [`${binding.machine} was built from other settings`];
+    return binding.proved ? [] : [`${binding.machine} has not taken over yet`];
   });
 }
 
 export function controlPlaneDrift(spec: ClusterSpec, record: ClusterRecord, live: ControlPlaneObservation): string[] {
-  const holders = masterSlotsOf(spec).map((slot) => record.tickets[slot]?.machine);
+  const holders = masterSlotsOf(spec).map((slot) => bindingOf(record, slot)?.machine);
   return [
     ...masterSlotDrift(spec, record, live.masters),
     ...live.masters
@@ -58,11 +58,11 @@ export function outdatedBecause(master: Master, spec: ClusterSpec, now: number):
 
 function poolDrift(name: string, pool: PoolSpec, spec: ClusterSpec, observation: Observation): string[] {
   const slot = poolSlot(name);
-  const ticket = observation.record.tickets[slot];
-  const set = observation.scaleSets.find((each) => each.name === ticket?.machine);
-  if (!ticket || !set) return [`pool ${name} has no scale set`];
-  if (ticket.revision !== revisionsOf(spec)[slot]) return [`${ticket.machine} was built from other settings`];
-  const workers = observation.workers.filter((worker) => worker.scaleSet === ticket.machine);
+  const binding = bindingOf(observation.record, slot);
+  const set = observation.scaleSets.find((each) => each.name === binding?.machine);
+  if (!binding || !set) return [`pool ${name} has no scale set`];
+  if (binding.revision !== revisionsOf(spec)[slot]) return [`${binding.machine} was built from other settings`];
+  const workers = observation.workers.filter((worker) => worker.scaleSet === binding.machine);
   const { count, maxCount = count } = pool;
   const size = workers.filter(({ provisioning }) => provisioning !== "deleting").length;
   const isTagged = Object.entries(autoscalerTagsOf(spec.clusterName, name, pool)).every(
@@ -100,14 +100,14 @@ function describe(machine: Master | Worker, wrongVersion: string | undefined, re
     wrongVersion ??
     (machine.health.state === "healthy" ? undefined : machine.health.reason) ??
     (record.condemned.includes(machine.name) ? "it is marked for replacement" : undefined) ??
-    (machine.node?.marked ? "it still bears the marks of a drain" : undefined);
+    (machine.node?.hasDrainMarkers ? "it still bears the marks of a drain" : undefined);
   return reason ? [`${machine.name}: ${reason}`] : [];
 }
 
 function leftovers(spec: ClusterSpec, observation: Observation): string[] {
   const { record, scaleSets, strayNodes, looseNics } = observation;
   const inFlux = nodesInFlux(spec, observation);
-  const current = Object.keys(spec.nodePools).map((name) => record.tickets[poolSlot(name)]?.machine);
+  const current = Object.keys(spec.nodePools).map((name) => bindingOf(record, poolSlot(name))?.machine);
   return [
     ...scaleSets.filter(({ name }) => !current.includes(name)).map(({ name }) => `scale set ${name} holds no pool`),
     ...strayNodes.filter((name) => !inFlux.has(name)).map((name) => `Node ${name} has no machine`),

@@ -15,6 +15,7 @@ import {
 import { labelOfSlot, masterSlot, poolOfSlot, poolSlot } from "../spec/names";
 import type { Intent } from "../stored/hook-protocol";
 import type { Plan } from "../stored/plan";
+import { bindingOf } from "../stored/record";
 import { digest, groupBy } from "../util/text";
 import { makePlan } from "./make-plan";
 import type { Master, Observation, Worker } from "./observation";
@@ -44,7 +45,7 @@ export interface Change extends Intent {
   readonly plan: Plan;
   /** Absent for a cluster that is not built yet. */
   readonly observation: Observation | undefined;
-  readonly isSettled: boolean;
+  readonly isUpToDate: boolean;
   readonly controlPlane: GroupChange;
   readonly pools: readonly GroupChange[];
 }
@@ -75,15 +76,15 @@ export function changeOf(intent: Intent, observation: Observation | undefined): 
     ...intent,
     plan,
     observation,
-    isSettled: plan.id !== intent.nonce,
+    isUpToDate: plan.id !== intent.nonce,
     controlPlane: controlPlaneChange(plan, observation),
     pools: [...slots].map((slot) => poolChange(plan, slot, workers.get(slot) ?? [], observation)),
   };
 }
 
 function isHeld(plan: Plan, slot: string, machine: string, observation: Observation | undefined): boolean {
-  const ticket = observation?.record.tickets[slot];
-  return ticket?.machine === machine && ticket.value === plan.tickets[slot];
+  const binding = observation && bindingOf(observation.record, slot);
+  return binding?.machine === machine && binding.value === plan.tickets[slot];
 }
 
 function controlPlaneChange(plan: Plan, observation: Observation | undefined): GroupChange {
@@ -110,12 +111,12 @@ function poolChange(
   observation: Observation | undefined,
 ): GroupChange {
   const wanted = poolInSlot(plan.spec, slot);
-  const condemned = observation?.record.condemned ?? [];
-  const cleared = workersToRemove(workers, condemned);
+  const markedForReplacement = observation?.record.condemned ?? [];
+  const cleared = workersToRemove(workers, markedForReplacement);
   const isCurrent = (worker: Worker): boolean =>
     wanted !== undefined &&
     isHeld(plan, slot, worker.scaleSet, observation) &&
-    !condemned.includes(worker.name) &&
+    !markedForReplacement.includes(worker.name) &&
     !cleared.includes(worker) &&
     !kubeletVersionFault(worker.node, wanted.kubernetesVersion);
   const count = wanted
@@ -165,9 +166,9 @@ export function drainsNodes(change: Change): boolean {
 }
 
 /** From the oldest API server to the target, if that is a move to a later minor. */
-export function minorUpgradeIn({ plan, isSettled }: Change): { from: string; to: string } | undefined {
+export function minorUpgradeIn({ plan, isUpToDate }: Change): { from: string; to: string } | undefined {
   const [from, to] = [plan.running?.apiServerVersions[0], plan.spec.controlPlane.kubernetesVersion];
-  return !isSettled && from && minorsBetween(from, to) > 0 ? { from, to } : undefined;
+  return !isUpToDate && from && minorsBetween(from, to) > 0 ? { from, to } : undefined;
 }
 
 /** The pools that stay, in the order of their rolls. Those of one stage roll side by side. */

@@ -9,7 +9,7 @@ import {
   poolSlot,
   TAGS,
 } from "../spec/names";
-import type { ClusterRecord } from "../stored/record";
+import { bindingOf, type ClusterRecord } from "../stored/record";
 
 export interface Mistagged extends Pick<ComputeResource, "kind" | "name"> {
   /** The one that its name says. Absent if Baton cannot have made that name. */
@@ -29,7 +29,7 @@ function slotNamedBy({ kind, name }: ComputeResource): string | undefined {
 /** Those whose tags disagree with their name, the record or the cluster's Nodes. */
 export function mistaggedAmong(
   resources: readonly ComputeResource[],
-  { tickets }: Pick<ClusterRecord, "tickets">,
+  record: Pick<ClusterRecord, "tickets">,
   nodes: Iterable<NodeFacts>,
 ): Mistagged[] {
   const ownNodes = [...nodes].filter(({ isMaster, pool }) => isMaster || pool !== undefined);
@@ -39,7 +39,7 @@ export function mistaggedAmong(
     const isWrong = hasOwnerTag
       ? slot === undefined || slotTag !== slot
       : slot !== undefined &&
-        (tickets[slot]?.machine === name || ownNodes.some((node) => isNodeOf(resource, node.name)));
+        (bindingOf(record, slot)?.machine === name || ownNodes.some((node) => isNodeOf(resource, node.name)));
     return isWrong ? [{ kind, name, slot }] : [];
   });
 }

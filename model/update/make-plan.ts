@@ -4,11 +4,11 @@ import type { ClusterSpec } from "../spec/cluster-spec";
 import { poolOfSlot } from "../spec/names";
 import { revisionsOf } from "../spec/revision";
 import type { Plan, Running } from "../stored/plan";
-import { settledSpecOf } from "../stored/record";
+import { bindingOf, finalizedSpecOf } from "../stored/record";
 import { canonicalJson } from "../util/text";
 import { driftOf, outdatedBecause } from "./drift";
 import type { Observation } from "./observation";
-import { suspectWorkers } from "./repair";
+import { correlatedFailures } from "./repair";
 
 const PLAN_FORMAT = 1;
 export const SETTINGS_CHANGED = "its settings changed";
@@ -19,15 +19,22 @@ export function makePlan(spec: ClusterSpec, observation: Observation | undefined
   if (observation && run?.stage === "settled" && canonicalJson(run.plan.spec) === canonicalJson(spec)) {
     if (driftOf(spec, observation).length === 0) return run.plan;
   }
-  const tickets: Record<string, string> = {};
+  const replacementIds: Record<string, string> = {};
   const replacements: Record<string, string> = {};
   for (const [slot, revision] of Object.entries(revisionsOf(spec))) {
     const reason = observation ? reasonToReplace(slot, revision, spec, observation) : "the cluster is new";
-    tickets[slot] = (reason ? undefined : observation?.record.tickets[slot]?.value) ?? nonce;
+    replacementIds[slot] = (reason || !observation ? undefined : bindingOf(observation.record, slot)?.value) ?? nonce;
     if (reason) replacements[slot] = reason;
   }
   const running = observation && summarise(observation);
-  return { formatVersion: PLAN_FORMAT, id: nonce, spec, ...(running && { running }), tickets, replacements };
+  return {
+    formatVersion: PLAN_FORMAT,
+    id: nonce,
+    spec,
+    ...(running && { running }),
+    tickets: replacementIds,
+    replacements,
+  };
 }
 
 export function changesMasters({ replacements, spec }: Plan, { masters }: Observation): boolean {
@@ -40,15 +47,17 @@ function reasonToReplace(
   spec: ClusterSpec,
   observation: Observation,
 ): string | undefined {
-  const ticket = observation.record.tickets[slot];
+  const binding = bindingOf(observation.record, slot);
   if (observation.record.restore && !poolOfSlot(slot))
     return `the cluster is restored from snapshot ${observation.record.restore.name}`;
-  if (!ticket) return "it has no finished machine";
-  if (ticket.revision !== revision) return SETTINGS_CHANGED;
+  if (!binding) return "it has no finished machine";
+  if (binding.revision !== revision) return SETTINGS_CHANGED;
   if (poolOfSlot(slot))
-    return observation.scaleSets.some(({ name }) => name === ticket.machine) ? undefined : `${ticket.machine} is gone`;
-  const master = observation.masters.find(({ name }) => name === ticket.machine);
-  if (!master) return `${ticket.machine} is gone`;
+    return observation.scaleSets.some(({ name }) => name === binding.machine)
+      ? undefined
+      : `${binding.machine} is gone`;
+  const master = observation.masters.find(({ name }) => name === binding.machine);
+  if (!master) return `${binding.machine} is gone`;
   if (observation.record.condemned.includes(master.name)) return `${master.name} is marked for replacement`;
   const fault =
     master.health.state === "broken" ? master.health.reason : outdatedBecause(master, spec, observation.observedAt);
@@ -69,10 +78,11 @@ export function summarise({ masters, members, workers, record, oldestForeignNode
     etcdVersions: distinctVersions(masters.map(({ versions }) => versions.etcd)),
     kubeletVersionsByPool: kubelets,
     oldestForeignNode,
-    upgradingFrom: record.run?.stage === "settled" ? undefined : settledSpecOf(record)?.controlPlane.kubernetesVersion,
+    upgradingFrom:
+      record.run?.stage === "settled" ? undefined : finalizedSpecOf(record)?.controlPlane.kubernetesVersion,
     masterCount: record.masterCount,
     quorum: quorumOf(members),
-    suspectWorkers: suspectWorkers(workers),
+    suspectWorkers: correlatedFailures(workers),
     certificatesExpireAt: masters.flatMap((master) => master.certificateExpiresAt ?? []).sort((a, b) => a - b)[0],
     pause: record.pause,
     restore: record.restore,

@@ -3,7 +3,7 @@ import { isPresent } from "../cluster/etcd-quorum";
 import type { EtcdMember } from "../cluster/facts";
 import { labelOfSlot } from "../spec/names";
 import type { Plan } from "../stored/plan";
-import type { ClusterRecord } from "../stored/record";
+import { bindingOf, type ClusterRecord } from "../stored/record";
 import { type ControlPlaneObservation, type Master, memberOf, type Worker } from "./observation";
 
 /** Whether nothing can be running on it, so that there is nothing to drain. */
@@ -12,22 +12,22 @@ export function isDead(machine: Master | Worker): boolean {
 }
 
 /** By pool: running machines that are not Ready, where there are several and one is broken. The cause is then probably elsewhere. */
-export function suspectWorkers(workers: readonly Worker[]): Record<string, string[]> {
-  const isAiling = ({ health, node }: Worker): boolean =>
+export function correlatedFailures(workers: readonly Worker[]): Record<string, string[]> {
+  const isUnhealthy = ({ health, node }: Worker): boolean =>
     health.state === "broken" || (node !== undefined && node.ready !== "yes");
-  const ailing = workers.filter((worker) => isAiling(worker) && !isDead(worker));
-  const slots = new Set(ailing.filter(({ health }) => health.state === "broken").map(({ slot }) => slot));
+  const unhealthy = workers.filter((worker) => isUnhealthy(worker) && !isDead(worker));
+  const slots = new Set(unhealthy.filter(({ health }) => health.state === "broken").map(({ slot }) => slot));
   const pools = [...slots].map((slot): [string, string[]] => [
     labelOfSlot(slot),
-    ailing.filter((worker) => worker.slot === slot).map(({ name }) => name),
+    unhealthy.filter((worker) => worker.slot === slot).map(({ name }) => name),
   ]);
   return Object.fromEntries(pools.filter(([, names]) => names.length > 1));
 }
 
-export function workersToRemove(workers: readonly Worker[], condemned: readonly string[] = []): Worker[] {
-  const suspects = new Set(Object.values(suspectWorkers(workers)).flat());
+export function workersToRemove(workers: readonly Worker[], markedForReplacement: readonly string[] = []): Worker[] {
+  const correlated = new Set(Object.values(correlatedFailures(workers)).flat());
   return workers.filter(
-    ({ name, health }) => health.state === "broken" && (!suspects.has(name) || condemned.includes(name)),
+    ({ name, health }) => health.state === "broken" && (!correlated.has(name) || markedForReplacement.includes(name)),
   );
 }
 
@@ -37,10 +37,10 @@ export function workersToRemove(workers: readonly Worker[], condemned: readonly 
  */
 export function mastersToRemove(plan: Plan, record: ClusterRecord, live: ControlPlaneObservation): Master[] {
   return live.masters.filter((master) => {
-    const ticket = record.tickets[master.slot];
-    const holdsTicket = ticket?.machine === master.name;
-    if (holdsTicket && ticket.value === plan.tickets[master.slot]) return false;
-    if (holdsTicket && !ticket.proved) return true;
+    const binding = bindingOf(record, master.slot);
+    const isBound = binding?.machine === master.name;
+    if (isBound && binding.value === plan.tickets[master.slot]) return false;
+    if (isBound && !binding.proved) return true;
     const member = memberOf(live, master.name);
     if (!member || member.isLearner) return live.members.length > 0;
     return master.health.state === "broken" && !isPresent(member);

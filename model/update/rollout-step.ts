@@ -35,50 +35,50 @@ export interface PoolState {
 export interface RolloutStep {
   readonly grow: number;
   /** Taint the outdated nodes, so that evicted pods go to nodes that will stay. */
-  readonly steerAway: boolean;
-  readonly retire: readonly string[];
+  readonly taintOldNodes: boolean;
+  readonly drainAndDelete: readonly string[];
   readonly done: boolean;
   /** An outdated member that no successor in its zone could be found for. */
-  readonly stranded?: PoolMember;
+  readonly noNodeInZone?: PoolMember;
   /** A member that stays but is cordoned, so that the pods of those that must go have no room. */
   readonly cordoned?: PoolMember;
 }
 
-type Pace = Pick<UpgradeSettings, "maxSurge" | "maxUnavailable">;
+type Concurrency = Pick<UpgradeSettings, "maxSurge" | "maxUnavailable">;
 
 /** A share is at least one machine. */
 export function machinesIn(limit: number | string = 0, count: number): number {
   return typeof limit === "number" ? limit : Math.max(1, Math.ceil((count * parseInt(limit, 10)) / 100));
 }
 
-export function machinesAtOnce({ maxSurge, maxUnavailable }: Pace, count: number): number {
+export function machinesAtOnce({ maxSurge, maxUnavailable }: Concurrency, count: number): number {
   return Math.max(1, machinesIn(maxSurge, count) + machinesIn(maxUnavailable, count));
 }
 
 /** How many boots and drains a roll does one after another: the canary, then as many at a time as it may. */
-export function roundsOf(pace: Pace, count: number, machines: number): number {
-  return 1 + Math.ceil((machines - 1) / machinesAtOnce(pace, count));
+export function roundsOf(concurrency: Concurrency, count: number, machines: number): number {
+  return 1 + Math.ceil((machines - 1) / machinesAtOnce(concurrency, count));
 }
 
 export function decideRollout(state: PoolState): RolloutStep {
   const { count, surge, members, ordered, zoneCount = 0 } = state;
   const staying = members.filter((member) => member.current && !member.leaving);
-  const proved = count === 0 || (state.canaryPassed && staying.some(takesPods));
-  const settled = members.length === count && staying.length === count && staying.every((member) => member.usable);
+  const hasUsableCanary = count === 0 || (state.canaryPassed && staying.some(takesPods));
+  const isComplete = members.length === count && staying.length === count && staying.every((member) => member.usable);
   const waiting = members.filter((member) => count > 0 && awaitsZone(member, staying));
   const step = {
-    grow: growth(state, staying, proved),
-    steerAway: proved,
-    retire: proved ? departures(state, staying, waiting) : [],
-    done: settled && (count === 0 || state.canaryPassed) && ordered === 0,
+    grow: growth(state, staying, hasUsableCanary),
+    taintOldNodes: hasUsableCanary,
+    drainAndDelete: hasUsableCanary ? departures(state, staying, waiting) : [],
+    done: isComplete && (count === 0 || state.canaryPassed) && ordered === 0,
   };
   const isBusy = ordered > 0 || members.some(({ current, usable, leaving }) => leaving || (current && !usable));
-  if (isBusy || step.done || step.grow > 0 || step.retire.length > 0) return step;
-  if (!proved && staying.length === 0) return { ...step, retire: roomForCanary(members) };
+  if (isBusy || step.done || step.grow > 0 || step.drainAndDelete.length > 0) return step;
+  if (!hasUsableCanary && staying.length === 0) return { ...step, drainAndDelete: roomForCanary(members) };
   const cordoned = staying.find((member) => member.cordoned);
-  if (!proved) return staying.some(takesPods) ? step : { ...step, cordoned };
+  if (!hasUsableCanary) return staying.some(takesPods) ? step : { ...step, cordoned };
   if (cordoned && waiting.length === 0) return { ...step, cordoned };
-  return members.length < count + surge + zoneCount ? { ...step, grow: 1 } : { ...step, stranded: waiting[0] };
+  return members.length < count + surge + zoneCount ? { ...step, grow: 1 } : { ...step, noNodeInZone: waiting[0] };
 }
 
 function awaitsZone(
@@ -107,15 +107,15 @@ function roomForCanary(members: readonly PoolMember[]): string[] {
 function growth(
   { count, surge, members, ordered }: PoolState,
   staying: readonly PoolMember[],
-  proved: boolean,
+  hasUsableCanary: boolean,
 ): number {
   const outdated = members.filter((member) => !member.current).length;
   // A pool that shrinks as it rolls starts above its count, and still needs room for the canary.
-  const room = Math.max(count, proved ? 0 : outdated) + surge - members.length - ordered;
+  const room = Math.max(count, hasUsableCanary ? 0 : outdated) + surge - members.length - ordered;
   const missing = count - staying.length - ordered;
   const missingCanaries = 1 - staying.filter((member) => !member.cordoned).length - ordered;
   // With nothing to take over from, a pool's first nodes need no canary.
-  return Math.max(0, Math.min(missing, room, proved || outdated === 0 ? missing : missingCanaries));
+  return Math.max(0, Math.min(missing, room, hasUsableCanary || outdated === 0 ? missing : missingCanaries));
 }
 
 function departures(state: PoolState, staying: readonly PoolMember[], waiting: readonly PoolMember[]): string[] {

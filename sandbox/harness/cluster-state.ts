@@ -1,7 +1,7 @@
 import type { LiveCluster, LiveMachine } from "./live-cluster";
 
 /** The cluster at one moment. Lists of versions hold each once. */
-export interface Reading {
+export interface ClusterState {
   readonly machines: readonly LiveMachine[];
   readonly kubelets: readonly string[];
   readonly apiServers: readonly string[];
@@ -12,7 +12,7 @@ export interface Reading {
   readonly movablePods: readonly string[];
 }
 
-export async function readCluster(cluster: LiveCluster): Promise<Reading> {
+export async function readCluster(cluster: LiveCluster): Promise<ClusterState> {
   const imageOfKubeProxy = [
     "get",
     "daemonset/kube-proxy",
@@ -53,7 +53,7 @@ export function heldVersionOf({ heldBack = {} }: Wanted, machine: string): strin
 }
 
 /** What keeps a reading from being a whole, healthy cluster of this shape. */
-export function faultsIn(reading: Reading, wanted: Wanted): string[] {
+export function faultsIn(reading: ClusterState, wanted: Wanted): string[] {
   const masters = reading.machines.filter(({ isMaster }) => isMaster).map(({ name }) => name);
   const differs = (what: string, found: unknown, expected: unknown): string[] =>
     String(found) === String(expected) ? [] : [`${what}: ${String(found)}, not ${String(expected)}`];

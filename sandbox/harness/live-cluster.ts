@@ -49,7 +49,7 @@ export class LiveCluster {
       "--show-secrets",
     ]);
     if (exitCode !== 0) throw new Error(`The stack has no kubeconfig: ${lastLines(stderr)}`);
-    const file = sandbox.layout.path("trial-kubeconfig");
+    const file = sandbox.layout.path("harness-kubeconfig");
     writeFileSync(file, stdout, { mode: 0o600 });
     const { kubernetesFolders } = JSON.parse(readFileSync(sandbox.layout.toolchainFile, "utf8")) as Toolchain;
     const kubectl = join(Object.values(kubernetesFolders).at(-1) ?? "", "kubectl");

@@ -14,7 +14,7 @@ const PERIOD_MS = 100;
 
 async function main(): Promise<void> {
   const none = (): Tally => ({ sent: 0, failures: [] });
-  const tally: TrafficTally = { api: none(), service: none(), balancer: none() };
+  const tally: TrafficTally = { api: none(), service: none(), loadBalancer: none() };
   const count = (of: Tally, failure?: string): void => {
     of.sent++;
     if (failure) of.failures.push(`${new Date().toTimeString().slice(0, 8)} ${failure}`);
@@ -36,14 +36,14 @@ async function main(): Promise<void> {
     pending.add(call);
   };
   const [, , host] = process.argv;
-  const callBalancer = (): Promise<IncomingMessage> =>
+  const callLoadBalancer = (): Promise<IncomingMessage> =>
     new Promise((resolve, reject) =>
       get({ host, agent: false, signal: AbortSignal.timeout(10_000) }, resolve).on("error", reject),
     );
   const timer = setInterval(() => {
     // A single object is read from etcd, through its quorum.
     follow(tally.api, callApi(`/api/v1/namespaces/${NAMESPACE}/services/web`));
-    if (host) follow(tally.balancer, callBalancer());
+    if (host) follow(tally.loadBalancer, callLoadBalancer());
   }, PERIOD_MS);
   process.on("SIGTERM", () => {
     clearInterval(timer);

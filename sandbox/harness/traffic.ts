@@ -17,7 +17,7 @@ export interface TrafficTally {
   readonly api: Tally;
   readonly service: Tally;
   /** Empty unless the Service has a balancer. */
-  readonly balancer: Tally;
+  readonly loadBalancer: Tally;
 }
 
 // One line for each request: the page's own "ok", or why there was none. It looks the name up every time.
@@ -32,7 +32,7 @@ done | nc ${SERVICES_ADDRESS} ${REPORT_PORT}`;
  * moved by the upgrade, calls the web Service by its DNS name. A third calls its balancer, if it has one. Returns the function that stops them.
  */
 export async function startTraffic(sandbox: Sandbox, cluster: LiveCluster): Promise<() => Promise<TrafficTally>> {
-  const balancer = await cluster.kubectl([
+  const loadBalancer = await cluster.kubectl([
     "get",
     "service/web",
     "-n",
@@ -40,7 +40,7 @@ export async function startTraffic(sandbox: Sandbox, cluster: LiveCluster): Prom
     "-o",
     "jsonpath={.status.loadBalancer.ingress[0].ip}",
   ]);
-  const counter = sandbox.spawn(["node", compiledFile("sandbox/harness/traffic-counter.js"), balancer]);
+  const counter = sandbox.spawn(["node", compiledFile("sandbox/harness/traffic-counter.js"), loadBalancer]);
   const ended = collect(counter, { stdin: cluster.kubeconfig });
   // Its shell ignores TERM, so an evicted client calls on while its successor starts.
   await cluster.apply(

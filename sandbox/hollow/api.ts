@@ -5,7 +5,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { apiClient, type CallApi } from "../support/api-client";
 
 const ATTEMPTS = 5;
-const PATIENCE_MS = 60_000;
+const TIMEOUT_MS = 60_000;
 
 /** The connections that all hollow kubelets share. */
 export class HollowApi {
@@ -26,7 +26,7 @@ export class HollowApi {
     };
     for (let attempt = 1; ; attempt++) {
       try {
-        const response = await this.call(path, { method, headers, agent: this.agent, timeout: PATIENCE_MS }, body);
+        const response = await this.call(path, { method, headers, agent: this.agent, timeout: TIMEOUT_MS }, body);
         const [status = 0, answer] = [response.statusCode, await text(response)];
         if (status < 300 || status === 404 || status === 409) return;
         throw new Error(`${method} ${path} gave ${status}: ${answer}`);

@@ -21,7 +21,7 @@ export interface MachineLife extends Place {
 }
 
 /** What the hollow machines saw of one run. */
-export interface Diary {
+export interface EventLog {
   readonly machines: MachineLife[];
   /** By group: the most of its pods that were not ready, just after one was evicted. */
   readonly mostUnavailable: Record<string, number>;

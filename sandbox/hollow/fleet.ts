@@ -2,9 +2,9 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Machine, MachineSpec } from "../support/hardware";
 import { logToStderr, messageOf } from "../support/log";
 import { HollowApi } from "./api";
-import { type Diary, GROUP_LABEL, type MachineLife } from "./event-log";
+import { type EventLog, GROUP_LABEL, type MachineLife } from "./event-log";
 import { nodeOf, type Pod, runningStatus } from "./objects";
-import { type Draw, drawsOf, POD_START_MS } from "./timings";
+import { type Timings, timingsOf, POD_START_MS } from "./timings";
 
 interface Tenant {
   readonly group: string | undefined;
@@ -21,13 +21,13 @@ interface Host {
 
 /** Workers that are only a Node and their pods' status, with drawn times. They note what is done to them. */
 export class HollowFleet {
-  diary = emptyDiary();
+  eventLog = emptyEventLog();
   private readonly api: HollowApi;
   private readonly hosts = new Map<string, Host>();
   private readonly readyByGroup = new Map<string, number>();
   private readyAtStart = new Map<string, number>();
   private readonly madeByPool = new Map<string, number>();
-  private draw: Draw | undefined;
+  private timings: Timings | undefined;
 
   constructor(kubeconfig: string) {
     this.api = new HollowApi(kubeconfig);
@@ -40,7 +40,7 @@ export class HollowFleet {
 
   /** The machines that exist become the old ones. Each run with this seed meets the same times. */
   begin(seed: number): void {
-    [this.draw, this.diary, this.readyAtStart] = [drawsOf(seed), emptyDiary(), new Map(this.readyByGroup)];
+    [this.timings, this.eventLog, this.readyAtStart] = [timingsOf(seed), emptyEventLog(), new Map(this.readyByGroup)];
     this.madeByPool.clear();
     for (const [name, host] of this.hosts) {
       const tenants = [...host.tenants.values()];
@@ -57,7 +57,7 @@ export class HollowFleet {
     const unsupported = (): Promise<void> => Promise.reject(new Error("A hollow machine has no power switch."));
     return {
       runScript: async (script) => {
-        await sleep(this.draw?.("boot", host.life));
+        await sleep(this.timings?.("boot", host.life));
         host.life.bootedAt = Date.now();
         await this.api.write("POST", "/api/v1/nodes", nodeOf(spec, script));
         return { exitCode: 0, stdout: "", stderr: "" };
@@ -65,10 +65,10 @@ export class HollowFleet {
       powerOff: unsupported,
       powerOn: unsupported,
       destroy: async () => {
-        if (holdsPods(host)) this.diary.deletedUndrained++;
+        if (holdsPods(host)) this.eventLog.deletedUndrained++;
         this.hosts.delete(name);
         host.life.deletingAt = Date.now();
-        await sleep(this.draw?.("delete", host.life));
+        await sleep(this.timings?.("delete", host.life));
         host.life.goneAt = Date.now();
       },
     };
@@ -78,7 +78,7 @@ export class HollowFleet {
     const pool = name.replace(/(-[^-]+){2}$/, "");
     const life = { name, pool, ordinal: this.madeByPool.get(pool) ?? 0, podsStopped: 0, ...details };
     this.madeByPool.set(pool, life.ordinal + 1);
-    this.diary.machines.push(life);
+    this.eventLog.machines.push(life);
     return life;
   }
 
@@ -106,19 +106,19 @@ export class HollowFleet {
   }
 
   private async start(pod: Pod): Promise<void> {
-    if (this.draw && pod.metadata.labels?.[GROUP_LABEL]) await sleep(POD_START_MS);
+    if (this.timings && pod.metadata.labels?.[GROUP_LABEL]) await sleep(POD_START_MS);
     await this.api.write("PATCH", `${pathOf(pod)}/status`, runningStatus());
   }
 
   private async stop({ life }: Host, tenant: Tenant, pod: Pod): Promise<void> {
-    const [{ diary }, { group }] = [this, tenant];
+    const [{ eventLog }, { group }] = [this, tenant];
     tenant.isStopping = true;
     if (group) {
       const unavailable = (this.readyAtStart.get(group) ?? 0) - (this.readyByGroup.get(group) ?? 0);
-      diary.mostUnavailable[group] = Math.max(diary.mostUnavailable[group] ?? 0, unavailable);
-      diary[tenant.hasMoved ? "podsMovedTwice" : "podsMoved"]++;
+      eventLog.mostUnavailable[group] = Math.max(eventLog.mostUnavailable[group] ?? 0, unavailable);
+      eventLog[tenant.hasMoved ? "podsMovedTwice" : "podsMoved"]++;
       life.drainingAt ??= Date.now();
-      await sleep(this.draw?.("stop", life, life.podsStopped++));
+      await sleep(this.timings?.("stop", life, life.podsStopped++));
     }
     await this.api.write("DELETE", pathOf(pod), { apiVersion: "v1", kind: "DeleteOptions", gracePeriodSeconds: 0 });
   }
@@ -132,7 +132,7 @@ function pathOf({ metadata }: Pod): string {
   return `/api/v1/namespaces/${metadata.namespace}/pods/${metadata.name}`;
 }
 
-function emptyDiary(): Diary {
+function emptyEventLog(): EventLog {
   return { machines: [], mostUnavailable: {}, podsMoved: 0, podsMovedTwice: 0, deletedUndrained: 0 };
 }
 

@@ -22,6 +22,6 @@ export class SwitchableHardware implements Hardware {
     if (request.action === "enable") this.fleet ??= new HollowFleet(request.kubeconfig);
     if (!this.fleet) throw new Error("Hollow machines are not enabled.");
     if (request.action === "begin") this.fleet.begin(request.seed);
-    return request.action === "ready-pods" ? this.fleet.readyPods : this.fleet.diary;
+    return request.action === "ready-pods" ? this.fleet.readyPods : this.fleet.eventLog;
   }
 }

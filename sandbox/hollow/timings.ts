@@ -11,9 +11,9 @@ export interface Place {
 }
 
 /** `pod` counts a machine's pods in the order in which they are told to stop. */
-export type Draw = (what: keyof typeof MEAN_MS, place: Place, pod?: number) => number;
+export type Timings = (what: keyof typeof MEAN_MS, place: Place, pod?: number) => number;
 
-export function drawsOf(seed: number): Draw {
+export function timingsOf(seed: number): Timings {
   return (what, { pool, ordinal }, pod = 0) => {
     const share =
       createHash("sha256").update([seed, what, pool, ordinal, pod].join()).digest().readUInt32BE() / 2 ** 32;

@@ -1,7 +1,7 @@
 import ipaddr from "ipaddr.js";
 import { PUBLIC_ADDRESS_RANGE, SERVICES_ADDRESS } from "../support/addresses";
 import { Queue } from "../support/concurrency";
-import type { BalancerRule, MachineSpec, Wiring } from "../support/hardware";
+import type { LoadBalancerRule, MachineSpec, Wiring } from "../support/hardware";
 import { attempt, run } from "../support/processes";
 
 /** How a machine is plugged into the bridge. */
@@ -24,7 +24,7 @@ export function linkOf({ address, subnet }: MachineSpec): Link {
 }
 
 /** Input for `iptables-restore`. A connection that finds no backend is dropped, so it hangs as on Azure. */
-export function balancerTables(rules: readonly BalancerRule[]): string {
+export function loadBalancerTables(rules: readonly LoadBalancerRule[]): string {
   const frontends = new Set(rules.map((rule) => rule.frontendAddress));
   const publicFlows = `-m conntrack --ctstate DNAT --ctorigdst ${PUBLIC_ADDRESS_RANGE}`;
   return [
@@ -67,7 +67,7 @@ function markOf(address: string): number {
 }
 
 function spread(
-  { frontendAddress, frontendPort, backendAddresses }: BalancerRule,
+  { frontendAddress, frontendPort, backendAddresses }: LoadBalancerRule,
   chain: string,
   action: (backend: string) => string,
 ): string[] {
@@ -101,14 +101,14 @@ export class Network {
     });
   }
 
-  apply({ balancerRules, routes }: Wiring): Promise<void> {
-    const tables = balancerTables(balancerRules);
+  apply({ loadBalancerRules, routes }: Wiring): Promise<void> {
+    const tables = loadBalancerTables(loadBalancerRules);
     const wanted = new Map([
-      ...balancerRules.map((rule) => [`${rule.frontendAddress}/32`, `dev br0 src ${SERVICES_ADDRESS}`] as const),
+      ...loadBalancerRules.map((rule) => [`${rule.frontendAddress}/32`, `dev br0 src ${SERVICES_ADDRESS}`] as const),
       ...routes.map((route) => [route.prefix, `via ${route.nextHopAddress} dev br0 onlink`] as const),
     ]);
     return this.changes.add(async () => {
-      for (const rule of balancerRules) if (rule.isFloating) await this.leadTo(rule.backendAddresses);
+      for (const rule of loadBalancerRules) if (rule.isFloating) await this.leadTo(rule.backendAddresses);
       if (tables !== this.tables) await run(["iptables-restore", "--wait"], { stdin: tables });
       this.tables = tables;
       await this.applyRoutes(wanted);

@@ -38,11 +38,11 @@ export interface ScriptResult {
 }
 
 export interface Wiring {
-  readonly balancerRules: readonly BalancerRule[];
+  readonly loadBalancerRules: readonly LoadBalancerRule[];
   readonly routes: readonly Route[];
 }
 
-export interface BalancerRule {
+export interface LoadBalancerRule {
   readonly frontendAddress: string;
   readonly frontendPort: number;
   readonly backendPort: number;

@@ -20,7 +20,7 @@ const FOREIGN_VARIABLE =
   /^(AZURE_|ARM_|PULUMI_|MSI_|IDENTITY_|IMDS_|KUBERNETES_|HELM_|ACTIONS_ID_TOKEN_|KUBECONFIG$|(HTTPS?|ALL|NO|GRPC)_PROXY$|SSL_CERT_DIR$)/i;
 
 /** Gives the variables that lead a command to what it has put in place. */
-export async function equipWorkstation(layout: Layout, toolchain: Toolchain): Promise<Variables> {
+export async function prepareEnvironment(layout: Layout, toolchain: Toolchain): Promise<Variables> {
   await installPrograms(layout, toolchain);
   await installPlugins(layout, toolchain);
   await mkdir(layout.path("state"));

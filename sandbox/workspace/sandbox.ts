@@ -14,7 +14,7 @@ import { cacheHome, compiledFile } from "../support/paths";
 import { type Argv, collect, lastLines, type ProcessResult, start, type Streams } from "../support/processes";
 import { ensureToolchain, type Toolchain } from "../toolchain";
 import { requireSupportedHost, thisHost } from "../toolchain/requirements";
-import { commandEnvironment, equipWorkstation, type Variables } from "./environment";
+import { commandEnvironment, prepareEnvironment, type Variables } from "./environment";
 import { adaptStackFile, STACK_FILE, STACK_NAME } from "./stack-file";
 
 export interface UpOptions {
@@ -151,7 +151,7 @@ async function startDaemon(layout: Layout, toolchain: Toolchain): Promise<Variab
   await writeCertificates(layout);
 
   startRouter(layout, [toolchain.node, daemon]).unref();
-  const variables = await equipWorkstation(layout, toolchain);
+  const variables = await prepareEnvironment(layout, toolchain);
   await eventually(() => existsSync(layout.signInFile) || routerPid(layout) === undefined, DAEMON_TIMEOUT_MS);
   if (!existsSync(layout.signInFile)) {
     throw new Error(`The sandbox did not start. Its log ends:\n${lastLines(readFileSync(layout.logFile, "utf8"), 25)}`);

@@ -53,12 +53,12 @@ describe("a stack's state", () => {
       set("apps", "ccccc", replaced),
     ];
     const before = stateOf(...failed, generation("apps", "bbbbb", replaced), set("apps", "bbbbb", replaced), ...other);
-    const { state, revision, ticket } = reinstateScaleSet(before, "apps-bbbbb");
+    const { state, revision, binding } = reinstateScaleSet(before, "apps-bbbbb");
     assert.deepEqual(
       JSON.parse(JSON.stringify(state)),
       stateOf(generation("apps", "bbbbb"), set("apps", "bbbbb"), ...other),
     );
-    assert.deepEqual([revision, ticket], ["revision-bbbbb", "ticket-bbbbb"]);
+    assert.deepEqual([revision, binding], ["revision-bbbbb", "ticket-bbbbb"]);
     assert.equal(reinstateScaleSet(before, "apps-zzzzz"), undefined);
   });
 

@@ -53,7 +53,7 @@ test("every stack file in the project and its docs passes", () => {
   );
   const examples = [...pages.join("\n").matchAll(/```yaml\n(config:[^]*?)```/g)].map(([, text]) => text);
   assert.ok(examples.length > 0);
-  for (const text of [DEV, readFileSync(join(PACKAGE_ROOT, "sandbox/demo/stack.yaml"), "utf8"), ...examples]) {
+  for (const text of [DEV, readFileSync(join(PACKAGE_ROOT, "sandbox/runs/demo/stack.yaml"), "utf8"), ...examples]) {
     assert.deepEqual(errorsIn(checkStackFile({ file: new StackFile(text), stackName: "dev", now: Date.now() })), []);
   }
 });

@@ -100,7 +100,7 @@ describe("the user's own addons", () => {
   it("builds through a proxy and mirrors, peered to a busy hub in another subscription (case 32)", async () => {
     await scenario.fault("busy-hub", { count: 2 });
     await scenario.build();
-    await scenario.assertWhole(OLD, 1, 2);
+    await scenario.assertHealthy(OLD, 1, 2);
     assert.deepEqual(await farLinks(), ["Connected"]);
     const asked = readFileSync(scenario.sandbox.layout.logFile, "utf8").match(/(?<=The proxy was asked for )\S+/g);
     assert.deepEqual(asked.filter((host) => /example|k8s\.io|github/.test(host)).sort(), [
@@ -140,7 +140,7 @@ describe("the user's own addons", () => {
     const since = Date.now();
     scenario.stack.set({ kubernetesVersion: NEW });
     await scenario.stack.up();
-    await scenario.assertWhole(NEW, 1, 2);
+    await scenario.assertHealthy(NEW, 1, 2);
     const events = (await scenario.journalSince(since)).filter(({ hostName }) => hostName?.startsWith("apps-"));
     assert.deepEqual(
       events.map(({ event }) => event).filter((event) => /created|deleted/.test(event)),
@@ -151,7 +151,7 @@ describe("the user's own addons", () => {
 
   it("destroys, with the public balancer that the cloud controller made", async () => {
     await deployWeb(scenario.cluster, "LoadBalancer");
-    await scenario.awaitBalancer();
+    await scenario.awaitLoadBalancer();
     await scenario.batonSays("unprotect", "--yes");
     await scenario.pulumi("passes", "destroy", "--yes", "--skip-preview");
     await scenario.assertOnlyLeft();

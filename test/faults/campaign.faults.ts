@@ -99,7 +99,7 @@ describe("the fault campaign", () => {
     await scenario.start({ masters, version, kubernetesVersions: VERSIONS, config });
     await scenario.build();
     await deployWeb(scenario.cluster);
-    settled = await scenario.census();
+    settled = await scenario.countResources();
   };
 
   const trials = seedsToRun()
@@ -131,13 +131,13 @@ describe("the fault campaign", () => {
       await scenario.fault("clear");
 
       // The first exit 0 must already be the end.
-      const { machines } = await scenario.assertWhole(version, masters, 2);
+      const { machines } = await scenario.assertHealthy(version, masters, 2);
       assert.deepEqual(
         machines.filter(({ name }) => outdated.includes(name)),
         [],
       );
       assert.deepEqual(await stopWatching(lost), []);
-      assert.deepEqual(await scenario.census(), settled);
+      assert.deepEqual(await scenario.countResources(), settled);
       assert.deepEqual(await scenario.stack.preview(), []);
       t.diagnostic(`done in run ${stops.length + 1}${stops.length > 0 ? `, after ${stops.join(", ")}` : ""}`);
       soundMasters = masters;

@@ -19,8 +19,8 @@ describe("the engine's failures", () => {
   };
   const finish = async (version, workers) => {
     await scenario.stack.up();
-    await scenario.assertWhole(version, 1, workers);
-    const { scaleSets, nics, disks } = await scenario.census();
+    await scenario.assertHealthy(version, 1, workers);
+    const { scaleSets, nics, disks } = await scenario.countResources();
     assert.deepEqual({ scaleSets, nics, disks }, { scaleSets: 1, nics: 1, disks: 2 });
     assert.deepEqual(await scenario.stack.preview(), []);
   };
@@ -30,7 +30,7 @@ describe("the engine's failures", () => {
   it("builds after a first update that failed", async () => {
     assert.match(await failWith("fail-boot"), /The cluster is not built yet/);
     await scenario.build();
-    await scenario.assertWhole(OLD, 1, 2);
+    await scenario.assertHealthy(OLD, 1, 2);
     await deployWeb(scenario.cluster);
     stopWatching = await startWatcher(scenario.sandbox, scenario.cluster);
   });

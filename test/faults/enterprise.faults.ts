@@ -8,7 +8,7 @@ import { PIPELINE, TENANT_ID } from "../../sandbox/azure/tenant";
 import { callAzure, foundationWritesSince, hubPeeringStates } from "../../sandbox/harness/hub-vnet";
 import { startTraffic } from "../../sandbox/harness/traffic";
 import { deployWeb, NAMESPACE } from "../../sandbox/harness/workload";
-import { LENT, prepareLandingZone } from "../support/landing-zone";
+import { EXISTING, prepareLandingZone } from "../support/landing-zone";
 import { leaksIn, placesOf, secretsOf, watchCommandLines } from "../support/leaks";
 import { untilItPasses, NEW, OLD, Scenario } from "../support/scenario";
 
@@ -18,13 +18,13 @@ const COMPUTE_API = "2024-11-01";
 
 const config = {
   "azure-native:clientId": PIPELINE.clientId,
-  "baton:resourceGroupId": LENT.group,
+  "baton:resourceGroupId": EXISTING.group,
   "baton:deletionProtection": true,
-  "baton:network": { subnetId: LENT.subnet, outboundType: "userDefinedRouting" },
+  "baton:network": { subnetId: EXISTING.subnet, outboundType: "userDefinedRouting" },
   "baton:apiServer": { access: "private", privateIpAddress: "10.8.0.100", extraNames: ["api.example.com"] },
-  "baton:identity": { controlPlaneIdentityId: LENT.masters, kubeletIdentityId: LENT.workers },
+  "baton:identity": { controlPlaneIdentityId: EXISTING.masters, kubeletIdentityId: EXISTING.workers },
   "baton:entraId": { tenantId: TENANT_ID, clientId: APP, adminGroupObjectIds: [ADMINS] },
-  "baton:etcdBackup": { containerId: LENT.container, intervalInMinutes: 1 },
+  "baton:etcdBackup": { containerId: EXISTING.container, intervalInMinutes: 1 },
   "baton:nodePools": { apps: { vmSize: "Standard_D4ds_v5", minCount: 1, maxCount: 5, availabilityZones: [1, 2] } },
   "baton:addons": { ledger: { chart: "./ledger", namespace: "tools" }, azureDisk: {}, metricsServer: {} },
 };
@@ -37,7 +37,7 @@ const files = {
 describe("a cluster in a landing zone", () => {
   const scenario = new Scenario("enterprise");
   const printed = [];
-  let [finishLandingZone, lentIds, stopWatchingCommands] = [];
+  let [finishLandingZone, existingIds, stopWatchingCommands] = [];
   const scaleSet = async () => {
     const id = (await scenario.resourceIds()).find((each) => /virtualmachinescalesets\/[^/]+$/.test(each));
     return callAzure(scenario.sandbox, "GET", id, COMPUTE_API);
@@ -69,22 +69,22 @@ describe("a cluster in a landing zone", () => {
     assert.match(output, /endpoint-route +This computer/);
     assert.deepEqual(await scenario.resourceIds(), before);
     await finishLandingZone();
-    lentIds = await scenario.resourceIds();
+    existingIds = await scenario.resourceIds();
   });
 
   it("builds, and gives the autoscaler its pool", async () => {
     printed.push((await scenario.build()).output);
-    await scenario.assertWhole(OLD, 3, 1);
+    await scenario.assertHealthy(OLD, 3, 1);
     const { id, tags, sku } = await scaleSet();
     assert.deepEqual([tags["cluster-autoscaler-name"], tags.min, tags.max], ["sandbox", "1", "5"]);
     // As the autoscaler would.
     await callAzure(scenario.sandbox, "PATCH", id, COMPUTE_API, { sku: { ...sku, capacity: 3 } });
-    await untilItPasses(() => scenario.assertWhole(OLD, 3, 3));
+    await untilItPasses(() => scenario.assertHealthy(OLD, 3, 3));
     assert.deepEqual(await scenario.stack.preview(), []);
     await deployWeb(scenario.cluster, "LoadBalancer", {
       "service.beta.kubernetes.io/azure-load-balancer-internal": "true",
     });
-    await scenario.awaitBalancer();
+    await scenario.awaitLoadBalancer();
   });
 
   it("upgrades by a minor on 20-second tokens, with no failed request and no write to what is lent (cases 25, 31)", async (t) => {
@@ -101,7 +101,7 @@ describe("a cluster in a landing zone", () => {
       tallies.map(([name, { sent, failures }]) => `${name}: ${failures.length} of ${sent} failed`).join(", "),
     );
 
-    const { machines } = await scenario.assertWhole(NEW, 3, 3);
+    const { machines } = await scenario.assertHealthy(NEW, 3, 3);
     assert.deepEqual(
       machines.filter(({ name }) => old.includes(name)),
       [],
@@ -167,7 +167,7 @@ describe("a cluster in a landing zone", () => {
     await stack.up();
     const { exitCode, stdout } = await destroy();
     assert.equal(exitCode, 0, stdout);
-    assert.deepEqual(await scenario.resourceIds(), lentIds);
+    assert.deepEqual(await scenario.resourceIds(), existingIds);
     assert.deepEqual(await hubPeeringStates(sandbox), ["Connected"]);
   });
 });

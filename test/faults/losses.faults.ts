@@ -151,7 +151,7 @@ describe("a cluster is not lost", () => {
       (await scenario.writesSince(since)).filter(({ caller }) => caller === "pulumi"),
       [],
     );
-    await scenario.assertWhole(OLD, 1, 2);
+    await scenario.assertHealthy(OLD, 1, 2);
   });
 
   inBothModes("to a scale-in after the oldest node was drained", async (flags) => {
@@ -167,7 +167,7 @@ describe("a cluster is not lost", () => {
     scenario.stack.set({ "nodePools.apps.count": 2 });
     await up(...flags);
     program({});
-    await scenario.assertWhole(OLD, 1, 2);
+    await scenario.assertHealthy(OLD, 1, 2);
   });
 
   inBothModes("to a DaemonSet that turns unready on nodes that serve", async (flags) => {
@@ -207,7 +207,7 @@ describe("a cluster is not lost", () => {
     await change("Merge");
     await up("--skip-preview");
     assert.deepEqual(await scenario.machineNames("apps-"), workers);
-    await untilItPasses(() => scenario.assertWhole(OLD, 1, 2));
+    await untilItPasses(() => scenario.assertHealthy(OLD, 1, 2));
   });
 
   it("to pulumi state move", async () => {

@@ -7,13 +7,13 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { after, test } from "node:test";
 import { Container } from "../../hooks/clients/azure/blob-container";
-import { AzureControllerWorks } from "../../hooks/clients/azure/cloud-provider-resources";
+import { AzureCloudProviderResources } from "../../hooks/clients/azure/cloud-provider-resources";
 import { AzureCloud } from "../../hooks/clients/azure/machines";
 import { ResourceManager } from "../../hooks/clients/azure/resource-manager";
-import { AzureCatalogue } from "../../hooks/clients/azure/skus-and-quota";
+import { AzureInventoryClient } from "../../hooks/clients/azure/skus-and-quota";
 import { systemClock } from "../../hooks/support/clock";
-import { holderOf } from "../../model/azure/existing-resources";
-import { LENT } from "../support/landing-zone";
+import { parentResourceOf } from "../../model/azure/existing-resources";
+import { EXISTING } from "../support/landing-zone";
 
 const PUBLISHED = {
   "2024-05-01": "arm-network@33.5.0",
@@ -46,7 +46,7 @@ async function requestsOfTheHooks() {
     "https://azure.invalid",
   );
   const route = {
-    id: `${LENT.routeTable}/routes/node`,
+    id: `${EXISTING.routeTable}/routes/node`,
     name: "node____range",
     properties: { addressPrefix: "100.64.0.0/24" },
   };
@@ -59,18 +59,24 @@ async function requestsOfTheHooks() {
     const value = [{ name: "prod-services", properties }, address];
     return { headers: new Map(), bodyAsText: JSON.stringify({ properties, value }) };
   };
-  const [cloud, works, catalogue] = [AzureCloud, AzureControllerWorks, AzureCatalogue].map((Client) => new Client(arm));
-  const container = new Container(arm, holderOf(LENT.container), "etcd");
+  const [cloud, works, azureInventory] = [AzureCloud, AzureCloudProviderResources, AzureInventoryClient].map(
+    (Client) => new Client(arm),
+  );
+  const container = new Container(arm, parentResourceOf(EXISTING.container), "etcd");
   // The answers are too thin for some calls to end well. Only what they ask matters.
   await Promise.allSettled([
     ...[cloud.addressOfVm("vm"), cloud.listLooseNics(), cloud.listGroup(), cloud.deleteNic("nic")],
     cloud.changeTags("virtualMachines", "vm", "Merge", {}),
-    ...[works.deleteBalancers(), works.deleteRoutes(LENT.routeTable, "100.64.0.0/16")],
-    ...[catalogue.freeAddresses(), catalogue.links(), catalogue.rangesOf(holderOf(LENT.subnet))],
-    ...[catalogue.lent.subnet(LENT.subnet), catalogue.lent.identity(LENT.masters)],
-    ...[LENT.group, LENT.subnet, LENT.masters].flatMap((id) => [
-      catalogue.lent.permissions(id),
-      catalogue.lent.permissions(id, "p"),
+    ...[works.deleteLoadBalancers(), works.deleteRoutes(EXISTING.routeTable, "100.64.0.0/16")],
+    ...[
+      azureInventory.freeAddresses(),
+      azureInventory.links(),
+      azureInventory.rangesOf(parentResourceOf(EXISTING.subnet)),
+    ],
+    ...[azureInventory.existing.subnet(EXISTING.subnet), azureInventory.existing.identity(EXISTING.masters)],
+    ...[EXISTING.group, EXISTING.subnet, EXISTING.masters].flatMap((id) => [
+      azureInventory.existing.permissions(id),
+      azureInventory.existing.permissions(id, "p"),
     ]),
     ...[container.find(), container.withKey("")],
   ]);
@@ -89,5 +95,5 @@ test("every call that the hooks write by hand is an operation of its API version
     requests.filter((request) => !isPublished(request)),
     [],
   );
-  assert.equal(isPublished({ call: `POST ${LENT.subnet}`, version: "2024-05-01" }), false);
+  assert.equal(isPublished({ call: `POST ${EXISTING.subnet}`, version: "2024-05-01" }), false);
 });

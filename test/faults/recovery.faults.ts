@@ -31,7 +31,7 @@ describe("recovery", () => {
     const isReady = await eventually(async () => {
       status = (await scenario.baton("status", "--json")).stdout;
       const isServed = Date.parse(JSON.parse(status).certificatesExpireAt) < Date.now() + (days + 1) * DAY;
-      return isServed && (await scenario.census()).unfit === 0;
+      return isServed && (await scenario.countResources()).unfit === 0;
     }, 90_000);
     assert.ok(isReady, status);
   };
@@ -72,7 +72,7 @@ describe("recovery", () => {
       new RegExp(`rebuilds master-1 \\(${master}: it is powered off\\)[^]*rebuilds 1 machine of pool apps \\(gone\\)`),
     );
     await scenario.stack.up();
-    await scenario.assertWhole(OLD, 3, 2);
+    await scenario.assertHealthy(OLD, 3, 2);
   });
 
   it("stops at the canary when the health check fails, with every old node still there", async () => {
@@ -103,7 +103,7 @@ describe("recovery", () => {
     assert.match(await scenario.batonSays("rollback", "apps"), /Pool apps is back on apps-\w+, at 1\.33\.4/);
     scenario.stack.set({ "nodePools.apps.nodeLabels": undefined, "nodePools.apps.upgradeSettings": undefined });
     await scenario.stack.up();
-    await scenario.assertWhole(OLD, 3, 2);
+    await scenario.assertHealthy(OLD, 3, 2);
     assert.deepEqual(await scenario.machineNames("apps-"), old.map(({ metadata }) => metadata.name).sort());
     assert.deepEqual(await scenario.stack.preview(), []);
   });
@@ -166,9 +166,9 @@ describe("recovery", () => {
       await scenario.batonSays("recover"),
       /Settled 1 pending operation[^]*Undid Baton's cordons and taints on apps-/,
     );
-    assert.equal((await scenario.census()).unfit, 0);
+    assert.equal((await scenario.countResources()).unfit, 0);
     await scenario.stack.up();
-    await scenario.assertWhole(OLD, 3, 2);
+    await scenario.assertHealthy(OLD, 3, 2);
   });
 
   it("warns of certificates 90 days ahead, and replaces their master within 30", async () => {
@@ -192,7 +192,7 @@ describe("recovery", () => {
     await assert.rejects(scenario.stack.preview(), /certificates-expired: .* Run baton renew/);
     assert.match(await scenario.batonSays("renew"), /The API answers/);
     await scenario.stack.up();
-    await scenario.assertWhole(OLD, 3, 2);
+    await scenario.assertHealthy(OLD, 3, 2);
     assert.match(await scenario.batonSays("status"), /No action is due/);
   });
 
@@ -209,7 +209,7 @@ describe("recovery", () => {
     assert.equal(unasked.exitCode, 1);
     assert.match(unasked.stdout + unasked.stderr, /Lost +every change[^]*not-confirmed: Nothing was changed/);
     await scenario.batonSays("restore", snapshot, "--yes");
-    await scenario.assertWhole(OLD, 3, 2);
+    await scenario.assertHealthy(OLD, 3, 2);
     assert.deepEqual(await scenario.machineNames("apps-"), workers);
     assert.ok(await isDataIntact());
     assert.equal(await cluster.kubectl(["get", "configmap/too-late", "-n", NAMESPACE, "--ignore-not-found"]), "");
@@ -227,7 +227,7 @@ describe("recovery", () => {
     assert.match(tooNew.stdout + tooNew.stderr, /restore-version: .* Set "1\.33\.4"[^]*The restore did not begin/);
     scenario.stack.set({ kubernetesVersion: OLD });
     await scenario.batonSays("restore", snapshot, "--yes");
-    assert.deepEqual((await scenario.assertWhole(OLD, 3, 2)).etcd, ["3.5.36"]);
+    assert.deepEqual((await scenario.assertHealthy(OLD, 3, 2)).etcd, ["3.5.36"]);
     assert.ok(await isDataIntact());
     await awaitDeployment(scenario.cluster, "web");
     assert.deepEqual(await scenario.stack.preview(), []);

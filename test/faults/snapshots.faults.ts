@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { after, before, describe, it } from "node:test";
 import { Owner } from "../../sandbox/harness/existing-resources";
 import { deployWeb, writeData } from "../../sandbox/harness/workload";
-import { LENT } from "../support/landing-zone";
+import { EXISTING } from "../support/landing-zone";
 import { OLD, Scenario, untilItPasses } from "../support/scenario";
 
 const RAISE_ALARM = `#!/bin/bash
@@ -47,10 +47,10 @@ describe("a snapshot", () => {
   };
 
   before(async () => {
-    await scenario.start({ workers: 1, config: { "baton:etcdBackup": { containerId: LENT.container } } });
+    await scenario.start({ workers: 1, config: { "baton:etcdBackup": { containerId: EXISTING.container } } });
     const owner = new Owner(scenario.sandbox, "westeurope");
-    await owner.group(LENT.group);
-    await owner.container(LENT.container);
+    await owner.group(EXISTING.group);
+    await owner.container(EXISTING.container);
     await scenario.build();
     await deployWeb(scenario.cluster);
     isDataIntact = await writeData(scenario.cluster);
@@ -93,7 +93,7 @@ describe("a snapshot", () => {
     await upload("sandbox/20200105-000000", withChecksum(Buffer.from(forged, "latin1")));
     assert.match(await refusalOf("20200105-000000"), /of a cluster with other keys[^]*The restore was called off/);
     await scenario.pulumi("passes", "up", "--yes");
-    await scenario.assertWhole(OLD, 1, 1);
+    await scenario.assertHealthy(OLD, 1, 1);
     assert.ok(await isDataIntact());
   });
 
@@ -101,7 +101,7 @@ describe("a snapshot", () => {
     await raiseAlarm();
     await upload("sandbox/20200106-000000", await download(folder + (await take())), new Date().toISOString());
     await scenario.batonSays("restore", "20200106-000000", "--yes");
-    await scenario.assertWhole(OLD, 1, 1);
+    await scenario.assertHealthy(OLD, 1, 1);
     assert.ok(await isDataIntact());
     isDataIntact = await writeData(scenario.cluster);
   });
@@ -113,6 +113,6 @@ describe("a snapshot", () => {
     await scenario.batonSays("defragment");
     await writeData(scenario.cluster);
     await scenario.stack.up();
-    await scenario.assertWhole(OLD, 1, 1);
+    await scenario.assertHealthy(OLD, 1, 1);
   });
 });

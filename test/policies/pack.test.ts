@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { LIVE_RULES, RULES } from "../../model/rules";
-import { planToCarry } from "../../model/rules/review";
+import { planToStore } from "../../model/rules/review";
 import { policies } from "../../policies/pack";
 import { withPool } from "../support/model";
 import { quotasOf, reviewOf } from "../support/review";
@@ -18,7 +18,7 @@ function reportsOn(resource, level = "mandatory") {
 
 function planCommand(kubernetesVersion, { keys, madeAt = Date.now(), ...situation } = {}) {
   const { change, review } = reviewOf({ to: { kubernetesVersion, ...keys }, ...situation });
-  const plan = planToCarry(change, review, madeAt);
+  const plan = planToStore(change, review, madeAt);
   return {
     type: "command:local:Command",
     name: "prod-plan",

@@ -49,7 +49,7 @@ describe("the life of a cluster", () => {
 
   it("builds", async () => {
     await scenario.build();
-    await scenario.assertWhole(OLD, 1, 2);
+    await scenario.assertHealthy(OLD, 1, 2);
     await deployWeb(scenario.cluster);
     isDataIntact = await writeData(scenario.cluster);
     const [master] = await scenario.machineNames("master-");
@@ -152,7 +152,7 @@ describe("the life of a cluster", () => {
     const { steps } = await stack.up();
     const { api, service } = await stopTraffic();
 
-    const reading = await scenario.assertWhole(NEW, 1, 2);
+    const reading = await scenario.assertHealthy(NEW, 1, 2);
     assert.deepEqual(reading.etcd, ["3.6.17"]);
     assert.deepEqual(
       reading.machines.filter(({ name }) => old.includes(name)),
@@ -180,7 +180,7 @@ describe("the life of a cluster", () => {
       ({ method, caller }) => method === "PUT" && caller === "pulumi",
     );
     assert.deepEqual(puts, []);
-    await scenario.assertWhole(NEW, 1, 2);
+    await scenario.assertHealthy(NEW, 1, 2);
   });
 
   it("scales out, adds a pool and tags machines, replacing none", async () => {
@@ -229,7 +229,7 @@ describe("the life of a cluster", () => {
     for (const name of [oldest, newest]) await scenario.cluster.kubectl(["cordon", name]);
     scenario.stack.set({ "nodePools.apps.count": 1, "nodePools.batch": undefined });
     await scenario.stack.up();
-    await scenario.assertWhole(NEW, 1, 1);
+    await scenario.assertHealthy(NEW, 1, 1);
     assert.deepEqual(await scenario.machineNames("apps-"), [middle]);
     assert.deepEqual(
       (await scenario.resourceIds()).filter((id) => id.includes("batch-")),
@@ -248,7 +248,7 @@ describe("the life of a cluster", () => {
       /Replaces 1 machine[^]*```mermaid[^]*apps\.nodeImage, baton:nodePools\.apps\.vmSize[^]*from the last roll of pool apps/,
     );
     await scenario.stack.up();
-    await scenario.assertWhole(NEW, 1, 1);
+    await scenario.assertHealthy(NEW, 1, 1);
     assert.deepEqual(await scenario.machineNames("master-"), master);
     assert.notDeepEqual(await scenario.machineNames("apps-"), worker);
     const node = (await scenario.cluster.list("nodes")).find(({ metadata }) => metadata.name.startsWith("apps-"));
@@ -259,10 +259,10 @@ describe("the life of a cluster", () => {
     const first = await scenario.machineNames("master-");
     scenario.stack.set({ "controlPlane.count": 3 });
     await scenario.stack.up();
-    await scenario.assertWhole(NEW, 3, 1);
+    await scenario.assertHealthy(NEW, 3, 1);
     scenario.stack.set({ "controlPlane.count": 1 });
     await scenario.stack.up();
-    await scenario.assertWhole(NEW, 1, 1);
+    await scenario.assertHealthy(NEW, 1, 1);
     assert.deepEqual(await scenario.machineNames("master-"), first);
     assert.ok(await isDataIntact());
     assert.deepEqual(await scenario.stack.preview(), []);

@@ -25,7 +25,7 @@ const beforeKubelet = (command) =>
 describe("the failures of other tools", () => {
   const scenario = new Scenario("other-tools");
   let [failedRuns, upgradeBeganAt] = [0, 0];
-  let [oldMasters, censusAfterOneFailure] = [[], {}];
+  let [oldMasters, countsAfterOneFailure] = [[], {}];
   const failOnce = async () => {
     const output = await scenario.failingUp();
     await scenario.fault("clear");
@@ -33,7 +33,7 @@ describe("the failures of other tools", () => {
     return output;
   };
   const assertUntouched = async () => {
-    await scenario.assertWhole(OLD, 3, 2);
+    await scenario.assertHealthy(OLD, 3, 2);
     assert.deepEqual(await scenario.machineNames("master-"), oldMasters);
   };
 
@@ -57,7 +57,7 @@ describe("the failures of other tools", () => {
     assert.match(output, /at the step "pull the control plane's images"[^]*registry\.k8s\.io\/etcd:3\.6\.99-0/);
     assert.match(output, /Go on +Mend the cause, then: pulumi up -s sandbox/);
     await assertUntouched();
-    censusAfterOneFailure = await scenario.census();
+    countsAfterOneFailure = await scenario.countResources();
     const [, machine] = /baton logs (master-0-\w+)/.exec(output);
     assert.match(await scenario.batonSays("logs", machine), /FAILED STEP: pull the control plane's images/);
   });
@@ -108,7 +108,7 @@ describe("the failures of other tools", () => {
     await scenario.fault("fail-boot", { machine: "master-1" });
     scenario.stack.set({ "nodePools.extra": { vmSize: "Standard_D2ds_v5", count: 1 } });
     assert.match(await failOnce(), /boot-failed: master-1 stopped/);
-    assert.deepEqual(await scenario.census(), censusAfterOneFailure);
+    assert.deepEqual(await scenario.countResources(), countsAfterOneFailure);
   });
 
   it("10. no pool gets ahead of the control plane, also in the middle of a failed upgrade", async () => {
@@ -172,8 +172,8 @@ describe("the failures of other tools", () => {
   it("6. the seventeenth run finishes, and nothing is left of the sixteen", async () => {
     assert.equal(failedRuns, 16);
     await scenario.stack.up();
-    await scenario.assertWhole(NEW, 3, 2);
-    assert.deepEqual(await scenario.census(), censusAfterOneFailure);
+    await scenario.assertHealthy(NEW, 3, 2);
+    assert.deepEqual(await scenario.countResources(), countsAfterOneFailure);
     assert.deepEqual(await scenario.stack.preview(), []);
   });
 
@@ -255,7 +255,7 @@ describe("the failures of other tools", () => {
     );
 
     await scenario.stack.up();
-    await scenario.assertWhole(NEW, 3, 2);
+    await scenario.assertHealthy(NEW, 3, 2);
     const workers = await scenario.machineNames("apps-");
     assert.deepEqual([workers.includes(stale), workers.includes(other)], [false, true]);
   });
@@ -272,7 +272,7 @@ describe("the failures of other tools", () => {
       assert.match(stdout, new RegExp(`This update rebuilds .*${name}.*marked for replacement`));
     const since = Date.now();
     await scenario.stack.up();
-    await scenario.assertWhole(NEW, 3, 2);
+    await scenario.assertHealthy(NEW, 3, 2);
     const deleted = (await scenario.journalSince(since)).filter(({ event }) => event === "deleted");
     assert.deepEqual(deleted.map(({ hostName }) => hostName.toLowerCase()).sort(), chosen);
     assert.match(await scenario.batonSays("status"), /No action is due/);

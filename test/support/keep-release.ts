@@ -5,7 +5,7 @@ import { version } from "../../model/config/schema/values";
 import { Scenario } from "./scenario";
 
 const PRINT_RECORD = `const target = JSON.parse(process.argv[1]);
-require("./dist/hooks/clients/connect").connectToCloud(target, require("./dist/hooks/clock").systemClock).store.read()
+require("./dist/hooks/connect").connectToCloud(target, require("./dist/hooks/support/clock").systemClock).store.read()
   .then((record) => console.log(JSON.stringify(record, undefined, 2)))`;
 
 const config = {

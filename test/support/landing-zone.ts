@@ -8,7 +8,7 @@ const SPOKE = `${NETWORK_GROUP}/providers/Microsoft.Network/virtualNetworks/spok
 const group = groupId("team");
 const account = `${group}/providers/Microsoft.Storage/storageAccounts/teambackups`;
 
-export const LENT = {
+export const EXISTING = {
   group,
   subnet: `${SPOKE}/subnets/nodes`,
   routeTable: `${NETWORK_GROUP}/providers/Microsoft.Network/routeTables/nodes`,
@@ -22,20 +22,20 @@ export async function prepareLandingZone(sandbox) {
   const owner = new Owner(sandbox, "westeurope");
   for (const id of [group, NETWORK_GROUP]) await owner.group(id);
   await owner.vnet(SPOKE, "10.8.0.0/16");
-  await owner.network(LENT.routeTable, {});
-  await owner.network(LENT.subnet, { addressPrefix: "10.8.0.0/24" });
+  await owner.network(EXISTING.routeTable, {});
+  await owner.network(EXISTING.subnet, { addressPrefix: "10.8.0.0/24" });
   await owner.network(`${SPOKE}/virtualNetworkPeerings/hub`, { remoteVirtualNetwork: { id: HUB_ID } });
   await owner.network(`${HUB_ID}/virtualNetworkPeerings/spoke`, { remoteVirtualNetwork: { id: SPOKE } });
-  const masters = await owner.identity(LENT.masters);
-  await owner.identity(LENT.workers);
-  await owner.container(LENT.container);
+  const masters = await owner.identity(EXISTING.masters);
+  await owner.identity(EXISTING.workers);
+  await owner.container(EXISTING.container);
   await owner.grant(PIPELINE.objectId, "contributor", group);
-  await owner.grant(PIPELINE.objectId, "networkContributor", LENT.subnet);
+  await owner.grant(PIPELINE.objectId, "networkContributor", EXISTING.subnet);
   await owner.grant(PIPELINE.objectId, "reader", SPOKE);
 
   return async () => {
-    await owner.network(LENT.subnet, { addressPrefix: "10.8.0.0/24", routeTable: { id: LENT.routeTable } });
+    await owner.network(EXISTING.subnet, { addressPrefix: "10.8.0.0/24", routeTable: { id: EXISTING.routeTable } });
     await owner.grant(masters, "contributor", group);
-    for (const scope of [LENT.subnet, LENT.routeTable]) await owner.grant(masters, "networkContributor", scope);
+    for (const scope of [EXISTING.subnet, EXISTING.routeTable]) await owner.grant(masters, "networkContributor", scope);
   };
 }

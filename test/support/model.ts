@@ -67,7 +67,7 @@ export function aNode(facts = {}) {
     taintKeys: [],
     pool: undefined,
     isMaster: false,
-    marked: false,
+    hasDrainMarkers: false,
     attachedVolumes: 0,
     ...facts,
   };
@@ -143,7 +143,7 @@ export function aMaster(name, slot, { kubernetesVersion, etcdVersion } = aSpec()
 }
 
 /** A fresh observation of a cluster that runs just this spec. Its generation is "bbbbb", and its tickets are "first". */
-export function aSettledCluster(spec = aSpec(), machineIn = (slot) => generationName(slot, "bbbbb")) {
+export function anUpToDateCluster(spec = aSpec(), machineIn = (slot) => generationName(slot, "bbbbb")) {
   const masters = masterSlotsOf(spec).map((slot) => aMaster(machineIn(slot), slot, spec.controlPlane));
   const workers = Object.entries(spec.nodePools).flatMap(([pool, { count, kubernetesVersion, vmSize: size }]) =>
     Array.from({ length: count }, (_, index) => {
@@ -190,7 +190,7 @@ export function aSettledCluster(spec = aSpec(), machineIn = (slot) => generation
 /** What a plan records as running in a healthy cluster that was built from these stack keys. */
 export function runningOf(keys = {}, facts = {}) {
   const spec = aSpec(keys);
-  const cluster = aSettledCluster(spec);
+  const cluster = anUpToDateCluster(spec);
   cluster.record.run.stage = "started";
   return { ...makePlan(spec, cluster, "second").running, ...facts };
 }

@@ -2,11 +2,13 @@
 /* eslint-disable @typescript-eslint/no-require-imports, no-undef */
 if (process.argv[1] === "hook") {
   require("tsx/cjs");
-  const { aSettledCluster } = require("./model.ts");
+  const { anUpToDateCluster } = require("./model.ts");
   const compiled = (path) => require(`${process.cwd()}/${path}`);
-  const record = compiled("model/record").parseRecord(require("node:fs").readFileSync(process.env.RECORD_FILE, "utf8"));
-  const running = aSettledCluster(record.run.plan.spec, (slot) => record.tickets[slot].machine);
+  const record = compiled("model/stored/record").parseRecord(
+    require("node:fs").readFileSync(process.env.RECORD_FILE, "utf8"),
+  );
+  const running = anUpToDateCluster(record.run.plan.spec, (slot) => record.tickets[slot].machine);
 
-  compiled("hooks/records").findRecord = async () => record;
-  compiled("hooks/observe").observeCluster = async () => ({ ...running, record });
+  compiled("hooks/common/record").findRecord = async () => record;
+  compiled("hooks/common/observe").observeCluster = async () => ({ ...running, record });
 }

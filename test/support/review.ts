@@ -2,14 +2,14 @@
 import { makeReport } from "../../model/report";
 import { review } from "../../model/rules/review";
 import { changeOf, intentOf } from "../../model/update/machine-changes";
-import { aPod, aSettledCluster, aSpec, NOW } from "./model";
+import { aPod, anUpToDateCluster, aSpec, NOW } from "./model";
 
 export const [FIRST, SECOND] = ["apps-bbbbb-0", "apps-bbbbb-1"];
 export const GIGABYTE = 2 ** 30;
 const MINOR = { kubernetesVersion: "1.36.6" };
 
 export function aChange({ from = {}, to = MINOR, peerings = {}, alter } = {}) {
-  const observation = from ? aSettledCluster(aSpec(from)) : undefined;
+  const observation = from ? anUpToDateCluster(aSpec(from)) : undefined;
   if (observation) observation.record.run.plan.peeringsDigest = intentOf(aSpec(from), {}, "").peeringsDigest;
   alter?.(observation);
   return changeOf(intentOf(aSpec({ ...from, ...to }), peerings, "second"), observation);
@@ -55,7 +55,7 @@ export function quotasOf(family, region = 1000) {
 
 export const found = (...items) => ({ items, gaps: [] });
 
-function surveyOf({ observation }, { pods = [], budgets = [], volumeReach = [], webhooks = [], ...parts }) {
+function inventoryOf({ observation }, { pods = [], budgets = [], volumeReach = [], webhooks = [], ...parts }) {
   const nodes = [...(observation?.masters ?? []), ...(observation?.workers ?? [])].map(({ name, node }) => ({
     name,
     labels: { "kubernetes.io/hostname": name },
@@ -72,7 +72,7 @@ function surveyOf({ observation }, { pods = [], budgets = [], volumeReach = [], 
     images: found(),
     freeAddresses: 1000,
     peers: { ...found(), linked: {} },
-    lent: {},
+    existing: {},
     rights: found(),
     runner: { addresses: [], nearRanges: [] },
     ...parts,
@@ -83,7 +83,7 @@ function surveyOf({ observation }, { pods = [], budgets = [], volumeReach = [], 
 export function reviewOf({ from, to, peerings, alter, failures = {}, ...parts } = {}) {
   const change = aChange({ from, to, peerings, alter });
   const unread = Object.fromEntries(Object.keys(failures).map((part) => [part, undefined]));
-  return { change, review: review(change, { parts: { ...surveyOf(change, parts), ...unread }, failures }, NOW) };
+  return { change, review: review(change, { parts: { ...inventoryOf(change, parts), ...unread }, failures }, NOW) };
 }
 
 export function reportOf(situation) {

@@ -61,7 +61,7 @@ export class Scenario {
   }
 
   /** Until the web Service answers at the address that the cloud controller gave it. */
-  awaitBalancer() {
+  awaitLoadBalancer() {
     return untilItPasses(async () => {
       const address = await this.cluster.kubectl([
         "get",
@@ -150,7 +150,7 @@ export class Scenario {
   }
 
   /** How many of each kind of thing a failed run could leave behind. */
-  async census() {
+  async countResources() {
     const { resources } = await this.sandbox.control({ kind: "inventory" });
     const count = (pattern) => resources.filter(({ type }) => pattern.test(type)).length;
     const { machines, members } = await readCluster(this.cluster);
@@ -164,7 +164,7 @@ export class Scenario {
     };
   }
 
-  async assertWhole(version, masters, workers) {
+  async assertHealthy(version, masters, workers) {
     const reading = await readCluster(this.cluster);
     assert.deepEqual(faultsIn(reading, { version, masters, workers }), []);
     return reading;

@@ -123,7 +123,7 @@ export function snapshotsOf(world) {
       });
     },
     read: async (name) => world.snapshots.get(name).chunks,
-    signedContainer: async () => "https://storage.example.com/snapshots?sig=secret",
-    signedAddress: async (name) => `https://storage.example.com/${name}?sig=secret`,
+    containerSasUrl: async () => "https://storage.example.com/snapshots?sig=secret",
+    sasUrlOf: async (name) => `https://storage.example.com/${name}?sig=secret`,
   };
 }

@@ -6,7 +6,7 @@ export function kubernetesOf(world) {
   const { nodes, pods, clock } = world;
   const podsOn = (node) => [...pods.values()].filter(({ nodeName }) => nodeName === node).map((pod) => ({ ...pod }));
   const calls = {
-    snapshot: () => ({ nodes: structuredClone(nodes), allPods: () => pods.values(), podsOn }),
+    listNodesAndPods: () => ({ nodes: structuredClone(nodes), allPods: () => pods.values(), podsOn }),
     watch: () => ({
       nodes,
       allPods: () => pods.values(),
@@ -32,17 +32,18 @@ export function kubernetesOf(world) {
       return { accepted: true };
     },
     listAttachedVolumes: (node) => world.volumes.get(node) ?? [],
-    async mark(name, marks) {
+    async addDrainMarkers(name, marks) {
       await world.act(`mark ${name} ${marks.join(",")}`);
       const node = nodes.get(name);
       if (!node) return;
-      node.marked = true;
+      node.hasDrainMarkers = true;
       if (marks.includes("cordon")) node.cordoned = true;
       if (marks.includes("taint")) node.taintKeys = ["baton/retiring"];
     },
-    async unmark(name) {
+    async removeDrainMarkers(name) {
       await world.act(`unmark ${name}`);
-      if (nodes.get(name)?.marked) Object.assign(nodes.get(name), { marked: false, cordoned: false, taintKeys: [] });
+      if (nodes.get(name)?.hasDrainMarkers)
+        Object.assign(nodes.get(name), { hasDrainMarkers: false, cordoned: false, taintKeys: [] });
     },
     async deleteNode(name) {
       await world.act(`delete node ${name}`);

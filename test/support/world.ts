@@ -3,15 +3,15 @@ import assert from "node:assert/strict";
 import { startGeneration } from "../../hooks/common/generation";
 import { observeCluster } from "../../hooks/common/observe";
 import { stoppingWhenPaused } from "../../hooks/common/pause";
-import { handOver } from "../../hooks/control-plane/replace-master";
-import { gate } from "../../hooks/steps/control-plane-ready";
+import { replaceMaster } from "../../hooks/control-plane/replace-master";
+import { controlPlaneReady } from "../../hooks/steps/control-plane-ready";
 import { preflight } from "../../hooks/steps/preflight";
 import { rollOut } from "../../hooks/steps/rollout";
 import { Progress } from "../../hooks/support/progress";
 import { STATIC_PODS } from "../../model/cluster/health";
 import { generationName, poolOfSlot } from "../../model/spec/names";
 import { makePlan } from "../../model/update/make-plan";
-import { aDaemonPod, aMachine, aNode, aPod, aSettledCluster, aSpec, LONG_AGO, someKeys } from "./model";
+import { aDaemonPod, aMachine, aNode, aPod, anUpToDateCluster, aSpec, LONG_AGO, someKeys } from "./model";
 import { cloudOf, snapshotsOf, storeOf } from "./world-azure";
 import { VirtualClock } from "./world-clock";
 import { etcdOf, kubernetesOf } from "./world-cluster";
@@ -87,7 +87,7 @@ export class World {
 
   constructor(keys = {}) {
     this.spec = aSpec(keys);
-    const { record, addons, masters, scaleSets, workers } = aSettledCluster(this.spec);
+    const { record, addons, masters, scaleSets, workers } = anUpToDateCluster(this.spec);
     Object.assign(this, { record, addons });
     for (const { name, slot } of masters) {
       this.addVm(name, slot, LONG_AGO);
@@ -96,7 +96,7 @@ export class World {
     for (const set of scaleSets) this.scaleSets.set(set.name, set);
     for (const { scaleSet } of workers) this.startWorker(this.addInstance(scaleSet).name);
     this.context = {
-      controllerWorks: { backendAddresses: async () => this.backends, deleteBalancers: async () => [] },
+      cloudProviderResources: { backendAddresses: async () => this.backends, deleteLoadBalancers: async () => [] },
       target: TARGET,
       clock: this.clock,
       progress: new Progress("test", this.clock, (line) => this.lines.push(line)),
@@ -136,14 +136,14 @@ export class World {
     if (isNew) await startGeneration(this.context, slot);
     if (isNew && poolOfSlot(slot)) this.scaleSets.set(name, { name, slot, tags: {} });
     else if (isNew) this.addVm(name, slot);
-    await (poolOfSlot(slot) ? rollOut(this.context, slot, name) : handOver(this.context, slot, name, CLOUD));
+    await (poolOfSlot(slot) ? rollOut(this.context, slot, name) : replaceMaster(this.context, slot, name, CLOUD));
   }
 
   /** Everything that comes before the pools. */
   async upToPools(keys = {}) {
     const { tickets, replacements } = await this.begin(keys);
     for (const slot of Object.keys(tickets)) if (!poolOfSlot(slot) && slot in replacements) await this.fill(slot);
-    await gate(this.context);
+    await controlPlaneReady(this.context);
   }
 
   /** Runs once, just before the first action that starts so. If it throws, that action fails. */
@@ -172,7 +172,7 @@ export class World {
   }
 
   markedNodes() {
-    return [...this.nodes.values()].filter(({ marked }) => marked).map(({ name }) => name);
+    return [...this.nodes.values()].filter(({ hasDrainMarkers }) => hasDrainMarkers).map(({ name }) => name);
   }
 
   addVm(name, slot, createdAt = this.clock.now()) {

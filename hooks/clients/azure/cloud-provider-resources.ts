@@ -1,24 +1,24 @@
 import { rangesOverlap } from "../../../model/azure/cidr";
 import type { Tags } from "../../../model/spec/cluster-spec";
-import { isServiceAddress, serviceBalancersOf } from "../../../model/spec/names";
+import { isServiceAddress, serviceLoadBalancersOf } from "../../../model/spec/names";
 import { SECOND } from "../../../model/util/time";
 import { NETWORK_API, type ResourceManager, unlessNotFound } from "./resource-manager";
 
-const BALANCERS = "Microsoft.Network/loadBalancers";
+const LOAD_BALANCERS = "Microsoft.Network/loadBalancers";
 const ADDRESSES = "Microsoft.Network/publicIPAddresses";
 /** Drains that run side by side share one reading. */
 const READING_LASTS = SECOND;
 
 /** What the cloud controller has made in Azure. */
-export interface ControllerWorks {
+export interface CloudProviderResources {
   /** The nodes' addresses behind the balancers of Services. */
   backendAddresses(): Promise<ReadonlySet<string>>;
   /** With their public addresses. Gives the names of both. */
-  deleteBalancers(): Promise<string[]>;
+  deleteLoadBalancers(): Promise<string[]>;
   deleteRoutes(routeTableId: string, podCidr: string): Promise<void>;
 }
 
-interface Balancer {
+interface LoadBalancer {
   readonly name: string;
   readonly properties: {
     backendAddressPools?: {
@@ -27,14 +27,14 @@ interface Balancer {
   };
 }
 
-export class AzureControllerWorks implements ControllerWorks {
+export class AzureCloudProviderResources implements CloudProviderResources {
   private reading?: { at: number; addresses: Promise<ReadonlySet<string>> };
 
   constructor(private readonly arm: ResourceManager) {}
 
   backendAddresses(): Promise<ReadonlySet<string>> {
     const read = async (): Promise<ReadonlySet<string>> => {
-      const pools = (await this.balancers()).flatMap(({ properties }) => properties.backendAddressPools ?? []);
+      const pools = (await this.loadBalancers()).flatMap(({ properties }) => properties.backendAddressPools ?? []);
       const backends = pools.flatMap(({ properties }) => properties?.loadBalancerBackendAddresses ?? []);
       return new Set(backends.flatMap(({ properties }) => properties?.ipAddress ?? []));
     };
@@ -43,15 +43,15 @@ export class AzureControllerWorks implements ControllerWorks {
     return this.reading.addresses;
   }
 
-  async deleteBalancers(): Promise<string[]> {
+  async deleteLoadBalancers(): Promise<string[]> {
     const { clusterName } = this.arm.address;
-    const balancers = await this.balancers();
-    await Promise.all(balancers.map(({ name }) => this.remove(`${BALANCERS}/${name}`)));
+    const loadBalancers = await this.loadBalancers();
+    await Promise.all(loadBalancers.map(({ name }) => this.remove(`${LOAD_BALANCERS}/${name}`)));
     const addresses = (await this.list<{ name: string; tags?: Tags }>(ADDRESSES)).filter((address) =>
       isServiceAddress(clusterName, address),
     );
     await Promise.all(addresses.map(({ name }) => this.remove(`${ADDRESSES}/${name}`)));
-    return [...balancers, ...addresses].map(({ name }) => name);
+    return [...loadBalancers, ...addresses].map(({ name }) => name);
   }
 
   async deleteRoutes(routeTableId: string, podCidr: string): Promise<void> {
@@ -63,9 +63,9 @@ export class AzureControllerWorks implements ControllerWorks {
       if (name.includes("____") && isOfNode(properties.addressPrefix)) await this.remove(id);
   }
 
-  private async balancers(): Promise<Balancer[]> {
-    const names = serviceBalancersOf(this.arm.address.clusterName);
-    return (await this.list<Balancer>(BALANCERS)).filter(({ name }) => names.includes(name));
+  private async loadBalancers(): Promise<LoadBalancer[]> {
+    const names = serviceLoadBalancersOf(this.arm.address.clusterName);
+    return (await this.list<LoadBalancer>(LOAD_BALANCERS)).filter(({ name }) => names.includes(name));
   }
 
   private async list<T>(kind: string): Promise<T[]> {

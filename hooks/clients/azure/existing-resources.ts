@@ -1,5 +1,5 @@
 import {
-  holderOf,
+  parentResourceOf,
   type IdentityFacts,
   nameOf,
   type SubnetFacts,
@@ -13,7 +13,7 @@ const AUTHORIZATION_API = "2022-04-01";
 const AUTHORIZATION = "providers/Microsoft.Authorization";
 
 /** What the user lends the cluster, and who may use it. It only reads. */
-export interface LentReader {
+export interface ExistingResourceReader {
   subnet(id: string): Promise<SubnetFacts>;
   identity(id: string): Promise<IdentityFacts>;
   /** Of the subnet's vnet and its peers. */
@@ -26,7 +26,7 @@ interface AddressSpace {
   readonly addressPrefixes?: string[];
 }
 
-export class AzureLentReader implements LentReader {
+export class AzureExistingResourceReader implements ExistingResourceReader {
   constructor(private readonly arm: ResourceManager) {}
 
   async subnet(id: string): Promise<SubnetFacts> {
@@ -48,7 +48,7 @@ export class AzureLentReader implements LentReader {
       virtualNetworkPeerings?: { properties: { remoteAddressSpace?: AddressSpace } }[];
     };
     const { addressSpace, virtualNetworkPeerings = [] } = await this.propertiesOf<Network>(
-      holderOf(subnetId),
+      parentResourceOf(subnetId),
       NETWORK_API,
     );
     const spaces = [addressSpace, ...virtualNetworkPeerings.map(({ properties }) => properties.remoteAddressSpace)];

@@ -15,7 +15,7 @@ import type {
 import type { GroupResource } from "../../../model/cluster/resource-group-contents";
 import type { Tags } from "../../../model/spec/cluster-spec";
 import { groupIdOf, ownerOf, TAGS } from "../../../model/spec/names";
-import { sharedReading } from "../../support/coalesce";
+import { coalesced } from "../../support/coalesce";
 import { isPassingConflict, NETWORK_API, type ResourceManager, statusOf, unlessNotFound } from "./resource-manager";
 import { runCommand, type RunOptions, type ScriptOutcome } from "./run-command";
 
@@ -64,8 +64,8 @@ export class AzureCloud implements Cloud {
 
   constructor(private readonly arm: ResourceManager) {
     this.group = arm.address.resourceGroupName;
-    this.allVms = sharedReading(() => collect(arm.compute.virtualMachines.list(this.group)));
-    this.allScaleSets = sharedReading(() => collect(arm.compute.virtualMachineScaleSets.list(this.group)));
+    this.allVms = coalesced(() => collect(arm.compute.virtualMachines.list(this.group)));
+    this.allScaleSets = coalesced(() => collect(arm.compute.virtualMachineScaleSets.list(this.group)));
   }
 
   async listComputeResources(): Promise<ComputeResource[]> {

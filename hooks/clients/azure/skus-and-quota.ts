@@ -1,9 +1,9 @@
 import type { ResourceSku } from "@azure/arm-compute";
-import { holderOf, nameOf } from "../../../model/azure/existing-resources";
+import { parentResourceOf, nameOf } from "../../../model/azure/existing-resources";
 import { imageReferenceOf } from "../../../model/azure/node-image";
 import type { Quota, SizeOffer } from "../../../model/impact/inventory";
 import { MACHINE_SUBNET, virtualNetworkNameOf } from "../../../model/spec/names";
-import { AzureLentReader, type LentReader } from "./existing-resources";
+import { AzureExistingResourceReader, type ExistingResourceReader } from "./existing-resources";
 import { NETWORK_API, type ResourceManager, unlessNotFound } from "./resource-manager";
 
 const GALLERY_API = "2025-03-03";
@@ -16,8 +16,8 @@ export interface Link {
 }
 
 /** What Azure offers the cluster, and has room for. It only reads. */
-export interface Catalogue {
-  readonly lent: LentReader;
+export interface AzureInventory {
+  readonly existing: ExistingResourceReader;
   sizes(location: string, names: readonly string[]): Promise<SizeOffer[]>;
   quotas(location: string): Promise<Quota[]>;
   offersImage(location: string, image: string): Promise<boolean>;
@@ -37,12 +37,12 @@ interface Peering {
   readonly properties: { remoteVirtualNetwork: { id: string }; remoteAddressSpace?: AddressSpace };
 }
 
-export class AzureCatalogue implements Catalogue {
-  readonly lent: LentReader;
+export class AzureInventoryClient implements AzureInventory {
+  readonly existing: ExistingResourceReader;
   private readonly network: string;
 
   constructor(private readonly arm: ResourceManager) {
-    this.lent = new AzureLentReader(arm);
+    this.existing = new AzureExistingResourceReader(arm);
     this.network = `Microsoft.Network/virtualNetworks/${virtualNetworkNameOf(arm.address.clusterName)}`;
   }
 
@@ -83,7 +83,7 @@ export class AzureCatalogue implements Catalogue {
 
   async freeAddresses(subnetId?: string): Promise<number> {
     const usages = await this.arm.list<{ id: string; currentValue: number; limit: number }>(
-      `${subnetId ? holderOf(subnetId) : this.network}/usages`,
+      `${subnetId ? parentResourceOf(subnetId) : this.network}/usages`,
       NETWORK_API,
     );
     const usage = usages.find(({ id }) => nameOf(id).toLowerCase() === nameOf(subnetId ?? MACHINE_SUBNET));

@@ -21,9 +21,9 @@ export interface SnapshotStore {
   list(): Promise<KeptSnapshot[]>;
   read(name: string): Promise<AsyncIterable<Buffer>>;
   /** An address from which a machine can read it until then. It is a secret. */
-  signedAddress(name: string, until: number): Promise<string>;
+  sasUrlOf(name: string, until: number): Promise<string>;
   /** Likewise for the whole container, in which it may read, add, list and delete. */
-  signedContainer(until: number): Promise<string>;
+  containerSasUrl(until: number): Promise<string>;
 }
 
 export class BlobSnapshotStore implements SnapshotStore {
@@ -70,13 +70,13 @@ export class BlobSnapshotStore implements SnapshotStore {
     return readableStreamBody as AsyncIterable<Buffer>;
   }
 
-  async signedAddress(name: string, until: number): Promise<string> {
+  async sasUrlOf(name: string, until: number): Promise<string> {
     return (await this.signer())
       .getBlobClient(await this.pathOf(name))
       .generateSasUrl({ permissions: BlobSASPermissions.parse("r"), expiresOn: new Date(until) });
   }
 
-  async signedContainer(until: number): Promise<string> {
+  async containerSasUrl(until: number): Promise<string> {
     return (await this.signer()).generateSasUrl({
       permissions: ContainerSASPermissions.parse("rcdl"),
       expiresOn: new Date(until),

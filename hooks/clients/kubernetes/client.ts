@@ -10,14 +10,19 @@ import type {
   VersionInfo,
 } from "@kubernetes/client-node";
 import type { ClusterObject } from "../../../model/boot/cluster-objects";
-import { type Mark, type NodePatch, patchToMark, patchToUnmark } from "../../../model/cluster/drain-markers";
+import {
+  type DrainMarker,
+  type NodePatch,
+  patchToAddMarkers,
+  patchToRemoveMarkers,
+} from "../../../model/cluster/drain-markers";
 import type { ApiServerFacts, PodFacts, Workloads } from "../../../model/cluster/facts";
 import type { Served } from "../../../model/kubernetes/api-objects";
 import { reportedVersion } from "../../../model/kubernetes/versions";
 import type { AddonFacts } from "../../../model/update/observation";
 import { MINUTE, SECOND } from "../../../model/util/time";
 import { retry } from "../../support/clock";
-import { sharedReading } from "../../support/coalesce";
+import { coalesced } from "../../support/coalesce";
 import { ApiError, type ApiServer, hasStatus, unlessGone } from "./http";
 import { type LiveWorkloads, WorkloadCopy } from "./informer";
 import { daemonSetFacts, deploymentFacts, podFacts } from "./objects";
@@ -28,7 +33,7 @@ export type Eviction =
 
 /** The cluster's API. Changing or removing what is gone succeeds. */
 export interface Kubernetes {
-  snapshot(): Promise<Workloads>;
+  listNodesAndPods(): Promise<Workloads>;
   watch(): Promise<LiveWorkloads>;
   listPodsOn(node: string): Promise<PodFacts[]>;
   /** Each as namespace/name. */
@@ -40,8 +45,8 @@ export interface Kubernetes {
   evict(pod: PodFacts, gracePeriodSeconds?: number): Promise<Eviction>;
   /** The volumes attached to a node, other than those of the given pods. */
   listAttachedVolumes(node: string, except: readonly PodFacts[]): Promise<string[]>;
-  mark(node: string, marks: readonly Mark[]): Promise<void>;
-  unmark(node: string): Promise<void>;
+  addDrainMarkers(node: string, markers: readonly DrainMarker[]): Promise<void>;
+  removeDrainMarkers(node: string): Promise<void>;
   /** Only for a node whose machine is gone. */
   deleteNode(node: string): Promise<void>;
   apply(object: ClusterObject): Promise<void>;
@@ -50,11 +55,11 @@ export interface Kubernetes {
 
 export class ApiKubernetes implements Kubernetes {
   // Every drain needs these, and neither can be listed for one node. A large pool has hundreds of drains at once.
-  private readonly daemonSets = sharedReading(async () => {
+  private readonly daemonSets = coalesced(async () => {
     const nameOf = ({ metadata }: Served<V1DaemonSet>): string => `${metadata.namespace}/${metadata.name}`;
     return new Set((await this.api.list("/apis/apps/v1/daemonsets", nameOf)).items);
   });
-  private readonly attachments = sharedReading(async () => {
+  private readonly attachments = coalesced(async () => {
     const { items } = await this.api.list(
       "/apis/storage.k8s.io/v1/volumeattachments",
       ({ spec, status }: Served<V1VolumeAttachment>) =>
@@ -67,7 +72,7 @@ export class ApiKubernetes implements Kubernetes {
 
   constructor(private readonly api: ApiServer) {}
 
-  snapshot(): Promise<Workloads> {
+  listNodesAndPods(): Promise<Workloads> {
     return new WorkloadCopy(this.api).load(false);
   }
 
@@ -138,12 +143,12 @@ export class ApiKubernetes implements Kubernetes {
     return volumes.filter((volume) => !claims.some((claim) => claim?.spec.volumeName === volume));
   }
 
-  mark(node: string, marks: readonly Mark[]): Promise<void> {
-    return this.patchNode(node, (object) => patchToMark(object, marks));
+  addDrainMarkers(node: string, markers: readonly DrainMarker[]): Promise<void> {
+    return this.patchNode(node, (object) => patchToAddMarkers(object, markers));
   }
 
-  unmark(node: string): Promise<void> {
-    return this.patchNode(node, patchToUnmark);
+  removeDrainMarkers(node: string): Promise<void> {
+    return this.patchNode(node, patchToRemoveMarkers);
   }
 
   async deleteNode(node: string): Promise<void> {

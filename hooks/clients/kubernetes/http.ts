@@ -78,7 +78,7 @@ export class ApiServer {
     apiAddress: string,
     keys: ClusterKeys,
     readonly clock: Clock,
-    readonly patience: number,
+    readonly retryTimeout: number,
   ) {
     this.endpoint = endpointOf(apiAddress);
     this.credentials = { ca: bundleOf(keys.clusterCas), cert: keys.hooksClient.certificate, key: keys.hooksClient.key };
@@ -90,7 +90,7 @@ export class ApiServer {
       thrown instanceof ApiError
         ? !final.includes(thrown.status) && (thrown.status === 429 || thrown.status >= 500)
         : true;
-    return retry(this.clock, { within: this.patience, longestPause: 5 * SECOND, isTransient }, async () => {
+    return retry(this.clock, { within: this.retryTimeout, longestPause: 5 * SECOND, isTransient }, async () => {
       const headers = body ? { "content-type": contentType } : {};
       try {
         const response = await this.open(path, { method, headers, timeout: SILENCE_LIMIT }, body);

@@ -1,7 +1,7 @@
 // Turns Kubernetes objects into the facts that the model decides on.
 import type { V1DaemonSet, V1Deployment, V1Node, V1Pod } from "@kubernetes/client-node";
 import { DRAIN_LABEL } from "../../../model/cluster/drain-filter";
-import { MARKS_ANNOTATION } from "../../../model/cluster/drain-markers";
+import { DRAIN_MARKERS_ANNOTATION } from "../../../model/cluster/drain-markers";
 import type { NodeFacts, PodFacts } from "../../../model/cluster/facts";
 import type { Served } from "../../../model/kubernetes/api-objects";
 import { reportedVersion } from "../../../model/kubernetes/versions";
@@ -23,7 +23,7 @@ export function nodeFacts({ metadata, spec, status }: Served<V1Node>): NodeFacts
     taintKeys: spec?.taints?.map(({ key }) => key) ?? [],
     pool: metadata.labels?.[POOL_LABEL],
     isMaster: metadata.labels?.["node-role.kubernetes.io/control-plane"] !== undefined,
-    marked: metadata.annotations?.[MARKS_ANNOTATION] !== undefined,
+    hasDrainMarkers: metadata.annotations?.[DRAIN_MARKERS_ANNOTATION] !== undefined,
     attachedVolumes: status?.volumesAttached?.length ?? 0,
   };
 }

@@ -1,8 +1,8 @@
 import {
-  keyOfLent,
-  type LentFacts,
-  type LentIds,
-  type LentKind,
+  keyOfExisting,
+  type ExistingFacts,
+  type ExistingIds,
+  type ExistingKind,
   subscriptionOf,
 } from "../../../model/azure/existing-resources";
 import { quote } from "../../../model/util/finding";
@@ -10,12 +10,12 @@ import type { CloudContext } from "../../common/context";
 import { asFailure, Failure } from "../../support/failure";
 
 /** Machines cannot be declared without these facts, so one that cannot be read fails the preview. */
-export async function readLent(
-  { catalogue: { lent: reader }, target }: CloudContext,
-  ids: LentIds = {},
-): Promise<LentFacts> {
-  const refusal = (kind: LentKind, because: string, remedy: string): Failure =>
-    new Failure("lent-resource", `${keyOfLent(kind)} is ${quote(ids[kind])}, but ${because}`, remedy);
+export async function readExisting(
+  { azureInventory: { existing: reader }, target }: CloudContext,
+  ids: ExistingIds,
+): Promise<ExistingFacts> {
+  const refusal = (kind: ExistingKind, because: string, remedy: string): Failure =>
+    new Failure("lent-resource", `${keyOfExisting(kind)} is ${quote(ids[kind])}, but ${because}`, remedy);
   for (const kind of ["resourceGroupId", "subnetId"] as const) {
     if (ids[kind] && subscriptionOf(ids[kind]) !== target.subscriptionId.toLowerCase())
       throw refusal(
@@ -24,7 +24,7 @@ export async function readLent(
         "Set azure-native:subscriptionId",
       );
   }
-  const read = async <T>(kind: LentKind, get: (id: string) => Promise<T>): Promise<T | undefined> => {
+  const read = async <T>(kind: ExistingKind, get: (id: string) => Promise<T>): Promise<T | undefined> => {
     const id = ids[kind];
     return id === undefined
       ? undefined

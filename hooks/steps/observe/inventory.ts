@@ -1,28 +1,29 @@
 import { networkInterfaces } from "node:os";
 import { isRange } from "../../../model/azure/cidr";
-import type { LentFacts } from "../../../model/azure/existing-resources";
+import type { ExistingFacts } from "../../../model/azure/existing-resources";
 import { isFloating } from "../../../model/azure/node-image";
-import type { Found, PeerSurvey, Survey } from "../../../model/impact/inventory";
+import type { Found, PeerInventory, Inventory } from "../../../model/impact/inventory";
 import { apisRemoved } from "../../../model/kubernetes/removed-apis";
-import { partsNeededFor, type SurveyResult } from "../../../model/rules/review";
-import { allows, type Need, needsOf } from "../../../model/spec/required-roles";
+import { partsNeededFor, type InventoryResult } from "../../../model/rules/review";
+import { existingIdsOf } from "../../../model/spec/cluster-spec";
+import { allows, type RequiredRole, requiredRolesOf } from "../../../model/spec/required-roles";
 import { type Change, groupsOf, growingGroupsOf, minorUpgradeIn } from "../../../model/update/machine-changes";
 import { isDead } from "../../../model/update/repair";
 import { messageOf } from "../../../model/util/text";
-import type { Catalogue } from "../../clients/azure/skus-and-quota";
-import type { Inspector } from "../../clients/kubernetes/inventory";
+import type { AzureInventory } from "../../clients/azure/skus-and-quota";
+import type { ClusterInventory } from "../../clients/kubernetes/inventory";
 
 /** Reads what the rules need to judge this change, and no more. A part that cannot be read fails only its own rules. */
-export async function takeSurvey(
+export async function readInventory(
   change: Change,
-  catalogue: Catalogue,
-  inspector: Inspector | undefined,
-  { lent, groupId }: { lent: LentFacts; groupId: string },
-): Promise<SurveyResult> {
+  azureInventory: AzureInventory,
+  clusterInventory: ClusterInventory | undefined,
+  { existing, groupId }: { existing: ExistingFacts; groupId: string },
+): Promise<InventoryResult> {
   const { location } = change.spec;
-  const cluster = (): Inspector => {
-    if (!inspector) throw new Error("the cluster is not built yet");
-    return inspector;
+  const cluster = (): ClusterInventory => {
+    if (!clusterInventory) throw new Error("the cluster is not built yet");
+    return clusterInventory;
   };
   const upgrade = minorUpgradeIn(change);
   const removed = upgrade ? apisRemoved(upgrade.from, upgrade.to) : [];
@@ -33,21 +34,21 @@ export async function takeSurvey(
     wanted?.vmSize ?? "",
     ...leaving.map(({ size }) => size),
   ]);
-  const readers: { [Part in keyof Survey]: () => Promise<Survey[Part]> } = {
+  const readers: { [Part in keyof Inventory]: () => Promise<Inventory[Part]> } = {
     workloads: () => cluster().workloads(),
     webhooks: () => cluster().webhooks(),
     apiUses: () => cluster().apiUses(masters, removed),
     releases: () => cluster().releases(removed.map(({ apiVersion }) => apiVersion)),
-    sizes: () => catalogue.sizes(location, sizes),
-    quotas: () => catalogue.quotas(location),
-    images: () => surveyImages(change, catalogue),
-    freeAddresses: () => catalogue.freeAddresses(change.spec.lent?.subnetId),
-    peers: () => surveyPeers(change, catalogue),
-    lent: async () => lent,
-    rights: () => surveyRights(needsOf(change.spec, lent, groupId), catalogue),
-    runner: () => surveyRunner(change, catalogue),
+    sizes: () => azureInventory.sizes(location, sizes),
+    quotas: () => azureInventory.quotas(location),
+    images: () => readImages(change, azureInventory),
+    freeAddresses: () => azureInventory.freeAddresses(existingIdsOf(change.spec).subnetId),
+    peers: () => readPeers(change, azureInventory),
+    existing: async () => existing,
+    rights: () => readRoles(requiredRolesOf(change.spec, existing, groupId), azureInventory),
+    runner: () => readRunner(change, azureInventory),
   };
-  const result: SurveyResult = { parts: {}, failures: {} };
+  const result: InventoryResult = { parts: {}, failures: {} };
   await Promise.all(
     partsNeededFor(change).map(async (part) => {
       try {
@@ -60,40 +61,40 @@ export async function takeSurvey(
   return result;
 }
 
-function surveyImages(change: Change, catalogue: Catalogue): Promise<Survey["images"]> {
+function readImages(change: Change, azureInventory: AzureInventory): Promise<Inventory["images"]> {
   const images = new Set(growingGroupsOf(change).map(({ wanted }) => wanted.nodeImage));
   return eachOf([...images], async (image) => {
     if (isFloating(image)) throw new Error("it names no version");
-    return { image, isOffered: await catalogue.offersImage(change.spec.location, image) };
+    return { image, isOffered: await azureInventory.offersImage(change.spec.location, image) };
   });
 }
 
-async function surveyPeers({ peerings }: Change, catalogue: Catalogue): Promise<PeerSurvey> {
-  const links = await catalogue.links();
+async function readPeers({ peerings }: Change, azureInventory: AzureInventory): Promise<PeerInventory> {
+  const links = await azureInventory.links();
   const { items, gaps } = await eachOf(Object.keys(peerings), async (peering) => {
     const [link, id] = [links.find(({ name }) => name === peering), peerings[peering]];
     if (link) return { peering, ranges: link.ranges };
     if (!id) throw new Error("its vnet comes from another resource");
-    return { peering, ranges: await catalogue.rangesOf(id) };
+    return { peering, ranges: await azureInventory.rangesOf(id) };
   });
   return { items, gaps, linked: Object.fromEntries(links.map(({ name, remoteId }) => [name, remoteId])) };
 }
 
-function surveyRights(needs: readonly Need[], { lent }: Catalogue): Promise<Survey["rights"]> {
+function readRoles(needs: readonly RequiredRole[], { existing }: AzureInventory): Promise<Inventory["rights"]> {
   return eachOf(
     needs.map(({ scope }) => `the list of roles on ${scope}`),
     async (_, index) => {
-      const need = needs[index] as Need;
-      return { ...need, isHeld: allows(await lent.permissions(need.scope, need.principalId), need.action) };
+      const need = needs[index] as RequiredRole;
+      return { ...need, isHeld: allows(await existing.permissions(need.scope, need.principalId), need.action) };
     },
   );
 }
 
-async function surveyRunner(change: Change, catalogue: Catalogue): Promise<Survey["runner"]> {
-  const { lent, network } = change.spec;
-  const ranges = lent?.subnetId
-    ? await catalogue.lent.rangesAround(lent.subnetId)
-    : [network.addressPrefix ?? "", ...(await surveyPeers(change, catalogue)).items.flatMap((peer) => peer.ranges)];
+async function readRunner(change: Change, azureInventory: AzureInventory): Promise<Inventory["runner"]> {
+  const { lent: existing, network } = change.spec;
+  const ranges = existing?.subnetId
+    ? await azureInventory.existing.rangesAround(existing.subnetId)
+    : [network.addressPrefix ?? "", ...(await readPeers(change, azureInventory)).items.flatMap((peer) => peer.ranges)];
   const own = Object.values(networkInterfaces()).flatMap((addresses = []) => addresses);
   return {
     addresses: own.filter(({ family, internal }) => family === "IPv4" && !internal).map(({ address }) => address),

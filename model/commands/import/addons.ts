@@ -11,7 +11,7 @@ const ALWAYS_THERE = [
   "azure-cloud-provider",
   "ip-masq-agent",
 ];
-const RETIRED = ["tiller", "rescheduler", "heapster", "pod-security-policy", "aad-pod-identity", "aci-connector"];
+const DISCONTINUED = ["tiller", "rescheduler", "heapster", "pod-security-policy", "aad-pod-identity", "aci-connector"];
 
 export interface Limits {
   readonly pool: string;
@@ -62,7 +62,7 @@ export function carryAddons(draft: Draft, addons: Setting): void {
       name.carried();
       addon.at("enabled").carried();
     } else if (!isOn(addon)) addon.carried();
-    else if (name.is(...RETIRED) || name.text.endsWith("-flexvolume"))
+    else if (name.is(...DISCONTINUED) || name.text.endsWith("-flexvolume"))
       addon.left(`${shown} is retired. Move what needs it to its successor.`);
     else if (!name.is("cluster-autoscaler")) addon.left(`${shown} is not built in. Add its chart under baton:addons.`);
   }

@@ -4,7 +4,7 @@ import { filePath } from "./values";
 
 const HOST = String.raw`[a-z0-9]([a-z0-9.-]*[a-z0-9])?(:\d{1,5})?`;
 
-function address(schemes: string, path: string, example: string): Field<string> {
+function url(schemes: string, path: string, example: string): Field<string> {
   const pattern = new RegExp(`^(${schemes})://${HOST}${path}$`, "i");
   return field(STRING, (value) => {
     const typed = typeof value === "string" ? value.replace(/\/+$/, "") : "";
@@ -14,7 +14,7 @@ function address(schemes: string, path: string, example: string): Field<string> 
   });
 }
 
-const mirror = address("https", String.raw`(/[\w.~+-]+)*`, "https://mirror.example.com/kubernetes");
+const mirror = url("https", String.raw`(/[\w.~+-]+)*`, "https://mirror.example.com/kubernetes");
 
 const registry = text(new RegExp(`^${HOST}$`), "it must be a registry's host, such as registry.k8s.io. Rename it.");
 
@@ -32,7 +32,7 @@ export const downloads = section("DownloadsArgs", {
     ROLLS,
   ),
   httpsProxy: documented(
-    address("https?", "", "http://proxy.example.com:3128").optional(),
+    url("https?", "", "http://proxy.example.com:3128").optional(),
     "For machines, the control plane and Azure's addons.",
     ROLLS,
   ),

@@ -87,7 +87,7 @@ const network = section("NetworkArgs", {
     },
   ),
   subnetId: documented(
-    values.lentId("subnetId").optional(),
+    values.existingId("subnetId").optional(),
     "In place of a new vnet: [your own subnet](azure.md).",
     FIXED,
   ),
@@ -186,7 +186,7 @@ const authorizedIpRanges = list(values.range(0, 32, "203.0.113.0/24"), "[203.0.1
 
 const identity = section("IdentityArgs", {
   controlPlaneIdentityId: documented(
-    values.lentId("controlPlaneIdentityId").optional(),
+    values.existingId("controlPlaneIdentityId").optional(),
     "The masters' identity. Baton then grants no role.",
     {
       ...ROLLS,
@@ -194,7 +194,7 @@ const identity = section("IdentityArgs", {
     },
   ),
   kubeletIdentityId: documented(
-    values.lentId("kubeletIdentityId").optional(),
+    values.existingId("kubeletIdentityId").optional(),
     "The workers' identity, for pulls from Azure Container Registry.",
     ROLLS,
   ),
@@ -208,7 +208,7 @@ const entraId = section("EntraIdArgs", {
 
 const etcdBackup = section("EtcdBackupArgs", {
   containerId: documented(
-    values.lentId("containerId").optional(),
+    values.existingId("containerId").optional(),
     "Your own blob container, which outlives the cluster.",
     { ...FIXED, ...BATONS_OWN },
   ),
@@ -236,7 +236,7 @@ export const stackSchema = section("ClusterArgs", {
     "Up to 40 lower-case letters, digits and hyphens. The resource group is baton-NAME.",
     { ...FIXED, otherwise: "the stack's name, made to fit" },
   ),
-  resourceGroupId: documented(values.lentId("resourceGroupId").optional(), "Your own resource group.", {
+  resourceGroupId: documented(values.existingId("resourceGroupId").optional(), "Your own resource group.", {
     ...FIXED,
     ...BATONS_OWN,
   }),

@@ -1,6 +1,6 @@
 // The kinds of value that a stack file holds.
 import { alignedRange, isRange, prefixLengthOf } from "../../azure/cidr";
-import { isLentId, type LentKind, lentIdRule } from "../../azure/existing-resources";
+import { isIdOfKind, type ExistingKind, existingIdRule } from "../../azure/existing-resources";
 import { imageReferenceOf } from "../../azure/node-image";
 import { DEFAULT_NODE_IMAGE } from "../../kubernetes/releases";
 import type { Deferred, Taint } from "../../spec/cluster-spec";
@@ -213,9 +213,9 @@ export const virtualNetworkId = field<string | Deferred>(RESOURCE_ID, (value) =>
     : new Refused(VIRTUAL_NETWORK_ID_RULE),
 );
 
-export function lentId(kind: LentKind): Field<string | Deferred> {
+export function existingId(kind: ExistingKind): Field<string | Deferred> {
   return field<string | Deferred>(RESOURCE_ID, (value) => {
-    if (typeof value === "string" && isLentId(kind, value)) return value.toLowerCase();
-    return isDeferred(value) ? value : new Refused(lentIdRule(kind));
+    if (typeof value === "string" && isIdOfKind(kind, value)) return value.toLowerCase();
+    return isDeferred(value) ? value : new Refused(existingIdRule(kind));
   });
 }

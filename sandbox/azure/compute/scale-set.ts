@@ -72,12 +72,12 @@ export class ScaleSet extends Resource<ScaleSetBody> {
   override act(action: string, body: unknown): ActionResult | undefined {
     if (action === "GET instanceview") return { body: this.instanceView() };
     if (action !== "POST delete") return undefined;
-    const doomed = [...new Set(parseBody(deleteRequest, body).instanceIds)].map((id) => this.activeInstance(id));
+    const toDelete = [...new Set(parseBody(deleteRequest, body).instanceIds)].map((id) => this.activeInstance(id));
     if (this.instances.some(({ state }) => state === "Deleting")) {
       throw conflict("Conflict", "The request failed due to conflict with a concurrent request. Retry it.");
     }
-    this.lowerCapacity(doomed.length);
-    for (const instance of doomed) instance.beginDeletion();
+    this.lowerCapacity(toDelete.length);
+    for (const instance of toDelete) instance.beginDeletion();
     return { work: () => this.settle() };
   }
 

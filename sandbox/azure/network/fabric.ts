@@ -1,4 +1,4 @@
-import type { BalancerRule, Hardware, Route, Wiring } from "../../support/hardware";
+import type { LoadBalancerRule, Hardware, Route, Wiring } from "../../support/hardware";
 import { sameId } from "../arm/ids";
 import type { Endpoint, ResourceStore } from "../arm/resource";
 import { Computer } from "../compute/computer";
@@ -12,7 +12,7 @@ import { Subnet } from "./virtual-network";
 /** Turns balancers, their probes and route tables into the hardware's wiring. */
 export class Fabric {
   private probes = new Map<string, Probe>();
-  private applied: Wiring | undefined = { balancerRules: [], routes: [] };
+  private applied: Wiring | undefined = { loadBalancerRules: [], routes: [] };
   private applying = Promise.resolve();
   private stopped = false;
 
@@ -27,7 +27,7 @@ export class Fabric {
   sync(): Promise<void> {
     if (this.stopped) return Promise.resolve();
     const endpoints = this.store.within("").flatMap((resource) => resource.endpoints());
-    const wiring = { balancerRules: this.balancerRules(endpoints), routes: this.routes(endpoints) };
+    const wiring = { loadBalancerRules: this.loadBalancerRules(endpoints), routes: this.routes(endpoints) };
     if (!sameJson(wiring, this.applied)) {
       this.applied = wiring;
       this.applying = this.hardware.applyWiring(wiring).catch((error: unknown) => {
@@ -43,10 +43,10 @@ export class Fabric {
     for (const probe of this.probes.values()) probe.stop();
   }
 
-  private balancerRules(endpoints: readonly Endpoint[]): BalancerRule[] {
+  private loadBalancerRules(endpoints: readonly Endpoint[]): LoadBalancerRule[] {
     const inUse = new Map<string, Probe>();
     const attached = new Set(this.store.all(Computer).map(({ address }) => address));
-    const listeners = this.store.all(LoadBalancer).flatMap((balancer) => balancer.listeners());
+    const listeners = this.store.all(LoadBalancer).flatMap((loadBalancer) => loadBalancer.listeners());
     const rules = listeners.map((listener) => {
       const { frontendAddress, frontendPort, backendPort, poolId, addresses, isFloating } = listener;
       const backendAddresses = endpoints

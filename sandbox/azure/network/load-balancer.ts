@@ -79,7 +79,7 @@ const schema = z.strictObject({
     inboundNatRules: z.array(z.never()).default([]),
   }),
 });
-type BalancerBody = z.infer<typeof schema>;
+type LoadBalancerBody = z.infer<typeof schema>;
 
 /** A rule with its references looked up. */
 export interface Listener {
@@ -94,7 +94,7 @@ export interface Listener {
   readonly probe: ProbeSettings | undefined;
 }
 
-export class LoadBalancer extends NetworkResource<BalancerBody> {
+export class LoadBalancer extends NetworkResource<LoadBalancerBody> {
   readonly kind: Kind = loadBalancerKind;
 
   get isPublic(): boolean {
@@ -122,7 +122,7 @@ export class LoadBalancer extends NetworkResource<BalancerBody> {
     );
   }
 
-  override admit(previous: BalancerBody | undefined): void {
+  override admit(previous: LoadBalancerBody | undefined): void {
     for (const each of this.frontends) {
       this.admitFrontend(
         each,
@@ -206,7 +206,7 @@ export class LoadBalancer extends NetworkResource<BalancerBody> {
   }
 }
 
-export const loadBalancerKind: Kind<BalancerBody> = {
+export const loadBalancerKind: Kind<LoadBalancerBody> = {
   type: "Microsoft.Network/loadBalancers",
   apiVersions: API_VERSIONS.network,
   schema,

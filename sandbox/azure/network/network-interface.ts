@@ -98,12 +98,12 @@ export class NetworkInterface extends NetworkResource<NicBody> {
 }
 
 function requireCompatiblePools(store: ResourceStore, { poolIds, subnetId }: Endpoint): void {
-  const balancers = [...new Set(poolIds.map((id) => store.referenced(LoadBalancer, parentOf(id))))];
-  if (new Set(balancers.map(({ isPublic }) => isPublic)).size < balancers.length) {
+  const loadBalancers = [...new Set(poolIds.map((id) => store.referenced(LoadBalancer, parentOf(id))))];
+  if (new Set(loadBalancers.map(({ isPublic }) => isPublic)).size < loadBalancers.length) {
     const message = "A NIC can be behind one public and one internal balancer.";
     throw badRequest("NetworkInterfaceUsesMultipleLoadBalancersOfSameType", message);
   }
-  const frontends = balancers.flatMap((balancer) => balancer.endpoints());
+  const frontends = loadBalancers.flatMap((loadBalancer) => loadBalancer.endpoints());
   if (frontends.some((frontend) => !sameId(parentOf(frontend.subnetId), parentOf(subnetId)))) {
     throw badRequest("BackendIPConfigurationsDontUseSameVnet", "Frontends and backends must share a vnet.");
   }

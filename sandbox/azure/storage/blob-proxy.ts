@@ -26,7 +26,7 @@ export async function serveBlob(cloud: Cloud, message: IncomingMessage, response
     const principal = token === undefined ? undefined : cloud.tokens.verify(token, "storage");
     facts.caller = principal?.name ?? (message.headers.authorization ? OWNER.name : facts.caller);
     const containerId = `${account.id}/blobServices/default/containers/${url.pathname.split("/")[1]}`;
-    if (url.searchParams.has("sig")) takeSignedAddress(account, incoming);
+    if (url.searchParams.has("sig")) takeSasUrl(account, incoming);
     else if (!principal) requireSharedKey(account, incoming);
     else if (!mayUseBlobs(cloud.store, principal, method, containerId)) {
       const reason = "This request is not authorized to perform this operation using this permission.";
@@ -45,7 +45,7 @@ export async function serveBlob(cloud: Cloud, message: IncomingMessage, response
   await pipeline(answer, response);
 }
 
-function takeSignedAddress(account: StorageAccount, incoming: SignedRequest): void {
+function takeSasUrl(account: StorageAccount, incoming: SignedRequest): void {
   if (!account.keys.some((key) => isSignedFor(incoming, account.name, key, Date.now()))) {
     throw new ArmError(403, "AuthenticationFailed", "The address's signature is not correct, or has expired.");
   }

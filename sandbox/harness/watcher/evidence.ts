@@ -2,7 +2,7 @@
 import type { Journal } from "../../azure/control";
 
 /** A pod that a drain must move. Times are epoch milliseconds. */
-export interface PodStory {
+export interface PodTimeline {
   readonly name: string;
   node?: string;
   /** When it was first seen on that node. */
@@ -18,7 +18,7 @@ export interface Evidence {
   readonly acknowledgedWrites: string[];
   /** The longest time in which no master took a write. */
   longestOutage: number;
-  readonly pods: Record<string, PodStory>;
+  readonly pods: Record<string, PodTimeline>;
   /** Masters whose API server ran on for seconds without an etcd member, while others served. */
   readonly servedWithoutEtcd: string[];
 }
@@ -44,7 +44,7 @@ export function violationsIn(
   const events = journal.filter((entry) => entry.kind === "machine");
   const deletions = events.filter(({ event }) => event === "deleted");
   // Azure may give a deleted machine's name to a later one.
-  const isOnNamesake = ({ node, placedAt = 0 }: PodStory, deletedAt: number): boolean =>
+  const isOnNamesake = ({ node, placedAt = 0 }: PodTimeline, deletedAt: number): boolean =>
     events
       .filter(({ event, hostName }) => event === "created" && hostName.toLowerCase() === node)
       .some(({ time }) => deletedAt < Date.parse(time) && Date.parse(time) < placedAt);

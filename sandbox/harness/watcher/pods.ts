@@ -3,14 +3,14 @@ import { json } from "node:stream/consumers";
 import type { V1ListMeta, V1Pod } from "@kubernetes/client-node";
 import type { Served } from "../../../model/kubernetes/api-objects";
 import type { CallApi } from "../../support/api-client";
-import type { PodStory } from "./evidence";
+import type { PodTimeline } from "./evidence";
 
 /** Follows every pod in the order of etcd's own history, whichever master it asks. */
 export class PodHistory {
   private readonly readyWebPods = new Set<string>();
   private resourceVersion?: string;
 
-  constructor(private readonly stories: Record<string, PodStory>) {}
+  constructor(private readonly timelines: Record<string, PodTimeline>) {}
 
   /** Returns after a few seconds, so that a master that has fallen silent is noticed. */
   async follow(callApi: CallApi, hostname: string): Promise<void> {
@@ -32,21 +32,21 @@ export class PodHistory {
     };
     this.readyWebPods.clear();
     for (const pod of items) this.note(pod, false);
-    for (const [uid, story] of Object.entries(this.stories))
-      if (!items.some((pod) => pod.metadata.uid === uid)) story.goneAt ??= Date.now();
+    for (const [uid, timeline] of Object.entries(this.timelines))
+      if (!items.some((pod) => pod.metadata.uid === uid)) timeline.goneAt ??= Date.now();
     this.resourceVersion = metadata.resourceVersion;
   }
 
   private note({ metadata, spec, status }: Served<V1Pod>, isGone: boolean): void {
     if (metadata.ownerReferences?.some(({ kind }) => kind === "DaemonSet" || kind === "Node")) return;
     const { uid, deletionTimestamp, deletionGracePeriodSeconds: grace = 0 } = metadata;
-    const story = (this.stories[uid] ??= { name: metadata.name });
-    story.node = spec.nodeName;
-    if (spec.nodeName) story.placedAt ??= Date.now();
-    if (deletionTimestamp && grace > 0) story.askedToStopAt ??= Date.parse(deletionTimestamp) - grace * 1000;
-    if (isGone) story.goneAt = Date.now();
+    const timeline = (this.timelines[uid] ??= { name: metadata.name });
+    timeline.node = spec.nodeName;
+    if (spec.nodeName) timeline.placedAt ??= Date.now();
+    if (deletionTimestamp && grace > 0) timeline.askedToStopAt ??= Date.parse(deletionTimestamp) - grace * 1000;
+    if (isGone) timeline.goneAt = Date.now();
     const isLeaving = isGone || deletionTimestamp !== undefined;
-    if (this.readyWebPods.delete(uid) && isLeaving) story.othersReady = this.readyWebPods.size;
+    if (this.readyWebPods.delete(uid) && isLeaving) timeline.othersReady = this.readyWebPods.size;
     const isReady = status?.conditions?.some(({ type, status: value }) => type === "Ready" && value === "True");
     if (isReady && !isLeaving && metadata.labels?.app === "web") this.readyWebPods.add(uid);
   }

@@ -2,7 +2,7 @@
 import { LiveCluster } from "../../harness/live-cluster";
 import { Stack } from "../../harness/pulumi-stack";
 import { NAMESPACE } from "../../harness/workload";
-import { type Diary, GROUP_LABEL, PODS_ON_A_NODE, SLOT } from "../../hollow/event-log";
+import { type EventLog, GROUP_LABEL, PODS_ON_A_NODE, SLOT } from "../../hollow/event-log";
 import { eventually } from "../../support/concurrency";
 import { dataFile } from "../../support/paths";
 import type { Sandbox } from "../../workspace/sandbox";
@@ -65,7 +65,7 @@ export class BenchCluster {
     await roll();
     const endedAt = Date.now();
     await this.awaitPods();
-    return { startedAt, endedAt, diary: await this.sandbox.control<Diary>({ kind: "hollow", action: "diary" }) };
+    return { startedAt, endedAt, eventLog: await this.sandbox.control<EventLog>({ kind: "hollow", action: "diary" }) };
   }
 
   private async awaitPods(): Promise<void> {
@@ -79,7 +79,7 @@ export class BenchCluster {
 export interface Run {
   readonly startedAt: number;
   readonly endedAt: number;
-  readonly diary: Diary;
+  readonly eventLog: EventLog;
 }
 
 function workloadsOf(pool: string, pods: number): object[] {

@@ -1,9 +1,9 @@
 // From what was seen of a run to the figures that are reported.
 import type { Journal } from "../../azure/control";
 import type { MachineLife } from "../../hollow/event-log";
-import { drawsOf } from "../../hollow/timings";
+import { timingsOf } from "../../hollow/timings";
 import { GROUP_BUDGET, type Run, surgeOf } from "./cluster";
-import { floorOf } from "./lower-bound";
+import { lowerBoundOf } from "./lower-bound";
 
 export interface HookReading {
   readonly step: string;
@@ -18,17 +18,20 @@ export function secondsOf({ startedAt, endedAt }: Run): number {
 }
 
 export function rollFigures(run: Run, pools: ReadonlyMap<string, number>, seed: number): Figures {
-  const { machines, mostUnavailable, podsMoved, podsMovedTwice, deletedUndrained } = run.diary;
+  const { machines, mostUnavailable, podsMoved, podsMovedTwice, deletedUndrained } = run.eventLog;
   const each = [...pools].map(([pool, count]) => {
     const own = machines.filter((machine) => machine.pool === pool);
     const old = own.flatMap(({ groups }) => (groups ? [groups] : []));
-    const floor = floorOf({ pool, machines: old, surge: surgeOf(count), budget: GROUP_BUDGET }, drawsOf(seed));
-    return { floor, span: spanOf(own), excess: mostAtOnce(own.map(lifetimeOf)) - count - surgeOf(count) };
+    const lowerBound = lowerBoundOf(
+      { pool, machines: old, surge: surgeOf(count), budget: GROUP_BUDGET },
+      timingsOf(seed),
+    );
+    return { lowerBound, span: spanOf(own), excess: mostAtOnce(own.map(lifetimeOf)) - count - surgeOf(count) };
   });
   const [from, to] = spanOf(machines);
   return {
     batonSeconds: secondsOf(run),
-    floorSeconds: Math.max(...each.map(({ floor }) => floor)) / 1000,
+    lowerBoundSeconds: Math.max(...each.map(({ lowerBound }) => lowerBound)) / 1000,
     secondsBeforeFirstOrder: (from - run.startedAt) / 1000,
     secondsAfterLastDelete: (run.endedAt - to) / 1000,
     podsMoved,

@@ -63,7 +63,7 @@ async function rollWithBaton(cluster: BenchCluster, svg: string): Promise<object
   const lines = readFileSync(meterFile, "utf8").trim().split("\n");
   const hooks = lines.map((line) => JSON.parse(line) as HookReading);
   const roll = rollFigures(run, pools, shape.seed);
-  writeFileSync(svg, drawTimeline(run, roll.floorSeconds ?? 0));
+  writeFileSync(svg, drawTimeline(run, roll.lowerBoundSeconds ?? 0));
   return { ...roll, ...costFigures(run, await sandbox.control<Journal>({ kind: "journal" }), hooks), ...processors };
 }
 

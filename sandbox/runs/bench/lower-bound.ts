@@ -1,7 +1,7 @@
 // The time of a roll in which nothing waits but for a machine, a pod or a budget. It shares no code with the rollout.
-import { type Draw, POD_START_MS } from "../../hollow/timings";
+import { type Timings, POD_START_MS } from "../../hollow/timings";
 
-export interface FloorPool {
+export interface PoolShape {
   readonly pool: string;
   /** For each old machine in turn, the group of each of its pods. */
   readonly machines: readonly (readonly string[])[];
@@ -11,7 +11,7 @@ export interface FloorPool {
 }
 
 /** One canary, then a new machine whenever the surge has room, and a drain whenever one has booted. In milliseconds. */
-export function floorOf({ pool, machines, surge, budget }: FloorPool, draw: Draw): number {
+export function lowerBoundOf({ pool, machines, surge, budget }: PoolShape, timings: Timings): number {
   const agenda = new Agenda();
   const budgets = new Map<string, Slots>();
   let [ordered, booted, gone] = [0, 0, 0];
@@ -19,19 +19,19 @@ export function floorOf({ pool, machines, surge, budget }: FloorPool, draw: Draw
   const order = (): void => {
     const wanted = booted === 0 ? 1 : Math.min(machines.length, gone + surge);
     while (ordered < wanted) {
-      agenda.after(draw("boot", { pool, ordinal: ordered++ }), () => {
-        retire(booted++);
+      agenda.after(timings("boot", { pool, ordinal: ordered++ }), () => {
+        drainAndDelete(booted++);
         order();
       });
     }
   };
 
-  const retire = (ordinal: number): void => {
+  const drainAndDelete = (ordinal: number): void => {
     const [groups = [], place] = [machines[ordinal], { pool, ordinal }];
     let [evicted, stopped] = [0, 0];
     const deleteIfEmpty = (): void => {
       if (stopped < groups.length) return;
-      agenda.after(draw("delete", place), () => {
+      agenda.after(timings("delete", place), () => {
         gone++;
         order();
       });
@@ -41,7 +41,7 @@ export function floorOf({ pool, machines, surge, budget }: FloorPool, draw: Draw
       budgets.set(group, slots);
       slots.take(() => {
         agenda.after(POD_START_MS, () => slots.give());
-        agenda.after(draw("stop", place, evicted++), () => {
+        agenda.after(timings("stop", place, evicted++), () => {
           stopped++;
           deleteIfEmpty();
         });

@@ -5,10 +5,10 @@ const [WIDTH, MARGIN, TOP, PLOT_HEIGHT] = [900, 20, 40, 400];
 const COLOURS = { boot: "#3b82f6", drain: "#f59e0b", delete: "#dc2626" };
 
 /** A row for each node: its successor's boot, then its own drain and deletion. Gaps are waiting. */
-export function drawTimeline({ startedAt, endedAt, diary }: Run, floorSeconds: number): string {
+export function drawTimeline({ startedAt, endedAt, eventLog }: Run, lowerBoundSeconds: number): string {
   const xOf = (time: number): number => MARGIN + ((time - startedAt) / (endedAt - startedAt)) * (WIDTH - 2 * MARGIN);
   const inOrder = (isOld: boolean, key: "bootedAt" | "drainingAt"): MachineLife[] =>
-    diary.machines
+    eventLog.machines
       .filter(({ groups }) => (groups !== undefined) === isOld)
       .sort((a, b) => a.pool.localeCompare(b.pool) || (a[key] ?? 0) - (b[key] ?? 0));
   const [old, fresh] = [inOrder(true, "drainingAt"), inOrder(false, "bootedAt")];
@@ -47,7 +47,7 @@ export function drawTimeline({ startedAt, endedAt, diary }: Run, floorSeconds: n
       COLOURS.delete,
       old.map(({ deletingAt, goneAt }) => [deletingAt, goneAt]),
     ),
-    mark(floorSeconds, "floor", TOP - 6, "black"),
+    mark(lowerBoundSeconds, "lower bound", TOP - 6, "black"),
     "</svg>\n",
   ].join("\n");
 }

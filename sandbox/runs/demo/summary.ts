@@ -1,12 +1,12 @@
-import { faultsIn, heldVersionOf, type Reading, type Wanted } from "../../harness/cluster-state";
+import { faultsIn, heldVersionOf, type ClusterState, type Wanted } from "../../harness/cluster-state";
 import type { Step, TimedStep } from "../../harness/pulumi-stack";
 import type { Tally, TrafficTally } from "../../harness/traffic";
 import { table } from "./print";
 
 export interface Outcome {
   readonly wanted: Wanted & { readonly peers: readonly string[] };
-  readonly before: Reading;
-  readonly after: Reading;
+  readonly before: ClusterState;
+  readonly after: ClusterState;
   readonly steps: readonly TimedStep[];
   readonly mastersOverhead: number;
   readonly startedAt: number;
@@ -55,7 +55,7 @@ export function failuresOf(outcome: Outcome): string[] {
 
 export function describeOutcome(outcome: Outcome): string[] {
   const { before, after, traffic } = outcome;
-  const compared = (label: string, read: (reading: Reading) => unknown): string[] => [
+  const compared = (label: string, read: (reading: ClusterState) => unknown): string[] => [
     label,
     String(read(before)),
     String(read(after)),

@@ -8,7 +8,7 @@ const NETWORK = "baton:network";
 const GROUP = groupId("stand-ins");
 const WHY = "yours is not in the sandbox";
 
-export interface StandIns {
+export interface FakeResources {
   /** The vnets that the cluster peers with. */
   readonly peers: readonly string[];
   make(owner: Owner): Promise<void>;
@@ -17,23 +17,25 @@ export interface StandIns {
 const idOf = (kindAndName: string): string => `${GROUP}/providers/Microsoft.${kindAndName}`;
 
 /** Puts their ids into the copy. */
-export function nameStandIns(copy: Copy): StandIns {
+export function useFakeResources(copy: Copy): FakeResources {
   const works: ((owner: Owner) => Promise<unknown>)[] = [(owner) => owner.group(GROUP)];
-  const lend = (path: string[], id: string, make: (owner: Owner, id: string) => Promise<unknown>): void => {
+  const useFake = (path: string[], id: string, make: (owner: Owner, id: string) => Promise<unknown>): void => {
     if (copy.replace(path, id, WHY)) works.push((owner) => make(owner, id));
   };
   const ranges = freeRanges(copy);
 
-  lend(["baton:resourceGroupId"], groupId("cluster"), (owner, id) => owner.group(id));
-  lend(
+  useFake(["baton:resourceGroupId"], groupId("cluster"), (owner, id) => owner.group(id));
+  useFake(
     ["baton:etcdBackup", "containerId"],
     idOf("Storage/storageAccounts/standin/blobServices/default/containers/etcd"),
     (owner, id) => owner.container(id),
   );
-  lend(["baton:identity", "kubeletIdentityId"], idOf("ManagedIdentity/userAssignedIdentities/workers"), (owner, id) =>
-    owner.identity(id),
+  useFake(
+    ["baton:identity", "kubeletIdentityId"],
+    idOf("ManagedIdentity/userAssignedIdentities/workers"),
+    (owner, id) => owner.identity(id),
   );
-  lend(
+  useFake(
     ["baton:identity", "controlPlaneIdentityId"],
     idOf("ManagedIdentity/userAssignedIdentities/masters"),
     async (owner, id) => owner.grant(await owner.identity(id), "contributor"),
@@ -41,7 +43,7 @@ export function nameStandIns(copy: Copy): StandIns {
   copy.replace(["baton:entraId", "tenantId"], TENANT_ID, WHY);
 
   const [own = ""] = ranges.splice(0, 1);
-  lend([NETWORK, "subnetId"], idOf("Network/virtualNetworks/own/subnets/nodes"), (owner, id) =>
+  useFake([NETWORK, "subnetId"], idOf("Network/virtualNetworks/own/subnets/nodes"), (owner, id) =>
     makeSubnet(owner, id, own),
   );
   if (copy.get(NETWORK, "subnetId"))
@@ -49,7 +51,7 @@ export function nameStandIns(copy: Copy): StandIns {
 
   const peers = copy.keysOf(NETWORK, "peerings").map((name, index) => {
     const [path, id] = [[NETWORK, "peerings", name], idOf(`Network/virtualNetworks/peer-${name}`)];
-    lend([...path, "remoteVirtualNetworkId"], id, (owner) => owner.vnet(id, ranges[index] ?? ""));
+    useFake([...path, "remoteVirtualNetworkId"], id, (owner) => owner.vnet(id, ranges[index] ?? ""));
     for (const key of ["useRemoteGateways", "createReversePeering"])
       copy.remove([...path, key], "the stand-in has no gateway, and no team to make its side");
     return id;

@@ -8,7 +8,7 @@ import { heading, print } from "../demo/print";
 import { printVerdict, upgradeUnderTraffic } from "../demo/upgrade";
 import { judgeUpgrade } from "./check";
 import { Copy } from "./copy";
-import { nameStandIns } from "./fake-resources";
+import { useFakeResources } from "./fake-resources";
 import { shrink, versionsFor } from "./shrink";
 
 const UNPROVED = [
@@ -27,7 +27,7 @@ export async function runRehearsal(projectDir: string, file: string, typedVersio
   if (from === to) throw new Error(`${file} is at ${to} already. Give --to the version that you will move to.`);
   const versions = versionsFor(from, to);
   const shape = shrink(copy, versions);
-  const { peers, make } = nameStandIns(copy);
+  const { peers, make } = useFakeResources(copy);
   heading(`1. baton check allows ${from} -> ${to}. The copy differs from ${file} in this:`);
   print(copy.changes.length > 0 ? copy.changes : ["nothing"]);
 

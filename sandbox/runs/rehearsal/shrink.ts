@@ -29,7 +29,7 @@ export function shrink(copy: Copy, [from, to]: readonly [string, string]): Wante
   const held = pools.filter((pool) => copy.replace([POOLS, pool, "kubernetesVersion"], from, "the pool stays behind"));
   for (const path of [[], [MASTERS], ...pools.map((pool) => [POOLS, pool])]) adaptMachines(copy, path);
   adaptAddons(copy, isSubstitute);
-  adaptSurroundings(copy);
+  adaptEnvironment(copy);
   const sizeOf = (pool: string): number => Number(copy.get(POOLS, pool, "count") ?? copy.get(POOLS, pool, "minCount"));
   const workers = pools.reduce((total, pool) => total + sizeOf(pool), 0);
   return { version: to, masters, workers, heldBack: Object.fromEntries(held.map((pool) => [pool, from])) };
@@ -83,7 +83,7 @@ function adaptAddons(copy: Copy, isSubstitute: boolean): void {
   }
 }
 
-function adaptSurroundings(copy: Copy): void {
+function adaptEnvironment(copy: Copy): void {
   copy.remove(["baton:apiServer", "authorizedIpRanges"], "they do not hold the sandbox's own address");
   for (const key of ["fileMirror", "registryMirrors", "httpsProxy"]) copy.remove(["baton:downloads", key], NO_ROUTE);
   for (const key of copy.keysOf()) {

@@ -5,7 +5,7 @@ import { LEASE_DURATION } from "../../../hooks/clients/azure/record-store";
 import { LockLost, withLock } from "../../../hooks/common/lock";
 import { makeKeys } from "../../../hooks/common/pki";
 import { STEPS } from "../../../hooks/steps";
-import { claim, tearDown } from "../../../hooks/steps/teardown";
+import { registerOwner, tearDown } from "../../../hooks/steps/teardown";
 import { HOOK_VARIABLES } from "../../../model/stored/hook-protocol";
 import { MINUTE } from "../../../model/util/time";
 import { NOW } from "../../support/model";
@@ -22,7 +22,7 @@ test("a missing record beside masters is an error, never an unbuilt cluster", as
   const world = new World();
   world.record = undefined;
   await assert.rejects(invoke("pki", world), { kind: "record-missing" });
-  await assert.rejects(claim(world.context, "203.0.113.10"), { kind: "record-missing" });
+  await assert.rejects(registerOwner(world.context, "203.0.113.10"), { kind: "record-missing" });
   assert.match(JSON.parse(await invoke("observe", world)).message, /^record-missing/);
   assert.deepEqual([world.record, world.log], [undefined, []]);
 });
@@ -36,7 +36,7 @@ test("a pool gets no new generation before the gate has passed", async () => {
 
 test("only the latest owner's teardown deletes anything", async () => {
   const world = new World();
-  const owner = await claim(world.context, "203.0.113.10");
+  const owner = await registerOwner(world.context, "203.0.113.10");
   await assert.rejects(tearDown(world.context, "owner"), { kind: "not-owner" });
   assert.deepEqual([world.log, world.record.founded], [[], true]);
   await tearDown(world.context, owner);

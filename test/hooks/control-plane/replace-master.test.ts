@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { removeMember } from "../../../hooks/control-plane/etcd-members";
-import { gate } from "../../../hooks/steps/control-plane-ready";
+import { controlPlaneReady } from "../../../hooks/steps/control-plane-ready";
 import { tokenPath } from "../../../model/boot/cluster-objects";
 import { bootstrapToken } from "../../../model/stored/keys";
 import { MINUTE } from "../../../model/util/time";
@@ -171,7 +171,7 @@ test("the gate refuses at once when a handover was skipped", async () => {
   const world = await duringPatchBump();
   await world.fill("master-0");
   const [start, actions] = [world.clock.now(), world.log.length];
-  await assert.rejects(gate(world.context), {
+  await assert.rejects(controlPlaneReady(world.context), {
     kind: "control-plane-not-ready",
     message: /master-1-bbbbb was built from other settings/,
   });

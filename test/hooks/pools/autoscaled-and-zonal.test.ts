@@ -1,7 +1,7 @@
 // Pools as people have them: autoscaled, short of quota, with zonal disks, and behind the balancers of Services.
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
-import { settle } from "../../../hooks/steps/finalize";
+import { finalize } from "../../../hooks/steps/finalize";
 import { verify } from "../../../hooks/steps/verify";
 import { SECOND } from "../../../model/util/time";
 import { withPool } from "../../support/model";
@@ -19,7 +19,7 @@ async function beforeRoll(pool, prepare = () => undefined) {
 
 async function finish(world, generation) {
   await world.fill("pool-apps", generation);
-  await settle(world.context);
+  await finalize(world.context);
   await verify(world.context, world.spec);
 }
 

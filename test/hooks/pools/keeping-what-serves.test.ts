@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { observeCluster } from "../../../hooks/common/observe";
-import { settle } from "../../../hooks/steps/finalize";
+import { finalize } from "../../../hooks/steps/finalize";
 import { changeOf, intentOf } from "../../../model/update/machine-changes";
 import { SECOND } from "../../../model/util/time";
 import { aDaemonPod, aSpec, withPool } from "../../support/model";
@@ -154,7 +154,7 @@ describe("a wrong tag", () => {
       spoil(world);
       await assert.rejects(world.fill("master-0"), refusal);
       await assert.rejects(world.fill("pool-apps"), refusal);
-      await assert.rejects(settle(world.context), refusal);
+      await assert.rejects(finalize(world.context), refusal);
       assert.deepEqual(lost(world), []);
     });
   }

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { ScaleSet } from "../../../hooks/pools/scale-set";
-import { settle } from "../../../hooks/steps/finalize";
+import { finalize } from "../../../hooks/steps/finalize";
 import { verify } from "../../../hooks/steps/verify";
 import { tokenPath } from "../../../model/boot/cluster-objects";
 import { addonImages } from "../../../model/kubernetes/images";
@@ -31,7 +31,7 @@ test("a roll moves each pod once, within its budget, and ends as declared", asyn
     world.assertOrder("capacity apps-ccccc 1", `mark ${node} taint`, "evict");
     world.assertOrder(`evict web-${index}`, `delete machine ${node}`, `delete node ${node}`, "delete set apps-bbbbb");
   }
-  await settle(world.context);
+  await finalize(world.context);
   await verify(world.context, world.spec);
   assert.deepEqual(workers(world), NEW_WORKERS);
 });
@@ -123,7 +123,7 @@ test("settle drains and deletes a removed pool", async () => {
   const world = new World({ nodePools: { apps: aPool(), batch: aPool() } });
   world.addPod("batch-bbbbb-1");
   await world.upToPools();
-  await settle(world.context);
+  await finalize(world.context);
   world.assertOrder("evict web-1", "delete machine batch-bbbbb-1", "delete set batch-bbbbb");
   assert.deepEqual(workers(world), OLD_WORKERS.slice(0, 2));
   assert.deepEqual([world.record.run.stage, world.record.tickets["pool-batch"]], ["settled", undefined]);
@@ -135,7 +135,7 @@ test("settle takes off the tags that it applied before, and leaves those of othe
   for (const resource of resources) resource.tags = { policy: "theirs" };
   for (const tags of [{ team: "shop", cost: "1" }, { cost: "2" }]) {
     await world.upToPools({ tags });
-    await settle(world.context);
+    await finalize(world.context);
     for (const resource of resources) assert.deepEqual(resource.tags, { policy: "theirs", ...tags });
   }
 });

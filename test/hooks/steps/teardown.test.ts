@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { claim, tearDown } from "../../../hooks/steps/teardown";
+import { registerOwner, tearDown } from "../../../hooks/steps/teardown";
 import { ownerOf, storageAccountNameOf } from "../../../model/spec/names";
 import { World } from "../../support/world";
 
@@ -40,15 +40,15 @@ test("a destroy names what is not the cluster's in its group, and deletes nothin
 });
 
 test("a destroy passes what the stack itself deletes, and anything in a lent group", async () => {
-  const [own, lent] = [worldWith(ACCOUNT), worldWith(DISK)];
+  const [own, existing] = [worldWith(ACCOUNT), worldWith(DISK)];
   own.context.idsDeletedByStack = async () => [ACCOUNT.id.toLowerCase()];
-  lent.context.target = { ...lent.context.target, isGroupLent: true };
-  for (const world of [own, lent]) await destroy(world);
-  assert.deepEqual([own.vms.size, lent.vms.size], [0, 0]);
+  existing.context.target = { ...existing.context.target, isGroupLent: true };
+  for (const world of [own, existing]) await destroy(world);
+  assert.deepEqual([own.vms.size, existing.vms.size], [0, 0]);
 });
 
 test("a Command that claims again keeps its id", async () => {
   const { context, record } = new World();
-  assert.equal(await claim(context, "203.0.113.10", record.ownerId), record.ownerId);
-  assert.notEqual(await claim(context, "203.0.113.10", "another"), "another");
+  assert.equal(await registerOwner(context, "203.0.113.10", record.ownerId), record.ownerId);
+  assert.notEqual(await registerOwner(context, "203.0.113.10", "another"), "another");
 });

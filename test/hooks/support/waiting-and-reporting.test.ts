@@ -6,7 +6,7 @@ import { retry } from "../../../hooks/support/clock";
 import { Failure } from "../../../hooks/support/failure";
 import { Progress } from "../../../hooks/support/progress";
 import { MINUTE, SECOND } from "../../../model/util/time";
-import { aSettledCluster, NOW } from "../../support/model";
+import { anUpToDateCluster, NOW } from "../../support/model";
 import { World } from "../../support/world";
 import { VirtualClock } from "../../support/world-clock";
 
@@ -49,7 +49,7 @@ test("a long wait prints a line each minute, and no flood", async () => {
 test("a failure says whether the cluster serves, the cause, the state, what was undone and how to go on", () => {
   const failure = new Failure("drain-blocked", "A pod stays.\nIt has a budget.", "Mend that");
   failure.undone.push("The cordons.");
-  assert.deepEqual(explainFailure(failure, "pool apps", "prod", aSettledCluster()).split("\n"), [
+  assert.deepEqual(explainFailure(failure, "pool apps", "prod", anUpToDateCluster()).split("\n"), [
     "error: drain-blocked: pool apps stopped. The cluster is serving; this can wait.",
     "Cause    A pod stays.",
     "         It has a budget.",

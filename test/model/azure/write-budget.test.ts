@@ -1,17 +1,17 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import fc from "fast-check";
-import { WriteAllowance } from "../../../model/azure/write-budget";
+import { WriteBudget } from "../../../model/azure/write-budget";
 
 test("writes that keep to the allowance never empty Azure's bucket of 12, which gains 4 a minute", () => {
   const pauses = fc.array(fc.oneof(fc.constant(0), fc.nat(200_000)), { maxLength: 300, size: "max" });
   const property = fc.property(pauses, (wanted) => {
-    const allowance = new WriteAllowance();
+    const budget = new WriteBudget();
     let [now, tokens] = [0, 12];
     for (const pause of wanted) {
-      const next = Math.max(now + pause, allowance.nextAt);
+      const next = Math.max(now + pause, budget.nextAt);
       tokens = Math.min(12, tokens + (next - now) / 15_000) - 1;
-      allowance.spend((now = next));
+      budget.spend((now = next));
       assert.ok(tokens > 1.99, `${tokens} left`);
     }
   });
@@ -19,9 +19,9 @@ test("writes that keep to the allowance never empty Azure's bucket of 12, which 
 });
 
 test("a small pool's few writes hardly wait", () => {
-  const allowance = new WriteAllowance();
+  const budget = new WriteBudget();
   for (const now of [0, 1000, 2000]) {
-    assert.ok(allowance.nextAt <= now);
-    allowance.spend(now);
+    assert.ok(budget.nextAt <= now);
+    budget.spend(now);
   }
 });

@@ -7,7 +7,7 @@ import { join } from "node:path";
 import { after, describe, test } from "node:test";
 import fc from "fast-check";
 import { DOWNLOAD_FUNCTIONS } from "../../../model/boot/downloads";
-import { foundingScript, installScript, joiningScript } from "../../../model/boot/master";
+import { kubeadmInitScript, installScript, joiningScript } from "../../../model/boot/master";
 import { BOOT_LOG, failedStepIn, quoted, script, step, writeFile, writeSecretFile } from "../../../model/boot/script";
 import { workerScript } from "../../../model/boot/worker";
 import { aMasterBoot, aSpec, aWorkerBoot, check, withPool } from "../../support/model";
@@ -119,7 +119,7 @@ describe("machines' scripts", () => {
   const boot = aMasterBoot();
   const scripts = {
     install: installScript(boot),
-    founding: foundingScript(boot),
+    initializing: kubeadmInitScript(boot),
     joining: joiningScript(boot, "10.20.0.5", TOKEN),
   };
   const decoded = (base64) => Buffer.from(base64, "base64").toString();

@@ -6,7 +6,7 @@ import { MOUNT_ETCD_DISK } from "../../../model/boot/etcd-disk";
 import { defragmentScript } from "../../../model/boot/etcd-space";
 import { CREDENTIAL_SCRIPT } from "../../../model/boot/image-pulls";
 import { printLogsScript, renewScript, stopApiServerScript } from "../../../model/boot/maintenance";
-import { foundingScript, installScript, joiningScript, restoringScript } from "../../../model/boot/master";
+import { kubeadmInitScript, installScript, joiningScript, restoringScript } from "../../../model/boot/master";
 import { unpackingScript } from "../../../model/boot/restore";
 import { approverScript } from "../../../model/boot/serving-certificates";
 import { workerScript } from "../../../model/boot/worker";
@@ -24,7 +24,7 @@ for (const { minor, suggestedPatch } of RELEASES) {
   const scripts = {
     worker: workerScript(aWorkerBoot(spec)),
     install: installScript(boot).text,
-    founding: foundingScript(boot).text,
+    initializing: kubeadmInitScript(boot).text,
     joining: joiningScript(boot, "10.20.0.5", "abcdef.0123456789abcdef").text,
     approver: approverScript(boot),
     backup: BACKUP_SCRIPT,

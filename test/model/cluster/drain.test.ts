@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import fc from "fast-check";
 import { treatmentOf } from "../../../model/cluster/drain-filter";
-import { patchToMark, patchToUnmark } from "../../../model/cluster/drain-markers";
+import { patchToAddMarkers, patchToRemoveMarkers } from "../../../model/cluster/drain-markers";
 import { isMap } from "../../../model/util/text";
 import { aDaemonPod, aNode, aPod, check, NOW } from "../../support/model";
 
@@ -57,8 +57,8 @@ describe("the marks on a retiring Node", () => {
     };
     return Object.fromEntries(Object.entries(merged).filter(([, value]) => value !== null));
   }
-  const mark = (node, marks) => patched(node, patchToMark(node, marks));
-  const unmark = (node) => patched(node, patchToUnmark(node));
+  const mark = (node, marks) => patched(node, patchToAddMarkers(node, marks));
+  const removeDrainMarkers = (node) => patched(node, patchToRemoveMarkers(node));
   const nodeMarkedByAPerson = (marks) => ({
     metadata: { resourceVersion: "7", annotations: {}, labels: marks.includes("exclude") ? { [EXCLUDE]: "" } : {} },
     spec: {
@@ -72,25 +72,25 @@ describe("the marks on a retiring Node", () => {
     assert.equal(node.spec.unschedulable, true);
     assert.deepEqual(node.spec.taints, [THEIR_TAINT, { key: "baton/retiring", effect: "NoSchedule" }]);
     assert.equal(node.metadata.labels[EXCLUDE], "true");
-    assert.equal(patchToMark(node, ALL), undefined);
+    assert.equal(patchToAddMarkers(node, ALL), undefined);
   });
 
   test("after any series of marks, unmarking leaves just a person's cordon, taint and label", () => {
     check(
       fc.property(fc.subarray(ALL), fc.array(fc.subarray(ALL), { maxLength: 3 }), (theirs, series) => {
         const node = nodeMarkedByAPerson(theirs);
-        assert.deepEqual(unmark(series.reduce(mark, node)), node);
+        assert.deepEqual(removeDrainMarkers(series.reduce(mark, node)), node);
       }),
     );
   });
 
   test("a Node that only a person marked needs no patch", () => {
-    assert.equal(patchToUnmark(nodeMarkedByAPerson(ALL)), undefined);
+    assert.equal(patchToRemoveMarkers(nodeMarkedByAPerson(ALL)), undefined);
   });
 
   test("a patch carries the version that was read, so that it cannot overwrite a newer taint", () => {
     const node = nodeMarkedByAPerson([]);
-    assert.equal(patchToMark(node, ALL).metadata.resourceVersion, "7");
-    assert.equal(patchToUnmark(mark(node, ALL)).metadata.resourceVersion, "7");
+    assert.equal(patchToAddMarkers(node, ALL).metadata.resourceVersion, "7");
+    assert.equal(patchToRemoveMarkers(mark(node, ALL)).metadata.resourceVersion, "7");
   });
 });

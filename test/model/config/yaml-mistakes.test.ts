@@ -27,7 +27,7 @@ const findings = (text, project) =>
 const found = (...args) => findings(...args).map(({ severity, rule, line }) => `${severity} ${rule}@${line}`);
 
 describe("a key that Pulumi would not hand over", () => {
-  for (const [slip, lines, line = 9] of [
+  for (const [mistake, lines, line = 9] of [
     ["without its indent", "baton:deletionProtection: true"],
     ["without its indent and prefix", "deletionProtection: true"],
     ["of the provider, without its indent", "azure-native:subscriptionId: other"],
@@ -36,7 +36,7 @@ describe("a key that Pulumi would not hand over", () => {
     ["with two slips in its prefix", "  battn_:deletionProtection: true"],
     ["with a dot for the colon", "  baton.deletionProtection: true"],
   ]) {
-    test(`is refused ${slip}`, () => assert.ok(found(`${PLAIN}${lines}\n`).includes(`error unknown-key@${line}`)));
+    test(`is refused ${mistake}`, () => assert.ok(found(`${PLAIN}${lines}\n`).includes(`error unknown-key@${line}`)));
   }
 
   test("gets a warning if it may be the program's own", () =>

@@ -37,7 +37,7 @@ test("no order of boots and deletes takes a roll above the peak that was foretol
         if (step.done) return;
         for (let index = 0; index < step.grow; index++)
           members.push({ name: `new-${made++}`, current: true, usable: false, leaving: false });
-        for (const member of members) member.leaving ||= step.retire.includes(member.name);
+        for (const member of members) member.leaving ||= step.drainAndDelete.includes(member.name);
         const held = members.reduce((cores, { current }) => cores + coresOf((current ? to : from).vmSize), 0);
         assert.ok(held - from.count * coresOf(from.vmSize) <= extraAtPeak(change, coresOf));
         const busy = members.filter(({ usable, leaving }) => leaving || !usable);

@@ -364,7 +364,7 @@ const IN_SUBNET = { network: { subnetId: SUBNET }, apiServer: { access: "private
 rule("subnet-setup", ({ passes, fails, ignores }) => {
   const subnet = (facts, network = {}) => ({
     from: { ...IN_SUBNET, network: { subnetId: SUBNET, ...network } },
-    lent: { subnet: { prefix: "10.8.0.0/24", routeTableId: "/table", hasNatGateway: true, ...facts } },
+    existing: { subnet: { prefix: "10.8.0.0/24", routeTableId: "/table", hasNatGateway: true, ...facts } },
   });
   passes("a prepared subnet", subnet({}));
   fails("no route table", subnet({ routeTableId: undefined }), "route-table", /kubenet writes a route/);

@@ -9,7 +9,7 @@ import { applyRules } from "../../../model/rules";
 import { revisionsOf } from "../../../model/spec/revision";
 import { makePlan, summarise } from "../../../model/update/make-plan";
 import { DAY } from "../../../model/util/time";
-import { aMasterBoot, aSettledCluster, aSpec, BROKEN, NOW, stackKeys } from "../../support/model";
+import { aMasterBoot, anUpToDateCluster, aSpec, BROKEN, NOW, stackKeys } from "../../support/model";
 
 const rulesBroken = (spec, cluster) =>
   applyRules({ spec, running: summarise(cluster), now: NOW }).map(({ rule }) => rule);
@@ -22,7 +22,7 @@ describe("certificates", () => {
     [30, true, true],
   ]) {
     test(`with ${days} days left, a warning is ${warns} and a roll is ${rolls}`, () => {
-      const [spec, cluster] = [aSpec(), aSettledCluster()];
+      const [spec, cluster] = [aSpec(), anUpToDateCluster()];
       cluster.masters[1].certificateExpiresAt = NOW + days * DAY;
       const plan = makePlan(spec, cluster, "second");
       assert.equal(rulesBroken(spec, cluster).includes("certificate-expiry"), warns);
@@ -32,14 +32,14 @@ describe("certificates", () => {
 });
 
 test("a snapshot is restored only at its own version, and needs no quorum", () => {
-  const cluster = { ...aSettledCluster(), masters: [], members: [] };
+  const cluster = { ...anUpToDateCluster(), masters: [], members: [] };
   cluster.record.restore = { name: "old", takenAt: NOW, kubernetesVersion: "1.34.12", etcdVersion: "3.6.17" };
   assert.deepEqual(rulesBroken(aSpec(), cluster), ["restore-version", "open-endpoint"]);
   assert.deepEqual(rulesBroken(aSpec({ kubernetesVersion: "1.34.12" }), cluster), ["open-endpoint"]);
 });
 
 test("a preview names repairs, and not the replacements that the stack file asks for", () => {
-  const cluster = aSettledCluster();
+  const cluster = anUpToDateCluster();
   assert.deepEqual(describeRepairs(makePlan(aSpec({ kubernetesVersion: "1.36.6" }), cluster, "second"), cluster), []);
   cluster.masters[0].health = BROKEN;
   cluster.workers.pop();

@@ -3,7 +3,7 @@ import { describe, test } from "node:test";
 import { workerScript } from "../../../model/boot/worker";
 import { parseStack } from "../../../model/config/parse";
 import { changesToFixedKeys, fixedValuesOf } from "../../../model/rules/fixed";
-import { allows, needsOf } from "../../../model/spec/required-roles";
+import { allows, requiredRolesOf } from "../../../model/spec/required-roles";
 import { revisionsOf } from "../../../model/spec/revision";
 import { aSpec, aWorkerBoot, filesOf, stackKeys, withPool } from "../../support/model";
 
@@ -74,7 +74,7 @@ test("a cluster cannot move into a lent group", () => {
 
 test("only a runner that lends no identity must be able to grant roles", () => {
   const rolesFor = (identity, facts) =>
-    needsOf(aSpec({ resourceGroupId: GROUP, identity }), facts, GROUP).map(
+    requiredRolesOf(aSpec({ resourceGroupId: GROUP, identity }), facts, GROUP).map(
       ({ role, principalId = "runner" }) => `${principalId}: ${role}`,
     );
   assert.deepEqual(rolesFor({}, {}), ["runner: Contributor", "runner: Role Based Access Control Administrator"]);

@@ -3,7 +3,7 @@ import { describe, test } from "node:test";
 import { judgeWorker } from "../../../model/cluster/health";
 import { driftOf } from "../../../model/update/drift";
 import { makePlan } from "../../../model/update/make-plan";
-import { mastersToRemove, membersToRemove, suspectWorkers, workersToRemove } from "../../../model/update/repair";
+import { mastersToRemove, membersToRemove, correlatedFailures, workersToRemove } from "../../../model/update/repair";
 import {
   aDaemonPod,
   aMachine,
@@ -11,7 +11,7 @@ import {
   aMember,
   aNode,
   aPool,
-  aSettledCluster,
+  anUpToDateCluster,
   aSpec,
   aWorker,
   BROKEN,
@@ -26,14 +26,14 @@ const namesOf = (things) => things.map(({ name }) => name);
 const renewed = ({ tickets }) => Object.keys(tickets).filter((slot) => tickets[slot] !== "first");
 
 function clusterWhere(change) {
-  const cluster = aSettledCluster(spec);
+  const cluster = anUpToDateCluster(spec);
   change(cluster);
   return cluster;
 }
 
 describe("a settled cluster", () => {
   test("it has no drift, and repeats its recorded plan", () => {
-    const cluster = aSettledCluster(spec);
+    const cluster = anUpToDateCluster(spec);
     assert.deepEqual(driftOf(spec, cluster), []);
     assert.deepEqual(makePlan(spec, cluster, "second"), cluster.record.run.plan);
   });
@@ -48,7 +48,7 @@ describe("a settled cluster", () => {
   ];
   for (const [situation, keys, slots] of changes) {
     test(`${situation} renews the plan, and ${slots.length} of its tickets`, () => {
-      const plan = makePlan(aSpec(keys), aSettledCluster(spec), "second");
+      const plan = makePlan(aSpec(keys), anUpToDateCluster(spec), "second");
       assert.equal(plan.id, "second");
       assert.deepEqual(renewed(plan), slots);
       assert.deepEqual(Object.keys(plan.replacements), slots);
@@ -83,7 +83,7 @@ describe("drift renews the plan", () => {
     ["a worker is surplus", (c) => c.workers.push(aWorker("extra")), /has 3 machines, not 2/, []],
     ["a worker is broken", (c) => (c.workers[0].health = BROKEN), /beyond help/, []],
     ["a worker runs another version", (c) => (c.workers[0].node.kubeletVersion = "1.35.1"), /runs 1\.35\.1/, []],
-    ["a worker bears a drain's marks", (c) => (c.workers[0].node.marked = true), /marks of a drain/, []],
+    ["a worker bears a drain's marks", (c) => (c.workers[0].node.hasDrainMarkers = true), /marks of a drain/, []],
     ["an old scale set is left", (c) => c.scaleSets.push({ ...c.scaleSets[0], name: "old" }), /old holds no pool/, []],
     ["a Node is left", (c) => c.strayNodes.push("ghost"), /Node ghost/, []],
     ["a NIC is left", (c) => c.looseNics.push("ghost"), /NIC ghost/, []],
@@ -121,7 +121,7 @@ describe("other plans", () => {
 
   test("a plan lists the live versions, oldest first, whatever the record says", () => {
     const odd = aSpec({ nodePools: { constructor: aPool() } });
-    const cluster = aSettledCluster(odd);
+    const cluster = anUpToDateCluster(odd);
     cluster.masters[0].versions["kube-apiserver"] = "1.35.10";
     cluster.workers[1].node.kubeletVersion = "1.34.2";
     const { running } = makePlan(odd, cluster, "second");
@@ -146,21 +146,21 @@ describe("repair", () => {
   test("running workers that break together are spared, but dead ones are not", () => {
     const dead = [broken("off", { stopped: true }), broken("failed", { provisioning: "failed", node: undefined })];
     const workers = [broken("a"), broken("b"), ...dead];
-    assert.deepEqual(suspectWorkers(workers), { apps: ["a", "b"] });
+    assert.deepEqual(correlatedFailures(workers), { apps: ["a", "b"] });
     assert.deepEqual(namesOf(workersToRemove(workers)), ["off", "failed"]);
   });
 
   const sick = (c) => (c.masters[1].health = BROKEN);
   const silent = (c) => (c.members[1].status = undefined);
-  const unproved = (c) => (c.record.tickets["master-1"].proved = false);
+  const unchecked = (c) => (c.record.tickets["master-1"].proved = false);
   const stray = (c) => c.masters.push(aMaster("stray", "master-1"));
   const strayMember = (facts) => (c) => c.members.push(aMember("stray", facts));
   const situations = [
     ["a broken master whose member is away goes first", [sick, silent], [MASTER]],
     ["a broken master that still votes is handed over instead", [sick], []],
     ["a master whose member is only silent stays", [silent], []],
-    ["a successor that is still being proved stays", [unproved], []],
-    ["a successor that broke before it was proved goes", [unproved, sick], [MASTER]],
+    ["a successor that is still being proved stays", [unchecked], []],
+    ["a successor that broke before it was proved goes", [unchecked, sick], [MASTER]],
     ["a master with no slot and no member goes", [stray], ["stray"]],
     ["a master with no slot that only learns goes", [stray, strayMember({ isLearner: true })], ["stray"]],
     ["a predecessor that still votes stays", [stray, strayMember()], []],
@@ -173,7 +173,7 @@ describe("repair", () => {
   }
 
   test("an upgrade removes no healthy master beforehand", () => {
-    const cluster = aSettledCluster(spec);
+    const cluster = anUpToDateCluster(spec);
     assert.deepEqual(
       mastersToRemove(makePlan(aSpec({ kubernetesVersion: "1.36.6" }), cluster, "second"), cluster.record, cluster),
       [],

@@ -11,13 +11,13 @@ const serving = (members) => members.filter(({ usable, leaving }) => usable && !
 /** Plays Azure and the cluster, a tick at a time, and checks each decision. Returns the members at the end. */
 function simulate({ count, surge, initial, delays, deaths }) {
   let members = initial.map((facts, index) => aMember(`first-${index}`, facts));
-  let [ordered, made, draws, canaryPassed, canaryStarted] = [0, 0, 0, false, false];
+  let [ordered, made, timings, canaryPassed, canaryStarted] = [0, 0, 0, false, false];
   const outdated = members.filter(({ current }) => !current).length;
   // A pool that starts above its count still gets one canary.
   const ceiling = Math.max(count + surge, members.length + 1);
   const events = [];
   for (let tick = 0; tick < MOST_TICKS; tick++) {
-    const later = (action) => (events[tick + delays[draws++ % delays.length]] ??= []).push(action);
+    const later = (action) => (events[tick + delays[timings++ % delays.length]] ??= []).push(action);
     for (const action of events[tick] ?? []) action(later);
     const victim = deaths.includes(tick) && members.find(({ current, usable }) => !current && usable);
     if (victim) victim.usable = false;
@@ -29,12 +29,16 @@ function simulate({ count, surge, initial, delays, deaths }) {
     const step = decideRollout({ count, surge, members, ordered, canaryPassed });
     if (step.done) return { members, ordered };
     if (count > 0 && !canaryPassed) {
-      assert.deepEqual([step.retire, step.steerAway], [[], false], "old nodes were touched before the canary passed");
+      assert.deepEqual(
+        [step.drainAndDelete, step.taintOldNodes],
+        [[], false],
+        "old nodes were touched before the canary passed",
+      );
       assert.ok(outdated === 0 || made + step.grow <= 1, "more than the canary was built");
     }
 
     const floor = Math.min(count, serving(members));
-    for (const name of step.retire) {
+    for (const name of step.drainAndDelete) {
       const member = members.find((candidate) => candidate.name === name);
       assert.equal(member.leaving, false, "a node was retired twice");
       member.leaving = true;
@@ -91,18 +95,20 @@ const canary = aMember("canary", { current: true });
 
 test("once the canary has passed, the pool grows by its whole surge while an old node drains", () => {
   const step = decide(4, 3, [...["a", "b", "c", "d"].map((name) => aMember(name)), canary]);
-  assert.deepEqual([step.grow, step.retire, step.steerAway], [2, ["a"], true]);
+  assert.deepEqual([step.grow, step.drainAndDelete, step.taintOldNodes], [2, ["a"], true]);
 });
 
 test("a dead old node goes before a working one", () => {
-  assert.deepEqual(decide(2, 1, [aMember("working"), aMember("dead", { usable: false }), canary]).retire, ["dead"]);
+  assert.deepEqual(decide(2, 1, [aMember("working"), aMember("dead", { usable: false }), canary]).drainAndDelete, [
+    "dead",
+  ]);
 });
 
 test("a pool that shrinks gives up unusable nodes, then its newest", () => {
   const members = ["oldest", "sick", "middle", "newest"].map((name) =>
     aMember(name, { current: true, usable: name !== "sick" }),
   );
-  assert.deepEqual(decide(2, 2, members).retire, ["sick", "newest"]);
+  assert.deepEqual(decide(2, 2, members).drainAndDelete, ["sick", "newest"]);
 });
 
 test("a share of the pool is rounded up, and is at least one node", () => {

@@ -13,7 +13,7 @@ export const SUCCESS: ScriptResult = { exitCode: 0, stdout: "", stderr: "" };
 export class FakeHardware implements Hardware {
   readonly machines = new Map<string, MachineSpec>();
   readonly scripts: { hostName: string; script: string; environment: ScriptOptions["environment"] }[] = [];
-  wiring: Wiring = { balancerRules: [], routes: [] };
+  wiring: Wiring = { loadBalancerRules: [], routes: [] };
   onBoot = async (): Promise<void> => undefined;
   onDestroy = async (): Promise<void> => undefined;
   onScript: (options: ScriptOptions) => Promise<ScriptResult> = async () => SUCCESS;

@@ -10,20 +10,20 @@ import { location, NETWORK, nicBody, staticAddress, SUBNET, vm, VNET, vnetBody }
 import { field, TestAzure } from "./test-azure";
 
 const NIC = `${NETWORK}/networkInterfaces/nic`;
-const BALANCER = `${NETWORK}/loadBalancers/api`;
-const IN_POOL = { loadBalancerBackendAddressPools: [{ id: `${BALANCER}/backendAddressPools/masters` }] };
+const LOAD_BALANCER = `${NETWORK}/loadBalancers/api`;
+const IN_POOL = { loadBalancerBackendAddressPools: [{ id: `${LOAD_BALANCER}/backendAddressPools/masters` }] };
 const sku = { name: "Standard" };
 const subnetBody = (addressPrefix: string, more: object = {}): object => ({ properties: { addressPrefix, ...more } });
 const peerWith = (id: string): object => ({ properties: { remoteVirtualNetwork: { id } } });
 
-function balancerBody(frontend: object, pool = "masters"): object {
+function loadBalancerBody(frontend: object, pool = "masters"): object {
   const rule = {
     protocol: "Tcp",
     frontendPort: 443,
     backendPort: 6443,
-    frontendIPConfiguration: { id: `${BALANCER}/frontendIPConfigurations/front` },
-    backendAddressPool: { id: `${BALANCER}/backendAddressPools/${pool}` },
-    probe: { id: `${BALANCER}/probes/ready` },
+    frontendIPConfiguration: { id: `${LOAD_BALANCER}/frontendIPConfigurations/front` },
+    backendAddressPool: { id: `${LOAD_BALANCER}/backendAddressPools/${pool}` },
+    probe: { id: `${LOAD_BALANCER}/probes/ready` },
   };
   const probe = { protocol: "Https", port: 6443, requestPath: "/readyz", intervalInSeconds: 5 };
   const properties = {
@@ -125,16 +125,16 @@ test("a balancer sends flows only to backends that pass its probe, and keeps a p
   t.mock.timers.enable({ apis: ["setInterval"] });
   const azure = await TestAzure.start(t);
   const frontend = { subnet: { id: SUBNET }, ...staticAddress("10.0.0.250") };
-  await azure.put(BALANCER, balancerBody(frontend));
+  await azure.put(LOAD_BALANCER, loadBalancerBody(frontend));
   await azure.createVm("m", vm("m"), nicBody(IN_POOL));
   const rule = { frontendAddress: "10.0.0.250", frontendPort: 443, backendPort: 6443 };
-  assert.deepEqual(azure.hardware.wiring.balancerRules, [{ ...rule, backendAddresses: ["10.0.0.4"] }]);
+  assert.deepEqual(azure.hardware.wiring.loadBalancerRules, [{ ...rule, backendAddresses: ["10.0.0.4"] }]);
   azure.probeAnswer = "refused";
   t.mock.timers.tick(5000);
   await nextTurn();
-  assert.deepEqual(azure.hardware.wiring.balancerRules, [{ ...rule, backendAddresses: [] }]);
+  assert.deepEqual(azure.hardware.wiring.loadBalancerRules, [{ ...rule, backendAddresses: [] }]);
   assert.equal(
-    await azure.refusal("PUT", BALANCER, balancerBody(frontend, "other")),
+    await azure.refusal("PUT", LOAD_BALANCER, loadBalancerBody(frontend, "other")),
     "CannotRemoveInUseBackendAddressPool",
   );
 });
@@ -144,9 +144,9 @@ test("a public frontend is closed until a security group allows the port", async
   const [address, group] = [`${NETWORK}/publicIPAddresses/api`, `${NETWORK}/networkSecurityGroups/nodes`];
   await azure.put(address, { location, sku, properties: { publicIPAllocationMethod: "Static" } });
   await azure.put(group, { location });
-  await azure.put(BALANCER, balancerBody({ publicIPAddress: { id: address } }));
+  await azure.put(LOAD_BALANCER, loadBalancerBody({ publicIPAddress: { id: address } }));
   await azure.createVm("m", vm("m"), nicBody(IN_POOL, { networkSecurityGroup: { id: group } }));
-  const backends = (): unknown => azure.hardware.wiring.balancerRules[0]?.backendAddresses;
+  const backends = (): unknown => azure.hardware.wiring.loadBalancerRules[0]?.backendAddresses;
   assert.deepEqual(backends(), []);
   const anywhere = { sourceAddressPrefix: "*", sourcePortRange: "*", destinationAddressPrefix: "*" };
   const allow = { priority: 100, direction: "Inbound", access: "Allow", protocol: "Tcp", destinationPortRange: "6443" };

@@ -48,13 +48,13 @@ async function checkWiring(hardware: NamespaceHardware, server: Machine, client:
     }));
   const routes = [{ prefix: "100.64.0.0/24", nextHopAddress: "10.20.0.4" }];
 
-  await hardware.applyWiring({ balancerRules: rules(["10.20.0.4"]), routes });
+  await hardware.applyWiring({ loadBalancerRules: rules(["10.20.0.4"]), routes });
   for (const address of [INTERNAL, PUBLIC, "100.64.0.1:8080"]) assert.equal(await get(client, address), "server");
   assert.equal(await (await fetch(`http://${PUBLIC}/hostname`)).text(), "server\n");
   assert.equal(await get(server, PUBLIC), "server");
   assert.equal(await get(server, INTERNAL), CURL_TIMED_OUT, "a backend cannot reach its own internal balancer");
 
-  await hardware.applyWiring({ balancerRules: rules([]), routes: [] });
+  await hardware.applyWiring({ loadBalancerRules: rules([]), routes: [] });
   assert.equal(await get(client, INTERNAL), CURL_TIMED_OUT);
   assert.notEqual(await get(client, "100.64.0.1:8080"), "server");
 }

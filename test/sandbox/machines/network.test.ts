@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { cgroupFolders } from "../../../sandbox/machines/cgroups";
-import { balancerTables, linkOf } from "../../../sandbox/machines/network";
+import { loadBalancerTables, linkOf } from "../../../sandbox/machines/network";
 import { answerQuery } from "../../../sandbox/servers/dns";
 
 test("a machine's gateway is its subnet's first address", () => {
@@ -14,7 +14,7 @@ test("a machine's gateway is its subnet's first address", () => {
 
 test("each backend gets an equal share, and the last takes the rest", () => {
   const backendAddresses = ["10.0.0.4", "10.0.0.5", "10.0.0.6"];
-  const tables = balancerTables([
+  const tables = loadBalancerTables([
     { frontendAddress: "10.0.0.9", frontendPort: 443, backendPort: 6443, backendAddresses },
   ]);
   const shares = [...tables.matchAll(/(?:--probability (\S+) )?-j DNAT --to-destination (\S+)/g)];

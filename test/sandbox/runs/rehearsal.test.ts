@@ -4,7 +4,7 @@ import { checkStackFile } from "../../../model/commands/check";
 import { StackFile } from "../../../model/config/stack-file";
 import { errorsIn } from "../../../model/util/finding";
 import { Copy } from "../../../sandbox/runs/rehearsal/copy";
-import { nameStandIns } from "../../../sandbox/runs/rehearsal/fake-resources";
+import { useFakeResources } from "../../../sandbox/runs/rehearsal/fake-resources";
 import { shrink, versionsFor } from "../../../sandbox/runs/rehearsal/shrink";
 import { NOW } from "../../support/model";
 
@@ -35,7 +35,7 @@ test("a copy is small, passes baton check, holds none of the user's ids or secre
   });
 
   const shape = shrink(copy, ["1.33.4", "1.34.3"]);
-  const { peers } = nameStandIns(copy);
+  const { peers } = useFakeResources(copy);
 
   assert.deepEqual(
     [shape, peers.length],

@@ -12,12 +12,12 @@ async function buildAndReplace() {
   await scenario.start({ workers: 1, config: { "baton:network": {} } });
   await scenario.stack.up([], console.log);
   scenario.cluster = await LiveCluster.of(scenario.sandbox);
-  await scenario.assertWhole(OLD, 1, 1);
+  await scenario.assertHealthy(OLD, 1, 1);
 
   const [old] = await scenario.machineNames("apps-");
   await scenario.batonSays("replace", old);
   await scenario.stack.up([], console.log);
-  await scenario.assertWhole(OLD, 1, 1);
+  await scenario.assertHealthy(OLD, 1, 1);
   const [successor] = await scenario.machineNames("apps-");
   assert.notEqual(successor, old);
   console.log(`${old} was replaced by ${successor}`);

@@ -1,4 +1,4 @@
-import type { Survey } from "../../../../model/impact/inventory";
+import type { Inventory } from "../../../../model/impact/inventory";
 import type { RemovedApi } from "../../../../model/kubernetes/removed-apis";
 import { ApiKubernetes } from "../client";
 import type { ApiServer } from "../http";
@@ -8,14 +8,14 @@ import { readWebhooks } from "./webhooks";
 import { readWorkloads } from "./workloads";
 
 /** What is in the cluster. It only reads. */
-export interface Inspector {
-  workloads(): Promise<Survey["workloads"]>;
-  webhooks(): Promise<Survey["webhooks"]>;
-  apiUses(masters: readonly string[], removed: readonly RemovedApi[]): Promise<Survey["apiUses"]>;
-  releases(apiVersions: readonly string[]): Promise<Survey["releases"]>;
+export interface ClusterInventory {
+  workloads(): Promise<Inventory["workloads"]>;
+  webhooks(): Promise<Inventory["webhooks"]>;
+  apiUses(masters: readonly string[], removed: readonly RemovedApi[]): Promise<Inventory["apiUses"]>;
+  releases(apiVersions: readonly string[]): Promise<Inventory["releases"]>;
 }
 
-export function inspectorOf(api: ApiServer): Inspector {
+export function clusterInventoryOf(api: ApiServer): ClusterInventory {
   return {
     workloads: async () => ({
       ...(await readWorkloads(api)),

@@ -5,14 +5,14 @@ import type {
   V1Service,
   V1ValidatingWebhookConfiguration,
 } from "@kubernetes/client-node";
-import type { WebhookSurvey } from "../../../../model/impact/inventory";
+import type { WebhookInventory } from "../../../../model/impact/inventory";
 import type { Served } from "../../../../model/kubernetes/api-objects";
 import { type ApiServer, unlessGone } from "../http";
 
 /** A mutating webhook has every field that is read here, too. */
 type Configuration = Served<V1ValidatingWebhookConfiguration>;
 
-export async function readWebhooks(api: ApiServer): Promise<WebhookSurvey> {
+export async function readWebhooks(api: ApiServer): Promise<WebhookInventory> {
   const [namespaces, ...lists] = await Promise.all([
     api.list(
       "/api/v1/namespaces",

@@ -7,7 +7,7 @@ import type {
   V1PodSpec,
 } from "@kubernetes/client-node";
 import { selects } from "../../../../model/cluster/selectors";
-import type { Budget, NodeDetails, PodDetails, WorkloadSurvey } from "../../../../model/impact/inventory";
+import type { Budget, NodeDetails, PodDetails, WorkloadInventory } from "../../../../model/impact/inventory";
 import type { AsJson, Served } from "../../../../model/kubernetes/api-objects";
 import { sum } from "../../../../model/util/text";
 import { SECOND } from "../../../../model/util/time";
@@ -15,7 +15,7 @@ import type { ApiServer } from "../http";
 import { podFacts } from "../objects";
 import { amountOf } from "./quantity";
 
-export async function readWorkloads(api: ApiServer): Promise<Omit<WorkloadSurvey, "daemonSets">> {
+export async function readWorkloads(api: ApiServer): Promise<Omit<WorkloadInventory, "daemonSets">> {
   const [nodes, pods, budgets, volumes] = await Promise.all([
     api.list("/api/v1/nodes", nodeDetails),
     api.list("/api/v1/pods", podDetails),

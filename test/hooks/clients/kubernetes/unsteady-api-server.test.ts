@@ -80,7 +80,7 @@ test("a call outlasts a dropped connection and a server without etcd", LIMIT, as
 test("a server that never answers is unreachable once patience ends", LIMIT, async (t) => {
   const api = await serve(t, (_, response) => response.destroy());
   await assert.rejects(api.call("/version"), { kind: "unreachable" });
-  assert.ok(api.clock.now() > NOW && api.clock.now() <= NOW + api.patience);
+  assert.ok(api.clock.now() > NOW && api.clock.now() <= NOW + api.retryTimeout);
 });
 
 for (const status of [429, 500]) {

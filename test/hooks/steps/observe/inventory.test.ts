@@ -7,7 +7,7 @@ import { readReleases } from "../../../../hooks/clients/kubernetes/inventory/hel
 import { amountOf } from "../../../../hooks/clients/kubernetes/inventory/quantity";
 import { readWebhooks } from "../../../../hooks/clients/kubernetes/inventory/webhooks";
 import { readWorkloads } from "../../../../hooks/clients/kubernetes/inventory/workloads";
-import { takeSurvey } from "../../../../hooks/steps/observe/inventory";
+import { readInventory } from "../../../../hooks/steps/observe/inventory";
 import { withPool } from "../../../support/model";
 import { aChange } from "../../../support/review";
 
@@ -34,18 +34,18 @@ describe("a survey", () => {
 
   test("asks nothing of a settled cluster, and for a scale-out nothing about APIs", async () => {
     const asked = [];
-    await takeSurvey(aChange({ to: {} }), recording(asked), recording(asked), { lent: {}, groupId: "" });
+    await readInventory(aChange({ to: {} }), recording(asked), recording(asked), { existing: {}, groupId: "" });
     assert.deepEqual(asked, []);
-    await takeSurvey(aChange({ to: withPool({ count: 3 }) }), recording(asked), recording(asked), {
-      lent: {},
+    await readInventory(aChange({ to: withPool({ count: 3 }) }), recording(asked), recording(asked), {
+      existing: {},
       groupId: "",
     });
     assert.deepEqual(asked.sort(), ["freeAddresses", "offersImage", "quotas", "sizes", "webhooks", "workloads"]);
   });
 
   test("goes on without a part that is refused", async () => {
-    const { parts, failures } = await takeSurvey(aChange(), recording([], "quotas"), recording([]), {
-      lent: {},
+    const { parts, failures } = await readInventory(aChange(), recording([], "quotas"), recording([]), {
+      existing: {},
       groupId: "",
     });
     assert.deepEqual([failures, "quotas" in parts, "sizes" in parts], [{ quotas: "Forbidden" }, false, true]);
@@ -53,8 +53,8 @@ describe("a survey", () => {
 
   test("says which peer it could not read", async () => {
     const peerings = { hub: { remoteVirtualNetworkId: "/hub" }, made: { remoteVirtualNetworkId: {} } };
-    const { parts } = await takeSurvey(aChange({ to: {}, peerings }), recording([], "rangesOf"), undefined, {
-      lent: {},
+    const { parts } = await readInventory(aChange({ to: {}, peerings }), recording([], "rangesOf"), undefined, {
+      existing: {},
       groupId: "",
     });
     assert.deepEqual(parts.peers.gaps, [

@@ -20,7 +20,7 @@ const kindsOf = (evidence, circumstances = {}) =>
       ...circumstances,
     },
   ).map((violation) => violation.split(":")[0]);
-const pod = (story) => ({ pods: { uid: { name: "web-1", node: "apps-00000a", ...story } } });
+const pod = (timeline) => ({ pods: { uid: { name: "web-1", node: "apps-00000a", ...timeline } } });
 
 for (const [situation, evidence, kinds, circumstances] of [
   ["a drained machine", pod({ askedToStopAt: DELETED_AT - 5000, othersReady: 2 }), []],

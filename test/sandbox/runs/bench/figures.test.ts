@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { drawsOf } from "../../../../sandbox/hollow/timings";
+import { timingsOf } from "../../../../sandbox/hollow/timings";
 import { rollFigures } from "../../../../sandbox/runs/bench/figures";
-import { floorOf } from "../../../../sandbox/runs/bench/lower-bound";
+import { lowerBoundOf } from "../../../../sandbox/runs/bench/lower-bound";
 import { drawTimeline } from "../../../../sandbox/runs/bench/timeline";
 import { overheadOfMasters } from "../../../../sandbox/runs/demo/overhead";
 
@@ -15,18 +15,18 @@ const pool = (count, surge, pods = ["web"], budget = 99) => ({
 });
 
 test("the floor is the canary, then the surge's lanes", () => {
-  assert.equal(floorOf(pool(1, 1), even), 30_000);
-  assert.equal(floorOf(pool(4, 1), even), 120_000);
-  assert.equal(floorOf(pool(4, 4), even), 18_000 + 30_000);
-  assert.equal(floorOf(pool(4, 2), even), 18_000 + 2 * 30_000);
+  assert.equal(lowerBoundOf(pool(1, 1), even), 30_000);
+  assert.equal(lowerBoundOf(pool(4, 1), even), 120_000);
+  assert.equal(lowerBoundOf(pool(4, 4), even), 18_000 + 30_000);
+  assert.equal(lowerBoundOf(pool(4, 2), even), 18_000 + 2 * 30_000);
 });
 
 test("a budget spaces evictions by the time that a pod takes to start", () => {
-  assert.equal(floorOf(pool(1, 1, ["web", "web", "web"], 1), even), 32_000);
+  assert.equal(lowerBoundOf(pool(1, 1, ["web", "web", "web"], 1), even), 32_000);
 });
 
 test("draws are spread widely about their mean, and a seed repeats them", () => {
-  const boots = (seed) => Array.from({ length: 2000 }, (_, ordinal) => drawsOf(seed)("boot", { pool: "p", ordinal }));
+  const boots = (seed) => Array.from({ length: 2000 }, (_, ordinal) => timingsOf(seed)("boot", { pool: "p", ordinal }));
   assert.ok(Math.abs(boots(1).reduce((a, b) => a + b) / 2000 - 18_000) < 500);
   assert.ok(Math.min(...boots(1)) < 6500 && Math.max(...boots(1)) > 29_500);
   assert.deepEqual(boots(1), boots(1));
@@ -37,7 +37,7 @@ test("the figures show a roll that surged too far, broke a budget and left a mac
   const old = (ordinal, goneAt) => ({ pool: "p", ordinal, groups: ["web"], drainingAt: 2000, drainedAt: 2500, goneAt });
   const fresh = (ordinal) => ({ pool: "p", ordinal, orderedAt: 1000, bootedAt: 2000 });
   const machines = [old(0, 3000), old(1, undefined), fresh(0), fresh(1)];
-  const run = { startedAt: 0, endedAt: 5000, diary: { machines, mostUnavailable: { web: 11, db: 10 } } };
+  const run = { startedAt: 0, endedAt: 5000, eventLog: { machines, mostUnavailable: { web: 11, db: 10 } } };
 
   const figures = rollFigures(run, new Map([["p", 2]]), 1);
 
