@@ -22,7 +22,8 @@ export async function bump(step: "patch" | "minor", options: { stack?: string })
   if ("refusal" in result) throw new Failure("no-bump", result.refusal);
   if (result.changes.length === 0) {
     console.log(
-      `${path} already has the newest patch that this release of Baton knows. A later one can be set by hand.`,
+      `${path} already has the newest patch version that this release of Baton knows. To use a later one, edit ` +
+        "the file.",
     );
     return true;
   }

@@ -32,7 +32,7 @@ function findingsFor(path: string, oldPath: string | undefined): Finding[] {
       from: oldPath === undefined ? undefined : input.parse(decode(readBytes(oldPath))),
     });
   } catch (thrown) {
-    // As a finding, so that --json still prints JSON.
+    // The error becomes a finding, so that --json still prints JSON.
     const { kind, message, remedy } = asFailure(thrown);
     return [error(kind, "", remedy ? `${message} ${remedy}.` : message)];
   }

@@ -9,7 +9,7 @@ export interface ConfirmOptions {
 export async function confirm(clusterName: string, { yes }: ConfirmOptions): Promise<void> {
   if (
     yes ||
-    (process.stdin.isTTY && (await ask(`To go on, type the cluster's name (${clusterName}): `)) === clusterName)
+    (process.stdin.isTTY && (await ask(`To continue, type the cluster's name (${clusterName}): `)) === clusterName)
   )
     return;
   throw new Failure("not-confirmed", "Nothing was changed.", "Type the cluster's name when asked, or add --yes");

@@ -3,18 +3,19 @@ import { defragmentScript } from "../model/boot/etcd-space";
 import { runOnMaster } from "./run-on-master";
 import { exclusively, openSession, type StackOptions } from "./session";
 
-/** One member at a time, so that the others keep the quorum. */
+/** Defragments one member at a time, so that the others keep quorum. */
 export async function defragment(options: StackOptions): Promise<boolean> {
   const session = await openSession(options, "defragment");
   const { context } = session;
   return exclusively(session, "defragment", async () => {
     const members = (await context.cloud.listVms()).filter(({ stopped }) => !stopped);
-    if (members.length === 0) throw new Failure("no-master", "No master is running.", "Start one");
+    if (members.length === 0)
+      throw new Failure("no-master", "No control plane node is running.", "Start a control plane VM in Azure");
     for (const member of members) {
       context.progress.event(`compacting and defragmenting etcd on ${member.name}`);
       await runOnMaster(session, member.name, "defragment", defragmentScript("shrink"));
     }
-    // Only now: a member that is still too large would raise it again.
+    // The alarm is disarmed last, because a member that is still too large would raise it again.
     for (const { name } of members) await runOnMaster(session, name, "defragment", defragmentScript("disarm"));
     console.log("etcd is defragmented, and has no NOSPACE alarm.");
     return true;

@@ -1,4 +1,4 @@
-// A stack file and its surroundings, read from disk.
+// Reads a stack file from disk, with the Pulumi.yaml and the other files that it refers to.
 import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { Failure } from "../hooks/support/failure";

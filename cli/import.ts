@@ -3,7 +3,7 @@ import { decode } from "../model/util/decode";
 import { counted } from "../model/util/text";
 import { readBytes } from "./files";
 
-/** Gives the exit status. The stack file alone goes to standard output. */
+/** Returns the exit status. Only the stack file goes to standard output. */
 export function importFile(path: string, options: { location: string; kubernetesVersion: string }): number {
   const text = decode(readBytes(path, "an apimodel, such as _output/CLUSTER/apimodel.json"));
   const { location, kubernetesVersion } = options;

@@ -12,7 +12,7 @@ export async function run(args: readonly string[]): Promise<never> {
     if (!(thrown instanceof CommanderError)) console.error(`error: ${describeFailure(asFailure(thrown))}`);
     process.exitCode = thrown instanceof CommanderError ? thrown.exitCode && WRONG_CALL : 1;
   }
-  // A hook that has lost its lock still has work under way, which must not go on.
+  // The process exits explicitly, because a hook that has lost its lock may still have work running.
   await Promise.all(
     [process.stdout, process.stderr].map((stream) => new Promise((flushed) => stream.write("", flushed))),
   );

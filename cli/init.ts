@@ -11,11 +11,14 @@ const PIPELINES = {
 };
 const IGNORED = ["node_modules/", "kubeconfig", "Pulumi.sandbox.yaml"];
 
-/** Overwrites nothing: where one of its files is there already, it writes none. */
+/** Writes no file at all if one of them already exists. */
 export function init({ stack, pipeline }: { stack: string; pipeline: keyof typeof PIPELINES }): void {
   if (!/^[a-z]/.test(stack) || defaultClusterName(stack) !== stack || /^sandbox$|-internal$/.test(stack)) {
-    const cause = `--stack is ${quote(stack)}, but it also names the cluster: up to 40 lower-case letters, digits and inner hyphens, a letter first. "sandbox" and names that end in -internal are taken.`;
-    throw new Failure("invalid-value", cause, "Choose one such as prod-weu");
+    const cause =
+      `--stack is ${quote(stack)}, but the stack's name is also the cluster's name. It must start with a ` +
+      'letter, and have up to 40 lower-case letters, digits and inner hyphens. It must not be "sandbox" or end ' +
+      "in -internal.";
+    throw new Failure("invalid-value", cause, "Choose a name such as prod-weu");
   }
   const { example, path } = PIPELINES[pipeline];
   const examples = join(dirname(require.resolve("baton/package.json")), "examples", "pipelines");
@@ -26,7 +29,7 @@ export function init({ stack, pipeline }: { stack: string; pipeline: keyof typeo
   const taken = Object.keys(files).filter((name) => existsSync(name));
   if (taken.length > 0) {
     const cause = `This folder already has ${taken.join(", ")}. Nothing was written.`;
-    throw new Failure("file-exists", cause, "Run baton init in a folder of its own, or move those away");
+    throw new Failure("file-exists", cause, "Run baton init in an empty folder, or move those files away");
   }
 
   for (const [name, text] of Object.entries(files)) {

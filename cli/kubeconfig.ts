@@ -10,7 +10,7 @@ export async function kubeconfig(options: StackOptions & { admin?: boolean }): P
   return true;
 }
 
-/** It holds no secret. */
+/** Builds a kubeconfig that signs in to Entra ID, and so holds no secret. */
 function forPeople(session: Session): string {
   const { entraId } = lastRunOf(session).plan.spec;
   const { target, apiAddress, keys } = session.context;
@@ -23,7 +23,7 @@ function forPeople(session: Session): string {
     );
   throw new Failure(
     "no-sign-in",
-    "The cluster has no sign-in for people.",
+    "The cluster has no Entra ID sign-in.",
     "Set baton:entraId, or add --admin for a one-hour certificate",
   );
 }

@@ -18,7 +18,11 @@ export async function logs(typed: string, options: StackOptions): Promise<boolea
   };
   const log = await read();
   if (log === undefined && machine)
-    throw new Failure("no-log", `${name} is powered off, and no log of it was kept.`, "Start it");
+    throw new Failure(
+      "no-log",
+      `${name} is powered off, and Baton has no saved log of it.`,
+      "Start the machine in Azure",
+    );
   if (log === undefined) {
     const known = someOf(
       machines.map((other) => other.name),
@@ -26,7 +30,7 @@ export async function logs(typed: string, options: StackOptions): Promise<boolea
     );
     throw new Failure(
       "no-machine",
-      `No machine is named ${name}, and no log was kept under that name.`,
+      `No machine is named ${name}, and Baton has no saved log under that name.`,
       `Name one of: ${known}`,
     );
   }

@@ -10,8 +10,9 @@ export async function pause(options: StackOptions & { clear?: boolean }): Promis
   }));
   console.log(
     options.clear
-      ? `The pause is lifted. To go on, run ${upCommand(session)}`
-      : "Paused. A running update stops at its next safe point, and none begins until baton pause --clear.",
+      ? `The pause is cleared. To continue, run ${upCommand(session)}`
+      : "Paused. A running update stops at its next safe point. No update can start until you run baton pause " +
+          "--clear.",
   );
   return true;
 }

@@ -7,13 +7,13 @@ import { REPORT_FILE_VARIABLE } from "../model/stored/hook-protocol";
 import { Pulumi } from "./pulumi";
 import type { StackOptions } from "./session";
 
-/** Runs a preview, so that the report is the program's own, whatever builds its arguments. */
+/** Runs a real preview, because only the user's program knows the cluster's arguments. */
 export async function plan(options: StackOptions & { json?: boolean }): Promise<boolean> {
   const { reports, errors } = await preview(new Pulumi(options.stack));
   const clusters = reports.filter(({ cluster }) => !options.cluster || cluster === options.cluster);
   if (clusters.length === 0 && errors.length === 0)
     errors.push(`no-cluster: The program declares no cluster${options.cluster ? ` named ${options.cluster}` : ""}.`);
-  // A refusal is already in its report.
+  // A refusal is already part of its report, so it is not printed again.
   const others = clusters.some(({ isRefused }) => isRefused) ? [] : errors;
   const failure =
     others.length > 0

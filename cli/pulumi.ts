@@ -4,7 +4,7 @@ import { text } from "node:stream/consumers";
 import type { StackState } from "../model/stored/stack-state";
 
 export class Pulumi {
-  /** Without a name, the selected stack. */
+  /** Without a stack's name, commands use the selected stack. */
   constructor(private readonly stack: string | undefined) {}
 
   async exportState(secrets: "shown" | "encrypted"): Promise<StackState> {
@@ -29,7 +29,7 @@ export class Pulumi {
     await this.capture(["cancel", "--yes"]);
   }
 
-  /** With this terminal's input and output. True if it succeeded. */
+  /** Runs `pulumi up` on this terminal. Returns true if it succeeded. */
   async up(): Promise<boolean> {
     return (
       (await this.exitOf(spawn("pulumi", this.withStack(["up", "--yes", "--skip-preview"]), { stdio: "inherit" }))) ===
@@ -37,7 +37,7 @@ export class Pulumi {
     );
   }
 
-  /** Gives its errors, of which a preview that failed has at least one. */
+  /** Returns the preview's errors. A failed preview always has at least one. */
   async preview(variables: Readonly<Record<string, string>>): Promise<string[]> {
     const [status, output, errors] = await this.run(["preview", "--json", "--color=never"], undefined, variables);
     if (status === 0) return [];

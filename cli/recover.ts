@@ -3,7 +3,7 @@ import { counted, someOf } from "../model/util/text";
 import { exclusively, openSession, type Session, type StackOptions, upCommand } from "./session";
 import { isForgettable } from "./stored-state";
 
-/** After a killed run. It takes the cluster's lock first, so it refuses while a hook of that run still works. */
+/** Cleans up after a killed run. It takes the cluster's lock first, so it refuses while a hook is still running. */
 export async function recover(options: StackOptions): Promise<boolean> {
   const session = await openSession(options, "recover");
   return exclusively(session, "recover", async () => {
@@ -13,7 +13,7 @@ export async function recover(options: StackOptions): Promise<boolean> {
       (thrown: unknown) => console.log(`Pulumi's lock was left as it is: ${asFailure(thrown).message}`),
     );
     const results = [await clearPendingOperations(session), await undoDrainMarkers(session)];
-    console.log(`To go on, run ${upCommand(session)}`);
+    console.log(`To continue, run ${upCommand(session)}`);
     return results.every(Boolean);
   });
 }
@@ -24,14 +24,15 @@ async function clearPendingOperations({ pulumi }: Session): Promise<boolean> {
   const doubtful = pending.filter(({ type, resource }) => !isForgettable(type, resource));
   for (const { resource } of doubtful) {
     console.log(
-      `${resource.urn} was being created, and may exist in Azure. Run pulumi refresh, which asks what became of it.`,
+      `${resource.urn} was being created, and may exist in Azure. Run pulumi refresh, which asks you whether ` +
+        "it does.",
     );
   }
-  // An import drops every pending operation, so those in doubt keep the rest waiting too.
+  // An import drops every pending operation, so none can be cleared while one is in doubt.
   if (doubtful.length > 0) return false;
   if (pending.length > 0)
     await pulumi.importState({ ...state, deployment: { ...state.deployment, pending_operations: undefined } });
-  console.log(`Settled ${counted(pending.length, "pending operation")}.`);
+  console.log(`Cleared ${counted(pending.length, "pending operation")}.`);
   return true;
 }
 
@@ -44,12 +45,12 @@ async function undoDrainMarkers({ context: { kubernetes }, record }: Session): P
     await Promise.all(marked.map((name) => kubernetes.removeDrainMarkers(name)));
     console.log(
       marked.length > 0
-        ? `Undid Baton's cordons and taints on ${someOf(marked)}.`
-        : "No node bears a cordon or taint of Baton's.",
+        ? `Removed Baton's cordons and taints from ${someOf(marked)}.`
+        : "No node has a cordon or taint from Baton.",
     );
     return true;
   } catch (thrown) {
-    console.log(`Baton's cordons could not be undone: ${asFailure(thrown).message}`);
+    console.log(`Baton's cordons could not be removed: ${asFailure(thrown).message}`);
     return false;
   }
 }

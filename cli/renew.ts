@@ -6,12 +6,12 @@ import { MINUTE } from "../model/util/time";
 import { runOnMaster } from "./run-on-master";
 import { exclusively, openSession, type StackOptions } from "./session";
 
-/** Through Run Command alone, so that it works after the certificates have expired. */
+/** Uses only Run Command, so that it works after the certificates have expired. */
 export async function renew(options: StackOptions): Promise<boolean> {
   const session = await openSession(options, "renew", 3 * MINUTE);
   const { context, record } = session;
   return exclusively(session, "renew", async () => {
-    // In turn, so that a cluster that still serves goes on serving.
+    // Renews one node at a time, so that a working cluster stays up.
     for (const { name, stopped } of await context.cloud.listVms()) {
       context.progress.event(
         stopped ? `skipping ${name}, which is powered off` : `renewing the certificates of ${name}`,

@@ -13,7 +13,7 @@ export async function replace(typed: string, options: StackOptions): Promise<boo
     !names.includes(name) &&
     !Object.values(session.record.tickets).some(({ machine }) => machine === name && name.startsWith("master-"))
   ) {
-    const cause = `No machine is named ${name}. One that is gone is rebuilt by any update.`;
+    const cause = `No machine is named ${name}. If it was deleted, the next pulumi up replaces it without being asked.`;
     throw new Failure("no-machine", cause, `Name one of: ${someOf(names, 10)}`);
   }
   await changeRecord(session.context, (record) => withMarkForReplacement(record, name));

@@ -9,7 +9,10 @@ import { listMachines } from "./machines";
 import { exclusively, openSession, type Session, type StackOptions, upCommand } from "./session";
 import { snapshotNow } from "./snapshot";
 
-/** Notes the snapshot in the record and runs the update that rebuilds the masters from it. It needs no API server. */
+/**
+ * Notes the snapshot in the cluster state blob and runs the update that rebuilds the control plane nodes from it. It
+ * needs no API server.
+ */
 export async function restore(name: string, options: StackOptions & ConfirmOptions): Promise<boolean> {
   const session = await openSession(options, "restore");
   const { context, record } = session;
@@ -22,8 +25,8 @@ export async function restore(name: string, options: StackOptions & ConfirmOptio
 
   await exclusively(session, "restore", async () => {
     await snapshotNow(context, record).then(
-      (last) => console.log(`The cluster as it is now is kept in snapshot ${last.name}.`),
-      (thrown: unknown) => console.log(`The cluster as it is now could not be kept: ${asFailure(thrown).message}`),
+      (last) => console.log(`Saved the current state of the cluster as snapshot ${last.name}.`),
+      (thrown: unknown) => console.log(`Could not save the current state of the cluster: ${asFailure(thrown).message}`),
     );
     await changeRecord(context, (current) => ({ ...current, restore: snapshot, pause: undefined }));
   });
@@ -37,17 +40,18 @@ export async function restore(name: string, options: StackOptions & ConfirmOptio
     throw new Failure(
       "restore-unfinished",
       "The restore has begun, and has not finished.",
-      `Mend the cause above, then run ${upCommand(session)}`,
+      `Fix the cause above, then run ${upCommand(session)}`,
     );
   }
-  // Otherwise a later, innocent update would delete every master.
+  // Cancel the restore, or the next ordinary update would delete every control plane node.
   await changeRecord(context, (current) => ({ ...current, restore: record.restore, pause: record.pause }));
   throw new Failure(
     "restore-refused",
     hasBegun
-      ? "The restore was called off. The masters and their data are as before."
+      ? "The restore was cancelled. The control plane nodes and their data are unchanged."
       : "The restore did not begin, and nothing was changed.",
-    `Mend the cause above, then run baton restore again${hasBegun ? `. To go on without it, run ${upCommand(session)}` : ""}`,
+    "Fix the cause above, then run baton restore " +
+      `again${hasBegun ? `. To continue without a restore, run ${upCommand(session)}` : ""}`,
   );
 }
 
@@ -59,10 +63,11 @@ async function describeLoss({ context }: Session, { name, takenAt, kubernetesVer
       10,
     ) || "none";
   return [
-    `Snapshot ${name} is ${describeDuration(context.clock.now() - takenAt)} old, from Kubernetes ${kubernetesVersion}. Its checksum is right, and its keys are this stack's.`,
+    `Snapshot ${name} is ${describeDuration(context.clock.now() - takenAt)} old, from Kubernetes ` +
+      `${kubernetesVersion}. Its checksum is valid, and it was taken from this cluster.`,
     `Lost     every change to the cluster's objects since ${new Date(takenAt).toISOString()}`,
-    `Deleted  every master: ${names(machines.filter((machine) => !("scaleSet" in machine)))}`,
+    `Deleted  every control plane node: ${names(machines.filter((machine) => !("scaleSet" in machine)))}`,
     `         workers built since, undrained: ${names(machines.filter((machine) => "scaleSet" in machine && machine.createdAt > takenAt))}`,
-    "Kept     the keys, the endpoint, the other workers, and the data on pods' disks",
+    "Kept     the keys, the API server endpoint, the other workers, and the data on persistent volumes",
   ].join("\n");
 }

@@ -44,20 +44,21 @@ export async function rollback(poolName: string, options: StackOptions): Promise
     await session.pulumi.importState(reinstated.state);
     const binding = { value: reinstated.replacementId, revision: reinstated.revision, machine: scaleSet, proved: true };
     await changeRecord(context, (current) => withSlotBinding(current, slot, binding));
-    // The old nodes need no trial, and the check that stopped the roll must not stop its undoing.
+    // The old nodes need no canary, and the health check that stopped the roll must not stop the rollback.
     const settings = { ...pool.upgradeSettings, canarySoakInMinutes: 0, healthCheckCommand: undefined };
     const goal = { pool: { ...pool, kubernetesVersion }, scaleSet, markedForReplacement: record.condemned };
     await watching(context, (live) => rollAtItsSize(context, live, slot, settings, goal));
 
     console.log(
-      `Pool ${poolName} is back on ${scaleSet}, at ${kubernetesVersion}. The stack file still asks for the roll.`,
+      `Pool ${poolName} is back on ${scaleSet}, at ${kubernetesVersion}. The stack file still has the new settings.`,
     );
     console.log(
       kubernetesVersion === pool.kubernetesVersion
-        ? "To stay here, undo your change to it."
-        : `To stay here: pulumi config set --path baton:nodePools.${poolName}.kubernetesVersion ${kubernetesVersion} -s ${context.target.stack}`,
+        ? "To keep the pool as it is now, undo your edit of the stack file."
+        : "To keep the pool as it is now, run: pulumi config set --path " +
+            `baton:nodePools.${poolName}.kubernetesVersion ${kubernetesVersion} -s ${context.target.stack}`,
     );
-    console.log(`Then, or to try the roll again: ${upCommand(session)}`);
+    console.log(`After that, or to try the roll again, run: ${upCommand(session)}`);
     return true;
   });
 }

@@ -3,7 +3,7 @@ import type { MachineScript } from "../model/boot/master";
 import { lastLines } from "../model/util/text";
 import { lastRunOf, type Session } from "./session";
 
-/** Through Run Command, which needs neither the API server nor SSH. `command` is the one that the operator typed. */
+/** Uses Run Command, which needs neither the API server nor SSH. `command` is the one that the operator typed. */
 export async function runOnMaster(
   session: Session,
   master: string,

@@ -14,7 +14,7 @@ import { clustersIn, commandOf, revealed, type StoredCluster } from "../model/st
 import { SECOND } from "../model/util/time";
 import { Pulumi } from "./pulumi";
 
-/** An operator is waiting, perhaps because the API is down. */
+/** This is short, because an operator is waiting and the API server may be down. */
 const RETRY_TIMEOUT = 15 * SECOND;
 
 export interface StackOptions {
@@ -69,7 +69,7 @@ export function lastRunOf({ record }: Session): Run {
   throw new Failure("no-cluster", "No update of this cluster has begun.", "Run pulumi up");
 }
 
-/** For commands that must not act beside an update, or beside each other. */
+/** Holds the cluster's lock, for commands that must not run during an update or another such command. */
 export function exclusively<T>({ context }: Session, command: string, work: () => Promise<T>): Promise<T> {
   return withLock(context, { id: randomUUID(), purpose: `baton ${command}`, release: "always" }, work);
 }

@@ -28,7 +28,7 @@ export async function snapshot(options: StackOptions & { list?: boolean; json?: 
   console.log(
     rows.length > 0
       ? alignColumns([["Snapshot", "Age", "Kubernetes", "etcd", "Size"], ...rows]).join("\n")
-      : "No snapshot is kept.",
+      : "There are no snapshots.",
   );
   return true;
 }

@@ -17,7 +17,7 @@ const PROGRESS = {
   gated: "at the addons and pools",
 } as const;
 
-/** Exit 1 if action is due. */
+/** Returns false if something needs action. */
 export async function status(options: StackOptions & { json?: boolean }): Promise<boolean> {
   const session = await openSession(options, "status");
   const { context, record } = session;
@@ -36,7 +36,7 @@ export async function status(options: StackOptions & { json?: boolean }): Promis
 
   const interval = run.plan.spec.etcdBackup.intervalInMinutes * MINUTE;
   if (interval > 0 && now - Math.max(snapshot?.takenAt ?? 0, run.startedAt) > 2 * interval + 10 * MINUTE)
-    actions.push("Scheduled snapshots have stopped. See journalctl -u baton-backup on the masters.");
+    actions.push("Scheduled snapshots have stopped. See journalctl -u baton-backup on the control plane nodes.");
 
   if (options.json) {
     const machines = [...(observation?.masters ?? []), ...(observation?.workers ?? [])].map(
@@ -68,8 +68,8 @@ export async function status(options: StackOptions & { json?: boolean }): Promis
   const more = actions.length > ACTIONS_SHOWN ? [`and ${actions.length - ACTIONS_SHOWN} more`] : [];
   const due =
     actions.length > 0
-      ? ["Action is due:", ...actions.slice(0, ACTIONS_SHOWN), ...more].join("\n  ")
-      : "No action is due.";
+      ? ["Action is needed:", ...actions.slice(0, ACTIONS_SHOWN), ...more].join("\n  ")
+      : "No action is needed.";
   console.log([...(observation ? [...describeState(observation), ""] : []), ...facts, "", due].join("\n"));
   return actions.length === 0;
 }
@@ -87,19 +87,22 @@ function actionsDue(
 ): string[] {
   const { pause, restore } = session.record;
   const asked = [
-    ...(pause ? [`The cluster was paused by ${pause}. To go on, run baton pause --clear.`] : []),
+    ...(pause ? [`The cluster was paused by ${pause}. To continue, run baton pause --clear.`] : []),
     ...(restore
       ? [
-          `The restore of snapshot ${restore.name} is unfinished. The next update deletes every master and goes on with it.`,
+          `The restore of snapshot ${restore.name} is unfinished. The next update continues it, and deletes every ` +
+            "control plane node.",
         ]
       : []),
   ];
-  // A running update is already mending whatever differs.
+  // A running update is already fixing whatever differs.
   if (holder && run.stage !== "settled") return asked;
   const drift = observation ? driftOf(run.plan.spec, observation).map((line) => `${line}.`) : [];
   return [
     ...asked,
     ...drift,
-    ...(run.stage === "settled" && drift.length === 0 ? [] : [`To finish or mend, run ${upCommand(session)}`]),
+    ...(run.stage === "settled" && drift.length === 0
+      ? []
+      : [`To finish the update or repair the cluster, run ${upCommand(session)}`]),
   ];
 }

@@ -1,4 +1,4 @@
-// Mending a stack's exported state.
+// Edits of a stack's exported state.
 import { COMMAND_TYPE, type StackState, type StoredResource } from "../model/stored/stack-state";
 
 const SCALE_SET = "azure-native:compute:VirtualMachineScaleSet";
@@ -9,7 +9,10 @@ export interface Reinstated {
   readonly replacementId: string;
 }
 
-/** The state as it was before a pool's roll began: this scale set and its generation current, and later ones forgotten. */
+/**
+ * Returns the state as it was before a pool's roll began. This scale set and its generation Command are current again,
+ * and the later ones are dropped.
+ */
 export function reinstateScaleSet(state: StackState, scaleSet: string): Reinstated | undefined {
   const { resources = [] } = state.deployment;
   const set = resources.find(({ type, inputs }) => type === SCALE_SET && inputs?.vmScaleSetName === scaleSet);
@@ -27,8 +30,8 @@ export function reinstateScaleSet(state: StackState, scaleSet: string): Reinstat
 }
 
 /**
- * Whether an operation that a kill cut short can simply be forgotten. Hooks find a half-made machine by its tags, and
- * Kubernetes objects are applied again; anything else that was being created in Azure would block its own name.
+ * Whether an interrupted operation can be dropped from the state. Hooks find a half-created machine by its tags, and
+ * Kubernetes objects are applied again. Any other Azure resource that was being created would block its own name.
  */
 export function isForgettable(operation: string, { type }: StoredResource): boolean {
   return operation !== "creating" || !type.startsWith("azure-native:") || /:compute:|:NetworkInterface$/.test(type);

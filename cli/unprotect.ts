@@ -15,6 +15,8 @@ export async function unprotect(options: StackOptions & ConfirmOptions): Promise
   console.log(`Without its protection, pulumi destroy deletes the cluster ${target.clusterName} and ${snapshots}.`);
   await confirm(target.clusterName, options);
   for (const urn of urns) await pulumi.unprotect(urn);
-  console.log("The protection is lifted. The next update puts it back, unless baton:deletionProtection is false.");
+  console.log(
+    "Deletion protection is off. The next update turns it on again, unless baton:deletionProtection is false.",
+  );
   return true;
 }

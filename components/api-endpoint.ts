@@ -1,4 +1,4 @@
-// The balancer in front of the API servers. Its address never changes.
+// The load balancer in front of the API servers. Its address never changes.
 import * as network from "@pulumi/azure-native/network";
 import type { input } from "@pulumi/azure-native/types";
 import * as pulumi from "@pulumi/pulumi";
@@ -15,7 +15,7 @@ export interface EndpointNetwork {
   readonly subnetId: pulumi.Output<string>;
   readonly subnetPrefix: pulumi.Output<string>;
   readonly securityGroupName: pulumi.Output<string>;
-  /** The NAT gateway's, if it is Baton's own. */
+  /** The NAT gateway's address, if Baton created the gateway. */
   readonly outboundAddress: pulumi.Output<string> | undefined;
 }
 
@@ -68,7 +68,7 @@ export function declarePublicAddress(
   return { id, address };
 }
 
-/** Gives its backend pool's id. */
+/** Returns the id of the backend pool. */
 function declareLoadBalancer(
   name: string,
   { spec, resourceDefaults, resourceGroupId }: FoundationContext,

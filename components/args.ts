@@ -3,29 +3,29 @@ import type { Input } from "@pulumi/pulumi";
 
 export interface ClusterArgs extends InheritedArgs {
   /**
-   * The region.
+   * The Azure region.
    * @default the stack's `azure-native:location`
    */
   readonly location?: string;
-  /** All three parts, in quotes. Changing it is the upgrade. */
+  /** The full version, in quotes. Change it to upgrade the cluster. */
   readonly kubernetesVersion: string;
   readonly componentVersions?: ComponentVersionsArgs;
   /**
-   * Up to 40 lower-case letters, digits and hyphens. The resource group is baton-NAME.
+   * Up to 40 lower-case letters, digits and hyphens. The resource group is named baton-NAME.
    * @default the component's name
    */
   readonly clusterName?: string;
   /**
-   * Your own resource group.
-   * @default Baton makes one
+   * An existing resource group to build the cluster in.
+   * @default Baton creates one
    */
   readonly resourceGroupId?: Input<string>;
   /**
-   * Whether a destroy fails, before it touches anything. It takes effect at the end of an update.
+   * Whether pulumi destroy is refused. A change takes effect when an update succeeds.
    * @default `true`
    */
   readonly deletionProtection?: boolean;
-  /** For people, as azureuser. Without it no SSH server runs. */
+  /** An SSH public key for the user azureuser. Without one, no SSH server runs. */
   readonly sshPublicKey?: string;
   readonly network?: NetworkArgs;
   readonly apiServer?: ApiServerArgs;
@@ -34,9 +34,9 @@ export interface ClusterArgs extends InheritedArgs {
   readonly etcdBackup?: EtcdBackupArgs;
   readonly downloads?: DownloadsArgs;
   readonly controlPlane?: ControlPlaneArgs;
-  /** 1 to 100 pools, by name. A renamed pool is a new pool. */
+  /** From 1 to 100 pools, by name. Renaming a pool creates a new pool and deletes the old one. */
   readonly nodePools: Readonly<Record<string, NodePoolArgs>>;
-  /** These pools roll in turn, then the rest side by side. */
+  /** The pools that roll first, one at a time. The others then roll in parallel. */
   readonly poolOrder?: readonly string[];
   readonly addons?: Readonly<Record<string, AddonArgs>>;
   readonly waivers?: Readonly<Record<string, WaiverArgs>>;
@@ -44,12 +44,12 @@ export interface ClusterArgs extends InheritedArgs {
 
 export interface ComponentVersionsArgs {
   /**
-   * Another patch of the pinned minor. Masters only.
+   * A different patch of the etcd minor version that Baton pins.
    * @default pinned
    */
   readonly etcd?: string;
   /**
-   * For every machine.
+   * The containerd version for every machine.
    * @default pinned
    */
   readonly containerd?: string;
@@ -57,29 +57,29 @@ export interface ComponentVersionsArgs {
 
 export interface NetworkArgs {
   /**
-   * A new vnet's range. Machines take its lower half.
+   * The range of the vnet that Baton creates. Machines use its lower half.
    * @default `10.20.0.0/16`
    */
   readonly addressPrefix?: string;
-  /** In place of a new vnet: your own subnet. */
+  /** An existing subnet to use in place of a new vnet. */
   readonly subnetId?: Input<string>;
   /**
-   * The pod network: kubenet, calico, cilium, or none for an addon of your own.
+   * The pod network: kubenet, calico, cilium, or none if you install your own addon.
    * @default `kubenet`
    */
   readonly networkPlugin?: "kubenet" | "calico" | "cilium" | "none";
   /**
-   * With userDefinedRouting, your own routes lead out.
+   * Set it to userDefinedRouting if your own routes provide outbound connectivity.
    * @default `natGateway`
    */
   readonly outboundType?: "natGateway" | "userDefinedRouting";
   /**
-   * The pods' range. Each node takes a /24.
+   * The range for pods. Each node takes a /24 from it.
    * @default `100.64.0.0/16`
    */
   readonly podCidr?: string;
   /**
-   * The Services' range.
+   * The range for Services.
    * @default `100.65.0.0/20`
    */
   readonly serviceCidr?: string;
@@ -87,15 +87,15 @@ export interface NetworkArgs {
 }
 
 export interface RemoteNetworkArgs {
-  /** The vnet to peer with, in any subscription. */
+  /** The id of the vnet to peer with, in any subscription. */
   readonly remoteVirtualNetworkId: Input<string>;
   /**
-   * Whether to use that vnet's gateways.
+   * Whether to use the remote vnet's gateways.
    * @default `false`
    */
   readonly useRemoteGateways?: boolean;
   /**
-   * False where that vnet's team makes its side.
+   * Set it to false if the remote vnet's owner creates their side of the peering.
    * @default `true`
    */
   readonly createReversePeering?: boolean;
@@ -103,102 +103,102 @@ export interface RemoteNetworkArgs {
 
 export interface ApiServerArgs {
   /**
-   * With private, the endpoint is an address in the vnet, which whatever runs pulumi must reach.
+   * Whether the API server endpoint is public, or a private address in the vnet.
    * @default `public`
    */
   readonly access?: "public" | "private";
   /**
-   * That address, in the machines' subnet.
-   * @default the subnet's first
+   * The address of a private endpoint, in the machines' subnet.
+   * @default the subnet's first address
    */
   readonly privateIpAddress?: string;
   /**
-   * Who may reach the endpoint. Include whatever runs pulumi.
+   * The ranges that may reach a public endpoint. Include the computers that run pulumi.
    * @default everyone
    */
   readonly authorizedIpRanges?: readonly string[];
-  /** Added to the serving certificate. */
+  /** Extra DNS names or addresses for the API server's certificate. */
   readonly extraNames?: readonly string[];
 }
 
 export interface IdentityArgs {
   /**
-   * The masters' identity. Baton then grants no role.
-   * @default Baton makes one
+   * An existing managed identity for the control plane. Baton then grants no roles.
+   * @default Baton creates one
    */
   readonly controlPlaneIdentityId?: Input<string>;
-  /** The workers' identity, for pulls from Azure Container Registry. */
+  /** An existing managed identity with which workers pull from Azure Container Registry. */
   readonly kubeletIdentityId?: Input<string>;
 }
 
 export interface EntraIdArgs {
-  /** The tenant in which people sign in. */
+  /** The Entra ID tenant in which people sign in. */
   readonly tenantId: string;
-  /** The app registration that stands for the cluster. */
+  /** The client id of the app registration that represents the cluster. */
   readonly clientId: string;
-  /** Groups with full rights. */
+  /** The object ids of the groups that get the cluster-admin role. */
   readonly adminGroupObjectIds?: readonly string[];
 }
 
 export interface EtcdBackupArgs {
   /**
-   * Your own blob container, which outlives the cluster.
-   * @default Baton makes one
+   * An existing blob container for etcd snapshots. It is kept when the cluster is destroyed.
+   * @default Baton creates one
    */
   readonly containerId?: Input<string>;
   /**
-   * Between the cluster's own snapshots. 0 for none.
+   * The time between scheduled snapshots. Set it to 0 to turn them off.
    * @default `60`
    */
   readonly intervalInMinutes?: number;
   /**
-   * The newest is always kept.
+   * How long snapshots are kept. The newest one is never deleted.
    * @default `30`
    */
   readonly retentionInDays?: number;
 }
 
 export interface DownloadsArgs {
-  /** Serves https://HOST/PATH as MIRROR/HOST/PATH. Checksums still apply. */
+  /** A mirror that serves https://HOST/PATH as MIRROR/HOST/PATH. Checksums still apply. */
   readonly fileMirror?: string;
-  /** A mirror's address, by the registry's host. */
+  /** The URL of a mirror for each container registry, by the registry's host. */
   readonly registryMirrors?: Readonly<Record<string, string>>;
-  /** For machines, the control plane and Azure's addons. */
+  /** The proxy that machines, the control plane and the Azure addons use. */
   readonly httpsProxy?: string;
-  /** The cluster's own ranges are added. */
+  /** The hosts and ranges that bypass the proxy. Baton adds the cluster's own ranges. */
   readonly noProxy?: readonly string[];
-  /** Certificates in PEM form, which every machine trusts. */
+  /** A PEM file of CA certificates that every machine trusts. */
   readonly trustedCaFile?: string;
 }
 
 export interface ControlPlaneArgs extends InheritedArgs {
   /**
-   * 1, 3 or 5 masters. Change it apart from a version.
+   * The number of control plane nodes: 1, 3 or 5. Do not change it together with a version.
    * @default `3`
    */
   readonly count?: 1 | 3 | 5;
   /**
-   * The masters' size.
+   * The VM size of the control plane nodes.
    * @default `Standard_D4ds_v5`
    */
   readonly vmSize?: string;
   /**
-   * Masters take them in turn. Empty in a region without zones.
+   * The zones to spread the nodes over. Use an empty list in a region without zones.
    * @default `["1","2","3"]`
    */
   readonly availabilityZones?: readonly string[];
   /**
-   * etcd's own disk. Azure sells its speed by size.
+   * The size of etcd's own disk. In Azure a larger disk is also faster.
    * @default `256`
    */
   readonly etcdDiskSizeGB?: number;
-  /** A path from the project's folder. Each master logs to /var/log/kubernetes/audit.log. */
+  /** An audit policy file. Each node then logs to /var/log/kubernetes/audit.log. */
   readonly auditPolicyFile?: string;
-  /** Flags by name, without the leading hyphens. */
+  /** Flags for kube-apiserver, named without the leading hyphens. */
   readonly apiServerArgs?: Readonly<Record<string, string>>;
-  /** Likewise. */
+  /** Flags for kube-controller-manager, named without the leading hyphens. */
   readonly controllerManagerArgs?: Readonly<Record<string, string>>;
-  /** Likewise. */
+  /** Flags for kube-scheduler, named without the leading hyphens. */
   readonly schedulerArgs?: Readonly<Record<string, string>>;
   /** Fields of KubeletConfiguration, such as maxPods. */
   readonly kubeletConfig?: Readonly<Record<string, unknown>>;
@@ -206,28 +206,28 @@ export interface ControlPlaneArgs extends InheritedArgs {
 
 export interface InheritedArgs {
   /**
-   * A URN, or the id of a gallery image's version.
+   * The OS image, as a marketplace URN or the id of a gallery image version.
    * @default `Canonical:ubuntu-24_04-lts:server:24.04.202606060`
    */
   readonly nodeImage?: string;
-  /** Azure tags. Those at the top also go on the network and the other resources. */
+  /** Azure tags. Top-level tags also go on the network and the other resources. */
   readonly tags?: Readonly<Record<string, string>>;
   readonly upgradeSettings?: UpgradeSettingsArgs;
 }
 
 export interface UpgradeSettingsArgs {
   /**
-   * Extra machines during a pool's roll: a count or a share. Masters surge by one.
+   * How many extra machines a pool may have while it rolls, as a count or a percentage.
    * @default `33%`
    */
   readonly maxSurge?: number | string;
   /**
-   * How far a pool may fall below its size. Raise it, with a maxSurge of 0, where no quota is spare.
+   * How far a pool may fall below its size while it rolls, as a count or a percentage.
    * @default `0`
    */
   readonly maxUnavailable?: number | string;
   /**
-   * Then the update stops. Nothing is forced. Fractions are allowed.
+   * How long one node's drain may take before the update stops. Fractions are allowed.
    * @default `30`
    */
   readonly drainTimeoutInMinutes?: number;
@@ -236,56 +236,56 @@ export interface UpgradeSettingsArgs {
    * @default `10`
    */
   readonly readyTimeoutInMinutes?: number;
-  /** How long to watch real pods on a pool's first new node. */
+  /** How long to watch real pods on a pool's first new node before the roll continues. */
   readonly canarySoakInMinutes?: number;
-  /** A shell command that must pass after each master, canary and pool. */
+  /** A shell command that must pass after each control plane node, canary and pool. */
   readonly healthCheckCommand?: string;
 }
 
 export interface NodePoolArgs extends InheritedArgs {
-  /** The workers' size. */
+  /** The VM size of the pool's workers. */
   readonly vmSize: string;
   /**
-   * 0 to 1000 workers, as far as the network has room.
+   * The number of workers, from 0 to 1000.
    * @default required, unless autoscaled
    */
   readonly count?: number;
-  /** In place of count: the autoscaler's least. */
+  /** The smallest size of an autoscaled pool. Set it with maxCount, in place of count. */
   readonly minCount?: number;
-  /** Its most. A roll keeps the live size. */
+  /** The largest size of an autoscaled pool. */
   readonly maxCount?: number;
   /**
-   * Holds the pool back, by up to three minors.
-   * @default the cluster's
+   * Keeps the pool on an older version, up to three minor versions behind.
+   * @default the cluster's version
    */
   readonly kubernetesVersion?: string;
-  /** Azure spreads the workers over them. */
+  /** The zones that Azure spreads the workers over. */
   readonly availabilityZones?: readonly string[];
   /**
-   * Azure may delete a Spot machine at any time.
+   * Regular or Spot. Azure may delete a Spot machine at any time.
    * @default `Regular`
    */
   readonly scaleSetPriority?: "Regular" | "Spot";
   /**
-   * An Ephemeral disk must fit the size's local storage.
+   * Managed or Ephemeral. An ephemeral disk must fit the VM size's local storage.
    * @default `Managed`
    */
   readonly osDiskType?: "Managed" | "Ephemeral";
   /**
-   * The subscription must have that feature registered.
+   * Turns on encryption at host. The subscription must have that feature registered.
    * @default `false`
    */
   readonly enableEncryptionAtHost?: boolean;
-  /** Runs as root before the kubelet starts. Its failure fails the node. */
+  /** A script that runs as root before the kubelet starts. If it fails, the node fails. */
   readonly preJoinScriptFile?: string;
   /**
-   * The size of each worker's disk.
+   * The size of each worker's OS disk.
    * @default `128`
    */
   readonly osDiskSizeGB?: number;
-  /** Baton adds baton/pool. */
+  /** Labels for the pool's Nodes. Baton adds baton/pool. */
   readonly nodeLabels?: Readonly<Record<string, string>>;
-  /** Each as KEY=VALUE:EFFECT. */
+  /** Taints for the pool's Nodes, each as KEY=VALUE:EFFECT. */
   readonly nodeTaints?: readonly string[];
   /** Fields of KubeletConfiguration, such as maxPods. */
   readonly kubeletConfig?: Readonly<Record<string, unknown>>;
@@ -293,39 +293,39 @@ export interface NodePoolArgs extends InheritedArgs {
 
 export interface AddonArgs {
   /**
-   * False keeps the entry, and removes the addon.
+   * Set it to false to remove the addon but keep its entry in the file.
    * @default `true`
    */
   readonly enabled?: boolean;
-  /** An oci:// address, a repository's address and the chart's name, or ./PATH. */
+  /** The Helm chart, as oci://REGISTRY/NAME, https://REPOSITORY/NAME or ./PATH. */
   readonly chart?: string;
-  /** The chart's. */
+  /** The chart's exact version. */
   readonly version?: string;
   /**
-   * The chart's. It is made if need be.
+   * The namespace of the chart's release. Baton creates it if it is missing.
    * @default `default`
    */
   readonly namespace?: string;
-  /** The chart's values. */
+  /** The chart's values, as in values.yaml. */
   readonly values?: Input<Record<string, unknown>>;
-  /** In place of a chart: a file, or a folder of YAML files. */
+  /** A YAML file or a folder of them, to apply in place of a chart. */
   readonly manifests?: string;
   /**
-   * With node, it comes before the pools, as a CNI must.
+   * Set it to node to install the addon before the pools, as a CNI needs.
    * @default `cluster`
    */
   readonly stage?: "node" | "cluster";
-  /** A range. A version outside it is refused. */
+  /** The Kubernetes versions that the addon supports, as a range. Others are refused. */
   readonly kubernetesVersions?: string;
 }
 
 export interface WaiverArgs {
-  /** The one rule that is waived. */
+  /** The rule that is waived. */
   readonly rule: string;
-  /** The one object, as the refusal names it. */
+  /** The object that the rule is waived for, as the error names it. */
   readonly target: string;
-  /** Why. */
+  /** Why the waiver is needed. */
   readonly reason: string;
-  /** Its last day, in UTC. */
+  /** The last day on which the waiver applies, in UTC. */
   readonly expires: string;
 }

@@ -26,10 +26,10 @@ import { verifyAfterFinalize } from "./verify";
 
 /** A self-managed Kubernetes cluster on Azure. Change `kubernetesVersion` to upgrade it. */
 export class Cluster extends pulumi.ComponentResource {
-  /** A secret, with full rights. */
+  /** A kubeconfig with full rights. It is a secret. */
   readonly kubeconfig: pulumi.Output<string>;
   readonly endpoint: pulumi.Output<string>;
-  /** What every API server has answered with. */
+  /** The version that every API server reports. */
   readonly kubernetesVersion: pulumi.Output<string>;
   readonly resourceGroupName: pulumi.Output<string>;
   readonly virtualNetworkId: pulumi.Output<string>;
@@ -45,13 +45,13 @@ export class Cluster extends pulumi.ComponentResource {
     const errors = errorsIn(withYamlMistakes("findings" in parsed ? parsed.findings : [], ...stackFiles()));
     if ("findings" in parsed || errors.length > 0) throw new pulumi.RunError(describeRefusal(errors));
     const stored = findStored(name, parsed, opts);
-    // Not even the component is registered before that check: a second URN in the state would defeat a later alias.
+    // The component waits for that check too, because a second URN in the state would make a later alias fail.
     const checked = stored.then((): pulumi.Resource[] => []);
     super(CLUSTER_TYPE, name, {}, pulumi.mergeOptions(opts, { dependsOn: checked }));
     const { spec } = parsed;
     // Updates replace and delete these, so the cluster's `protect` must not reach them.
     const child = { parent: this, protect: false };
-    // For what is outside the component, where its name alone may not be unique.
+    // Resources outside the component use this name, because the component's name alone may not be unique.
     const outerName = spec.clusterName === defaultClusterName(name) ? name : `${name}-${spec.clusterName}`;
 
     const known = withKnownIds(parsed);
@@ -133,7 +133,7 @@ export class Cluster extends pulumi.ComponentResource {
     this.registerOutputs();
   }
 
-  /** Those in `poolOrder` in turn, then the rest side by side. */
+  /** The pools in `poolOrder` roll one at a time, and then the others roll in parallel. */
   private nodePools(name: string, machines: MachineContext, nodeAddons: pulumi.Resource[]): pulumi.Resource[] {
     const { nodePools, poolOrder } = machines.spec;
     const rank = (pool: string): number => (poolOrder.includes(pool) ? poolOrder.indexOf(pool) : poolOrder.length);

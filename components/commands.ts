@@ -55,7 +55,7 @@ export class PlanHooks {
     const args = {
       create: hookCommand(step),
       environment: hookEnvironment(this.target, { ...variables, planId: this.planId }),
-      // A generation's output names machines, so nothing secret may go into it.
+      // This hook's output becomes part of a machine's name. A secret input would make that name secret.
       ...(step === "generation" ? { logging: local.Logging.Stderr } : { stdin: this.keys }),
       addPreviousOutputInEnv: false,
       triggers,

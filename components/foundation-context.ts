@@ -11,14 +11,14 @@ export interface ResourceDefaults {
 
 /** What the network and the identities are built on. */
 export interface FoundationContext {
-  /** Its ids say only what is lent: another resource's output is not in it. */
+  /** An id that is another resource's output is only a placeholder here. Read the ids from `existing`. */
   readonly spec: ClusterSpec;
   readonly resourceDefaults: ResourceDefaults;
   readonly resourceGroupId: pulumi.Output<string>;
   readonly existing: pulumi.Output<ExistingIds & ExistingFacts>;
 }
 
-/** One of the things that `spec.lent` says are there. */
+/** Reads the id or facts of an existing resource. The caller must have checked that the spec names that resource. */
 export function existingPart<Key extends keyof (ExistingIds & ExistingFacts)>(
   { existing }: Pick<FoundationContext, "existing">,
   key: Key,

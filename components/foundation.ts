@@ -1,4 +1,4 @@
-// What never depends on a version.
+// The foundation is everything that does not depend on a version: network, identities, storage and teardown.
 import { ResourceGroup } from "@pulumi/azure-native/resources";
 import type { local } from "@pulumi/command";
 import * as pulumi from "@pulumi/pulumi";
@@ -24,7 +24,7 @@ export interface Foundation {
   readonly teardown: local.Command;
 }
 
-/** All of it waits for the rules, by way of the resource group. */
+/** Every resource here depends on the resource group, which waits until the rules have passed. */
 export function declareFoundation(
   name: string,
   declaration: Declaration,
@@ -54,7 +54,7 @@ export function declareFoundation(
   const teardown = declareTeardown(name, target, network.apiAddress, {
     parent,
     dependsOn: [network, ...identities.resources, storage],
-    transformations: [guard(() => replacementOf("teardown, whose deletion deletes every machine"))],
+    transformations: [guard(() => replacementOf("teardown Command, whose deletion deletes every machine"))],
   });
   declarePeerings(name, declaration, target, previewResult, network, guard, parent);
   return { resourceDefaults, network, identities, teardown };
@@ -71,7 +71,7 @@ function declarePeerings(
 ): void {
   // Clusters of one name, in other subscriptions, may share the hub.
   const reversePeeringName = target.apply((known) => `baton-${known.clusterName}-${ownerOf(known).slice(0, 6)}`);
-  // In turn: a vnet takes one write at a time.
+  // Peerings are created one at a time, because a vnet accepts one write at a time.
   let previous: pulumi.Resource = network;
   for (const [peeringName, peering] of Object.entries(peerings).sort(([a], [b]) => (a < b ? -1 : 1))) {
     const remoteVirtualNetworkId = peering.remoteVirtualNetworkId as pulumi.Input<string>;
@@ -83,7 +83,7 @@ function declarePeerings(
       reversePeeringName,
     };
     const refusal = replacementOfPeering(peeringName, spec, Date.now());
-    // The state still holds one that a refresh in the same run has found missing.
+    // The state may still hold a peering that a refresh in this run has found missing.
     const isGone = valueOf(previewResult.apply(({ review }) => review.peerings?.includes(peeringName) === false));
     const transformations = [guard((type) => (type.endsWith(":VirtualNetworkPeering") ? refusal : undefined), isGone)];
     previous = new Peering(`${name}-${peeringName}`, args, { parent, dependsOn: previous, transformations });

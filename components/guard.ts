@@ -3,7 +3,7 @@ import * as pulumi from "@pulumi/pulumi";
 import { isKnown } from "./outputs";
 import { refuse } from "./refuse";
 
-/** A program is not told what the engine plans. But in a preview, only what is about to be made has no id. */
+/** A program is not told what the engine plans. But in a preview, only a resource to be created has no id. */
 export async function isMadeAnew(id: pulumi.Output<string>): Promise<boolean> {
   return !(await isKnown(id));
 }
@@ -15,8 +15,8 @@ export async function isMadeAnew(id: pulumi.Output<string>): Promise<boolean> {
 export async function oncePassed(controlPlaneReady: local.Command): Promise<pulumi.Resource[]> {
   if (pulumi.runtime.isDryRun() || (await isKnown(controlPlaneReady.stdout))) return [controlPlaneReady];
   return refuse(
-    "control-plane-not-ready: The control plane's stages did not finish, so no addon or pool was changed. " +
-      "Mend the error above, and run pulumi up again.",
+    "control-plane-not-ready: The update of the control plane did not finish, so no addon or pool was " +
+      "changed. Fix the error above, and run pulumi up again.",
   );
 }
 

@@ -15,14 +15,17 @@ export interface Identity {
 }
 
 export interface Identities {
-  /** With which Azure's addons sign in. */
+  /** The Azure addons sign in with this identity. */
   readonly controlPlane: Identity;
-  /** Workers have none, unless one is lent for image pulls. */
+  /** Workers have no identity, unless the user brings one for image pulls. */
   readonly kubelet: Identity | undefined;
   readonly resources: readonly pulumi.Resource[];
 }
 
-/** Lent ones get no component: nothing can depend on an empty one, so a refused destroy would drop it from the state. */
+/**
+ * Existing identities get no component. Nothing can depend on an empty component, so a refused destroy would drop it
+ * from the state.
+ */
 export function declareIdentities(
   name: string,
   context: FoundationContext,
@@ -62,7 +65,7 @@ class OwnIdentity extends pulumi.ComponentResource {
           scope,
           roleDefinitionId: pulumi.interpolate`/subscriptions/${resourceGroupId.apply(subscriptionOf)}/providers/Microsoft.Authorization/roleDefinitions/${role}`,
           principalId: identity.principalId,
-          // Spares Azure a look-up that fails for an identity made seconds ago.
+          // This skips a lookup in Azure that fails for an identity created seconds ago.
           principalType: "ServicePrincipal",
         },
         { parent: this },

@@ -1,4 +1,4 @@
-// What masters and pools are built from.
+// What control plane nodes and pools are built from.
 import type { input } from "@pulumi/azure-native/types";
 import type * as pulumi from "@pulumi/pulumi";
 import type { ClusterSpec, MachineSpec } from "../model/spec/cluster-spec";

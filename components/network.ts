@@ -12,14 +12,14 @@ interface MachineSubnet extends Omit<EndpointNetwork, "securityGroupName"> {
   readonly routeTableId: pulumi.Output<string | undefined>;
 }
 
-/** Everything between the machines and the world. None of it depends on a version. */
+/** The vnet, subnet, outbound connectivity and API server endpoint. None of them depends on a version. */
 export class Network extends pulumi.ComponentResource {
   readonly virtualNetworkId: MachineSubnet["virtualNetworkId"];
   readonly subnetId: MachineSubnet["subnetId"];
   readonly subnetPrefix: MachineSubnet["subnetPrefix"];
   readonly routeTableId: MachineSubnet["routeTableId"];
   readonly securityGroupName: pulumi.Output<string>;
-  /** For each NIC. A lent subnet is never written to, so the security group goes there instead. */
+  /** Settings for each NIC. Baton never changes an existing subnet, so the security group goes on the NICs instead. */
   readonly nicSettings: { readonly networkSecurityGroup?: { id: pulumi.Output<string> } };
   readonly apiAddress: ApiEndpoint["address"];
   readonly apiBackendPoolId: ApiEndpoint["backendPoolId"];

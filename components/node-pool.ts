@@ -11,11 +11,11 @@ import { SCALE_SET_OPTIONS } from "./replaced-by-name";
 export interface NodePoolArgs extends MachineContext {
   readonly poolName: string;
   readonly pool: PoolSpec;
-  /** What must be done before this pool's model may carry a new version. */
+  /** These must finish before the pool gets a scale set with a new version. */
   readonly after: pulumi.Resource[];
 }
 
-/** One scale set for each generation, so that a set never holds two versions. */
+/** Each replacement of a pool is a new scale set, so a scale set never holds two versions. */
 export class NodePool extends pulumi.ComponentResource {
   readonly rollout: pulumi.Resource;
 
@@ -69,11 +69,11 @@ function machineProfile(
       ? { diffDiskSettings: { option: "Local" }, caching: "ReadOnly" as const }
       : { managedDisk: { storageAccountType: osDiskTypeFor(pool.vmSize) } };
   return {
-    // At up to the regular price, so that only a lack of capacity evicts it.
+    // A maximum price of -1 means the regular price, so only a lack of capacity evicts a machine.
     ...(pool.scaleSetPriority && { priority: "Spot", evictionPolicy: "Delete", billingProfile: { maxPrice: -1 } }),
     ...(pool.enableEncryptionAtHost && { securityProfile: { encryptionAtHost: true } }),
     osProfile: {
-      // Unique to the generation: the cloud provider finds a Node's scale set by this prefix.
+      // The prefix is unique to the scale set, because the cloud provider finds a Node's scale set by it.
       computerNamePrefix: setName.apply(computerNamePrefixOf),
       adminUsername: ADMIN_USER,
       linuxConfiguration: linuxConfiguration(args.sshPublicKey),

@@ -9,7 +9,7 @@ import { refuse } from "./refuse";
 
 export type PreviewOfIntent = PreviewResult & { readonly intent: Intent };
 
-/** What is running, and the live rules' review of the intent. It holds no secret. */
+/** Reads what is running, and has the live rules review the intended change. The result holds no secret. */
 export function observe(
   target: pulumi.Output<HookTarget>,
   keys: pulumi.Output<string>,
@@ -29,7 +29,7 @@ export function observe(
     if (result.state === "error") return refuse(`${result.message}\nNothing was changed.`);
     return result.state === "needs-keys" ? refuse(describeRefusal([replacementOf("keys")])) : { ...result, intent };
   };
-  // The keys are unknown in the preview of a new stack, and would keep it from running.
+  // The keys are unknown in the preview of a new stack, and an unknown input would keep the hook from running.
   const call = pulumi.all([target, wanted]) as pulumi.Output<[HookTarget, Intent]>;
   const previewResult = call
     .apply(async (known) => ({ known, isNew: await isMadeAnew(keys) }))

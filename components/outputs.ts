@@ -1,4 +1,4 @@
-// What the SDK has no public way to ask of an output.
+// Questions about an output that the Pulumi SDK has no public way to ask.
 import * as pulumi from "@pulumi/pulumi";
 
 /** `apply` skips an unknown value, so it cannot tell. */
@@ -6,12 +6,12 @@ export function isKnown(output: pulumi.Output<unknown>): Promise<boolean> {
   return (output as unknown as { isKnown: Promise<boolean> }).isKnown;
 }
 
-/** Undefined if it is unknown. */
+/** Resolves to undefined if the value is unknown. */
 export async function valueOf<T>(output: pulumi.Output<T>): Promise<T | undefined> {
   return (await isKnown(output)) ? new Promise((resolve) => void output.apply(resolve)) : undefined;
 }
 
-/** The same value, known or not, but from no resource. It is no longer a secret. */
+/** Returns the same value with no dependency on any resource. The result is no longer a secret. */
 export function withoutDependencies(output: pulumi.Output<string>): pulumi.Output<string> {
   return pulumi.output(valueOf(output).then((value) => value ?? pulumi.unknown)) as pulumi.Output<string>;
 }

@@ -13,7 +13,7 @@ import { configuredCloud } from "./target";
 
 const MOST_TRIES = 10;
 
-// The provider gives up at once when a vnet is being written, as a hub that other clusters share often is.
+// The provider fails at once if the vnet is being written to, which is common for a hub that clusters share.
 async function waitOutOtherWriters({ errors }: pulumi.ErrorHookArgs): Promise<boolean> {
   const isPassing =
     errors.length < MOST_TRIES &&
@@ -32,7 +32,7 @@ export interface PeeringArgs extends RemoteNetworkArgs {
 
 /** Both sides of a link between two vnets. Make it depend on every subnet: Azure refuses to peer a vnet that is being written. */
 export class Peering extends pulumi.ComponentResource {
-  /** Of the link in this vnet. */
+  /** The id of the peering in this vnet. */
   readonly id: pulumi.Output<string>;
 
   constructor(name: string, args: PeeringArgs, opts: pulumi.ComponentResourceOptions = {}) {
@@ -101,7 +101,7 @@ export class Peering extends pulumi.ComponentResource {
     return new Provider(
       `baton-peering-${name}`,
       { ...Object.fromEntries(inherited), environment: configuredCloud(), subscriptionId },
-      // No child, on which `pulumi state move` would fail. Release 0.1.0 stored it as one.
+      // The provider is not a child, because `pulumi state move` fails on those. Release 0.1.0 stored it as a child.
       { aliases: [{ name, parent: this }] },
     );
   }

@@ -5,7 +5,7 @@ import { hookCommand, type HookTarget } from "../model/stored/hook-protocol";
 import { hookEnvironment } from "./commands";
 import type { Guard } from "./replacements";
 
-/** The cluster's keys as secret JSON. They are made once, and no change to anything makes them again. */
+/** Returns the cluster's keys as secret JSON. They are created once, and no change creates them again. */
 export function declareKeys(
   name: string,
   target: pulumi.Output<HookTarget>,

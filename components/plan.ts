@@ -25,7 +25,7 @@ export interface PlanArgs {
 export interface DeclaredPlan {
   readonly plan: pulumi.Output<Plan>;
   readonly previewResult: pulumi.Output<PreviewResult>;
-  /** The Command that carries the plan, for the policy pack to judge. */
+  /** The Command that holds the plan in its inputs, where the policy pack reads it. */
   readonly planCommand: pulumi.Resource;
   /** For `dependsOn`. It never resolves if a rule refuses the plan, so nothing that waits on it is touched. */
   readonly allowed: pulumi.Output<pulumi.Resource[]>;
@@ -51,7 +51,7 @@ export function declarePlan(
   const fixedNow = target.apply(({ subscriptionId }) => spec.apply((known) => fixedValuesOf(known, subscriptionId)));
   const reportOn = ({ observation, review, intent: wanted }: PreviewOfIntent, others: Finding[]): Report =>
     makeReport(changeOf(wanted, observation), review, others, Date.now());
-  // After the carrier is registered, so that a policy pack has its say too.
+  // This waits until the plan's Command is registered, so that a policy pack can report its violations too.
   const passed = pulumi.all([previewResult, planCommand.urn]).apply(async ([result]): Promise<pulumi.Resource[]> => {
     const recorded = result.observation?.record.run?.plan.spec ?? result.intent.spec;
     const report = reportOn(
@@ -60,7 +60,8 @@ export function declarePlan(
     );
     return report.isRefused ? announce(report, parent) : [];
   });
-  // Another name or subscription finds no record. This ignores changes, so its output is what the first update stored.
+  // Under another cluster name or subscription, the cluster state blob would not be found. This Command ignores
+  // changes, so its output holds the values of the first update.
   const immutableSettings = new local.Command(
     `${name}-fixed`,
     { environment: { [HOOK_VARIABLES.fixed]: pulumi.jsonStringify(fixedNow) } },
@@ -82,7 +83,7 @@ async function announce(report: Report, parent: pulumi.Resource): Promise<pulumi
   if (file) appendFileSync(file, `${JSON.stringify(report)}\n`);
   const findings = findingsIn(report);
   await pulumi.log.info(reportAsText(report), parent);
-  // Its one line has no room for them.
+  // The report of an up-to-date stack is one line, so the warnings are logged separately.
   if (report.isSettled)
     for (const finding of findings.filter(({ severity }) => severity === "warning"))
       await pulumi.log.warn(describeFinding(finding), parent);

@@ -17,9 +17,10 @@ export interface ProtectionArgs {
 }
 
 /**
- * A destroy goes on past a protected resource, and spares only what that one depends on. This Command depends on all of
- * the cluster, and on what the user has declared on its provider. So its delete step is also the first of a destroy.
- * It is no child of the cluster, since those resources may depend on the cluster's children.
+ * A destroy continues past a protected resource, and spares only what that resource depends on. So this Command depends
+ * on the whole cluster, and on what the user has declared on its provider. That also makes its delete step the first
+ * step of a destroy. It is not a child of the cluster, because the user's resources may depend on the cluster's
+ * children.
  */
 export function declareProtection(name: string, args: ProtectionArgs): void {
   const { isOn, cluster, provider, target, teardown, stored, verified } = args;

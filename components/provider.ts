@@ -14,8 +14,8 @@ export interface ClusterProviderArgs {
 }
 
 /**
- * Holds the Kubernetes provider, and waits for the gate in its place. `pulumi state move` fails on a provider that is a
- * child of what it moves, or that depends on it.
+ * Holds the Kubernetes provider, and waits for the control plane on its behalf. `pulumi state move` fails on a provider
+ * that is a child of the moved resource, or that depends on it.
  */
 export class ClusterProvider extends pulumi.ComponentResource {
   readonly provider: Provider;

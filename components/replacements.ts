@@ -1,4 +1,4 @@
-// Nothing that a cluster stands on is ever replaced. The engine asks before each create, with a preview or without.
+// The foundation is never replaced. The engine calls this hook before each create, with or without a preview.
 import * as pulumi from "@pulumi/pulumi";
 import { nameIn } from "../model/stored/stack-state";
 import { describeRefusal, type Finding } from "../model/util/finding";
@@ -9,7 +9,10 @@ export type Guard = (
   isGone?: Promise<boolean | undefined>,
 ) => pulumi.ResourceTransformation;
 
-/** Gives transformations, which guard each resource below them for whose type there is a refusal. What is gone may be made again. */
+/**
+ * The result makes a transformation that guards each resource for whose type `refusalFor` returns a refusal. A resource
+ * that is gone from Azure may be created again.
+ */
 export function guardAgainstReplacement(name: string, hookName: string, stored: Stored): Guard {
   const refusals = new Map<string, { refusal: Finding; isGone?: Promise<boolean | undefined> }>();
   const hook = new pulumi.ResourceHook(
@@ -29,7 +32,7 @@ export function guardAgainstReplacement(name: string, hookName: string, stored: 
       if (!refusal) return undefined;
       refusals.set(`${type}::${own}`, { refusal, isGone });
       const hooks = { ...opts.hooks, beforeCreate: [...(opts.hooks?.beforeCreate ?? []), hook] };
-      // Otherwise the engine would delete it first, and ask only then.
+      // Otherwise the engine would delete the resource before it calls the hook.
       return { props, opts: { ...opts, hooks, deleteBeforeReplace: false } };
     };
 }

@@ -8,7 +8,7 @@ export interface StorageArgs {
   readonly accountName: pulumi.Output<string>;
 }
 
-/** The private account that holds the cluster's record, snapshots and failed machines' logs. */
+/** The private account that holds the cluster state blob, snapshots and failed machines' logs. */
 export class Storage extends pulumi.ComponentResource {
   constructor(name: string, { resourceDefaults, accountName }: StorageArgs, opts: pulumi.ComponentResourceOptions) {
     super("baton:index:Storage", name, {}, opts);
@@ -26,7 +26,7 @@ export class Storage extends pulumi.ComponentResource {
       { parent: this },
     );
     const container = { resourceGroupName: resourceDefaults.resourceGroupName, accountName: account.name };
-    // Apart, since the cluster itself may write snapshots.
+    // Snapshots have their own container, because the cluster itself has write access to it.
     for (const containerName of [RECORD_CONTAINER, SNAPSHOT_CONTAINER])
       new BlobContainer(`${name}-${containerName}`, { ...container, containerName }, { parent: this });
     this.registerOutputs();

@@ -28,7 +28,9 @@ export function fullStackName(): string {
   return [pulumi.getOrganization(), pulumi.getProject(), pulumi.getStack()].join("/");
 }
 
-/** This cluster as the last update left it. It never resolves if the program would lose a cluster or an addon's objects. */
+/**
+ * Finds this cluster in the stack's state. It never resolves if the update would lose a cluster or an addon's objects.
+ */
 export async function findStored(
   name: string,
   { spec, addons }: Declaration,
@@ -67,9 +69,12 @@ async function readClusters({ parent, providers = [] }: pulumi.ComponentResource
   }
 }
 
-/** For a resource that may be in the state under another URN. The SDK waits for an alias's parts, but not for a whole one. */
+/**
+ * Aliases a resource that may be in the state under another URN. The SDK awaits an alias's fields, but not a whole
+ * alias.
+ */
 export function aliasTo(urn: Promise<string | undefined>): pulumi.Alias[] {
-  // A URN's type holds those of its parents. Where there is no URN, no resource has this type.
+  // A URN's type includes its parents' types. If there is no URN, the alias names a type that no resource has.
   const type = urn.then((known) => known?.split("::")[2] ?? "baton:index:None");
   return [{ name: urn.then((known) => nameIn(known ?? "")), type, parent: pulumi.rootStackResource }];
 }

@@ -45,7 +45,8 @@ export function configuredCloud(): CloudName {
   const cloud = cloudNamed(byHost?.[0] ?? typed);
   if (cloud) return cloud;
   throw new pulumi.RunError(
-    `invalid-value: The provider's cloud is ${quote(typed)}, but Baton knows ${Object.keys(CLOUDS).join(", ")}. Set azure-native:environment to one.`,
+    `invalid-value: The provider's cloud is ${quote(typed)}, but Baton knows ` +
+      `${Object.keys(CLOUDS).join(", ")}. Set azure-native:environment to one of those.`,
   );
 }
 

@@ -3,7 +3,7 @@ import type * as pulumi from "@pulumi/pulumi";
 import { hookCommand, type HookTarget } from "../model/stored/hook-protocol";
 import { hookEnvironment } from "./commands";
 
-/** Made before any machine and deleted after the last, so that its delete step serves `pulumi destroy`. */
+/** This Command is created before any machine, so its delete step can delete the machines in `pulumi destroy`. */
 export function declareTeardown(
   name: string,
   target: pulumi.Output<HookTarget>,

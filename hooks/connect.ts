@@ -48,7 +48,7 @@ export function connectToCloud(target: HookTarget, clock: Clock, progress: Progr
   };
 }
 
-/** `patience` is how long a call to the API is retried. */
+/** `retryTimeout` is how long a call to the API server is retried. */
 export function connectToCluster(
   context: CloudContext,
   keys: ClusterKeys,

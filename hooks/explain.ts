@@ -1,4 +1,4 @@
-// A failure in the shape that an operator needs: is the cluster serving, the cause, the state now, the next command.
+// Words a failure for an operator: whether the cluster is serving, the cause, the current state and the next command.
 import { poolSlot } from "../model/spec/names";
 import { bindingOf } from "../model/stored/record";
 import { describeState } from "../model/update/describe-state";
@@ -7,7 +7,7 @@ import type { Failure } from "./support/failure";
 
 const LABEL_WIDTH = 9;
 
-/** "unbuilt" before the first master is proved; "unknown" when the cluster could not be read. */
+/** It is "unbuilt" until the first control plane node is healthy, and "unknown" if the cluster could not be read. */
 export type StateNow = Observation | "unbuilt" | "unknown";
 
 export function explainFailure(failure: Failure, subject: string, stack: string, now: StateNow): string {
@@ -34,7 +34,7 @@ function headline(now: StateNow): string {
   return isWhole ? "The cluster is serving; this can wait." : "The API is serving, but not every machine is healthy.";
 }
 
-/** Whether a pool still has nodes of two generations. */
+/** Whether a pool still has nodes in an old scale set. */
 function isMidRoll(pool: string | undefined, now: StateNow): boolean {
   if (!pool || typeof now === "string") return false;
   const current = bindingOf(now.record, poolSlot(pool))?.machine;

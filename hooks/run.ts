@@ -13,7 +13,7 @@ import { systemClock } from "./support/clock";
 import { asFailure, describeFailure } from "./support/failure";
 import { Progress } from "./support/progress";
 
-/** Their Commands keep standard output for a result, so their progress goes to standard error. */
+/** These hooks print a result on standard output, so their progress goes to standard error. */
 const PRINTS_RESULT: readonly string[] = ["pki", "claim", "teardown", "observe", "generation"];
 const TAKES_NO_KEYS: readonly string[] = ["pki", "claim", "check-destroy", "teardown", "generation"];
 

@@ -11,7 +11,7 @@ function planIn({ type, name, props }: ResourceValidationArgs): Plan | undefined
   const json = (props.environment as Record<string, string> | undefined)?.[HOOK_VARIABLES.plan];
   if (json === undefined) return undefined;
   const plan = JSON.parse(json) as Plan;
-  // A settled stack repeats a plan from before this run, and what that saw is no longer so.
+  // An up-to-date stack repeats a plan from an earlier run, so what that plan observed is out of date.
   return (plan.madeAt ?? 0) >= performance.timeOrigin ? plan : { ...plan, running: undefined, findings: [] };
 }
 

@@ -9,7 +9,7 @@ import { valuesOf } from "../../model/config/chart-values";
 import { inProject, projectFiles } from "../config";
 import type { AddonContext } from "./parts";
 
-/** A Release, since the other chart resources need a reachable cluster even in a preview. */
+/** Uses a Release, because the other chart resources need a reachable cluster even in a preview. */
 export function declareChart(
   context: AddonContext,
   name: string,
@@ -45,7 +45,7 @@ function localChart(path: string): { chart: string; description: string } {
     hash.update(
       `${relative(path, file).replaceAll("\\", "/")}\0${readFileSync(inProject(file), "latin1").replaceAll("\r\n", "\n")}\0`,
     );
-  // From the folder in which the provider runs, so that no absolute path is stored.
+  // The path is relative to the provider's working folder, so that no absolute path is stored.
   return {
     chart: `./${relative(process.cwd(), inProject(path)).replaceAll("\\", "/")}`,
     description: `Content ${hash.digest("hex").slice(0, 12)}`,
@@ -57,7 +57,7 @@ function defaultStorageClass(context: AddonContext, driver: pulumi.Resource): St
     metadata: { name: "managed-csi", annotations: { "storageclass.kubernetes.io/is-default-class": "true" } },
     provisioner: "disk.csi.azure.com",
     parameters: { skuName: "StandardSSD_LRS" },
-    // So that a disk is made in its pod's zone.
+    // This creates each disk in its pod's zone.
     volumeBindingMode: "WaitForFirstConsumer",
     allowVolumeExpansion: true,
   };

@@ -7,7 +7,7 @@ import { account, type AddonContext, allow, NAMESPACE, nodeDaemon, RBAC } from "
 const CONTROLLER_PORT = 10268;
 const READ = ["get", "list", "watch"];
 
-/** On every node: sets its provider id, zone and size, and lifts the taint with which it registered. */
+/** Runs on every node. It sets the Node's provider id, zone and size, and removes its initial taint. */
 export function cloudNodeManager(context: AddonContext): pulumi.Resource {
   const name = "cloud-node-manager";
   const rights = [allow("", ["nodes"], [...READ, "update", "patch"]), allow("", ["nodes/status"], ["patch"])];
@@ -19,7 +19,10 @@ export function cloudNodeManager(context: AddonContext): pulumi.Resource {
   return nodeDaemon(context, { name, container }, account(context, name, rights));
 }
 
-/** On the masters, one leading: writes the pods' routes and Services' balancers, and removes Nodes whose machine is gone. */
+/**
+ * Runs on the control plane nodes, with one leader. It writes the pods' routes and the Services' load balancers, and
+ * removes Nodes whose machine is gone.
+ */
 export function cloudControllerManager(context: AddonContext): pulumi.Resource {
   const name = "cloud-controller-manager";
   const { clusterName, network, networkPlugin } = context.spec;

@@ -55,7 +55,7 @@ export function coreDns(context: AddonContext): pulumi.Resource[] {
     { name: "dns-tcp", port: 53, targetPort: DNS_PORT, protocol: "TCP" },
   ];
   const service = { selector: LABELS, clusterIP: dnsAddressOf(context.spec.network.serviceCidr), ports };
-  // The provider would idle ten seconds over endpoints that the Deployment has already proved.
+  // The provider would wait ten seconds for endpoints that the Deployment has already waited for.
   const serviceMetadata = { ...metadata, name: "kube-dns", annotations: { "pulumi.com/skipAwait": "true" } };
   const budget = { selector, maxUnavailable: 1, unhealthyPodEvictionPolicy: "AlwaysAllow" };
   return [
@@ -77,7 +77,7 @@ function podSpec(image: string, configName: pulumi.Output<string>): core.v1.PodS
     serviceAccountName: NAME,
     priorityClassName: "system-cluster-critical",
     dnsPolicy: "Default",
-    // On a master only where no worker will have it.
+    // CoreDNS runs on a control plane node only if no worker can take it.
     tolerations: [
       { key: "CriticalAddonsOnly", operator: "Exists" },
       { key: MASTER_LABEL, effect: "NoSchedule" },

@@ -22,7 +22,7 @@ export interface AddonsArgs extends MachineContext {
   readonly stored: Stored;
 }
 
-/** Those that every cluster runs are typed resources, which need no chart repository. */
+/** The addons that every cluster runs are typed resources, so they need no chart repository. */
 export class Addons extends pulumi.ComponentResource {
   constructor(
     private readonly prefix: string,
@@ -33,7 +33,10 @@ export class Addons extends pulumi.ComponentResource {
     this.registerOutputs();
   }
 
-  /** What a node needs to be usable. They follow the gate, because an older API server drops fields that it does not know. */
+  /**
+   * Declares the addons that a node needs to be usable. They wait for the whole control plane, because an older API
+   * server drops fields that it does not know.
+   */
   declareNodeAddons(after: pulumi.Resource[]): pulumi.Resource[] {
     const context = this.contextAfter(after);
     const builtIn = [kubeProxy(context), cloudNodeManager(context), cloudControllerManager(context)];
@@ -47,7 +50,7 @@ export class Addons extends pulumi.ComponentResource {
     return [...builtIn, ...adminGroups(context), ...network, ...others];
   }
 
-  /** Those that need workers. */
+  /** Declares the addons that need workers. */
   declareClusterAddons(after: pulumi.Resource[]): pulumi.Resource[] {
     const dns = coreDns(this.contextAfter(after));
     return [...dns, ...this.declare(this.contextAfter(dns), "cluster")];
@@ -97,7 +100,7 @@ export class Addons extends pulumi.ComponentResource {
       timeoutInSeconds,
       images: addonImages(spec.controlPlane.kubernetesVersion),
       named: (name) => `${this.prefix}-${name}`,
-      // They go with the machines, so that `destroy` needs no API server.
+      // These objects are deleted with the machines, so `destroy` needs no API server.
       options: (...own) => ({
         parent: this,
         provider,

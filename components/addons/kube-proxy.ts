@@ -13,7 +13,7 @@ export function kubeProxy(context: AddonContext): pulumi.Resource {
     mode: "iptables",
     clusterCIDR: context.spec.network.podCidr,
   };
-  // Not named kube-proxy: a joining kubeadm would take a ConfigMap of that name for its own.
+  // The name is not kube-proxy, because a joining kubeadm would read a ConfigMap of that name as its own.
   const config = new ConfigMap(
     context.named("kube-proxy"),
     { metadata: { name: "baton-kube-proxy", namespace: NAMESPACE }, data: { "config.conf": stringify(configuration) } },

@@ -3,7 +3,7 @@ import { identityOf, type Manifest } from "../../model/config/manifests";
 import { aliasTo } from "../stored";
 import type { AddonContext } from "./parts";
 
-/** Each is made before the next, and all before the rest. */
+/** These kinds are created first, one row after the other. */
 const FIRST = [
   ["Namespace", "CustomResourceDefinition", "PriorityClass"],
   ["ServiceAccount", "ClusterRole", "Role", "ConfigMap", "Secret"],

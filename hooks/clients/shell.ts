@@ -23,7 +23,7 @@ export const localShell: Shell = async ({ command, kubeconfig, variables, timeou
   try {
     await writeFile(join(folder, "kubeconfig"), kubeconfig, { mode: 0o600 });
     const env = { ...process.env, ...variables, KUBECONFIG: join(folder, "kubeconfig") };
-    // In a group of its own, so that a timeout also ends what it started.
+    // The command gets its own process group, so that a timeout also ends what it started.
     const child = spawn("/bin/sh", ["-c", command], {
       cwd: projectFolder(process.cwd()),
       env,

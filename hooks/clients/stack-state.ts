@@ -3,7 +3,7 @@ import { promisify } from "node:util";
 import type { HookTarget } from "../../model/stored/hook-protocol";
 import type { StackState } from "../../model/stored/stack-state";
 
-/** None if the state cannot be read, so that nothing is given up on a guess. */
+/** Returns no ids if the state cannot be read. The destroy then treats every resource as at risk. */
 export async function idsDeletedBy({ stack, signIn }: HookTarget): Promise<string[]> {
   const args = ["stack", "export", "--non-interactive", `--stack=${signIn.configOf ?? stack}`];
   const { deployment } = await promisify(execFile)("pulumi", args, { maxBuffer: Infinity }).then(

@@ -1,7 +1,7 @@
 import { bundleOf, kubeconfigOf } from "../../model/stored/keys";
 import type { ClusterContext } from "./context";
 
-/** Full rights for a while. Unlike the hooks' own, they come through RBAC, and the audit log names the holder. */
+/** Issues a short-lived admin kubeconfig. Its rights come through RBAC, and the audit log names the user. */
 export async function adminKubeconfig(
   { keys, target, apiAddress, clock }: ClusterContext,
   user: string,

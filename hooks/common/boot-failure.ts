@@ -5,7 +5,10 @@ import { lastLines } from "../../model/util/text";
 import { asFailure, Failure } from "../support/failure";
 import type { CloudContext, PlanContext } from "./context";
 
-/** Keeps the machine's log, which must outlive it, and names the machine, the step and the log's last lines. */
+/**
+ * Saves the machine's log before the machine is deleted. The failure names the machine, the step and the log's last
+ * lines.
+ */
 export async function bootFailure(
   { store }: CloudContext,
   machine: string,
@@ -19,10 +22,10 @@ export async function bootFailure(
     : `${machine} failed to boot${step ? `, at the step "${step}"` : ""}.`;
   const lines = lastLines(log.replace(/^(FAILED STEP: .*|\[std(out|err)\])$/gm, ""));
   const cause = [`${what} Its log (baton logs ${machine}) ends:`, ...lines].join("\n  ");
-  return new Failure(reason ? "unhealthy-successor" : "boot-failed", cause, "Mend the cause");
+  return new Failure(reason ? "unhealthy-successor" : "boot-failed", cause, "Fix the cause");
 }
 
-/** The end of a master's boot log and of its kubelet's. */
+/** The end of a control plane node's boot log and of its kubelet's. */
 export function logsOf({ cloud }: CloudContext, location: string, master: string): Promise<string> {
   return cloud.runScript(master, printLogsScript(), { name: "logs", location, once: false }).then(
     ({ output }) => output,
@@ -30,7 +33,7 @@ export function logsOf({ cloud }: CloudContext, location: string, master: string
   );
 }
 
-/** Runs one of a master's boot scripts, or waits for it if an earlier hook started it. */
+/** Runs one of a control plane node's boot scripts, or waits for it if an earlier hook started it. */
 export async function runBootScript(
   context: PlanContext,
   master: string,

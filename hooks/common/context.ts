@@ -25,7 +25,7 @@ export interface CloudContext {
   /** Which snapshots are the cluster's own depends on its keys. */
   snapshotsFor(keys: ClusterKeys): SnapshotStore;
   readonly shell: Shell;
-  /** In lower case: the ids of the resources that a destroy of the stack deletes one by one. */
+  /** Returns the ids, in lower case, of the resources that Pulumi itself deletes in a destroy of the stack. */
   idsDeletedByStack(): Promise<string[]>;
 }
 

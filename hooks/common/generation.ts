@@ -13,8 +13,8 @@ export function slotBindingFor(plan: Plan, slot: string, machine: string, passed
 }
 
 /**
- * Draws the id that names a slot's next machine. The slot gives up its ticket, so that if the machine is only half
- * made, the next run draws another name rather than collide with it.
+ * Picks the name suffix of a slot's next machine. The slot's binding is removed, so that after a half-created machine
+ * the next run picks another name and does not collide with it.
  */
 export async function startGeneration(context: CloudContext, slot: string): Promise<string> {
   await changeRecord(context, (record) => keepingSlotBindings(record, (other) => other !== slot));

@@ -26,5 +26,5 @@ export async function runHealthCheck(
   const cause = [`healthCheckCommand failed after ${stage} ${name}. Its output ends:`, ...lastLines(output)].join(
     "\n  ",
   );
-  throw new Failure("health-check", cause, "Mend what it found");
+  throw new Failure("health-check", cause, "Fix the problem that the command reports");
 }

@@ -8,7 +8,7 @@ import type { CloudContext } from "./context";
 const RENEWAL_PAUSE = LEASE_DURATION / 5;
 
 export interface LockRequest {
-  /** A UUID. The hooks of one plan give the same, and so share the lock. */
+  /** A UUID. All hooks of one plan use the same id, and so share the lock. */
   readonly id: string;
   readonly purpose: string;
   /** Hooks that run side by side never release it, and the last hook of a plan always does. */
@@ -32,8 +32,8 @@ export async function withLock<T>(context: CloudContext, request: LockRequest, w
     if (other)
       throw new Failure(
         "locked",
-        `Another run is at work on this cluster: ${other}.`,
-        "Let it finish, or end that process",
+        `Another run holds the lock on this cluster: ${other}.`,
+        "Wait for it to finish, or end that process",
       );
   });
   const done = new AbortController();
@@ -65,7 +65,12 @@ async function keepRenewing(
       .then(() => null);
     const other = await Promise.race([store.lock(id, holder).catch(() => null), silence]);
     answered.abort();
-    if (other) throw new LockLost("locked", `Another run has taken over this cluster: ${other}.`, "Let it finish");
+    if (other)
+      throw new LockLost(
+        "locked",
+        `Another run has taken the lock on this cluster: ${other}.`,
+        "Wait for it to finish",
+      );
     if (other === undefined) heldUntil = askedAt + LEASE_DURATION;
     else if (!done.aborted && clock.now() >= heldUntil) {
       throw new LockLost(

@@ -10,17 +10,17 @@ import { waitWhile } from "./wait";
 export function refuseMistagged({ target }: CloudContext, mistagged: readonly Mistagged[]): void {
   if (mistagged.length === 0) return;
   const lines = mistagged.map((resource) => `\n  ${describeMistagged(resource, target)}`);
-  const cause = `Baton finds machines by their tags, and touches none while a tag is wrong.${lines.join("")}\n`;
+  const cause = `Baton finds machines by their tags, so it changes no machine while a tag is wrong.${lines.join("")}\n`;
   throw new Failure("missing-tag", cause, "Run the az commands above");
 }
 
-/** Without Nodes, as when the API server is down, it finds the machines that the record names. */
+/** If no Nodes are given, as when the API server is down, it checks the machines that the cluster state blob names. */
 export async function requireTags(context: CloudContext, nodes: Iterable<NodeFacts> = []): Promise<void> {
   const [resources, record] = await Promise.all([context.cloud.listComputeResources(), context.store.read()]);
   refuseMistagged(context, mistaggedAmong(resources, record ?? { tickets: {} }, nodes));
 }
 
-/** Takes Nodes that Azure lists no machine for. It deletes one only once its kubelet, too, says nothing. */
+/** Deletes Nodes for which Azure lists no machine. It waits until their kubelets have stopped reporting too. */
 export async function deleteStrayNodes(
   context: PlanContext,
   live: LiveWorkloads,
@@ -35,6 +35,11 @@ export async function deleteStrayNodes(
       ready && `Node ${ready} is Ready, but its machine is not in ${context.target.resourceGroupName}`,
     );
   });
-  if (alive) throw new Failure("stray-node", `${alive}.`, "Move the machine back, or drain and delete the Node");
+  if (alive)
+    throw new Failure(
+      "stray-node",
+      `${alive}.`,
+      "Move the machine back into that resource group, or drain and delete the Node",
+    );
   await Promise.all(names.map((name) => context.kubernetes.deleteNode(name)));
 }

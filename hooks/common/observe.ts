@@ -12,7 +12,8 @@ const TIME_BETWEEN_VM_LISTS = 20 * SECOND;
 
 export async function observeCluster(context: ClusterContext, record: ClusterRecord): Promise<Observation> {
   const { cloud, kubernetes, clock } = context;
-  // Nodes before machines: a Node listed first has its machine in the later list, unless it really is stray.
+  // Nodes are listed before machines. Then a Node is missing from the list of machines only if its machine is really
+  // gone.
   const [workloads, addons] = await Promise.all([kubernetes.listNodesAndPods(), kubernetes.listAddons()]);
   const [resources, vms, scaleSets, looseNics] = await Promise.all([
     cloud.listComputeResources(),
@@ -41,7 +42,7 @@ export async function observeCluster(context: ClusterContext, record: ClusterRec
   return { ...controlPlane, record, scaleSets, workers, mistagged, strayNodes, oldestForeignNode, looseNics, addons };
 }
 
-/** A restore needs no API server, and keeps no master. So only the scale sets are looked at. */
+/** A restore needs no API server, and keeps no control plane node. So only the scale sets are looked at. */
 export async function observeForRestore({ cloud, clock }: CloudContext, record: ClusterRecord): Promise<Observation> {
   const unobserved = { masters: [], members: [], workers: [], strayNodes: [], addons: {} };
   return {
@@ -54,7 +55,7 @@ export async function observeForRestore({ cloud, clock }: CloudContext, record: 
   };
 }
 
-/** The masters' VMs, read again only as often as Azure's throttle allows a hook that waits. */
+/** Lists the control plane VMs, and caches the list so that a hook that polls stays within Azure's throttle. */
 export function recentVms({ cloud, clock }: CloudContext): () => Promise<VmFacts[]> {
   let last: { at: number; vms: VmFacts[] } | undefined;
   return async () => {

@@ -28,7 +28,7 @@ export async function makeKeys(now: number): Promise<ClusterKeys> {
     frontProxyCas: [frontProxyCa],
     serviceAccountKeys: [{ key, publicKey }],
     encryptionKeys: [randomBytes(32).toString("base64")],
-    // system:masters, so that no change to RBAC can lock out the tool that would mend it.
+    // The group is system:masters, so that no change to RBAC can lock Baton out.
     hooksClient: await issueClientCertificate(clusterCa, "O=system:masters, CN=baton", now, CA_LIFETIME),
     hooksEtcdClient: await issueClientCertificate(etcdCa, "CN=baton", now, CA_LIFETIME),
     tokenSeed: randomBytes(32).toString("base64"),

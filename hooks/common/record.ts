@@ -1,4 +1,4 @@
-// Reading and changing the record where it must exist.
+// Reading and changing the cluster state blob where it must exist.
 import { storageAccountNameOf } from "../../model/spec/names";
 import type { ClusterRecord } from "../../model/stored/record";
 import { Failure } from "../support/failure";
@@ -7,8 +7,9 @@ import type { CloudContext } from "./context";
 function missingRecord({ target }: CloudContext): Failure {
   return new Failure(
     "record-missing",
-    `The record of cluster ${target.clusterName} is missing from storage account ${storageAccountNameOf(target)}. ` +
-      "Without it Baton cannot tell which machines serve, and touches none.",
+    `The cluster state blob for ${target.clusterName} is missing from storage account ` +
+      `${storageAccountNameOf(target)}. Without it Baton cannot tell which machines are in use, so it changes ` +
+      "none of them.",
     "Undelete the blob baton/record.json, or its storage account",
   );
 }
@@ -19,7 +20,7 @@ export async function readRecord(context: CloudContext): Promise<ClusterRecord> 
   return record;
 }
 
-/** The record, or undefined where there is no cluster. A missing record beside machines is an error. */
+/** Returns undefined if there is no cluster. It is an error if the blob is missing but machines exist. */
 export async function findRecord(context: CloudContext): Promise<ClusterRecord | undefined> {
   const record = await context.store.read();
   if (!record && (await context.cloud.listVms()).length > 0) throw missingRecord(context);

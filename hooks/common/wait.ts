@@ -6,7 +6,10 @@ import type { ClusterContext } from "./context";
 const SHORTEST_PAUSE = SECOND / 2;
 const LONGEST_PAUSE = 5 * SECOND;
 
-/** Asks again at each change in the cluster until nothing is amiss. Returns what still is once the time is up. */
+/**
+ * Polls `pendingReason` at each change in the cluster until it returns undefined. At the timeout, returns the last
+ * reason.
+ */
 export async function waitWhile(
   { clock, progress }: ClusterContext,
   live: LiveWorkloads,
@@ -18,7 +21,7 @@ export async function waitWhile(
     const reason = await pendingReason();
     if (reason === undefined || clock.now() >= deadline) return reason;
     progress.waiting(`waiting: ${reason}`);
-    // Not every answer is watched (etcd's is not), so a timer asks too.
+    // A timer polls too, because some answers, such as etcd's, do not come from a watch.
     const pause = Math.min(backoff(attempt / 4, LONGEST_PAUSE), deadline - clock.now());
     await Promise.all([live.changed(pause), clock.sleep(SHORTEST_PAUSE)]);
   }

@@ -10,10 +10,10 @@ import type { PlanContext } from "../common/context";
 import { observeMaster, recentVms } from "../common/observe";
 import { waitWhile } from "../common/wait";
 
-/** The balancer's view cannot be read, so this is the one wait that goes by the clock. */
+/** Azure does not show the results of a load balancer's probes, so this wait has to be a fixed time. */
 const TIME_TO_ENTER_LOAD_BALANCER = (PROBE_INTERVAL_SECONDS + 1) * SECOND;
 
-/** Returns once the successor is wholly healthy at the target versions, and does all that its predecessors did. */
+/** Returns once the new node is healthy at the target versions, and runs every DaemonSet that the old nodes ran. */
 export async function awaitHealthy(
   context: PlanContext,
   live: LiveWorkloads,
@@ -54,6 +54,6 @@ export async function awaitHealthy(
     throw await bootFailure(context, successor.name, await logsOf(context, plan.spec.location, successor.name), fault);
   const unsure = (answeringSince ?? clock.now()) + TIME_TO_ENTER_LOAD_BALANCER - clock.now();
   if (predecessors.length === 0 || unsure <= 0) return;
-  context.progress.event(`giving the balancer time to find ${successor.name}`);
+  context.progress.event(`waiting for the load balancer to probe ${successor.name}`);
   await clock.sleep(unsure);
 }

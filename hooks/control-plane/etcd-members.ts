@@ -11,7 +11,7 @@ const PERSISTENTLY = { within: MINUTE, longestPause: 3 * SECOND, isTransient: ()
 
 export type MemberKey = { readonly name: string } | { readonly id: string };
 
-/** `others` are the masters that stay. */
+/** `others` are the control plane nodes that stay. */
 export async function requireQuorumWithout(
   context: ClusterContext,
   leaving: MemberKey,
@@ -33,7 +33,9 @@ export async function removeMember(
   });
 }
 
-/** To the first of `others` that votes. A failure is let pass: it costs one election when the member is removed. */
+/**
+ * Moves leadership to the first of `others` that votes. A failure is ignored, because it only costs one election later.
+ */
 export async function moveLeadershipFrom(
   context: ClusterContext,
   master: string,
@@ -55,12 +57,12 @@ async function findRemovable(
   others: readonly string[],
 ): Promise<{ member: EtcdMember; via: EtcdMember } | undefined> {
   const members = await etcd.members(others);
-  const remedy = "Bring the other masters back";
+  const remedy = "Start or repair the other control plane nodes";
   const via = members.find((member) => isPresent(member) && !member.isLearner);
   if (!via)
     throw new Failure(
       "quorum",
-      "No other member of etcd answers and follows a leader, so none may be removed.",
+      "No other etcd member answers and has a leader, so it is not safe to remove a member.",
       remedy,
     );
   const member = members.find(({ id, name }) => ("id" in leaving ? id === leaving.id : name === leaving.name));
@@ -69,7 +71,7 @@ async function findRemovable(
   const left = describeQuorum(quorumOf(members.filter((other) => other !== member)));
   throw new Failure(
     "quorum",
-    `Removing ${member.name || member.id} would leave ${left} answering, which is no majority.`,
+    `Removing ${member.name || member.id} would leave ${left} answering, which is not a majority.`,
     remedy,
   );
 }

@@ -8,14 +8,15 @@ import { requireTags } from "../common/lost-machines";
 
 const SAS_LIFETIME = 30 * MINUTE;
 
-/** Makes an installed machine the cluster's only master, on a snapshot's data. */
+/** Makes an installed machine the cluster's only control plane node, on a snapshot's data. */
 export async function restoreOn(context: PlanContext, boot: MasterBoot, snapshot: Snapshot): Promise<void> {
   const { cloud, clock, progress, snapshots } = context;
   const { name } = boot.machine;
   const sasUrl = await snapshots.sasUrlOf(snapshot.name, clock.now() + SAS_LIFETIME);
   progress.event(`trying snapshot ${snapshot.name} on ${name}`);
   await runBootScript(context, name, "snapshot", unpackingScript(boot, sasUrl));
-  // Only now, with the snapshot proved. Two histories must never answer behind one endpoint.
+  // The old nodes are deleted only now that the snapshot has passed its test. They must be gone before the new one
+  // starts, so that two different databases never answer behind one endpoint.
   await requireTags(context);
   const others = (await cloud.listVms()).filter((vm) => vm.name !== name);
   await Promise.all(others.map((vm) => cloud.deleteVm(vm.name).then(() => progress.event(`deleted ${vm.name}`))));
@@ -24,7 +25,10 @@ export async function restoreOn(context: PlanContext, boot: MasterBoot, snapshot
   await reconcileMachines(context, name, snapshot);
 }
 
-/** The restored cluster knows machines that are gone, and not those built since. The rollouts then make up the count. */
+/**
+ * The snapshot holds Nodes that are gone, and lacks those built since. This deletes both kinds, and the rollouts then
+ * refill the pools.
+ */
 async function reconcileMachines(
   { cloud, kubernetes, progress }: PlanContext,
   master: string,
@@ -43,7 +47,7 @@ async function reconcileMachines(
         set.name,
         unknown.map(({ instanceId }) => instanceId),
       );
-    for (const { name } of unknown) progress.event(`deleted ${name}, which does not run as the snapshot knows it`);
+    for (const { name } of unknown) progress.event(`deleted ${name}, which is stopped or is not in the snapshot`);
   }
   const gone = [...nodes.values()].filter(
     (node) => (node.isMaster || node.pool !== undefined) && !staying.has(node.name),

@@ -22,7 +22,7 @@ export async function takeSnapshot(
   const source = [leaderOf(members), ...members].find((member) => member && isPresent(member) && !member.isLearner);
   const kubernetesVersion = distinctVersions(masters.map(({ versions }) => versions["kube-apiserver"])).at(-1);
   if (!source?.status || !kubernetesVersion)
-    throw new Failure("snapshot-failed", "No member of etcd can give a snapshot.");
+    throw new Failure("snapshot-failed", "No etcd member is healthy enough to take a snapshot from.");
   const takenAt = clock.now();
   const name = new Date(takenAt)
     .toISOString()
@@ -35,7 +35,7 @@ export async function takeSnapshot(
       await verifySnapshot(context, name);
     });
   } catch (thrown) {
-    throw new Failure("snapshot-failed", `No snapshot of etcd could be kept: ${asFailure(thrown).message}`);
+    throw new Failure("snapshot-failed", `The etcd snapshot could not be saved: ${asFailure(thrown).message}`);
   }
   return snapshot;
 }
@@ -49,15 +49,15 @@ export async function verifySnapshot({ snapshots, keys }: ClusterContext, name: 
     tail = Buffer.concat([tail, chunk.subarray(-line.length)]).subarray(-line.length);
   }
   if (isOwn) return;
-  const cause = `Snapshot ${name} is of a cluster with other keys, so this stack could not read it.`;
+  const cause = `Snapshot ${name} is from a cluster with other keys, so this stack cannot restore it.`;
   throw new Failure(
     "foreign-snapshot",
     cause,
-    "Choose one of this cluster's, or restore it from the stack that took it",
+    "Choose a snapshot of this cluster, or restore this one from the stack that took it",
   );
 }
 
-/** Passes a snapshot on, and throws at its end unless it closes with the SHA-256 of all before. */
+/** Passes a snapshot's bytes through. Throws at the end unless the last 32 bytes are the SHA-256 of all the others. */
 export async function* checked(content: AsyncIterable<Buffer>): AsyncIterable<Buffer> {
   const hash = createHash("sha256");
   let [tail, hashed] = [Buffer.alloc(0), 0];

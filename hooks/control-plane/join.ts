@@ -1,4 +1,4 @@
-// Turns a bare VM into a master: the first half of a handover.
+// Turns a new VM into a control plane node. This is the first half of a replacement.
 import { cloudConfig } from "../../model/boot/cloud-config";
 import { joinObjects, MASTER_TOKEN_GROUP, tokenPath, tokenSecret } from "../../model/boot/cluster-objects";
 import { kubeadmInitScript, installScript, joiningScript, type MasterBoot } from "../../model/boot/master";
@@ -47,7 +47,7 @@ export async function bootMaster(
   await runBootScript(context, name, "install", installScript(boot));
   if (record.restore) return restoreOn(context, boot, record.restore);
   if (record.founded) return join(context, record, boot, resumed);
-  progress.event(`founding the cluster on ${name}`);
+  progress.event(`initializing the cluster on ${name} with kubeadm init`);
   await runBootScript(context, name, "kubeadm", kubeadmInitScript(boot));
 }
 
@@ -58,18 +58,18 @@ async function join(context: PlanContext, record: ClusterRecord, boot: MasterBoo
   const [vms] = await Promise.all([cloud.listVms(), requireTags(context, workloads.nodes.values())]);
   const live = await observeControlPlane(context, record, vms, workloads);
   const peers = live.masters.filter((master) => master.name !== name && master.health.state === "healthy");
-  // An older API server would break the skew policy for a newer kubelet, so the newest master is preferred.
+  // An older API server would break the skew policy for a newer kubelet, so the newest control plane node is preferred.
   const peerAddress =
     peers.sort((a, b) => b.createdAt - a.createdAt)[0]?.node?.address ?? addressOfAnyServing(live.masters, name);
   const others = live.masters.filter((master) => !master.stopped && master.node).map((master) => master.name);
 
   for (const { id } of membersToRemove(live, resumed)) await removeMember(context, { id }, others);
   const lost = live.masters.find((master) => master.stopped && memberOf(live, master.name));
-  // The next run's preflight removes it.
+  // The next run's preflight removes that node.
   if (lost)
     throw new Failure(
       "member-away",
-      `${lost.name} is powered off, and etcd takes no new member while a voter is away.`,
+      `${lost.name} is powered off, and etcd accepts no new member while a voting member is down.`,
     );
 
   const token = bootstrapToken(keys, name);
@@ -79,15 +79,19 @@ async function join(context: PlanContext, record: ClusterRecord, boot: MasterBoo
   try {
     await runBootScript(context, name, "kubeadm", joiningScript(boot, peerAddress, token));
   } finally {
-    // It expires by itself, so a failure here need not hide the join's own.
+    // The token expires by itself, so a failure to delete it must not hide the result of the join.
     await kubernetes.remove(tokenPath(token)).catch(() => undefined);
   }
 }
 
-// With one master that is being replaced for its health, there is no better peer.
+// This is the fallback for a cluster whose only control plane node is being replaced because it is unhealthy.
 function addressOfAnyServing(masters: readonly Master[], joiner: string): string {
   const address = masters.find((master) => master.name !== joiner && !master.stopped && master.node?.ready === "yes")
     ?.node?.address;
   if (address) return address;
-  throw new Failure("no-peer", `No master is Ready for ${joiner} to join through.`, "Bring a master back");
+  throw new Failure(
+    "no-peer",
+    `No control plane node is Ready for ${joiner} to join through.`,
+    "Start or repair a control plane node",
+  );
 }

@@ -10,14 +10,15 @@ import { asFailure, Failure } from "../support/failure";
 import { moveLeadershipFrom, removeMember, requireQuorumWithout } from "./etcd-members";
 
 /**
- * The order is what keeps the API answering. The drain comes first, since a master's kubelet talks only to its own API
- * server. That server stops before its member goes, or it would fail requests until the balancer noticed.
+ * The order of these steps keeps the API available. The drain comes first, because a control plane node's kubelet talks
+ * only to its own API server. That server stops before its etcd member is removed, or it would fail requests until the
+ * load balancer noticed.
  */
 export async function removeMaster(context: PlanContext, live: LiveWorkloads, name: string): Promise<void> {
   const { cloud, kubernetes, progress } = context;
   const [vms] = await Promise.all([cloud.listVms(), requireTags(context, live.nodes.values())]);
   const vm = vms.find((candidate) => candidate.name === name);
-  // Newest first, so that leadership goes to a master that will stay.
+  // The newest come first, so that leadership goes to a node that will stay.
   const others = vms
     .filter((other) => other !== vm && !other.stopped && live.nodes.has(other.name))
     .sort((a, b) => b.createdAt - a.createdAt)
@@ -28,7 +29,7 @@ export async function removeMaster(context: PlanContext, live: LiveWorkloads, na
     await undoingDrainMarkersOnFailure(context, name, async () => {
       progress.event(`draining ${name}`);
       await new Drain(context, live, name, context.plan.spec.controlPlane.upgradeSettings).run();
-      // A drain can be long, and stopping an API server cannot be undone.
+      // Check again, because a drain can take long and stopping an API server cannot be undone.
       await requireQuorumWithout(context, { name }, others);
       await requireAnotherApiServer(context, name, others);
       await stopApiServer(context, live, name);
@@ -55,8 +56,8 @@ async function requireAnotherApiServer(
     if (answers.some((answer) => answer?.ready)) return;
     throw new Failure(
       "last-api-server",
-      `No other API server is ready, so the one on ${name} stays.`,
-      "Bring another master back",
+      `No other API server is ready, so Baton will not stop the one on ${name}.`,
+      "Start or repair another control plane node",
     );
   });
 }
@@ -66,10 +67,10 @@ async function stopApiServer({ cloud, plan, progress }: PlanContext, live: LiveW
   const outcome = await cloud
     .runScript(name, stopApiServerScript(), { name: "stop", location: plan.spec.location, once: false })
     .catch((thrown: unknown) => ({ succeeded: false, output: asFailure(thrown).message }));
-  // A machine that has fallen silent may run no command at all, and must still be replaceable.
+  // A machine that has stopped responding may run no command at all, and it must still be replaceable.
   if (outcome.succeeded || live.nodes.get(name)?.ready !== "yes") return;
   throw new Failure(
     "stop-failed",
-    `The API server on ${name} did not stop, so its etcd member stays.\n${outcome.output}`,
+    `The API server on ${name} did not stop, so its etcd member was not removed.\n${outcome.output}`,
   );
 }

@@ -18,7 +18,10 @@ import { removeMember } from "./etcd-members";
 import { bootMaster } from "./join";
 import { removeMaster } from "./remove-master";
 
-/** Makes a new VM the master of its slot, then retires whatever else is in that slot. Safe to run again at any point. */
+/**
+ * Makes a new VM the control plane node of its slot, then drains and deletes the others in that slot. It is safe to run
+ * again from any point.
+ */
 export async function replaceMaster(
   context: PlanContext,
   slot: string,
@@ -27,10 +30,10 @@ export async function replaceMaster(
 ): Promise<void> {
   const inSlot = (await context.cloud.listVms()).filter((vm) => vm.slot === slot);
   const successor = inSlot.find((vm) => vm.name === name);
-  if (!successor) throw new Failure("machine-missing", `${name} is not in Azure, so it cannot take over ${slot}.`);
+  if (!successor) throw new Failure("machine-missing", `${name} does not exist in Azure, so it cannot become ${slot}.`);
 
   const record = await readRecord(context);
-  // A restore deletes every other master before its own starts.
+  // A restore has no old nodes to remove here, because it deletes them all before the new one starts.
   const predecessors = record.restore ? [] : inSlot.filter((vm) => vm !== successor).map((vm) => vm.name);
   const resumed = bindingOf(record, slot)?.machine === name;
   const hasServed = resumed && bindingOf(record, slot)?.proved === true;
@@ -51,12 +54,13 @@ export async function replaceMaster(
   for (const predecessor of predecessors) await watching(context, (live) => removeMaster(context, live, predecessor));
   const settings = context.plan.spec.controlPlane.upgradeSettings;
   if (predecessors.length > 0 || hasServed) await runHealthCheck(context, settings, "master", name);
-  // From its VM's creation, unless a stop came in between.
+  // The duration counts from the VM's creation, so it is recorded only if the replacement was not interrupted.
   if (predecessors.length > 0 && !resumed)
     await changeRecord(context, (current) => withDuration(current, slot, context.clock.now() - successor.createdAt));
 }
 
-// At once, since a sick voter weakens etcd. If this fails too, the next preflight finds it condemned.
+// A failed node is removed at once, because an unhealthy voter weakens etcd. If that fails too, the node stays marked
+// for replacement, and the next preflight removes it.
 async function discard(
   context: PlanContext,
   record: ClusterRecord,

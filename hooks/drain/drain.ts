@@ -13,7 +13,7 @@ import { awaitAnotherBackend, isBehindLoadBalancer } from "./load-balancers";
 
 const LONGEST_EVICTION_PAUSE = 5 * SECOND;
 
-/** Put into words only when someone is told, since that may search every pod. */
+/** The description is built only when it is printed, because building it may search every pod. */
 type Obstacle = () => string;
 
 interface Attempts {
@@ -23,8 +23,8 @@ interface Attempts {
 }
 
 /**
- * Empties one node through the Eviction API and waits for its disks. At the timeout it fails; it never forces.
- * The node's marks stay either way: whoever began the retirement undoes them.
+ * Empties one node through the Eviction API, and waits for its disks to detach. At the timeout it fails, and it never
+ * forces a pod out. It leaves the drain markers on the node, for the caller to remove after a failure.
  */
 export class Drain {
   private readonly attempts = new Map<string, Attempts>();
@@ -56,7 +56,11 @@ export class Drain {
       if (!obstacle) return;
       if (clock.now() >= deadline) {
         const cause = `${this.nodeName} could not be drained in ${describeDuration(timeout)}. ${obstacle()}`;
-        throw new Failure("drain-blocked", cause, "Mend that, or raise upgradeSettings.drainTimeoutInMinutes");
+        throw new Failure(
+          "drain-blocked",
+          cause,
+          "Fix what blocks the drain, or raise upgradeSettings.drainTimeoutInMinutes",
+        );
       }
       progress.waiting(() => `draining ${this.nodeName} (up to ${describeDuration(timeout)}). ${obstacle()}`);
       const now = clock.now();
@@ -65,14 +69,15 @@ export class Drain {
     }
   }
 
-  /** Evicts what is due, and says what still keeps the node from going. */
+  /** Evicts the pods that are due, and returns what still blocks the drain. */
   private async pass(): Promise<Obstacle | undefined> {
     const node = this.live.nodes.get(this.nodeName);
     if (!node) return undefined;
     this.isLoadBalanced &&= await isBehindLoadBalancer(this.context, this.live, node.name);
-    if (this.isLoadBalanced) return () => "The cloud controller has not yet taken it out of the balancers of Services.";
+    if (this.isLoadBalanced)
+      return () => "The cloud controller manager has not yet removed the node from the load balancers of Services.";
     let pods = this.live.podsOn(node.name);
-    // The watch may lag, and a machine is about to be deleted on this answer.
+    // Confirm with a fresh list, because the watch may lag and the machine is about to be deleted.
     if (!pods.some((pod) => this.mustLeave(pod, node))) pods = await this.context.kubernetes.listPodsOn(node.name);
     const leaving = pods.filter((pod) => this.mustLeave(pod, node));
     const [first] = leaving;
@@ -86,7 +91,7 @@ export class Drain {
     return this.treatmentOf(pod, node).action !== "skip";
   }
 
-  // The preview's rule cannot see a pod that starts during the update.
+  // The waiver is checked here too, because the preview cannot see a pod that starts during the update.
   private treatmentOf(pod: PodFacts, node: NodeFacts): Treatment {
     const now = this.context.clock.now();
     const isWaived = waiverFor(barePod.name, podName(pod), this.context.plan.spec, now) !== undefined;
@@ -134,16 +139,16 @@ export class Drain {
   }
 
   private async attachedVolumes(node: NodeFacts, staying: readonly PodFacts[]): Promise<Obstacle | undefined> {
-    // A silent kubelet unmounts nothing; its disks come free when the machine is deleted.
+    // An unreachable kubelet unmounts nothing. Its disks are released when the machine is deleted.
     if (node.ready === "unknown") return undefined;
     const volumes = await this.context.kubernetes.listAttachedVolumes(node.name, staying);
-    if (volumes.length > 0) return () => `Still attached: ${someOf(volumes)}.`;
+    if (volumes.length > 0) return () => `These volumes are still attached: ${someOf(volumes)}.`;
     const reported = node.attachedVolumes > 0 && staying.every((pod) => pod.claims.length === 0);
     return reported ? () => `It still reports ${counted(node.attachedVolumes, "attached volume")}.` : undefined;
   }
 }
 
-/** Runs work that marks a node, and takes the marks off again if it fails. */
+/** Runs work that puts drain markers on a node, and removes them if the work fails. */
 export async function undoingDrainMarkersOnFailure(
   context: ClusterContext,
   node: string,
@@ -158,7 +163,7 @@ export async function undoingDrainMarkersOnFailure(
   }
 }
 
-/** Takes Baton's own marks off these nodes after a failure, and notes that in it. */
+/** Removes Baton's drain markers from these nodes, and notes that in the failure. */
 export async function undoDrainMarkers(
   { kubernetes }: ClusterContext,
   nodes: readonly string[],
@@ -168,5 +173,7 @@ export async function undoDrainMarkers(
   const results = await Promise.allSettled(nodes.map((node) => kubernetes.removeDrainMarkers(node)));
   const left = nodes.filter((_, index) => results[index]?.status === "rejected");
   const except = left.length > 0 ? `, except on ${someOf(left)}` : "";
-  failure.undone.push(`Baton's cordons, taints and load balancer exclusions${except}. No pod was forced out.`);
+  failure.undone.push(
+    `Baton removed its cordons, taints and load balancer exclusions${except}. No pod was forced out.`,
+  );
 }

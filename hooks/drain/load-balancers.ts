@@ -1,9 +1,10 @@
-// A node leaves the balancers of Services before its pods do. Azure would go on sending it requests until a probe failed.
+// A node leaves the Services' load balancers before its pods stop. Otherwise Azure would send it requests until a probe
+// failed.
 import { SECOND } from "../../model/util/time";
 import type { LiveWorkloads } from "../clients/kubernetes/informer";
 import type { PlanContext } from "../common/context";
 
-/** A balancer's view of a new backend cannot be read. This is the cloud provider's two probes, and one to spare. */
+/** Azure does not show the results of probes. This is the time for the cloud provider's two probes, and one more. */
 const TIME_TO_PASS_PROBES = 15 * SECOND;
 
 export async function isBehindLoadBalancer(
@@ -15,7 +16,7 @@ export async function isBehindLoadBalancer(
   return address !== undefined && !isMaster && (await cloudProviderResources.backendAddresses()).has(address);
 }
 
-/** Gives a successor the time to take requests, unless a node that stays has long been doing so. */
+/** Gives a new node time to pass its probes, unless a node that stays has long been taking requests. */
 export async function awaitAnotherBackend(
   { cloudProviderResources, clock }: PlanContext,
   live: LiveWorkloads,

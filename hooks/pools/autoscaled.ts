@@ -11,7 +11,7 @@ import { rollPool } from "./roll-pool";
 
 export interface Rolled {
   readonly count: number;
-  /** The outdated machines among those that went. */
+  /** How many outdated machines were deleted. */
   readonly deleted: number;
 }
 
@@ -41,7 +41,7 @@ export async function rollAtItsSize(
   let deleted = 0;
   if (sizeBeforeRoll !== undefined || sets.length !== 1 || isAnyOutdated || count !== instances.length) {
     await changeRecord(context, (record) => withSizeBeforeRoll(record, slot, count));
-    progress.event(`keeping the pool at ${count}, with the autoscaler held off`);
+    progress.event(`keeping the pool's size at ${count}, with autoscaling off until the roll ends`);
     deleted = await rollPool(context, live, slot, settings, { ...goal, pool: { ...pool, count } });
     await changeRecord(context, (record) => withSizeBeforeRoll(record, slot, undefined));
   }

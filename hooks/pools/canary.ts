@@ -21,14 +21,17 @@ export function hasCanaryChecks({ canarySoakInMinutes = 0, healthCheckCommand }:
   return canarySoakInMinutes > 0 || healthCheckCommand !== undefined;
 }
 
-/** Rejects unless the workloads that were healthy on the donor are healthy on the canary, and stay so through the soak. */
+/**
+ * Rejects unless the workloads that were healthy on the source node are healthy on the canary, and stay so through the
+ * soak.
+ */
 export async function tryCanary(
   context: PlanContext,
   live: LiveWorkloads,
   { canary, canarySourceNode, settings, signal }: CanaryCheck,
 ): Promise<void> {
   const { clock, progress } = context;
-  // Those already on the canary, from an earlier run, are judged too.
+  // Pods that an earlier run already moved to the canary are checked too.
   const watched = new Set(
     [...(canarySourceNode ? live.podsOn(canarySourceNode) : []).filter((pod) => pod.ready), ...live.podsOn(canary)].map(
       workloadOf,
@@ -46,7 +49,7 @@ export async function tryCanary(
           pod.deletionDeadline === undefined,
       );
   const failure = (what: string): Failure =>
-    new Failure("canary-failed", `On the canary ${canary}, ${what}.`, "Mend that");
+    new Failure("canary-failed", `On the canary ${canary}, ${what}.`, "Fix the cause");
   const describe = (pod: PodFacts | undefined): string | undefined =>
     pod && `pod ${podName(pod)} is not ready (${pod.state})`;
   const lookOut = async (): Promise<void> => {
@@ -58,7 +61,7 @@ export async function tryCanary(
   };
 
   if (canarySourceNode) {
-    progress.event(`moving the pods of ${canarySourceNode}, to try the canary ${canary}`);
+    progress.event(`moving the pods of ${canarySourceNode}, to test the canary ${canary}`);
     await new Drain(context, live, canarySourceNode, settings).run(signal);
   }
   const soak = (settings.canarySoakInMinutes ?? 0) * MINUTE;

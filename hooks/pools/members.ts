@@ -43,7 +43,7 @@ export class PoolView {
     for (const { name, scaleSet } of this.instances()) {
       const node = live.nodes.get(name);
 
-      // The kubelet's own word decides, whatever a tag or the set's model says.
+      // The version that the kubelet reports decides, whatever a tag or the scale set's model says.
       const isCurrent =
         scaleSet === goal?.scaleSet &&
         !goal.markedForReplacement.includes(name) &&
@@ -79,7 +79,10 @@ export class PoolView {
     });
   }
 
-  /** One that a killed run left, and that nothing depends on yet. Any other machine with a Node may have served. */
+  /**
+   * Finds a canary that a killed run left behind, and that runs no workload yet. Any other machine with a Node may have
+   * served.
+   */
   private idleCanary(): string | undefined {
     const [only, ...others] = this.instances().filter(({ scaleSet }) => scaleSet === this.goal?.scaleSet);
     const old = this.instances().filter((instance) => instance !== only && this.isUp(instance));

@@ -19,16 +19,16 @@ import type { ScaleSet } from "./scale-set";
 const SHORTEST_TIME_BETWEEN_LISTS = 5 * SECOND;
 const LONGEST_TIME_BETWEEN_LISTS = 30 * SECOND;
 const SHORTEST_TIME_BETWEEN_STEPS = SECOND / 10;
-/** A step looks at every member, so a large pool takes fewer of them. */
+/** Each step looks at every member, so a larger pool pauses longer between steps. */
 const REST_FOR_EACH_MEMBER = SECOND / 1500;
 
 function noNodeInZoneFor({ name, zone }: PoolMember): Failure {
-  const cause = `${name} holds a disk in zone ${zone}, and Azure has put no new machine there.`;
-  return new Failure("no-zone", cause, "Wait until that zone has capacity, or choose another size");
+  const cause = `${name} has a disk attached in zone ${zone}, and Azure has put no new machine in that zone.`;
+  return new Failure("no-zone", cause, "Wait until that zone has capacity, or choose another VM size");
 }
 
 function noRoomBeside({ name }: PoolMember): Failure {
-  const cause = `${name} is cordoned, so the pods of the nodes that must go have too little room.`;
+  const cause = `${name} is cordoned, so there is too little room for the pods of the nodes that are being deleted.`;
   return new Failure("cordoned-node", cause, `Run kubectl uncordon ${name}, or baton replace ${name}`);
 }
 
@@ -186,7 +186,7 @@ export class PoolRoll {
     for (const names of [this.marked, this.announced]) names.delete(name);
     this.view.forget(name);
     progress.event(
-      current ? `deleted ${name}` : `deleted ${name}; ${++this.deleted}/${this.view.outdatedAtStart} retired`,
+      current ? `deleted ${name}` : `deleted ${name} (${++this.deleted} of ${this.view.outdatedAtStart} old nodes)`,
     );
   }
 
@@ -206,13 +206,15 @@ export class PoolRoll {
       return new Failure(
         "unhealthy-node",
         `${name} is not healthy: ${fault}.`,
-        `Mend that, or run baton replace ${name}`,
+        `Fix the cause, or run baton replace ${name}`,
       );
     const log = await this.context.cloud.bootOutputOf(instance);
     return bootFailure(this.context, name, log, instance.provisioning === "failed" ? undefined : fault);
   }
 
-  /** Lets running writes end, removes new machines that failed, and takes Baton's marks off the nodes that stay. */
+  /**
+   * Lets running writes end, deletes new machines that failed, and removes the drain markers from the nodes that stay.
+   */
   private async backOut(failure: Failure): Promise<void> {
     const { clock, cloud, store } = this.context;
     await Promise.all(this.tasks);

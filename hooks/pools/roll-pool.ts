@@ -13,8 +13,8 @@ import { PoolRoll } from "./roll-loop";
 import { ScaleSet } from "./scale-set";
 
 /**
- * Brings a pool's slot to its goal: grows the current scale set, and drains and deletes everything else in the slot.
- * Gives the number of outdated machines that it retired.
+ * Brings a pool to its goal: grows the current scale set, and drains and deletes everything else in the pool. Returns
+ * the number of outdated machines that it deleted.
  */
 export async function rollPool(
   context: PlanContext,
@@ -39,7 +39,7 @@ export async function rollPool(
   };
   await deleteEmptySets();
   let deleted = 0;
-  // The autoscaler takes up to a minute to let go, and may grow an old set meanwhile.
+  // The autoscaler takes up to a minute to notice that its tags are gone, and may grow an old scale set meanwhile.
   do {
     deleted += await new PoolRoll(context, live, sets, current, settings, goal).run();
     await Promise.all(sets.filter((set) => set !== current).map((set) => set.refresh()));
@@ -55,7 +55,7 @@ async function hideFromAutoscaler({ cloud }: PlanContext, { name, tags }: ScaleS
     await cloud.changeTags("virtualMachineScaleSets", name, "Delete", Object.fromEntries(found));
 }
 
-// The cloud controller would leave them for minutes, during which they stall every DaemonSet.
+// The cloud controller manager would leave these Nodes for minutes, during which they stall every DaemonSet's rollout.
 async function deleteNodesOfLostMachines(
   context: PlanContext,
   live: LiveWorkloads,

@@ -3,8 +3,8 @@ import type { InstanceFacts, ScaleSetFacts } from "../../model/cluster/facts";
 import type { CloudContext } from "../common/context";
 
 /**
- * One scale set's instances as last read, and its writes. In Azure a newer write pre-empts a running one. That does no
- * harm to growth, where the newer goal includes the older, so only deletions wait for what came before.
+ * One scale set's instances as last read, and the writes to it. In Azure a newer write pre-empts a running one. That is
+ * harmless for growth, because the newer capacity includes the older. So only deletions wait for earlier writes.
  */
 export class ScaleSet {
   instances: readonly InstanceFacts[] = [];
@@ -22,17 +22,17 @@ export class ScaleSet {
     readonly facts: ScaleSetFacts,
   ) {}
 
-  /** Instances asked for that were not in the last list. */
+  /** How many instances were requested but are not in the last list. */
   get ordered(): number {
     return Math.max(0, this.capacityAsked - this.instances.length);
   }
 
-  /** False while `ordered` may miss an order, or Azure's throttle is better spared. */
+  /** False while a request for instances is in flight, or while the write budget calls for a pause. */
   get takesOrders(): boolean {
     return !this.isOrdering && this.context.clock.now() >= this.updates.nextAt;
   }
 
-  // In turn, so that an older list never overwrites a newer one.
+  // Reads run one at a time, so that an older list never overwrites a newer one.
   refresh(): Promise<void> {
     const { cloud } = this.context;
     const read = this.reads.then(async () => void (this.instances = await cloud.listInstances(this.facts)));
@@ -40,14 +40,14 @@ export class ScaleSet {
     return read;
   }
 
-  /** Resolves once the machines have booted, or a later order answers for them. */
+  /** Resolves once the machines have booted, or a later request has superseded this one. */
   async grow(by: number): Promise<void> {
     this.isOrdering = true;
     const { done } = await this.inTurn(() => this.order(by)).finally(() => (this.isOrdering = false));
     await done;
   }
 
-  /** Instances that are handed in while another write runs go in one call. */
+  /** Instances that are passed in while another write runs are deleted together, in one call. */
   delete({ instanceId }: InstanceFacts): Promise<void> {
     const { cloud, clock } = this.context;
     if (!this.nextDeletion) {
@@ -68,7 +68,7 @@ export class ScaleSet {
 
   private async order(by: number): Promise<{ done: Promise<void> }> {
     const { cloud, clock } = this.context;
-    // Capacity is absolute: a stale count would have Azure delete nodes undrained.
+    // Capacity is an absolute number, so a stale count would make Azure delete nodes without a drain.
     await this.refresh();
     const capacity = Math.max(this.capacityAsked, this.instances.length) + by;
     this.updates.spend(clock.now());

@@ -13,7 +13,10 @@ import { waitWhile, watching } from "../common/wait";
 import { removeMaster } from "../control-plane/remove-master";
 import { Failure } from "../support/failure";
 
-/** Lets addons and pools go on only once each slot holds one healthy master at the target, and nothing else serves. */
+/**
+ * The `gate` hook. It lets addons and pools continue only once each control plane slot holds one healthy node at the
+ * target version, and no other control plane node is left.
+ */
 export async function controlPlaneReady(context: PlanContext): Promise<void> {
   const { cloud, kubernetes, plan, progress } = context;
   const { controlPlane } = plan.spec;
@@ -52,7 +55,7 @@ async function requireNoDrift(
   const vms = recentVms(context);
   const failure = (drift: string): Failure =>
     new Failure("control-plane-not-ready", `The control plane is not as declared: ${drift}.`);
-  // A mark made since the plan is for the next one.
+  // A machine that was marked for replacement after this plan began is left for the next plan.
   const judged = { ...record, condemned: [] };
   const pendingReason = await waitWhile(
     context,
@@ -61,7 +64,7 @@ async function requireNoDrift(
     async () => {
       const observed = narrow(await observeControlPlane(context, record, await vms(), live));
       const drift = controlPlaneDrift(spec, judged, observed).join("; ");
-      // Waiting cannot help a broken master, or a slot whose handover was skipped.
+      // Waiting cannot help a broken node, or a slot whose replacement was skipped.
       const isHopeless =
         masterSlotDrift(spec, record, observed.masters).length > 0 ||
         observed.masters.some(({ health }) => health.state === "broken");

@@ -10,17 +10,20 @@ import { changeRecord, readRecord } from "../common/record";
 import { watching } from "../common/wait";
 import { rollPool } from "../pools/roll-pool";
 
-/** Longer than the masters' certificates, whose renewal brings a plan. */
+/** This outlasts the control plane's certificates. Renewing those takes an update, which issues a new SAS token too. */
 const BACKUP_SAS_LIFETIME = 400 * DAY;
 
-/** Ends a plan: retires removed pools, schedules snapshots, applies the user's tags, and records the plan for the next preview to repeat. */
+/**
+ * The `settle` hook, which ends a plan. It drains and deletes removed pools, schedules snapshots and applies the user's
+ * tags. It then records the plan, for the next preview to repeat.
+ */
 export async function finalize(context: PlanContext): Promise<void> {
   const { cloud, plan } = context;
   const { spec } = plan;
   await watching(context, async (live) => {
     const [listed] = await Promise.all([cloud.listScaleSets(), requireTags(context, live.nodes.values())]);
     const removedSlots = new Set(listed.map(({ slot }) => slot).filter((slot) => !poolInSlot(spec, slot)));
-    // All at once, so that no pod moves from one removed pool to another.
+    // The pools are drained together, so that no pod moves from one removed pool to another.
     const results = await Promise.allSettled(
       [...removedSlots].map((slot) => rollPool(context, live, slot, spec.upgradeSettings)),
     );
@@ -48,7 +51,7 @@ export async function finalize(context: PlanContext): Promise<void> {
     hasNodeAddons: true,
     hasOwnSnapshotFolder: true,
     notedSizes: undefined,
-    // Those that still exist were marked after this plan was made, and wait for the next.
+    // Machines that still exist were marked after this plan was made, so they stay marked for the next.
     condemned: record.condemned.filter((name) => machines.has(name)),
     appliedTagNames: [...new Set(groups.flatMap(({ tags }) => Object.keys(tags)))],
   }));

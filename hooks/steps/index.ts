@@ -1,4 +1,4 @@
-// What each stored command line does: from its variables and standard input to a hook, and back to what it prints.
+// Maps each stored hook name to its code. It passes on the variables and standard input, and returns what to print.
 import { type ObserveResult, review } from "../../model/rules/review";
 import { existingIdsOf } from "../../model/spec/cluster-spec";
 import { groupIdOf, poolOfSlot } from "../../model/spec/names";
@@ -29,7 +29,7 @@ import { rollOut } from "./rollout";
 import { checkDestroy, registerOwner, tearDown } from "./teardown";
 import { verify } from "./verify";
 
-/** How long an unreachable API is retried: briefly by a preview, and through any passing outage by an update. */
+/** A preview gives up on an unreachable API server quickly. An update waits out a short outage. */
 const RETRY_TIMEOUT = { looking: 20 * SECOND, acting: 3 * MINUTE };
 
 /** Set by the command provider, once the Command has run. */
@@ -62,7 +62,7 @@ export const STEPS: Readonly<Record<HookStep, Step>> = {
   generation: (invocation) => {
     const slot = invocation.variable(HOOK_VARIABLES.slot);
     const [stage, release] = poolOfSlot(slot) ? (["gated", "never"] as const) : (["prepared", "on-failure"] as const);
-    return withinPlan(invocation, { purpose: `generation of ${slot}`, stage, release }, async () => {
+    return withinPlan(invocation, { purpose: `naming the next machine of ${slot}`, stage, release }, async () => {
       await stoppingWhenPaused(invocation.context)();
       return startGeneration(invocation.context, slot);
     });
@@ -90,13 +90,13 @@ export const STEPS: Readonly<Record<HookStep, Step>> = {
 async function pki({ context }: Invocation): Promise<string> {
   if ((await findRecord(context))?.founded) {
     const cause = "The cluster exists, but this stack does not hold its keys. New keys would lock out every machine.";
-    throw new Failure("keys-missing", cause, "Bring back the stack's state with pulumi stack import");
+    throw new Failure("keys-missing", cause, "Restore the stack's state from a backup with pulumi stack import");
   }
   const { makeKeys } = await import("../common/pki.js");
   return JSON.stringify(await makeKeys(context.clock.now()));
 }
 
-// It never fails: a failing invoke would bury the cause under its command line and output.
+// Errors are returned as a result, because a failed invoke would bury the cause under its command line and output.
 async function observe({ context, keys, variable }: Invocation): Promise<ObserveResult> {
   const reviewed = async (observation?: Observation, clusterInventory?: ClusterInventory): Promise<ObserveResult> => {
     refuseMistagged(context, observation?.mistagged ?? []);
@@ -149,8 +149,8 @@ function withinPlan<T>(
   return withLock(context, { ...required, id }, async () => {
     const { run } = await readRecord(context);
     if (run?.plan.id === id && hasReached(run, required.stage)) return work(run.plan);
-    const missing = required.stage === "gated" && run?.plan.id === id ? "The gate" : "Preflight";
-    const cause = `${missing} has not passed for this plan, or another run has begun since.`;
+    const missing = required.stage === "gated" && run?.plan.id === id ? "The control plane check (gate)" : "Preflight";
+    const cause = `${missing} has not passed in this update, or another update has started since.`;
     throw new Failure("out-of-order", cause, "Leave out --target and --exclude");
   });
 }

@@ -19,7 +19,7 @@ import { Drain, undoingDrainMarkersOnFailure } from "../drain/drain";
 import { Failure } from "../support/failure";
 import { deleteEveryMachine } from "./teardown";
 
-/** Begins a plan: judges it against the cluster as it is now, and clears away what would stand in its way. */
+/** Begins a plan. It applies the rules to the cluster as it is now, and removes broken machines and leftovers. */
 export async function preflight(context: PlanContext): Promise<void> {
   const { plan, clock } = context;
   const record = await readRecord(context);
@@ -33,7 +33,7 @@ export async function preflight(context: PlanContext): Promise<void> {
   if (!observation) await deleteUninitializedMachines(context);
   else if (!record.restore) {
     if (changesMasters(plan, observation))
-      context.progress.event(`kept snapshot ${(await takeSnapshot(context, observation)).name}`);
+      context.progress.event(`saved snapshot ${(await takeSnapshot(context, observation)).name}`);
     await watching(context, (live) => clearAway(context, live, observation));
   }
   await changeRecord(context, (current) => withStage(current, "prepared"));
@@ -48,7 +48,7 @@ async function deleteUninitializedMachines(context: PlanContext): Promise<void> 
 async function clearAway(context: PlanContext, live: LiveWorkloads, observation: Observation): Promise<void> {
   const { cloud, kubernetes, plan, progress } = context;
   const { record, masters, workers } = observation;
-  // First, since a master's Node that is still Ready shows that its member must stay.
+  // This comes first, because a control plane Node that is still Ready shows that its etcd member must stay.
   await deleteStrayNodes(context, live, observation.strayNodes);
   const leaving = mastersToRemove(plan, record, observation);
   const staying = masters.filter((master) => !leaving.includes(master));
@@ -58,21 +58,21 @@ async function clearAway(context: PlanContext, live: LiveWorkloads, observation:
   const others = masters.filter((master) => !master.stopped && master.node).map(({ name }) => name);
   for (const { id } of membersToRemove(observation, isJoining)) await removeMember(context, { id }, others);
   for (const { name, health, stopped } of leaving) {
-    progress.event(`removing ${name}: ${health.state === "healthy" ? "it never took over" : health.reason}`);
+    progress.event(`removing ${name}: ${health.state === "healthy" ? "it never finished joining" : health.reason}`);
     if (!stopped) await context.store.saveLog(name, await logsOf(context, plan.spec.location, name));
     await removeMaster(context, live, name);
   }
   await removeBrokenWorkers(context, live, observation);
   await Promise.all([
     ...observation.looseNics.map((name) => cloud.deleteNic(name)),
-    // What a killed run left. This run marks again what it retires.
+    // Remove the drain markers that a killed run left. This run adds them again to the nodes that it drains.
     ...[...staying, ...workers]
       .filter(({ node }) => node?.hasDrainMarkers)
       .map(({ name }) => kubernetes.removeDrainMarkers(name)),
   ]);
 }
 
-// Before the node addons, whose rollout would wait for these nodes for ever.
+// This must precede the node addons, whose rollout would wait for these nodes forever.
 async function removeBrokenWorkers(
   context: PlanContext,
   live: LiveWorkloads,

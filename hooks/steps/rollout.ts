@@ -15,7 +15,7 @@ import { watching } from "../common/wait";
 import { rollAtItsSize } from "../pools/autoscaled";
 import { Failure } from "../support/failure";
 
-/** Makes a scale set the whole of its pool, at the declared count. With nothing to do, it returns at once. */
+/** Moves a pool onto this scale set, at the declared count. With nothing to do, it returns at once. */
 export async function rollOut(context: PlanContext, slot: string, scaleSet: string): Promise<void> {
   const { kubernetes, keys, plan, clock } = context;
   const pool = poolInSlot(plan.spec, slot);
@@ -25,7 +25,8 @@ export async function rollOut(context: PlanContext, slot: string, scaleSet: stri
     const { condemned: markedForReplacement, hasNodeAddons: wasBuilt } = await changeRecord(context, (record) =>
       withSlotBinding(record, slot, slotBindingFor(plan, slot, scaleSet, true)),
     );
-    // It never expires: the set replays its boot script whenever it grows. It goes with the set.
+    // The token never expires, because the scale set runs the same boot script whenever it grows. It is deleted with
+    // the scale set.
     await kubernetes.apply(tokenSecret(bootstrapToken(keys, scaleSet), scaleSet, WORKER_TOKEN_GROUP));
     const startedAt = clock.now();
     const { count, deleted } = await rollAtItsSize(context, live, slot, pool.upgradeSettings, {
@@ -33,19 +34,19 @@ export async function rollOut(context: PlanContext, slot: string, scaleSet: stri
       scaleSet,
       markedForReplacement,
     });
-    // Only a whole roll shows the pace: the rest of a stopped one has its machines already.
+    // Only a complete roll gives a useful duration. A resumed one already has some of its machines.
     if (deleted > 0 && deleted === count) {
       const { canarySoakInMinutes = 0 } = pool.upgradeSettings;
       const round =
         (clock.now() - startedAt - canarySoakInMinutes * MINUTE) / roundsOf(pool.upgradeSettings, count, deleted);
       await changeRecord(context, (record) => withDuration(record, slot, round));
     }
-    // Whether or not this run replaced anything: an earlier one may have done that, and then failed this check.
+    // The check runs even if this run replaced nothing, because an earlier run may have done that and then failed it.
     if (wasBuilt) await runHealthCheck(context, pool.upgradeSettings, "pool", labelOfSlot(slot));
   });
 }
 
-// The gate has passed, but `--target` and time can both come between it and this hook.
+// The control plane was checked earlier, but `--target` can skip that check, and the cluster can change after it.
 function refuseOlderApiServers(live: Workloads, kubeletVersion: string): void {
   for (const pod of live.allPods()) {
     const version =

@@ -9,8 +9,9 @@ import { findRecord } from "../common/record";
 import { asFailure, Failure } from "../support/failure";
 
 /**
- * Makes the record, or takes over an existing one. Only the Command that printed the returned id may tear down.
- * `held` is what that Command printed last. It stays, so that an older copy of the stack's state can still destroy.
+ * The `claim` hook. It creates the cluster state blob, or takes over an existing one, and returns the owner id. Only
+ * the Command that printed this id may tear the cluster down. `held` is the id that it printed last. That id is kept,
+ * so that an older copy of the stack's state can still destroy the cluster.
  */
 export async function registerOwner(context: CloudContext, apiAddress: string, held?: string): Promise<string> {
   const found = await findRecord(context);
@@ -21,37 +22,41 @@ export async function registerOwner(context: CloudContext, apiAddress: string, h
   return ownerId;
 }
 
-/** Changes nothing. It fails if a destroy would delete what is not this stack's: the engine then stops. */
+/** Changes nothing. It fails, and so stops the engine, if a destroy would delete something that is not this stack's. */
 export async function checkDestroy(context: CloudContext, ownerId: string): Promise<void> {
   const { cloud, store, target } = context;
   const record = await store.read();
   if (record && record.ownerId !== ownerId) {
     const cause = `Another stack has taken over the cluster ${target.clusterName}, and this one may not destroy it.`;
-    throw new Failure("not-owner", cause, "Destroy it from that stack, and drop this one with pulumi stack rm --force");
+    throw new Failure(
+      "not-owner",
+      cause,
+      "Destroy it from that stack, and remove this stack with pulumi stack rm --force",
+    );
   }
   await requireTags(context);
   if (target.isGroupLent ?? existingIdsOf(record?.run?.plan.spec).resourceGroupId) return;
   const others = othersAmong(await cloud.listGroup(), target);
-  // What the program declares beside the cluster is Pulumi's to delete, which this destroy may not have come to yet.
+  // Pulumi deletes the program's other resources itself, and may not have reached them yet.
   const declared = others.length > 0 ? await context.idsDeletedByStack() : [];
   const atRisk = others.filter(({ id }) => !declared.includes(id.toLowerCase()));
   if (atRisk.length > 0) throw new Failure("group-not-empty", describeOthers(atRisk, target), "Then destroy again");
 }
 
-/** Serves `pulumi destroy`, with no need of a live API server. */
+/** Deletes the machines in `pulumi destroy`. It needs no API server. */
 export async function tearDown(context: CloudContext, ownerId: string): Promise<void> {
-  // Again, since a first build that failed has nothing that checks before this.
+  // This is checked again, because a first build that failed has no protection Command to check it.
   await checkDestroy(context, ownerId);
   const record = await context.store.read();
   if (!record) return deleteEverything(context, undefined);
   await withLock(context, { id: randomUUID(), purpose: "destroy", release: "always" }, async () => {
     await deleteEverything(context, record.run?.plan.spec);
-    // So that an `up` after half a destroy builds anew.
+    // Reset the blob, so that an `up` after an interrupted destroy builds a new cluster.
     await context.store.update(() => emptyRecord(ownerId, record.apiAddress));
   });
 }
 
-// The cloud controller's work goes after the masters, or it would make it again.
+// The cloud controller manager's resources are deleted after the control plane, or it would create them again.
 async function deleteEverything(context: CloudContext, spec: ClusterSpec | undefined): Promise<void> {
   const { cloudProviderResources, azureInventory, progress } = context;
   await deleteEveryMachine(context);
@@ -62,9 +67,10 @@ async function deleteEverything(context: CloudContext, spec: ClusterSpec | undef
     const { routeTableId } = await azureInventory.existing.subnet(subnetId);
     if (routeTableId) await cloudProviderResources.deleteRoutes(routeTableId, spec.network.podCidr);
   } catch (thrown) {
-    // Only the masters had to have rights on the table, and they are gone.
+    // Only the control plane's identity needed rights on the route table, so this may be refused.
     progress.event(
-      `warning: the routes into ${spec.network.podCidr} stay in your route table: ${asFailure(thrown).message}`,
+      `warning: the routes for ${spec.network.podCidr} could not be deleted from your route table: ` +
+        `${asFailure(thrown).message}`,
     );
   }
 }

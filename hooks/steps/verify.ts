@@ -33,6 +33,7 @@ export async function verify(context: ClusterContext, spec: ClusterSpec): Promis
     );
   });
   context.progress.event(
-    `${counted(masters.length, "master")} and ${counted(workers.length, "worker")} are healthy and as declared`,
+    `${counted(masters.length, "control plane node")} and ${counted(workers.length, "worker")} are healthy ` +
+      "and as declared",
   );
 }

@@ -8,7 +8,7 @@ export interface Clock {
 
 export const systemClock: Clock = {
   now: () => Date.now(),
-  // Not timers/promises, which builds an error with its stack at every early end.
+  // This avoids timers/promises, which builds an error and its stack whenever a sleep ends early.
   sleep: (milliseconds, signal) =>
     new Promise((resolve) => {
       if (signal?.aborted) return resolve();

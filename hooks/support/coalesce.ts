@@ -1,4 +1,7 @@
-/** Runs one read at a time. Those who ask during one share the next, so no answer is older than its question. */
+/**
+ * Runs one read at a time. Callers who ask during a read share the next one, so nobody gets a result from before they
+ * asked.
+ */
 export function coalesced<T>(read: () => Promise<T>): () => Promise<T> {
   let running: Promise<unknown> = Promise.resolve();
   let next: Promise<T> | undefined;

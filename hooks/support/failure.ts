@@ -1,16 +1,16 @@
-/** Why a hook stopped, in words for someone who was asleep. */
+/** Why a hook stopped, in words for an operator who has no other context. */
 export class Failure extends Error {
   constructor(
     /** A stable name, such as "drain-blocked". */
     readonly kind: string,
     cause: string,
-    /** What to do before running the update again: "Mend the pod". */
+    /** What to do before running the update again: "Fix the pod". */
     readonly remedy?: string,
   ) {
     super(cause);
   }
 
-  /** What the hook took back before it stopped. */
+  /** What the hook undid before it stopped. */
   readonly undone: string[] = [];
 }
 
@@ -21,7 +21,7 @@ export function asFailure(thrown: unknown): Failure {
   return new Failure("failed", typeof code === "string" && !text.includes(code) ? `${code}: ${text}` : text);
 }
 
-/** The short form, for where the state of the cluster adds nothing. */
+/** The short form of a failure, without the cluster's state. */
 export function describeFailure({ kind, message, remedy }: Failure): string {
   return `${kind}: ${message}${remedy ? ` ${remedy}.` : ""}`;
 }

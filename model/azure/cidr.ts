@@ -52,7 +52,7 @@ export function usableAddressesOf(addressPrefix: string): { first: string; last:
   return { first: at(0), last: at(machinesFitting(addressPrefix) - 1) };
 }
 
-/** Whether Azure can give this address in that subnet. */
+/** Whether this is a usable address in that subnet. */
 export function isInSubnet(address: string, subnet: string): boolean {
   const numberOf = (text: string): number => Buffer.from(IPv4.parse(text).toByteArray()).readUInt32BE();
   const offset = numberOf(address) - numberOf(addressAt(subnet, 0));

@@ -1,9 +1,9 @@
 export interface AzureEnvironment {
-  /** As Azure's Go programs and kubelogin call it. */
+  /** The name that Azure's Go programs and kubelogin use. */
   readonly name: string;
   readonly resourceManager: string;
   readonly authority: string;
-  /** Of Entra ID's version 1 tokens, before the tenant. */
+  /** The issuer of Entra ID's version 1 tokens, without the tenant. */
   readonly issuer: string;
 }
 

@@ -1,4 +1,4 @@
-// What the user owns and lends to the cluster. Baton never rewrites or deletes any of it.
+// Resources that the user owns and brings to the cluster. Baton never rewrites or deletes them.
 
 const GROUP = String.raw`/subscriptions/[0-9a-f-]{36}/resourceGroups/[-\p{L}\p{N}_.()]+`;
 const IDENTITY = "Microsoft.ManagedIdentity/userAssignedIdentities/NAME";
@@ -17,7 +17,7 @@ const KINDS = {
 
 export type ExistingKind = keyof typeof KINDS;
 
-/** In lower case, so that a retyped id replaces nothing. */
+/** Ids are in lower case, so that retyping one in another case replaces nothing. */
 export type ExistingIds = Readonly<Partial<Record<ExistingKind, string>>>;
 
 /** Stands for an id that is another resource's output, until that is known. */
@@ -34,7 +34,10 @@ export function isIdOfKind(kind: ExistingKind, id: string): boolean {
 
 export function existingIdRule(kind: ExistingKind): string {
   const tail = KINDS[kind][1];
-  return `it must be a whole id. Write it like /subscriptions/ID/resourceGroups/GROUP${tail && `/providers/${tail}`}.`;
+  return (
+    "it must be a full resource id. Write it like " +
+    `/subscriptions/ID/resourceGroups/GROUP${tail && `/providers/${tail}`}.`
+  );
 }
 
 export function subscriptionOf(id: string): string {
@@ -54,7 +57,7 @@ export function parentResourceOf(id: string): string {
   return id.split("/").slice(0, 9).join("/");
 }
 
-/** What Azure says of the lent things. It holds no secret. */
+/** What Azure reports about the existing resources. It holds no secret. */
 export interface ExistingFacts {
   readonly subnet?: SubnetFacts;
   readonly controlPlaneIdentity?: IdentityFacts;

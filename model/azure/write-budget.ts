@@ -4,7 +4,7 @@ import { SECOND } from "../util/time";
 const BURST = 10;
 const REFILL = 15 * SECOND;
 
-/** Spaces one kind of write ever further apart as the allowance runs down, so that it never runs out. */
+/** Spaces one kind of write further apart as Azure's allowance runs down, so that it never runs out. */
 export class WriteBudget {
   private spent = 0;
   private lastAt = -Infinity;

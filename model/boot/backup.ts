@@ -1,4 +1,5 @@
-// Snapshots that the cluster takes by itself. Its settings are in a Secret, so changing them replaces no master.
+// Snapshots that the cluster takes by itself. Its settings are in a Secret, so changing them replaces no control plane
+// node.
 import type { BackupSpec } from "../spec/cluster-spec";
 import type { ClusterObject } from "./cluster-objects";
 import { PROXY_FILE } from "./egress";
@@ -7,7 +8,7 @@ import { writeProgram, writeUnit } from "./units";
 const PROGRAM = "/usr/local/sbin/baton-backup";
 export const BACKUP_SECRET = "baton-backup";
 
-/** `address` is the container's, with a signature. */
+/** `sasUrl` is the container's. */
 export function backupSecret(
   sasUrl: string,
   folder: string,
@@ -21,7 +22,10 @@ export function backupSecret(
   };
 }
 
-/** Every master runs it each minute, and only etcd's leader acts. Snapshots are named and described as the hooks' are. */
+/**
+ * Every control plane node runs it each minute, and only etcd's leader acts. Snapshots are named and described as the
+ * hooks' are.
+ */
 export const BACKUP_SCRIPT = String.raw`#!/bin/bash
 set -euo pipefail
 

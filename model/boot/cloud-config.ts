@@ -6,7 +6,10 @@ import type { CloudSettings, HookTarget } from "../stored/hook-protocol";
 
 export const CLOUD_CONFIG = "/etc/kubernetes/azure.json";
 
-/** The settings of Azure's cloud controller manager. They hold no secret: it signs in with the masters' identity. */
+/**
+ * The settings of Azure's cloud controller manager. They hold no secret: it signs in with the control plane nodes'
+ * identity.
+ */
 export function cloudConfig(spec: ClusterSpec, address: HookTarget, cloud: CloudSettings): string {
   return JSON.stringify({
     cloud: CLOUDS[address.cloud].name,
@@ -25,13 +28,13 @@ export function cloudConfig(spec: ClusterSpec, address: HookTarget, cloud: Cloud
     }),
     loadBalancerName: serviceLoadBalancersOf(spec.clusterName)[0],
     loadBalancerSku: "standard",
-    // By address, so that the controller never writes to a scale set while a rollout does.
+    // With IP-based backends, the controller never writes to a scale set while a rollout does.
     loadBalancerBackendPoolConfigurationType: "nodeIP",
     useManagedIdentityExtension: true,
     userAssignedIdentityID: cloud.identityClientId,
-    // The controller asks about other machines than its own, which only the resource manager knows.
+    // The controller asks about other machines too, and the metadata service knows only its own.
     useInstanceMetadata: false,
-    // Every handover waits for a route, and the defaults would add a minute to each.
+    // Each new control plane node waits for its route, and the defaults would add a minute to that wait.
     routeUpdateIntervalInSeconds: 1,
     routeUpdateWaitingInSeconds: 1,
   });

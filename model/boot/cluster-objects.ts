@@ -10,7 +10,7 @@ export interface ClusterObject {
   readonly body: Record<string, unknown>;
 }
 
-/** Must be in place before a master of this spec joins, on a patch bump too. */
+/** Must be in place before a control plane node of this spec joins, on a patch bump too. */
 export function joinObjects(setting: ControlPlaneSetting): ClusterObject[] {
   const { spec } = setting;
   return [

@@ -27,7 +27,7 @@ download() {
 
 const GITHUB = "https://github.com";
 
-/** An address with the machine's architecture in place of `{arch}`, as one shell word. */
+/** Returns a URL as one shell word, with the machine's architecture in place of `{arch}`. */
 function urlWord(template: string): string {
   return template
     .split("{arch}")

@@ -1,8 +1,8 @@
-// How a machine reaches the outside from behind a firewall.
+// Outbound connectivity for machines behind a firewall: the proxy, mirrors and trusted CAs.
 import type { ClusterSpec } from "../spec/cluster-spec";
 import { quoted, step, writeFile } from "./script";
 
-/** For units. It is empty without a proxy. */
+/** systemd units read the proxy's variables from this file. It is empty if there is no proxy. */
 export const PROXY_FILE = "/etc/baton/proxy.env";
 export const REGISTRY_FOLDER = "/etc/containerd/certs.d";
 
@@ -10,7 +10,7 @@ export const METADATA_ADDRESS = "169.254.169.254";
 /** Where the guest agent fetches an extension's protected settings. */
 export const AGENT_SERVER = "168.63.129.16";
 
-/** The cluster as a machine is told of it. */
+/** What a boot script needs to know about the cluster. */
 export interface Setting {
   readonly spec: ClusterSpec;
   readonly apiAddress: string;
@@ -34,7 +34,7 @@ export function egressStep(setting: Setting): string {
   const variables = Object.entries(proxyVariables(setting)).map(([name, value]) => `${name}=${value}\n`);
   const authorities = "/usr/local/share/ca-certificates/baton.crt";
   return step(
-    "prepare the way out",
+    "configure outbound connectivity",
     writeFile(PROXY_FILE, variables.join("")),
     ...exportProxy(setting),
     ...(trustedCas
@@ -46,7 +46,8 @@ export function egressStep(setting: Setting): string {
   );
 }
 
-// As the server, so that containerd never falls back on the registry itself. With a path, that is the API's whole root.
+// The mirror is set as the server, so that containerd never falls back on the registry. If it has a path, that path is
+// the root of the registry API.
 function mirrorSettings(mirror: string): string {
   const settings = `capabilities = ["pull", "resolve"]\noverride_path = ${new URL(mirror).pathname !== "/"}\n`;
   // An older containerd drops a file that has no host, and goes to the registry.

@@ -1,4 +1,4 @@
-// Giving etcd its space back: on a running member, and in a snapshot that is about to be restored.
+// Scripts that free space in etcd: on a running member, and in a snapshot that is about to be restored.
 import { ETCD_QUOTA, MEGABYTE } from "../kubernetes/etcd-quota";
 import type { MachineScript } from "./master";
 import { script, step } from "./script";
@@ -25,7 +25,7 @@ export const SHRINK = [
   `[ "$size" -lt ${ETCD_QUOTA} ] || fail "The objects alone take $((size / ${MEGABYTE})) MB, and etcd holds ${ETCD_QUOTA / MEGABYTE} MB."`,
 ].join("\n");
 
-/** Any other alarm stays: it says that the data is damaged. */
+/** Only NOSPACE is disarmed. Any other alarm means that the data is damaged. */
 export const DISARM = [
   `alarms=$(etcd maintenance/alarm '{"action": "GET"}')`,
   `for member in $(field memberID <<<"$alarms"); do`,
@@ -33,7 +33,7 @@ export const DISARM = [
   "done",
 ].join("\n");
 
-/** A member answers nobody while it shrinks. */
+/** A member answers no request while it is being defragmented. */
 export function defragmentScript(task: "shrink" | "disarm"): MachineScript {
   const credentials = `--cacert ${PKI}/ca.crt --cert ${PKI}/healthcheck-client.crt --key ${PKI}/healthcheck-client.key`;
   const text = script(

@@ -1,4 +1,5 @@
-// What masters and workers have in common: the system's settings, the container runtime and the pod network.
+// What control plane nodes and workers have in common: the system's settings, the container runtime and the pod
+// network.
 import { pauseImage } from "../kubernetes/images";
 import type { ClusterSpec, MachineSpec } from "../spec/cluster-spec";
 import { DOWNLOAD_FUNCTIONS, downloadSteps } from "./downloads";
@@ -112,7 +113,7 @@ function masquerade(podCidr: string): string {
   return `iptables -w -t nat -A POSTROUTING -s ${podCidr} ! -d ${podCidr} -j MASQUERADE`;
 }
 
-// Only what comes from a pod's own network passes this chain, whichever CNI made that.
+// Only traffic from a pod's own network namespace passes this chain, whichever CNI is in use.
 function denyPods(destination: string): string {
   return `iptables -w -t raw -I PREROUTING -d ${destination} -j DROP`;
 }

@@ -11,13 +11,15 @@ import { CA_FILE } from "./kubelet";
 export const ENCRYPTION_CONFIG = "/etc/kubernetes/encryption/config.json";
 export const DISCOVERY_KUBECONFIG = "/etc/kubernetes/discovery.conf";
 
-// Never among the static pods' manifests, where the kubelet would take it for one.
+// This must not be among the static pod manifests, where the kubelet would read it as one.
 export const AUDIT_POLICY = "/etc/kubernetes/audit/policy.json";
 const AUDIT_LOG = "/var/log/kubernetes/audit.log";
 export const PATCH_FOLDER = "/etc/kubernetes/patches";
 
 export const PROBE_INTERVAL_SECONDS = 5;
-/** A stopping API server fails /readyz but serves on for this long, so that the balancer lets go of it first. */
+/**
+ * A stopping API server fails /readyz but keeps serving for this long, so that the load balancer stops using it first.
+ */
 const SHUTDOWN_DELAY_SECONDS = 2 * PROBE_INTERVAL_SECONDS;
 
 type Document = Record<string, unknown>;
@@ -32,7 +34,7 @@ function argumentList(values: Flags = {}): { name: string; value: string }[] {
   return Object.entries(values).map(([name, value]) => ({ name, value: value.replaceAll("$", () => "$$") }));
 }
 
-// The flag replaces kubeadm's own, whose plugin keeps each kubelet to its own Node.
+// The user's flag replaces kubeadm's, which enables the plugin that restricts each kubelet to its own Node.
 function keepingNodeRestriction(flags: Flags = {}): Flags {
   const key = "enable-admission-plugins";
   if (flags[key] === undefined) return flags;

@@ -6,10 +6,12 @@ import { writeUnit } from "./units";
 export const CA_FILE = "/etc/kubernetes/pki/ca.crt";
 export const BOOTSTRAP_KUBECONFIG = "/etc/kubernetes/bootstrap-kubelet.conf";
 export const KUBELET_CONFIG = "/var/lib/kubelet/config.yaml";
-/** kubeadm writes this file on masters; workers write their own. */
+/** kubeadm writes this file on control plane nodes; workers write their own. */
 export const KUBELET_FLAGS = "/var/lib/kubelet/kubeadm-flags.env";
 
-/** Baton's own are only fields that every minor in the release table knows: masters of two minors read the same copy. */
+/**
+ * Baton sets only fields that every supported minor version knows, because nodes of two versions read the same copy.
+ */
 export function kubeletConfiguration(network: NetworkSpec, { kubeletConfig }: MachineSpec): Record<string, unknown> {
   return {
     apiVersion: "kubelet.config.k8s.io/v1beta1",

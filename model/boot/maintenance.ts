@@ -1,9 +1,12 @@
-// The scripts that run on a master after it has joined.
+// The scripts that run on a control plane node after it has joined.
 import { PRINT_KUBELET_LOG } from "./kubelet";
 import { CLUSTER_CONFIG, type MachineScript } from "./master";
 import { BOOT_LOG, script, step } from "./script";
 
-/** Ends once the API server has let the balancer move on and finished its requests. etcd runs on: it still votes. */
+/**
+ * Ends once the load balancer has moved on and the API server has finished its requests. etcd keeps running, because it
+ * still votes.
+ */
 export function stopApiServerScript(): MachineScript {
   const text = script(
     step(
@@ -22,7 +25,7 @@ export function stopApiServerScript(): MachineScript {
   return { text, secrets: {} };
 }
 
-/** Within the 4 KB that Azure returns: every step's name, the end of the boot log, and the end of the kubelet's. */
+/** Prints each step's name and the ends of the boot and kubelet logs, within the 4 KB that Azure returns. */
 export function printLogsScript(): MachineScript {
   const lines = [
     `grep -E '^[0-9:]{8} ' ${BOOT_LOG} | tail -n 16`,
@@ -34,7 +37,10 @@ export function printLogsScript(): MachineScript {
   return { text: `#!/bin/bash\n${lines.join("\n")}\n`, secrets: {} };
 }
 
-/** Needs no API server. Ends once this master is ready again, or has waited a minute for the others to be renewed too. */
+/**
+ * Needs no API server. Ends once this control plane node is ready again, or has waited a minute for the others to be
+ * renewed too.
+ */
 export function renewScript(): MachineScript {
   const text = script(
     step("renew the certificates", `kubeadm certs renew all --config ${CLUSTER_CONFIG} >/dev/null`),

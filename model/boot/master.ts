@@ -1,4 +1,4 @@
-// The scripts that hooks run on a master through Run Command.
+// The scripts that hooks run on a control plane node through Run Command.
 import { STATIC_PODS } from "../cluster/health";
 import { API_PORT } from "../spec/names";
 import { bundleOf, type ClusterKeys, kubeconfigOf } from "../stored/keys";
@@ -45,7 +45,7 @@ export interface MasterBoot extends Setting, ControlPlaneSetting {
   readonly keys: ClusterKeys;
 }
 
-/** Everything slow, and nothing that touches the cluster: a failure here costs only the new machine. */
+/** Does all the slow work, and does not touch the cluster. So a failure here costs only the new machine. */
 export function installScript(boot: Omit<MasterBoot, "machine" | "keys">): MachineScript {
   const { spec, apiAddress, cloudConfig } = boot;
   const text = script(
@@ -74,7 +74,7 @@ export function kubeadmInitScript(boot: MasterBoot): MachineScript {
   return withKeys(boot, {}, [initStep(boot, "")]);
 }
 
-/** Founds the cluster anew, with the same keys, on the data that `unpackingScript` left. */
+/** Runs `kubeadm init` again, with the same keys, on the data that `unpackingScript` left. */
 export function restoringScript(boot: MasterBoot): MachineScript {
   return withKeys(boot, {}, [
     step(
@@ -122,7 +122,8 @@ function runKubeadm(command: string): string {
   return `kubeadm ${command} --config ${KUBEADM_CONFIG} || { ${PRINT_KUBELET_LOG}; fail "kubeadm failed."; }`;
 }
 
-// A backend cannot reach its own balancer, so on a master the endpoint's address leads straight to one API server.
+// A backend cannot reach its own load balancer. So on a control plane node, the API server endpoint is routed straight
+// to one API server.
 function apiRouteUnit(apiAddress: string): string {
   const rule = `-d ${apiAddress} -p tcp --dport ${API_PORT} -j DNAT --to-destination \${TARGET}`;
   return `[Unit]

@@ -1,4 +1,4 @@
-// Unpacks a snapshot on a new master and tries it out there, while the cluster's own masters are untouched.
+// Unpacks a snapshot on a new control plane node and tests it there, while the old nodes are still untouched.
 import { ETCD_QUOTA } from "../kubernetes/etcd-quota";
 import { etcdImageTag, KUBERNETES_REGISTRY } from "../kubernetes/images";
 import { BACKUP_SECRET } from "./backup";
@@ -12,14 +12,17 @@ const CLIENT_URL = "http://127.0.0.1:12379";
 const PEER_URL = "http://127.0.0.1:12380";
 const CTR = "ctr --namespace k8s.io";
 
-/** A line of the cluster CA's signature. Every namespace of the cluster holds it, and no other cluster does. */
+/**
+ * Returns one line of the cluster CA's certificate. Every namespace of this cluster holds it, and no other cluster
+ * does.
+ */
 export function lineOfCa({ clusterCas }: MasterBoot["keys"]): string {
   // The last line before the footer may be short.
   return clusterCas[0].certificate.trim().split("\n").slice(-3)[0] ?? "";
 }
 
-/** `address` holds a signature, so it is a secret. */
-export function unpackingScript(boot: MasterBoot, address: string): MachineScript {
+/** The SAS URL is passed as a secret. */
+export function unpackingScript(boot: MasterBoot, sasUrl: string): MachineScript {
   const { name, address: machineAddress } = boot.machine;
   const peer = `https://${machineAddress}:2380`;
   const image = `${KUBERNETES_REGISTRY}/etcd:${etcdImageTag(boot.spec.controlPlane.etcdVersion)}`;
@@ -57,15 +60,15 @@ export function unpackingScript(boot: MasterBoot, address: string): MachineScrip
       "write to the snapshot",
       `etcd kv/put ${key("/baton/trial")} && echo`,
       `etcd kv/deleterange ${key("/baton/trial")} >/dev/null`,
-      // Under the settings of that day, the masters would delete snapshots that today's keep.
+      // The snapshot's old backup settings could delete snapshots that the current settings keep.
       `etcd kv/deleterange ${key(`/registry/secrets/kube-system/${BACKUP_SECRET}`)} >/dev/null`,
     ),
     step(
       "check the snapshot's keys",
       `etcd kv/range ${key("/registry/configmaps/kube-system/kube-root-ca.crt")} | field value | base64 -d >${FOLDER}/root-ca || true`,
-      `grep -qF -- ${quoted(lineOfCa(boot.keys))} ${FOLDER}/root-ca || fail "The snapshot is of a cluster with other keys."`,
+      `grep -qF -- ${quoted(lineOfCa(boot.keys))} ${FOLDER}/root-ca || fail "The snapshot is from a cluster with other keys."`,
     ),
     step("stop etcd", `${CTR} tasks kill trial`, 'wait "$trial" || true'),
   );
-  return { text, secrets: { SECRET_0: btoa(`url = ${JSON.stringify(address)}\n`) } };
+  return { text, secrets: { SECRET_0: btoa(`url = ${JSON.stringify(sasUrl)}\n`) } };
 }

@@ -9,7 +9,10 @@ import { writeProgram, writeUnit } from "./units";
 const APPROVER = "/usr/local/sbin/baton-approve-kubelets";
 const KUBELET_PKI = "/var/lib/kubelet/pki";
 
-/** A master signs its own: hooks reach it through its kubelet. It lasts as long as the CA's key, which lies beside it. */
+/**
+ * A control plane node signs its own kubelet certificate, because hooks reach the node through its kubelet. It may last
+ * as long as the CA, whose key is on the same machine.
+ */
 export function ownCertificateStep({ name, address }: Registration): string {
   const extensions = [
     `subjectAltName=DNS:${name},IP:${address}`,

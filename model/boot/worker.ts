@@ -23,7 +23,7 @@ export interface WorkerBoot extends Setting {
   readonly poolName: string;
   readonly pool: PoolSpec;
   readonly scaleSet: string;
-  /** Of the workers' identity, if they have one. */
+  /** The client id of the workers' identity, if they have one. */
   readonly identityClientId?: string;
   readonly keys: Pick<ClusterKeys, "clusterCas" | "tokenSeed">;
 }

@@ -2,14 +2,14 @@ import { SECOND } from "../util/time";
 import type { PodFacts } from "./facts";
 import { daemonSetOf } from "./health";
 
-/** How long a usable node may lack a DaemonSet's pod before that DaemonSet is taken not to select the node. */
+/** If a usable node has no pod of a DaemonSet for this long, the DaemonSet is assumed not to select that node. */
 const PLACEMENT_ALLOWANCE = 15 * SECOND;
 
 export function healthyDaemonSets(pods: readonly PodFacts[]): Set<string> {
   return new Set(pods.filter((pod) => pod.ready).flatMap((pod) => daemonSetOf(pod) ?? []));
 }
 
-/** A DaemonSet that was healthy on the predecessors and is not on the successor. */
+/** Describes a DaemonSet that was healthy on the old nodes, and is not healthy on the new one. */
 export function daemonSetFault(
   required: ReadonlySet<string>,
   pods: readonly PodFacts[],

@@ -5,7 +5,7 @@ import { daemonSetOf } from "./health";
 
 export const DRAIN_LABEL = "cluster.x-k8s.io/drain";
 
-/** A silent kubelet never confirms that a pod has stopped, so its pods get this long and are then left behind. */
+/** An unreachable kubelet never confirms that a pod has stopped. Its pods get this long, and are then ignored. */
 export const UNREACHABLE_GRACE_SECONDS = 1;
 
 export type Treatment =
@@ -17,7 +17,7 @@ export function runsNoWorkload(pods: readonly PodFacts[]): boolean {
   return pods.every((pod) => pod.isMirror || pod.finished || daemonSetOf(pod) !== undefined);
 }
 
-/** `mayBeLost` says that a waiver gives this pod up, should it have no controller. */
+/** `mayBeLost` means that a waiver allows this pod to be evicted even if it has no controller. */
 export function treatmentOf(
   pod: PodFacts,
   node: NodeFacts,
@@ -36,7 +36,10 @@ export function treatmentOf(
   if (pod.drainLabel === "wait-completed") return { action: "wait", until: "it has completed" };
   if (daemonSet) return { action: "evict", warning: "its DaemonSet is gone" };
   if (!pod.controller && !mayBeLost)
-    return { action: "wait", until: "you delete it, or waive bare-pod for it: no controller would bring it back" };
+    return {
+      action: "wait",
+      until: "you delete it, or waive bare-pod for it, because it has no controller to recreate it",
+    };
   if (!pod.controller) return { action: "evict", warning: "it has no controller, and will not come back" };
   return pod.hasEmptyDir ? { action: "evict", warning: "the data in its emptyDir is lost" } : { action: "evict" };
 }

@@ -1,4 +1,5 @@
-// What Baton puts on a Node to retire it. An annotation lists the marks that are Baton's, so that a person's stay.
+// Drain markers are the cordon, the taint and the load balancer label that Baton puts on a Node before it deletes it.
+// An annotation lists the ones that Baton added, so that it never removes a person's.
 import type { V1Node } from "@kubernetes/client-node";
 import type { Served } from "../kubernetes/api-objects";
 

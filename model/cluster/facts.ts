@@ -1,6 +1,6 @@
 // What the clients read from Azure, Kubernetes and etcd, cut down to what decisions need. Times are epoch milliseconds.
 
-/** A master's VM, or one instance of a scale set. Its name is also its Node's. */
+/** A control plane node's VM, or one instance of a scale set. Its name is also its Node's. */
 export interface MachineFacts {
   readonly name: string;
   readonly slot: string;
@@ -47,10 +47,10 @@ export interface NodeFacts {
   readonly routed: boolean;
   readonly cordoned: boolean;
   readonly taintKeys: readonly string[];
-  /** The pool in its label; masters and nodes that Baton did not make have none. */
+  /** The pool in its label; control plane nodes and nodes that Baton did not make have none. */
   readonly pool: string | undefined;
   readonly isMaster: boolean;
-  /** Whether it bears a cordon, taint or label that Baton put there to retire it. */
+  /** Whether it has a cordon, taint or label that Baton added for a drain. */
   readonly hasDrainMarkers: boolean;
   readonly attachedVolumes: number;
 }
@@ -95,14 +95,14 @@ export interface EtcdStatus {
   readonly leaderId: string;
   /** Alarms, and "no leader". */
   readonly errors: readonly string[];
-  /** Of its database file, in bytes. */
+  /** The size of its database file, in bytes. */
   readonly size: number;
 }
 
 export interface ApiServerFacts {
   readonly version: string;
   readonly ready: boolean;
-  /** kubeadm makes all of a master's certificates together, so this one speaks for them. */
+  /** kubeadm creates all of a node's certificates together, so the others expire at the same time. */
   readonly certificateExpiresAt: number;
 }
 
@@ -110,7 +110,7 @@ export function podName(pod: Pick<PodFacts, "namespace" | "name">): string {
   return `${pod.namespace}/${pod.name}`;
 }
 
-/** Preflight lifts the cordons that a killed run left, and no others. */
+/** Preflight removes only the cordons that a killed run left. */
 export function isCordonedByOthers(node: NodeFacts | undefined): boolean {
   return node !== undefined && node.cordoned && !node.hasDrainMarkers;
 }

@@ -1,4 +1,4 @@
-// One judgement of a machine, shared by the proof of a successor, the gate, repair and verify.
+// Decides whether a machine is healthy. Replacement, the control plane check, repair and verify all use this.
 import { versionOfImage } from "../kubernetes/versions";
 import type { ControlPlaneSpec } from "../spec/cluster-spec";
 import { MINUTE } from "../util/time";
@@ -18,7 +18,7 @@ const UNFIT_TAINTS = ["not-ready", "unreachable", "network-unavailable"].map((na
 
 export type Health =
   | { readonly state: "healthy" }
-  /** "unhealthy" may pass by itself; "broken" is replaced. */
+  /** An "unhealthy" machine may recover by itself. A "broken" one is replaced. */
   | { readonly state: "unhealthy" | "broken"; readonly reason: string };
 
 export interface WorkerEvidence {
@@ -43,7 +43,7 @@ export function judgeWorker(evidence: WorkerEvidence, now: number): Health {
   return verdict([...machineFaults(evidence), ...usabilityFaults(evidence, EVERY_NODE_RUNS)], now);
 }
 
-/** Until the node addons exist, no Node is initialised or routed, so those are not asked of a master. */
+/** Until the node addons exist, no Node is initialised or has a route, so neither is required. */
 export function judgeMaster(evidence: MasterEvidence, hasNodeAddons: boolean, now: number): Health {
   const addons = [...EVERY_NODE_RUNS, "cloud-controller-manager"];
   const usability = hasNodeAddons ? usabilityFaults(evidence, addons) : [];
@@ -69,7 +69,7 @@ function usabilityFaults({ node, pods }: WorkerEvidence, daemonSets: readonly st
   if (node.ready !== "yes") {
     return [{ reason: `its Node is not Ready (${node.notReadyReason})`, brokenAt: node.readyChangedAt + BROKEN_AFTER }];
   }
-  // What follows is the work of addons. A new machine would fare no better if one of them is at fault.
+  // These depend on addons. If an addon is at fault, a new machine would be no better, so they never count as broken.
   const reasons = [
     ...(node.taintKeys.includes(UNINITIALISED) ? ["the cloud provider has not initialised its Node"] : []),
     ...(node.routed ? [] : ["its pods have no route"]),
@@ -88,7 +88,7 @@ function controlPlaneFaults(evidence: MasterEvidence): Fault[] {
   if (!node) return [];
   const faults: Fault[] = [];
   if (node.ready === "unknown")
-    faults.push({ reason: "its kubelet is silent", brokenAt: node.readyChangedAt + BROKEN_AFTER });
+    faults.push({ reason: "its kubelet has stopped reporting", brokenAt: node.readyChangedAt + BROKEN_AFTER });
   for (const component of STATIC_PODS) {
     const pod = staticPodOf(evidence, component);
     // A mirror pod that someone deleted comes back by itself, and nothing says since when it is gone.
@@ -121,7 +121,10 @@ export function daemonSetOf(pod: PodFacts): string | undefined {
 
 export type MasterVersions = Partial<Record<StaticPod | "kubelet", string>>;
 
-/** What a master runs. The servers' own answers come first; the other two say only which image they were started from. */
+/**
+ * The versions that a control plane node runs. etcd and the API server are asked. For the other two, the image's tag is
+ * used.
+ */
 export function versionsOf(evidence: MasterEvidence): MasterVersions {
   const imageVersion = (component: StaticPod): string | undefined =>
     versionOfImage(staticPodOf(evidence, component)?.image ?? "");

@@ -22,7 +22,7 @@ const DISKS = "microsoft.compute/disks";
 const ADDRESSES = "microsoft.network/publicipaddresses";
 const MACHINES = /^microsoft\.(compute\/virtualmachine(scaleset)?s|network\/networkinterfaces)$/;
 
-/** Those that are not the cluster's own, and the disks of its persistent volumes. */
+/** Returns the resources that are not the cluster's own, and the disks of its persistent volumes. */
 export function othersAmong(resources: readonly GroupResource[], address: ClusterAddress): GroupResource[] {
   const { clusterName } = address;
   const named: Readonly<Record<string, readonly string[]>> = {
@@ -57,7 +57,8 @@ export function describeOthers(others: readonly GroupResource[], address: Cluste
   return [
     `A destroy deletes the resource group ${address.resourceGroupName}, and these would go with it:`,
     ...lines,
-    "To keep one: az resource move --destination-group GROUP --ids ID. To give it up: az resource delete --ids ID.",
+    "To keep a resource, run az resource move --destination-group GROUP --ids ID. To delete it, run az " +
+      "resource delete --ids ID.",
     "A disk must be detached first: stop the pods that use it.",
   ].join("\n");
 }

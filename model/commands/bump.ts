@@ -17,7 +17,9 @@ export function bump(file: StackFile, step: "patch" | "minor"): Bump {
   const pinned = (path: string): string | undefined => reportedVersion(String(file.scalarAt(path)?.value));
   const from = pinned(VERSION_KEY);
   if (!from)
-    return { refusal: `The file does not itself set ${VERSION_KEY}. Set it there, or edit it where it is set.` };
+    return {
+      refusal: `This file does not set ${VERSION_KEY}. Add the key to it, or edit the file that it inherits the key from.`,
+    };
   const minor = step === "minor" ? nextMinorOf(from) : minorOf(from);
   const release = findRelease(minor);
   if (!release) return { refusal: `This release of Baton does not know Kubernetes ${minor}. Install a newer one.` };

@@ -39,7 +39,7 @@ function judge(input: CheckInput): readonly Finding[] {
   const old = specIn(from, input, withoutFiles);
   if ("findings" in old) {
     const unread = old.findings.map(({ message }) =>
-      error("old-file", "", `The change cannot be judged, because in the old file: ${message}`),
+      error("old-file", "", `The change cannot be checked, because the old file has an error: ${message}`),
     );
     return [...unread, ...applyRules({ spec, now })];
   }

@@ -12,7 +12,7 @@ interface StoredObject {
   readonly object: Manifest;
 }
 
-/** Of the objects that `manifests` addons made. Only their names hold a colon. */
+/** Lists the objects that `manifests` addons created. Only their resource names hold a colon. */
 function storedObjectsIn(resources: readonly StoredResource[]): StoredObject[] {
   return resources.flatMap(({ urn, type, outputs }) =>
     type.startsWith("kubernetes:") && nameIn(urn).includes(":") && isManifest(outputs)
@@ -33,7 +33,7 @@ export function holdersIn(resources: readonly StoredResource[]): (declared: Mani
   return (declared) => stored.filter(({ object }) => holds(object, declared)).map(({ urn }) => urn);
 }
 
-/** The moves that no alias can make safe. */
+/** Finds the moves between addons that no alias can make safe. */
 export function lossesAmongAddons(
   addons: Readonly<Record<string, Addon>>,
   resources: readonly StoredResource[],
@@ -64,7 +64,7 @@ export function lossesAmongAddons(
           loss(
             name,
             `is new, and has the chart of the release ${String(inputs.name)}, which this update would uninstall with its data. ` +
-              "Helm cannot rename a release. Keep the old name, or remove the old addon in an update of its own.",
+              "Helm cannot rename a release. Keep the old name, or remove the old addon in a separate update.",
           ),
         ),
     ),
@@ -75,7 +75,7 @@ export function lossesAmongAddons(
           loss(
             name,
             `declares ${identityOf(object)}, which would be deleted with the release ${String(release.inputs?.name)}. ` +
-              "Keep that addon, or remove it in an update of its own.",
+              "Keep that addon, or remove it in a separate update.",
           ),
         ),
     ),
@@ -85,7 +85,8 @@ export function lossesAmongAddons(
         .map((urn) =>
           loss(
             name,
-            `declares ${identityOf(object)}, which the stack holds twice, and would delete once. Take the entry ${urn} out of the state, with pulumi stack export and import.`,
+            `declares ${identityOf(object)}, which the stack holds twice. Pulumi would delete the object along with ` +
+              `the second entry. Remove the entry ${urn} from the state, with pulumi stack export and import.`,
           ),
         ),
     ),

@@ -8,14 +8,14 @@ import type { Stack } from "./schema/stack";
 export type AddonStage = "node" | "cluster";
 
 export interface Chart {
-  /** A name in `repository`; or else an oci:// address, an archive's address, or a path that starts with a dot. */
+  /** A chart's name in `repository`, an oci:// URL, an archive's URL, or a path that starts with a dot. */
   readonly chart: string;
   readonly repository?: string;
   readonly version?: string;
   readonly namespace: string;
 }
 
-/** Values and manifests may hold secrets, so they are no part of the spec. */
+/** Values and manifests may hold secrets, so they are not part of the spec. */
 export type Addon = { readonly stage: AddonStage } & (
   (Chart & { readonly values: unknown }) | { readonly manifests: readonly Manifest[] }
 );
@@ -46,7 +46,9 @@ export function releaseNameOf(addon: string): string {
   return addon.replace(/[A-Z]/g, (capital) => `-${capital.toLowerCase()}`);
 }
 
-/** Those that are enabled. A chart that nothing asks for is left out, so that a plain cluster reaches no repository. */
+/**
+ * Returns the enabled addons. A chart that nothing asks for is left out, so a plain cluster needs no chart repository.
+ */
 export function addonsOf({ addons, network, nodePools }: Stack, reader: FileReader): Record<string, Addon> {
   const isAutoscaled = Object.values(nodePools).some(({ maxCount }) => maxCount !== undefined);
   const implied = [network.networkPlugin, ...(isAutoscaled ? ["clusterAutoscaler"] : [])].filter(isBuiltInChart);
@@ -105,7 +107,7 @@ export function addonContradictions({ addons, network }: Stack): Finding[] {
     if (keys.manifests !== undefined)
       return unwanted(
         ["chart", "version", "values", "namespace"],
-        "that is for a chart, and this addon has manifests.",
+        "that key is for a chart, and this addon has manifests.",
       );
     if (keys.chart === undefined)
       return missing(
@@ -113,6 +115,6 @@ export function addonContradictions({ addons, network }: Stack): Finding[] {
         `only these are built in: ${Object.keys(BUILT_IN_CHARTS).join(", ")}. Set chart or manifests.`,
       );
     const isPinned = keys.version !== undefined || isLocal(keys.chart) || keys.chart.endsWith(".tgz");
-    return isPinned ? [] : missing("version", 'nothing may float. Set the chart\'s version, such as "2.16.0".');
+    return isPinned ? [] : missing("version", 'a chart\'s version must be pinned. Set it, such as "2.16.0".');
   });
 }

@@ -19,7 +19,7 @@ export interface ChartContext {
 
 type Values = Record<string, unknown>;
 
-// Not the cordon: a pod that tolerates it keeps coming back to the node that is being drained.
+// The cordon is not in this list, because a pod that tolerates it keeps returning to a node that is being drained.
 const BEFORE_THE_NETWORK = [
   ...[MASTER_LABEL, "node.kubernetes.io/not-ready", "node.kubernetes.io/network-unavailable"],
   ...["node.cloudprovider.kubernetes.io/uninitialized", "node.cilium.io/agent-not-ready", "CriticalAddonsOnly"],
@@ -48,7 +48,7 @@ const VALUES: Readonly<Record<BuiltInChart, (context: ChartContext) => Values>> 
     tunnelProtocol: "vxlan",
     k8sServiceHost: apiAddress,
     k8sServicePort: String(API_PORT),
-    // Its pods keep apart, and start before there is a worker.
+    // The operator's pods have anti-affinity, and must start before there is a worker.
     operator: { replicas: Math.min(2, spec.controlPlane.count), tolerations: BEFORE_THE_NETWORK },
   }),
   azureDisk: ({ spec, cloudName, proxy }) => ({
@@ -69,7 +69,8 @@ const VALUES: Readonly<Record<BuiltInChart, (context: ChartContext) => Values>> 
     azureUserAssignedIdentityID: azure.identityClientId,
     azureEnableVMSSEtag: true,
     extraEnv: { ARM_CLOUD: cloudName, ...proxy },
-    // Only a master's own network reaches its identity. CoreDNS may have no node while a pool is at zero.
+    // Only the host network of a control plane node can reach its identity. CoreDNS may have no node while a pool is at
+    // zero.
     hostNetwork: true,
     dnsPolicy: "Default",
     nodeSelector: { [MASTER_LABEL]: "" },

@@ -13,24 +13,30 @@ function lack(key: string, because: string): Finding {
   return error("missing-key", `baton:${key}`, `baton:${key} is not set, but ${because}`);
 }
 
-/** It reads the keys as typed, so that it speaks beside the schema's own findings. */
+/** Reads the keys as typed, so that it can report together with the schema's own findings. */
 export function sizeContradictions(keys: unknown): Finding[] {
   const pools = isMap(keys) && isMap(keys.nodePools) ? Object.entries(keys.nodePools) : [];
   return pools.flatMap(([name, pool]) => {
     if (!isMap(pool)) return [];
     const [{ count, minCount, maxCount }, key] = [pool, `nodePools.${name}`];
     if (minCount == null && maxCount == null)
-      return count == null ? [lack(`${key}.count`, "a pool has a size. Set it, or minCount and maxCount.")] : [];
+      return count == null
+        ? [lack(`${key}.count`, "a pool needs a size. Set count, or set minCount and maxCount.")]
+        : [];
     if (count != null)
       return [
-        clash(`${key}.count`, count, "the autoscaler sets this pool's size. Remove it, or minCount and maxCount."),
+        clash(
+          `${key}.count`,
+          count,
+          "the autoscaler sets this pool's size. Remove count, or remove minCount and maxCount.",
+        ),
       ];
     if (minCount == null || maxCount == null)
       return [
         lack(`${key}.${minCount == null ? "minCount" : "maxCount"}`, "the autoscaler needs both limits. Set it."),
       ];
     return Number(minCount) > Number(maxCount)
-      ? [clash(`${key}.minCount`, minCount, `maxCount is ${quote(maxCount)}. Set no more than that.`)]
+      ? [clash(`${key}.minCount`, minCount, `maxCount is ${quote(maxCount)}. Lower minCount, or raise maxCount.`)]
       : [];
   });
 }
@@ -52,13 +58,18 @@ function ofEndpoint({ apiServer, network }: Stack): Finding[] {
       ),
     ];
   if (access === "private" && network.subnetId && !privateIpAddress)
-    return [lack("apiServer.privateIpAddress", "Baton cannot choose an address in your own subnet. Set a free one.")];
+    return [
+      lack(
+        "apiServer.privateIpAddress",
+        "Baton cannot choose an address in an existing subnet. Set it to a free address in that subnet.",
+      ),
+    ];
   if (access === "public" && network.outboundType === "userDefinedRouting")
     return [
       clash(
         "network.outboundType",
         network.outboundType,
-        "a public endpoint's replies would take that route, and be lost. Set baton:apiServer.access to private.",
+        "a public endpoint's replies would follow your routes and be dropped. Set baton:apiServer.access to private.",
       ),
     ];
   return [];
@@ -66,7 +77,7 @@ function ofEndpoint({ apiServer, network }: Stack): Finding[] {
 
 function ofNetwork({ network: { subnetId, addressPrefix, peerings } }: Stack): Finding[] {
   if (!subnetId) return [];
-  const because = "with subnetId the vnet is yours, and Baton leaves it alone. Remove the key.";
+  const because = "subnetId names an existing vnet, which Baton does not change. Remove the key.";
   return [
     ...(addressPrefix ? [clash("network.addressPrefix", addressPrefix, because)] : []),
     ...(Object.keys(peerings).length > 0 ? [clash("network.peerings", Object.keys(peerings), because)] : []),
@@ -77,7 +88,11 @@ function ofSignIn({ entraId, controlPlane: { apiServerArgs = {} } }: Stack): Fin
   return Object.entries(apiServerArgs)
     .filter(([name]) => entraId && ["oidc-issuer-url", "oidc-client-id", "authentication-config"].includes(name))
     .map(([name, value]) =>
-      clash(`controlPlane.apiServerArgs.${name}`, value, "baton:entraId decides that. Remove one of the two."),
+      clash(
+        `controlPlane.apiServerArgs.${name}`,
+        value,
+        "baton:entraId also configures sign-in. Remove one of the two.",
+      ),
     );
 }
 

@@ -127,7 +127,7 @@ function holdsNothing(value: unknown): boolean {
   return value === undefined || (typeof value === "object" && Object.keys(value ?? {}).length === 0);
 }
 
-/** An empty map or list means the same as none, and must give the same revision. */
+/** An empty map or list means the same as none, so it must give the same template hash. */
 function unlessEmpty<Values extends object>(values: Values, isEmpty = holdsNothing): Partial<Values> {
   return Object.fromEntries(Object.entries(values).filter(([, value]) => !isEmpty(value))) as Partial<Values>;
 }

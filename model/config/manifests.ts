@@ -39,7 +39,10 @@ export function readManifests(path: string, files: ProjectFiles): Manifest[] | R
       const start = document.contents?.range[0] ?? 0;
       for (const object of objectsIn(JSON.parse(JSON.stringify(document)))) {
         if (!isManifest(object))
-          return refused(start, "starts no Kubernetes object. Give it apiVersion, kind and metadata.name.");
+          return refused(
+            start,
+            "starts a document that is not a Kubernetes object. Give it apiVersion, kind and metadata.name.",
+          );
         if (found.has(keyOf(object))) return refused(start, `repeats ${identityOf(object)}. Remove one of the two.`);
         found.set(keyOf(object), object);
       }

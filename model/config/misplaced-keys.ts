@@ -5,7 +5,7 @@ import { error, type Finding, warning } from "../util/finding";
 import { topLevelKeys } from "./schema/reference";
 import type { StackFile } from "./stack-file";
 
-/** Pulumi's own sections, in which a key of Baton's may rightly stand. */
+/** In these sections of Pulumi's, a key of Baton's is not misplaced. */
 const HOLD_CONFIG = ["environment", "template"];
 
 export function misplacedKeysIn(file: StackFile): Finding[] {
@@ -13,7 +13,7 @@ export function misplacedKeysIn(file: StackFile): Finding[] {
   visit(file.document, {
     Pair: (_, { key, value }, ancestors) => {
       const [above, map] = [ancestors.filter(isPair).map((pair) => String(pair.key)), ancestors.at(-1)];
-      // What has an anchor may be there only to be used elsewhere.
+      // A value with an anchor may be there only to be used elsewhere.
       const isShared = above.length === 0 ? isNode(value) && value.anchor : isMap(map) && map.anchor;
       if (!isScalar(key) || HOLD_CONFIG.includes(above[0] ?? "")) return;
       const isInConfig = above.filter((name) => name !== "<<").join() === "config";
@@ -34,7 +34,7 @@ function ofIndent(key: string, above: readonly string[]): Finding | undefined {
       ? key.includes(":") || isKnown(key)
       : key.startsWith("baton:") && isKnown(key.slice("baton:".length));
   const where = above.length === 0 ? "outside config" : `inside ${above.at(-1)}`;
-  const message = `${key} stands ${where}, so it would have no effect. Indent it like the other keys directly below config.`;
+  const message = `${key} is ${where}, so it would have no effect. Indent it like the other keys directly below config.`;
   return isLost ? error("unknown-key", key, message) : undefined;
 }
 
@@ -42,7 +42,7 @@ function ofPrefix(key: string, project: string): Finding | undefined {
   const [, prefix = project, name = key] = /^([^:]*):(.*)$/.exec(key) ?? /^(baton[._/-])(.*)$/i.exec(key) ?? [];
   const message = `${key} is not a key that Baton reads. Did you mean baton:${name}?`;
   if (prefix === "baton") return undefined;
-  // It may be the program's own.
+  // The key may be the program's own, so this is only a warning.
   if (prefix === project) return isKnown(name) ? warning("unknown-key", key, message) : undefined;
   const letters = (word: string): string => [...word.toLowerCase()].sort().join("");
   const typos = letters(prefix) === letters("baton") ? 1 : distance(prefix.toLowerCase(), "baton");

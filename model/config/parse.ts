@@ -7,10 +7,13 @@ import { idsIn, specOf, type TypedIds } from "./defaults";
 import { FileReader, type ProjectFiles } from "./referenced-files";
 import { stackSchema } from "./schema/stack";
 
-/** A plan reaches its hook in one variable, which Linux limits to 128 KB. Azure's 256 KB for a boot script is then safe too. */
+/**
+ * A plan reaches its hook in one variable, which Linux limits to 128 KB. This also keeps boot scripts within Azure's
+ * 256 KB.
+ */
 const LARGEST_SPEC = 88_000;
 
-/** Beside the spec: what may be another resource's output or a secret, and what only the engine needs. */
+/** The spec, and what cannot be in it: other resources' outputs, secrets, and settings that only the engine needs. */
 export interface Declaration {
   readonly spec: ClusterSpec;
   readonly peerings: Readonly<Record<string, PeeringSpec>>;
@@ -51,7 +54,7 @@ function excessOf(spec: ClusterSpec): Finding[] {
   const size = Buffer.byteLength(JSON.stringify(spec));
   if (size <= LARGEST_SPEC) return [];
   const message =
-    `The settings come to ${Math.ceil(size / 1000)} KB once each pool has what it inherits, but Baton takes ` +
+    `The settings total ${Math.ceil(size / 1000)} KB, counting what each pool inherits, but the limit is ` +
     `${LARGEST_SPEC / 1000} KB. Use fewer tags, labels, flags or pools, or shorter files.`;
   return [error("too-large", "", message)];
 }
@@ -76,7 +79,7 @@ function findingsOf(issue: z.core.$ZodIssue, keys: unknown): Finding[] {
     : [error("invalid-value", path, `${path} is ${quote(withoutSecrets(value))}, but ${issue.message}`)];
 }
 
-// What people paste by mistake: an address with its password, or the wrong half of a key.
+// Hides what people paste by mistake: a URL with its password, or a private key.
 function withoutSecrets(value: unknown): unknown {
   return typeof value === "string" ? value.replace(/(?<=\/\/)[^]*(?=@)|(?<=PRIVATE KEY-*)[^-][^]*/, "...") : value;
 }

@@ -1,18 +1,19 @@
-// The files that a stack file names. Each is read into a form that its comments or line ends do not change.
+// Reads the files that a stack file names. Each is normalised, so that its comments and line endings replace no
+// machine.
 import { X509Certificate } from "node:crypto";
 import { parseDocument } from "yaml";
 import { error, type Finding, quote } from "../util/finding";
 import { canonicalJson, isMap, messageOf } from "../util/text";
 import { Refused } from "./schema/fields";
 
-/** Paths start at the project's folder. Both throw where there is nothing. */
+/** Paths are relative to the project's folder. Both methods throw if the path does not exist. */
 export interface ProjectFiles {
   read(path: string): string;
   /** The files in and below a folder, sorted; or the path itself, if that is a file. */
   list(path: string): string[];
 }
 
-// The plan, which holds them, travels in one environment variable.
+// These files are part of the plan, which must fit in one environment variable.
 const LONGEST_FILE = 32_000;
 
 /** Collects a finding for each file that cannot be used. */
@@ -44,7 +45,7 @@ export class FileReader {
   }
 }
 
-/** As JSON, unless the API server would not start with it. */
+/** Returns the policy as JSON. It is refused if the API server would not start with it. */
 export function asAuditPolicy(text: string): string | Refused {
   const document = parseDocument(text);
   const [problem] = document.errors;
@@ -52,18 +53,19 @@ export function asAuditPolicy(text: string): string | Refused {
     return new Refused(`it is not valid YAML: ${problem.message.replace(/:?\n[^]*/, "")}. Correct that line.`);
   const policy: unknown = document.toJS();
   if (!isMap(policy) || policy.apiVersion !== "audit.k8s.io/v1" || policy.kind !== "Policy")
-    return new Refused("it is no audit policy. Start it with apiVersion: audit.k8s.io/v1 and kind: Policy.");
+    return new Refused("it is not an audit policy. Start it with apiVersion: audit.k8s.io/v1 and kind: Policy.");
   const levels: unknown[] = ["None", "Metadata", "Request", "RequestResponse"];
   const { rules } = policy;
   return Array.isArray(rules) && rules.length > 0 && rules.every((rule) => isMap(rule) && levels.includes(rule.level))
     ? canonicalJson(policy)
-    : new Refused(`a policy has rules, each with a level. Give each one of: ${levels.join(", ")}.`);
+    : new Refused(`a policy needs rules, each with a level. Give each rule one of: ${levels.join(", ")}.`);
 }
 
 export function asCertificates(text: string): string | Refused {
   if (text.includes("PRIVATE KEY")) return new Refused("it holds a private key. Keep only the certificates in it.");
   const blocks = text.match(/-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g) ?? [];
-  if (blocks.length === 0) return new Refused("it holds no certificate in PEM form. Export the CA's as Base64.");
+  if (blocks.length === 0)
+    return new Refused("it holds no certificate in PEM form. Export the CA's certificate as Base64.");
   return blocks.map((block) => new X509Certificate(block).toString()).join("");
 }
 

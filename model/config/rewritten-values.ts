@@ -37,11 +37,11 @@ export function rewrittenValuesIn(file: StackFile, isProject = false): Finding[]
   });
 }
 
-/** Undefined for what stays text. A string says in words what it becomes. */
+/** Returns what YAML reads the source as, or undefined if it stays text. A string result is a description in words. */
 function readingOf(source: string): number | boolean | string | undefined {
   if (BOOLEAN.test(source)) return source.toLowerCase() === "true";
-  if (NOT_FINITE.test(source)) return "a number without digits";
-  if (TIME.test(source)) return DATE.test(source) ? undefined : "a time, which it spells in another way";
+  if (NOT_FINITE.test(source)) return "infinity or not-a-number";
+  if (TIME.test(source)) return DATE.test(source) ? undefined : "a timestamp, which it rewrites in another format";
   const digits = /^[-+\d]/.test(source) ? source.replaceAll("_", "") : source;
   const [, sign, whole] = INTEGER.exec(digits) ?? [];
   const unsigned = whole && Number(whole.replace(/^0(?=\d)/, "0o"));

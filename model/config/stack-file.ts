@@ -38,7 +38,7 @@ export class StackFile {
       prettyErrors: false,
       logLevel: "error",
     });
-    // After one slip, the parser's further complaints are mostly its echoes.
+    // After one syntax error, most of the parser's other errors follow from it.
     const mistakes = this.document.errors.filter(
       ({ code }, index) => index === 0 || ["TAB_AS_INDENT", "DUPLICATE_KEY"].includes(code),
     );
@@ -85,13 +85,13 @@ export class StackFile {
     return key.includes(":") ? key : `${this.project}:${key}`;
   }
 
-  /** What a copy from a web page brings along. */
+  /** Finds characters that a copy from a web page brings along. */
   private pastedText(): Finding[] {
     const traces = [
-      [/^```/m, "is a Markdown fence, which is no part of the file. Remove it."],
+      [/^```/m, "is a Markdown fence, which is not part of a stack file. Remove it."],
       [
         /^[ -]*\u00a0|^[ \w:.-]+:\u00a0/m,
-        "has a no-break space, which YAML does not take for a space. Type that space anew.",
+        "has a no-break space, which YAML does not treat as a space. Replace it with an ordinary space.",
       ],
     ] as const;
     return traces.flatMap(([pattern, cause]) => {
@@ -127,7 +127,7 @@ export class StackFile {
     const causes: Partial<Record<YAMLError["code"], string>> = {
       TAB_AS_INDENT: "is indented with a tab, but YAML allows only spaces there. Replace it.",
       DUPLICATE_KEY: `has a duplicate key, ${typed}, and one of the two would be lost. Remove or rename one.`,
-      MULTIPLE_DOCS: "starts a second document, but a stack file is one. Remove the --- line.",
+      MULTIPLE_DOCS: "starts a second document, but a stack file may have only one. Remove the --- line.",
     };
     return {
       ...error("syntax", "", `Line ${line} ${causes[code] ?? `is not valid YAML: ${message}. Correct it.`}`),
@@ -136,7 +136,9 @@ export class StackFile {
   }
 }
 
-/** `location` is an argument of the library but no `baton:` key, so it keeps its prefix and is refused as unknown. */
+/**
+ * `location` is an argument of the library but not a `baton:` key. It keeps its prefix, and so is refused as unknown.
+ */
 export function clusterKeyOf(configKey: string): string {
   return configKey === "baton:location" ? configKey : configKey.slice("baton:".length);
 }
@@ -153,7 +155,10 @@ export function configValueOf(given: string): unknown {
   }
 }
 
-/** What `Cluster` is given: the `baton:` keys without their prefix, and the location. A stack's key replaces the project's whole. */
+/**
+ * Returns the `baton:` keys without their prefix, and the location. A stack's key replaces the project's key as a
+ * whole.
+ */
 export function clusterKeysOf(stack: StackFile, project: StackFile | undefined): Record<string, unknown> {
   const shared = Object.entries(project?.config ?? {}).map(([key, entry]) => [
     key,

@@ -4,7 +4,7 @@ import { misplacedKeysIn } from "./misplaced-keys";
 import { rewrittenValuesIn } from "./rewritten-values";
 import type { StackFile } from "./stack-file";
 
-/** Adds them to `found`. A value that is refused already is not refused again for its digits. */
+/** Adds those mistakes to `found`. A value that is already refused is not reported a second time. */
 export function withYamlMistakes(found: readonly Finding[], file?: StackFile, project?: StackFile): Finding[] {
   const mistakesIn = (each: StackFile | undefined): Finding[] =>
     each && each.problems.length === 0 ? [...misplacedKeysIn(each), ...rewrittenValuesIn(each, each === project)] : [];

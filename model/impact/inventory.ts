@@ -23,7 +23,7 @@ export interface Inventory {
   readonly runner: { readonly addresses: readonly string[]; readonly nearRanges: readonly string[] };
 }
 
-/** What could be read, and in words what could not. */
+/** The items that could be read, and a description of those that could not. */
 export interface Found<T> {
   readonly items: readonly T[];
   readonly gaps: readonly string[];
@@ -33,7 +33,7 @@ export interface WorkloadInventory {
   readonly nodes: readonly NodeDetails[];
   readonly pods: readonly PodDetails[];
   readonly budgets: readonly Budget[];
-  /** By a claim's namespace/name: where its volume can be used, if not anywhere. */
+  /** The node affinity of each volume that has one, by its claim's namespace/name. */
   readonly volumeReach: ReadonlyMap<string, readonly V1NodeSelectorTerm[]>;
   /** Each as namespace/name. */
   readonly daemonSets: ReadonlySet<string>;
@@ -54,13 +54,15 @@ export interface NodeDetails {
 }
 
 export interface PodDetails extends PodFacts {
-  /** As namespace/name: its Deployment or other controller, or else the pod itself. It outlasts a rollout. */
+  /**
+   * The namespace/name of the pod's Deployment or other controller, or else of the pod. It stays the same in a rollout.
+   */
   readonly workload: string;
   readonly labels: Labels;
   readonly nodeSelector: Labels;
   readonly requiredTerms: readonly V1NodeSelectorTerm[] | undefined;
   readonly tolerations: readonly V1Toleration[];
-  /** It shares a node with no pod of its own kind. */
+  /** Anti-affinity or a host port keeps it off nodes that run a pod of the same workload. */
   readonly keepsApart: boolean;
   readonly requests: Resources;
   readonly gracePeriod: number;
@@ -71,7 +73,7 @@ export interface Budget {
   readonly namespace: string;
   readonly name: string;
   readonly selector: V1LabelSelector | undefined;
-  /** "minAvailable: 2". */
+  /** The budget's rule, such as "minAvailable: 2". */
   readonly demand: string;
   /** False where a pod that is not ready may always leave. */
   readonly guardsUnready: boolean;
@@ -96,7 +98,7 @@ export interface Webhook {
   readonly rules: readonly V1RuleWithOperations[];
   readonly namespaceSelector: V1LabelSelector;
   readonly objectSelector: V1LabelSelector;
-  /** Expressions that only an API server can evaluate. */
+  /** It has matchConditions, which only an API server can evaluate. */
   readonly hasConditions: boolean;
 }
 
@@ -128,7 +130,7 @@ export interface SizeOffer {
   readonly architecture: string;
   /** Azure's reason, if this subscription may not use it in the region. */
   readonly restriction: string | undefined;
-  /** Those that this subscription may use. */
+  /** The zones in which this subscription may use it. */
   readonly zones: readonly string[];
 }
 

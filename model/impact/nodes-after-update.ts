@@ -1,4 +1,4 @@
-// The nodes that stand once an update is done, as far as a scheduler cares.
+// The nodes that exist once an update is done, with what a scheduler needs to know of them.
 import type { Labels } from "../cluster/selectors";
 import { poolInSlot } from "../spec/cluster-spec";
 import { MASTER_LABEL, POOL_LABEL, poolOfSlot } from "../spec/names";
@@ -8,7 +8,7 @@ import type { NodeDetails, PodDetails, Resources, SizeOffer, WorkloadInventory }
 
 const DEFAULT_MAX_PODS = 110;
 export const CORDON = { key: "node.kubernetes.io/unschedulable", effect: "NoSchedule" };
-/** They come and go with a node's condition, or with a drain. A cordon that is not Baton's stays. */
+/** These taints come and go with a node's condition, or with a drain. A cordon that is not Baton's stays. */
 const PASSING_TAINTS = /^(baton|node\.kubernetes\.io|node\.cloudprovider\.kubernetes\.io)\//;
 const ZONE_LABELS = [
   "topology.kubernetes.io/zone",
@@ -57,7 +57,7 @@ export function less({ cpu, memory, pods }: Resources, users: readonly PodDetail
   return { cpu: cpu - used("cpu"), memory: memory - used("memory"), pods: pods - used("pods") };
 }
 
-// All of the machine, so that nothing which would fit is refused. An unknown size is another rule's to report.
+// Counts the whole machine, so that no pod that would fit is refused. Another rule reports an unknown size.
 function capacityOf({ wanted }: GrowingGroup, size: SizeOffer | undefined): Resources {
   const pods = Number(wanted.kubeletConfig?.maxPods ?? DEFAULT_MAX_PODS);
   return { cpu: size?.cores ?? Infinity, memory: size?.memory ?? Infinity, pods };
@@ -78,7 +78,7 @@ function newNodeOf(
     ...labelled(["topology.kubernetes.io/region", "failure-domain.beta.kubernetes.io/region"], spec.location),
     ...(pool ? { ...pool.nodeLabels, [POOL_LABEL]: poolOfSlot(slot) ?? "" } : { [MASTER_LABEL]: "" }),
   };
-  // Outside zones, the cloud provider gives a fault domain's number, and the disk driver nothing.
+  // Without zones, the cloud provider sets the label to a fault domain's number, and the disk driver leaves it empty.
   const zones =
     wanted.availabilityZones.length > 0
       ? wanted.availabilityZones.map((zone) => `${spec.location}-${zone}`)

@@ -1,4 +1,4 @@
-// The most that an update needs at one moment beyond what the cluster holds now, of cores or of addresses.
+// How many more cores or addresses an update needs at its peak than the cluster has now.
 import { type Change, type GroupChange, type Machine, poolStagesOf } from "../update/machine-changes";
 import { machinesIn } from "../update/rollout-step";
 import { sum } from "../util/text";
@@ -8,7 +8,7 @@ export type Weight = (size: string, group: GroupChange) => number;
 
 interface Demand {
   readonly peak: number;
-  /** Once it is done. */
+  /** The change in usage once the update is done. */
   readonly net: number;
 }
 
@@ -35,7 +35,7 @@ function drainedIn({ leaving, cleared }: GroupChange): Machine[] {
   return leaving.filter((machine) => !cleared.includes(machine));
 }
 
-// Slot by slot, each successor is built before its predecessor goes.
+// In each slot, the new node is built before the old one is deleted.
 function mastersDemand(group: GroupChange, weight: Weight): Demand {
   const drained = drainedIn(group);
   const each = weight(group.wanted?.vmSize ?? "", group);
@@ -47,7 +47,7 @@ function mastersDemand(group: GroupChange, weight: Weight): Demand {
   return { peak, net: group.built * each - weightOf(drained, group, weight) };
 }
 
-// With each number of new machines, as many old ones may still stand as the surge allows.
+// For each number of new machines, assume that as many old ones still exist as the surge allows.
 function poolDemand(group: GroupChange, weight: Weight): Demand {
   const { built, kept, wanted, settings } = group;
   const old = drainedIn(group)

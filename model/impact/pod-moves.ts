@@ -27,7 +27,7 @@ export function movesOf(change: Change, { pods, daemonSets }: WorkloadInventory)
   );
 }
 
-/** Those that are asked to leave, rather than already going or lost. */
+/** The pods that are evicted. This leaves out pods that are already terminating, or on a dead machine. */
 export function evictionsOf(change: Change, workloads: WorkloadInventory): Move[] {
   return movesOf(change, workloads).filter(({ pod, isDrained }) => isDrained && pod.deletionDeadline === undefined);
 }

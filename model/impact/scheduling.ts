@@ -1,4 +1,4 @@
-// A rehearsal of the scheduler: the pods that move are put, largest first, on the first future node that takes them.
+// A simulation of the scheduler. The pods that move are placed, largest first, on the first future node that fits.
 import { type Labels, selects, suitsNode, tolerates } from "../cluster/selectors";
 import { groupBy } from "../util/text";
 import type { PodDetails, Resources, WorkloadInventory } from "./inventory";

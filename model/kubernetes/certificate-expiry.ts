@@ -2,7 +2,7 @@ import { DAY } from "../util/time";
 
 /** kubeadm's certificates last a year. Previews and `baton status` warn this long before their end. */
 export const WARN_WITHIN = 90 * DAY;
-/** From here on, any update replaces the masters, whose successors get new ones. */
+/** Within this time of expiry, any update replaces the control plane nodes, and the new ones get new certificates. */
 const ROLL_WITHIN = 30 * DAY;
 
 export function dateOf(time: number): string {
@@ -17,7 +17,7 @@ export function certificateFault(expiresAt: number | undefined, now: number): st
 
 export function describeExpiry(expiresAt: number): string {
   return (
-    `The masters' certificates expire on ${dateOf(expiresAt)}. Any upgrade renews them, ` +
-    `and from ${dateOf(expiresAt - ROLL_WITHIN)} so does a plain pulumi up.`
+    `The control plane's certificates expire on ${dateOf(expiresAt)}. Any upgrade renews them. From ` +
+    `${dateOf(expiresAt - ROLL_WITHIN)}, a plain pulumi up renews them too.`
   );
 }

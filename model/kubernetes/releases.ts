@@ -2,8 +2,9 @@ import satisfies from "semver/functions/satisfies";
 import { minorOf, minorsBetween } from "./versions";
 
 /**
- * What goes with one minor of Kubernetes. Machines' revisions hash these pins, so a row never changes once released
- * (`suggestedPatch` and `endOfLife` apart): users take fixes through `componentVersions`.
+ * The versions that go with one minor version of Kubernetes. They are part of the machines' template hashes, so a
+ * released row never changes, apart from `suggestedPatch` and `endOfLife`. Users take fixes through
+ * `componentVersions`.
  */
 export interface Release {
   readonly minor: string;
@@ -25,7 +26,8 @@ export interface Release {
 
 const SHARED = { runc: "1.3.5", cniPlugins: "1.9.1", kubeadmApiVersion: "kubeadm.k8s.io/v1beta4" };
 
-// Keeps a new master's kubelet away from older API servers. From 1.36 kubeadm always does so, and refuses the gate.
+// Keeps a new control plane node's kubelet away from older API servers. From 1.36 kubeadm always does so, and refuses
+// the gate.
 const LOCAL_KUBELET = { ControlPlaneKubeletLocalMode: true };
 
 // prettier-ignore

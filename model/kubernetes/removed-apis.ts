@@ -35,8 +35,9 @@ export function apisRemoved(from: string, to: string): RemovedApi[] {
 export type SettingKind =
   "feature gate" | "admission plugin" | "API server flag" | "controller manager flag" | "scheduler flag";
 
-// The oldest rows also hold what went long before, which settings brought from another cluster often carry. A gate whose
-// minor is uncertain stands under the latest that it can be, so that nothing which works is refused.
+// The oldest rows also list much earlier removals, because settings copied from another cluster often have them. If the
+// version that removed a gate is uncertain, it is listed under the latest possible one, so that no working gate is
+// refused.
 const SETTINGS: readonly (readonly [minor: string, kind: SettingKind, names: string])[] = [
   ["1.32", "admission plugin", "PodSecurityPolicy SecurityContextDeny"],
   ["1.32", "API server flag", "insecure-port master-service-namespace service-account-api-audiences"],

@@ -34,7 +34,7 @@ const OWN_KEYS = [
   "preJoinScript",
 ] as const;
 
-/** The keys outside a group's own section that roll it, by their paths. */
+/** The keys outside a group's own section that replace its machines, by their paths. */
 function sharedValuesOf(
   { sshPublicKey, downloads, lent: existing, entraId, controlPlane }: ClusterSpec,
   slot: string,

@@ -9,7 +9,7 @@ import { groupBy } from "../util/text";
 const DOWNLOADS: Check = {
   rule: "downloads",
   status: "later",
-  summary: "tried by each new machine, before it joins",
+  summary: "each new machine tests them before it joins",
   findings: [],
 };
 

@@ -14,7 +14,7 @@ import { type Step, stepsOf, type Tally, tallyOf } from "./steps";
 
 export interface Report {
   readonly cluster: string;
-  /** Its machines and addons are as declared. */
+  /** True if the machines and addons are as declared. */
   readonly isSettled: boolean;
   readonly isRefused: boolean;
   /** `from` is the oldest API server's. */

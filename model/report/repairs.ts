@@ -9,7 +9,9 @@ import { counted } from "../util/text";
 /** What the update rebuilds although the stack file does not ask for it. */
 export function describeRepairs(plan: Plan, { record, workers }: Observation): string[] {
   if (record.restore)
-    return [`This update restores snapshot ${record.restore.name} on new masters, and then mends the pools.`];
+    return [
+      `This update restores snapshot ${record.restore.name} on new control plane nodes, and then repairs the pools.`,
+    ];
   if (plan.id === record.run?.plan.id) return [];
   const finalized = record.run?.stage === "settled" ? record.run.plan : undefined;
   const slots = Object.entries(plan.replacements)

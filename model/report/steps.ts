@@ -10,23 +10,24 @@ import { MINUTE, SECOND } from "../util/time";
 import { causesOf } from "./causes";
 
 export interface Step {
-  /** Steps that run side by side share it. */
+  /** Steps that run in parallel have the same number. */
   readonly number: number;
   readonly what: string;
   readonly change: string;
+  /** How many machines change at once. */
   readonly pace: string;
   readonly wayBack: string;
   /** Keys of the stack file. */
   readonly causes: readonly string[];
   readonly startsAtSecond: number;
   readonly seconds: number;
-  /** False where the time is a planning figure, not this cluster's own. */
+  /** False if the time is an estimate, and was not measured on this cluster. */
   readonly isMeasured: boolean;
 }
 
 type Unplaced = Omit<Step, "number" | "startsAtSecond">;
 
-/** Planning figures for Azure, where a node takes 3 to 6 minutes to become Ready and 1 to 3 to be deleted. */
+/** Estimates for Azure, where a node takes 3 to 6 minutes to become Ready and 1 to 3 to be deleted. */
 const USUAL = { snapshot: MINUTE, master: 10 * MINUTE, round: 7 * MINUTE, addons: MINUTE };
 
 export function stepsOf(change: Change): Step[] {
@@ -64,14 +65,14 @@ function addonsStep({ spec, observation }: Change, what: string, names: readonly
     changed.map((name) => (name.startsWith("cloud-") ? "cloud provider" : name.replace("coredns", "CoreDNS"))),
   );
   return listed.size > 0
-    ? [plainStep(what, [...listed].join(", "), observation ? "with the masters" : "", USUAL.addons)]
+    ? [plainStep(what, [...listed].join(", "), observation ? "with the control plane" : "", USUAL.addons)]
     : [];
 }
 
 function mastersStep(change: Change): Unplaced[] {
   const { built, leaving } = change.controlPlane;
   const wayBack = minorUpgradeIn(change) ? "restore only" : "undo the edit";
-  return groupStep(change, change.controlPlane, "master", {
+  return groupStep(change, change.controlPlane, "node", {
     pace: "one at a time",
     wayBack,
     turns: Math.max(built, leaving.length),

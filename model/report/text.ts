@@ -5,7 +5,7 @@ import { checkRowsOf, headlineOf, notesOf, stateOf, stepRowsOf } from "./wording
 
 const WARNINGS_SHOWN = 5;
 
-/** For `pulumi preview`, whose refusal follows with every error in full. */
+/** The report for `pulumi preview`. Errors are only counted, because the refusal after it lists them in full. */
 export function reportAsText(report: Report): string {
   if (report.isSettled) return headlineOf(report);
   const paragraphs = [
@@ -21,7 +21,7 @@ export function reportAsText(report: Report): string {
 }
 
 function textsOf({ status, findings }: Check): string[] {
-  if (status === "error") return [`${counted(findings.length, "problem")}, in the refusal`];
+  if (status === "error") return [`${counted(findings.length, "problem")}, listed in the error below`];
   const rest = findings.length - WARNINGS_SHOWN;
   return [
     ...findings.slice(0, WARNINGS_SHOWN).map(({ message }) => message),

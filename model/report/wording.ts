@@ -40,7 +40,7 @@ export function headlineOf(report: Report): string {
 function sharesIn({ running }: Report): string {
   const ratio = ({ healthy, total }: Share): string => `${healthy}/${total}`;
   return running
-    ? `${ratio(running.masters)} masters, ${ratio(running.etcdVoters)} etcd voters, ${ratio(running.workers)} workers Ready`
+    ? `${ratio(running.masters)} control plane nodes, ${ratio(running.etcdVoters)} etcd voters, ${ratio(running.workers)} workers Ready`
     : "nothing";
 }
 
@@ -59,15 +59,15 @@ export function stepRowsOf({ steps }: Report): string[][] {
     describeTime(seconds),
     wayBack,
   ]);
-  return rows.length > 0 ? [["Step", "What", "Change", "Pace", "Time", "Way back"], ...rows] : [];
+  return rows.length > 0 ? [["Step", "What", "Change", "Concurrency", "Time", "Way back"], ...rows] : [];
 }
 
 export function notesOf({ steps, noReturn, untouched }: Report): [label: string, text: string][] {
   const measured = steps.filter(({ isMeasured }) => isMeasured).map(({ what }) => what);
   const times =
     measured.length > 0
-      ? `from the last roll of ${inWords(measured)}; the rest are planning figures`
-      : "planning figures, until this cluster has rolled once";
+      ? `measured in the last roll of ${inWords(measured)}; the rest are estimates`
+      : "estimates, until this cluster has rolled once";
   const notes: [string, string][] = [
     ["Cause", [...new Set(steps.flatMap(({ causes }) => causes))].join(", ")],
     ["No return", noReturn ?? ""],
@@ -79,7 +79,7 @@ export function notesOf({ steps, noReturn, untouched }: Report): [label: string,
 
 const ORDER: readonly Check["status"][] = ["ok", "later", "unknown", "warning", "error"];
 
-/** The worst last. Rules that passed with nothing to say share one row. */
+/** Rows are sorted with the worst last. Rules that passed with nothing to say share one row. */
 export function checkRowsOf({ checks }: Report, textsOf: (check: Check) => string[]): string[][] {
   const isSilent = ({ status, summary }: Check): boolean => status === "ok" && !summary;
   const silent = checks.filter(isSilent).length;

@@ -10,7 +10,7 @@ const NO_UPGRADE = { from: "1.0.0", to: "1.0.0" };
 
 export const removedApi: LiveRule<"apiUses" | "releases"> = {
   name: "removed-api",
-  description: "No client or Helm release uses an API that the next minor no longer serves.",
+  description: "No client or Helm release uses an API that the next minor version no longer serves.",
   severity: "error",
   needs: ["apiUses", "releases"],
   applies: (change) => minorUpgradeIn(change) !== undefined,
@@ -25,8 +25,9 @@ export const removedApi: LiveRule<"apiUses" | "releases"> = {
         return isRemoved(use) ? [violationBy(use.object, message)] : [];
       }
       const message =
-        `A client has asked for ${use.resource} as ${use.apiVersion}, ${gone}. Find it in the audit log by the annotation ` +
-        "k8s.io/removed-release, and upgrade it. An API server remembers such a request until it restarts, so then add a waiver.";
+        `A client has asked for ${use.resource} as ${use.apiVersion}, ${gone}. Find it in the audit log by the ` +
+        "annotation k8s.io/removed-release, and upgrade it. Then add a waiver, because an API server remembers " +
+        "the request until it restarts.";
       return enters(use.removedIn, from, to) ? [violationBy(`${use.apiVersion}/${use.resource}`, message)] : [];
     });
     const ofReleases = releases.items.flatMap(({ name, objects }) => {
@@ -44,7 +45,7 @@ export const removedApi: LiveRule<"apiUses" | "releases"> = {
 
 export const addonVersion: LiveRule<"releases"> = {
   name: "addon-version",
-  description: "Each installed chart supports the next minor.",
+  description: "Each installed chart supports the next minor version.",
   severity: "error",
   needs: ["releases"],
   applies: (change) => minorUpgradeIn(change) !== undefined,

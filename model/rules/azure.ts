@@ -68,7 +68,9 @@ export const subnetAddresses: LiveRule<"freeAddresses"> = {
     const extra = extraAtPeak(change, () => 1);
     // Preflight deletes the NICs that a failed run left.
     const free = freeAddresses + (change.observation?.looseNics.length ?? 0);
-    const message = `This update needs ${extra} more addresses at its peak, but the machines' subnet has ${free} free. Move other things out of it, or lower upgradeSettings.maxSurge.`;
+    const message =
+      `This update needs ${extra} more addresses at its peak, but the machines' subnet has ${free} free. Move ` +
+      "other resources out of the subnet, or lower upgradeSettings.maxSurge.";
     return {
       summary: `${extra} more at the peak, ${free} free`,
       violations: extra > free ? [violationBy("subnet", message)] : [],
@@ -92,10 +94,10 @@ export const sizeUnavailable: LiveRule<"sizes"> = {
   needs: ["sizes"],
   applies: buildsMachines,
   check: (change, { sizes }) => ({
-    summary: "each is offered in its zones",
+    summary: "each VM size is offered in its zones",
     violations: growingGroupsOf(change).flatMap((group) => {
       const { vmSize, availabilityZones, count } = group.wanted;
-      // Masters take the zones in turn, so one master needs only the first.
+      // Control plane nodes take the zones in turn, so a single node needs only the first zone.
       const zones = group === change.controlPlane ? availabilityZones.slice(0, count) : availabilityZones;
       const because = shortfallOf(sizes.find(isNamed(vmSize)), zones, change.spec.location);
       return because ? [{ ...violation(`${group.path}.vmSize`, vmSize, because), target: vmSize }] : [];
@@ -118,7 +120,7 @@ export const imageUnavailable: LiveRule<"images"> = {
     );
     const because = `Azure does not offer that image in ${change.spec.location}. Name a version that it lists, or replicate it there.`;
     return {
-      summary: "each is offered in the region",
+      summary: "each image is offered in the region",
       violations: [...used]
         .filter(([, wanted]) => images.items.some(({ image, isOffered }) => image === wanted && !isOffered))
         .map(([path, image]) => ({ ...violation(path, image, because), target: image })),

@@ -39,7 +39,7 @@ function allowsNone({ expectedPods, desiredHealthy }: Budget): boolean {
 
 export const disruptionBudget: LiveRule<"workloads"> = {
   name: "disruption-budget",
-  description: "Each pod that must move has at most one budget, and that can allow an eviction.",
+  description: "Each pod that must move has at most one disruption budget, and that budget can allow an eviction.",
   severity: "error",
   needs: ["workloads"],
   applies: drainsNodes,
@@ -71,26 +71,26 @@ export const disruptionBudget: LiveRule<"workloads"> = {
     );
     return {
       violations: [...strict, ...doubled],
-      summary: `${counted(budgets.length, "budget")} over the pods that move`,
+      summary: `checked ${counted(budgets.length, "budget")} of the pods that move`,
     };
   },
 };
 
 export const budgetExhausted: LiveRule<"workloads"> = {
   name: "budget-exhausted",
-  description: "Each budget over a pod that must move allows an eviction now.",
+  description: "The disruption budget of each pod that must move allows an eviction now.",
   severity: "warning",
   needs: ["workloads"],
   applies: drainsNodes,
   check: (change, { workloads }) => ({
-    summary: "none waits for an unhealthy pod",
+    summary: "no budget is waiting for an unhealthy pod",
     violations: budgetsOver(guardedPods(change, workloads))
       .filter(([budget]) => !allowsNone(budget) && budget.currentHealthy <= budget.desiredHealthy)
       .map(([budget]) =>
         violationBy(
           podName(budget),
           `Budget ${podName(budget)} needs ${budget.desiredHealthy} healthy pods and has ${budget.currentHealthy} of ` +
-            `${budget.expectedPods}, so a drain will wait. Mend its pods first.`,
+            `${budget.expectedPods}, so a drain will wait. Fix its pods first.`,
         ),
       ),
   }),

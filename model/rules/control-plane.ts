@@ -8,20 +8,20 @@ export const quorum: Rule = {
   description: "Nothing changes while etcd has no quorum.",
   severity: "error",
   needsCluster: true,
-  gapIn: ({ restore }) => restore && "a restore keeps no member",
+  gapIn: ({ restore }) => restore && "a restore replaces every etcd member",
   check: ({ running }) => {
     // One voter that follows a leader proves a majority, even if others cannot be asked through their kubelets.
     if (!running || running.restore || running.quorum.present > 0) return [];
     const message =
-      `No member of etcd follows a leader, which takes ${majorityOf(running.quorum.voters)} running masters. ` +
-      "Start the masters that are down. If they are lost, run baton restore.";
+      `etcd has no leader, and needs ${majorityOf(running.quorum.voters)} running control plane nodes to elect ` +
+      "one. Start the ones that are down. If they are lost, run baton restore.";
     return [{ path: "baton:controlPlane", message }];
   },
 };
 
 export const masterCountWithVersion: Rule = {
   name: "master-count",
-  description: "The count of masters and their version change in separate updates.",
+  description: "The count of control plane nodes and their version change in separate updates.",
   severity: "error",
   needsCluster: true,
   check: ({ spec: { controlPlane }, running }) => {
@@ -29,7 +29,7 @@ export const masterCountWithVersion: Rule = {
     const keepsKubernetes = running.apiServerVersions.every((version) => version === controlPlane.kubernetesVersion);
     if (keepsKubernetes && running.etcdVersions.every((version) => version === controlPlane.etcdVersion)) return [];
     const because =
-      `the cluster has ${running.masterCount}, and this update also changes their version. ` +
+      `the cluster has ${running.masterCount} control plane nodes, and this update also changes their version. ` +
       `Set ${running.masterCount} until the upgrade is done, then change the count.`;
     return [violation("baton:controlPlane.count", controlPlane.count, because)];
   },
@@ -41,14 +41,17 @@ const MINIMUM_BEFORE_NEXT_MINOR: Readonly<Record<string, string>> = { "3.5": "3.
 export const etcdVersion: Rule = {
   name: "etcd-version",
   description:
-    "etcd runs the minor that suits Kubernetes, and moves up one minor at a time from a patch that allows it.",
+    "etcd runs the minor version that goes with Kubernetes, and moves to the next only from a patch that " +
+    "allows it.",
   severity: "error",
   gapIn: ({ etcdVersions }) => (etcdVersions.length > 0 ? undefined : "no member's version was read"),
   check: ({ spec: { controlPlane }, running }) => {
     const [path, target] = ["baton:componentVersions.etcd", controlPlane.etcdVersion];
     const pinned = findRelease(minorOf(controlPlane.kubernetesVersion))?.etcd;
     if (pinned && minorOf(pinned) !== minorOf(target)) {
-      const because = `Kubernetes ${controlPlane.kubernetesVersion} takes etcd ${minorOf(pinned)}. Set "${pinned}", or remove the key.`;
+      const because =
+        `Kubernetes ${controlPlane.kubernetesVersion} needs etcd ${minorOf(pinned)}. Set "${pinned}", or remove ` +
+        "the key.";
       return [violation(path, target, because)];
     }
     const oldest = running?.etcdVersions[0];
@@ -56,7 +59,7 @@ export const etcdVersion: Rule = {
     if (!oldest || !minimum || minorsBetween(oldest, target) <= 0 || !isNewer(minimum, oldest)) return [];
     const message =
       `This update moves etcd to ${target}, but a member runs ${oldest} and that step needs ${minimum} or later. ` +
-      `Set ${path} to "${minimum}" in an update of its own first.`;
+      `Set ${path} to "${minimum}" in a separate update first.`;
     return [{ path, message }];
   },
 };

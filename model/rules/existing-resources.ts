@@ -1,4 +1,4 @@
-// Rules on what other teams own.
+// Rules on the existing resources that the user brings.
 import { isInSubnet, rangesOverlap } from "../azure/cidr";
 import { keyOfExisting } from "../azure/existing-resources";
 import { existingIdsOf } from "../spec/cluster-spec";
@@ -8,7 +8,8 @@ import { type LiveRule, violationBy } from "./rule";
 
 export const subnetSetup: LiveRule<"existing"> = {
   name: "subnet-setup",
-  description: "Your own subnet has the route table, the way out and the ranges that the cluster needs.",
+  description:
+    "An existing subnet has the route table, the outbound connectivity and the ranges that the cluster needs.",
   severity: "error",
   needs: ["existing"],
   applies: (change) => existingIdsOf(change.spec).subnetId !== undefined && buildsMachines(change),
@@ -18,18 +19,21 @@ export const subnetSetup: LiveRule<"existing"> = {
       "route-table":
         networkPlugin === "kubenet" &&
         !routeTableId &&
-        "has no route table, and kubenet writes a route for each node. Have one attached that only this cluster uses.",
+        "has no route table, and kubenet writes a route for each node. Attach a route table that only this " +
+          "cluster uses.",
       "nat-gateway":
         outboundType === "natGateway" &&
         !hasNatGateway &&
-        "has no NAT gateway, and machines must download. Have one attached, or set outboundType to userDefinedRouting.",
+        "has no NAT gateway, and machines need outbound connectivity. Attach one, or set outboundType to " +
+          "userDefinedRouting.",
       ranges:
         [network.podCidr, network.serviceCidr].some((range) => rangesOverlap(range, prefix)) &&
-        `is ${prefix}, which overlaps podCidr or serviceCidr. Choose ranges apart from it.`,
+        `is ${prefix}, which overlaps podCidr or serviceCidr. Choose ranges that do not overlap it.`,
       address:
         privateIpAddress &&
         !isInSubnet(privateIpAddress, prefix) &&
-        `is ${prefix}, and cannot give ${privateIpAddress}. Set baton:apiServer.privateIpAddress to a free address in it.`,
+        `is ${prefix}, in which ${privateIpAddress} is not a usable address. Set ` +
+          "baton:apiServer.privateIpAddress to a free address in the subnet.",
     };
     const path = keyOfExisting("subnetId");
     return {
@@ -43,19 +47,22 @@ export const subnetSetup: LiveRule<"existing"> = {
 
 export const missingRole: LiveRule<"rights"> = {
   name: "missing-role",
-  description: "Whoever runs the update, and the masters' identity, have their roles on what you lend the cluster.",
+  description:
+    "The identity that runs the update, and the control plane's identity, have their roles on your existing " +
+    "resources.",
   severity: "error",
   needs: ["rights"],
   applies: (change) => change.spec.lent !== undefined && buildsMachines(change),
   check: (_, { rights }) => ({
-    summary: `${counted(rights.items.length, "right")} held`,
+    summary: `checked ${counted(rights.items.length, "permission")}`,
     gaps: rights.gaps,
     violations: rights.items
       .filter(({ isHeld }) => !isHeld)
       .map(({ principalId, action, scope, role }) =>
         violationBy(
           scope,
-          `${principalId ? `The masters' identity (${principalId})` : "Whoever runs this update"} lacks ${action} on ${scope}. Have it granted ${role} there.`,
+          `${principalId ? `The control plane's identity (${principalId})` : "The identity that runs this update"} ` +
+            `lacks ${action} on ${scope}. Grant it the role ${role} there.`,
         ),
       ),
   }),
@@ -63,16 +70,17 @@ export const missingRole: LiveRule<"rights"> = {
 
 export const endpointRoute: LiveRule<"runner"> = {
   name: "endpoint-route",
-  description: "Whatever builds a private cluster is in its vnet, or in a peer.",
+  description: "The computer that builds a private cluster is in the cluster's vnet, or in a peered vnet.",
   severity: "warning",
   needs: ["runner"],
-  // Once the cluster exists, its API answers or the preview fails.
+  // Once the cluster exists, the preview fails anyway if the API server is unreachable.
   applies: ({ spec, observation }) => spec.privateIpAddress !== undefined && observation === undefined,
   check: ({ spec: { privateIpAddress } }, { runner: { addresses, nearRanges } }) => {
     const near = addresses.find((address) => nearRanges.some((range) => rangesOverlap(`${address}/32`, range)));
     const message =
-      `This computer (${addresses.join(", ") || "no address"}) is in neither the cluster's vnet nor a peer, and the update must reach ` +
-      `${privateIpAddress}. Run it from one of those, unless a VPN or a gateway leads there.`;
+      `This computer (${addresses.join(", ") || "no address"}) is in neither the cluster's vnet nor a peered ` +
+      `vnet, and the update must reach ${privateIpAddress}. Run it from one of those vnets, unless a VPN or a ` +
+      "gateway provides a route.";
     return {
       summary: `from ${near}`,
       violations: near ? [] : [violationBy("runner", message, "baton:apiServer.access")],

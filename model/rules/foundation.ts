@@ -7,7 +7,10 @@ const REMEDY =
   "Leave out --replace, undo the transform, or give a renamed component its old name as an alias. " +
   "If it was deleted outside Pulumi, run pulumi refresh first.";
 
-/** What a message calls each type that a cluster stands on. Security rules and role assignments can be made again. */
+/**
+ * The name in messages of each type in the foundation. Security rules and role assignments are left out, because they
+ * can safely be created again.
+ */
 const PARTS: Readonly<Record<string, string>> = {
   "azure-native:resources:ResourceGroup": "resource group",
   "azure-native:network:VirtualNetwork": "vnet",
@@ -22,7 +25,7 @@ const PARTS: Readonly<Record<string, string>> = {
   "azure-native:storage:BlobContainer": "blob container",
 };
 
-/** For a part of a cluster that the engine plans to make anew. */
+/** The refusal for a part of the foundation that the engine plans to create again. */
 export function replacementOf(part: string): Finding {
   return error(
     "foundation-replaced",
@@ -38,7 +41,7 @@ export function replacementOfType(type: string): Finding | undefined {
 
 /** Undefined if a waiver allows it. */
 export function replacementOfPeering(name: string, spec: ClusterSpec, now: number): Finding | undefined {
-  const message = `This update would replace the peering ${name}, and so cut it. ${REMEDY}`;
+  const message = `This update would replace the peering ${name}, which would interrupt its traffic. ${REMEDY}`;
   const finding = { ...error(peeringReplaced.name, `baton:network.peerings.${name}`, message), target: name };
   return applyWaivers([finding], spec, now).findings[0];
 }

@@ -22,25 +22,29 @@ export interface Limit {
 
 const allowedVersions: Limit = {
   name: "allowed-versions",
-  description: "Every Kubernetes version lies in a range.",
+  description: "Every Kubernetes version is in the allowed range.",
   settings: { versions: { type: "string", minLength: 1 } },
   check: ({ spec }, { versions = "*" }) => {
     if (!validRange(versions))
-      return [violation("The policy's versions", versions, 'that is no range. Write it like ">=1.35.4 <1.37".')];
+      return [
+        violation("The policy's versions", versions, 'that is not a version range. Write it like ">=1.35.4 <1.37".'),
+      ];
     const wanted = new Map(
       machineGroupsOf(spec).map((group) => [pathOfKey(group, "kubernetesVersion"), group.machine.kubernetesVersion]),
     );
     return [...wanted]
       .filter(([, version]) => !satisfies(version, versions))
-      .map(([path, version]) => violation(path, version, `the policy allows ${versions}. Set such a version.`));
+      .map(([path, version]) =>
+        violation(path, version, `the policy allows ${versions}. Set a version in that range.`),
+      );
   },
 };
 
 const patchBumpsOnly: Limit = {
   name: "patch-bumps-only",
-  description: "The control plane stays on its minor.",
+  description: "The control plane stays on its minor version.",
   check: ({ spec: { controlPlane }, running }) => {
-    // The newest, so that an upgrade that has begun can be finished.
+    // Compare with the newest API server, so that an upgrade that has begun can be finished.
     const newest = running?.apiServerVersions.at(-1);
     if (!newest || minorOf(newest) === minorOf(controlPlane.kubernetesVersion)) return [];
     const because = `the cluster runs ${newest}, and the policy allows only patches. Set a version of ${minorOf(newest)}.`;
@@ -50,17 +54,23 @@ const patchBumpsOnly: Limit = {
 
 const minimumMasters: Limit = {
   name: "minimum-masters",
-  description: "The control plane has at least so many masters.",
+  description: "The control plane has at least the required number of nodes.",
   settings: { count: { type: "integer", enum: [1, 3, 5] } },
   check: ({ spec: { controlPlane } }, { count = 1 }) =>
     controlPlane.count < count
-      ? [violation("baton:controlPlane.count", controlPlane.count, `the policy asks for at least ${count}. Set that.`)]
+      ? [
+          violation(
+            "baton:controlPlane.count",
+            controlPlane.count,
+            `the policy requires at least ${count}. Raise the count.`,
+          ),
+        ]
       : [],
 };
 
 const privateEndpoint: Limit = {
   name: "private-endpoint",
-  description: "The API endpoint is private.",
+  description: "The API server endpoint is private.",
   check: ({ spec }) =>
     spec.privateIpAddress
       ? []
@@ -68,20 +78,20 @@ const privateEndpoint: Limit = {
           violation(
             "baton:apiServer.access",
             "public",
-            "the policy asks for a private endpoint. Set private, in a new cluster.",
+            "the policy requires a private endpoint. Build a new cluster with access set to private.",
           ),
         ],
 };
 
 const largestSurge: Limit = {
   name: "largest-surge",
-  description: "No pool surges by more than a count or a share.",
+  description: "No pool surges by more than the allowed count or percentage.",
   settings: { maxSurge: { type: ["integer", "string"], minimum: 1, pattern: "^([1-9][0-9]?|100)%$" } },
   check: ({ spec }, { maxSurge: most }) =>
     Object.entries(spec.nodePools).flatMap(([name, { count: least, maxCount: count = least, upgradeSettings }]) => {
       const surge = machinesIn(upgradeSettings.maxSurge, count);
       if (most === undefined || surge <= machinesIn(most, count)) return [];
-      const because = `that is ${surge} machines, and the policy allows ${most}. Set that, or less.`;
+      const because = `that is ${surge} machines, and the policy allows ${most}. Lower maxSurge.`;
       return [violation(`${poolPath(name)}.upgradeSettings.maxSurge`, upgradeSettings.maxSurge, because)];
     }),
 };

@@ -24,7 +24,11 @@ export const addressOverlap: Rule = {
       [...ranges.slice(0, index), ...reserved]
         .filter((other) => rangesOverlap(range, other.range))
         .map((other) =>
-          violation(path, range, `that overlaps ${other.path}, ${other.range}. Choose a range apart from it.`),
+          violation(
+            path,
+            range,
+            `that overlaps ${other.path}, ${other.range}. Choose a range that does not overlap it.`,
+          ),
         ),
     );
   },
@@ -47,7 +51,7 @@ export const addressCapacity: Rule = {
       (sum, { count, upgradeSettings }) => sum + machinesIn(upgradeSettings.maxSurge, count),
       0,
     );
-    // Masters surge by one, and never together with the pools.
+    // Control plane nodes surge by one, and never together with the pools.
     const peak = pools.reduce((sum, { count }) => sum + count, spec.controlPlane.count + Math.max(1, surge));
     const limits = [
       [
@@ -69,7 +73,7 @@ export const addressCapacity: Rule = {
 
 export const privateAddress: Rule = {
   name: "private-address",
-  description: "A private endpoint's address is one that the machines' subnet can give.",
+  description: "A private endpoint's address is a usable address in the machines' subnet.",
   severity: "error",
   check: ({
     spec: {
@@ -79,20 +83,22 @@ export const privateAddress: Rule = {
   }) => {
     if (!privateIpAddress || !addressPrefix || isInSubnet(privateIpAddress, machineSubnetOf(addressPrefix))) return [];
     const { first, last } = usableAddressesOf(addressPrefix);
-    const because = `the machines' subnet cannot give that. Set an address from ${first} to ${last}.`;
+    const because = `that is not a usable address in the machines' subnet. Set an address from ${first} to ${last}.`;
     return [violation("baton:apiServer.privateIpAddress", privateIpAddress, because)];
   },
 };
 
 export const openEndpoint: Rule = {
   name: "open-endpoint",
-  description: "The API endpoint admits only listed addresses.",
+  description: "The API server endpoint allows only listed addresses.",
   severity: "warning",
   check: ({ spec }) => {
     if (spec.privateIpAddress) return [];
     if (spec.authorizedIpRanges.length > 0 && !spec.authorizedIpRanges.includes("0.0.0.0/0")) return [];
     const path = "baton:apiServer.authorizedIpRanges";
-    const message = `The API endpoint is open to the internet. List in ${path} the ranges of the people and pipelines that use it.`;
+    const message =
+      `The API server endpoint is open to the internet. Set ${path} to the address ranges of the people and ` +
+      "pipelines that use it.";
     return [{ path, message }];
   },
 };

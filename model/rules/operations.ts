@@ -10,7 +10,7 @@ export const paused: Rule = {
   needsCluster: true,
   check: ({ running }) =>
     running?.pause
-      ? [{ path: "", message: `The cluster was paused by ${running.pause}. To go on, run baton pause --clear.` }]
+      ? [{ path: "", message: `The cluster was paused by ${running.pause}. To continue, run baton pause --clear.` }]
       : [],
 };
 
@@ -29,10 +29,11 @@ export const restoreVersion: Rule = {
 
 export const certificateExpiry: Rule = {
   name: "certificate-expiry",
-  description: "The masters' certificates last at least 90 more days.",
+  description: "The control plane's certificates are valid for at least 90 more days.",
   severity: "warning",
   needsCluster: true,
-  gapIn: ({ certificatesExpireAt }) => (certificatesExpireAt ? undefined : "no master's certificate was read"),
+  gapIn: ({ certificatesExpireAt }) =>
+    certificatesExpireAt ? undefined : "no control plane node's certificate was read",
   check: ({ running, now }) => {
     const expiresAt = running?.certificatesExpireAt;
     return expiresAt !== undefined && expiresAt - now <= WARN_WITHIN
@@ -43,7 +44,7 @@ export const certificateExpiry: Rule = {
 
 export const waiverExpired: Rule = {
   name: "waiver-expired",
-  description: "No waiver has outlived its last day.",
+  description: "No waiver has expired.",
   severity: "warning",
   check: ({ spec, now }) =>
     Object.entries(spec.waivers ?? {})
@@ -52,7 +53,7 @@ export const waiverExpired: Rule = {
         violation(
           `baton:waivers.${name}.expires`,
           expires,
-          "that day has passed, so it waives nothing. Remove or extend it.",
+          "that day has passed, so the waiver no longer applies. Remove or extend it.",
         ),
       ),
 };

@@ -31,7 +31,8 @@ export const peerOverlap: LiveRule<"peers"> = {
             .map((other) =>
               violationBy(
                 peering,
-                `Peer ${peering} has the range ${range}, which overlaps ${other.range} of ${other.owner}. Choose ranges apart, or remove the peering.`,
+                `Peer ${peering} has the range ${range}, which overlaps ${other.range} of ${other.owner}. Choose ranges ` +
+                  "that do not overlap, or remove the peering.",
                 pathOf(peering),
               ),
             ),
@@ -42,12 +43,12 @@ export const peerOverlap: LiveRule<"peers"> = {
 
 export const peeringReplaced: LiveRule<"peers"> = {
   name: "peering-replaced",
-  description: "No peering is pointed at another vnet, which would cut it first.",
+  description: "No peering is pointed at another vnet, which would delete it first.",
   severity: "error",
   needs: ["peers"],
   applies: (change) => change.observation !== undefined && hasPeerings(change),
   check: ({ peerings }, { peers }) => ({
-    summary: "none is pointed elsewhere",
+    summary: "no peering changes its remote vnet",
     violations: Object.entries(peers.linked)
       .filter(
         ([name, id]) => Object.hasOwn(peerings, name) && (peerings[name] ?? id).toLowerCase() !== id.toLowerCase(),
@@ -55,7 +56,8 @@ export const peeringReplaced: LiveRule<"peers"> = {
       .map(([name, id]) =>
         violationBy(
           name,
-          `${pathOf(name)} names another vnet, but the peering leads to ${id}, and would be cut. Set it back, and give the new peering a name of its own.`,
+          `${pathOf(name)} names another vnet, but the peering leads to ${id}, and would be deleted. Set it back, ` +
+            "and add the new peering under a new name.",
           pathOf(name),
         ),
       ),

@@ -14,11 +14,11 @@ function settingsOf(spec: ClusterSpec, key: InheritedKey): [path: string, value:
 
 export const unknownMinor: Rule = {
   name: "unknown-minor",
-  description: "Every Kubernetes version belongs to a minor in Baton's release table.",
+  description: "Every Kubernetes version belongs to a minor version in Baton's release table.",
   severity: "error",
   check: ({ spec }) => {
     const known = `${RELEASES[0]?.minor} to ${RELEASES.at(-1)?.minor}`;
-    const because = `this release of Baton knows only ${known}. Set a version of those, or install a newer release.`;
+    const because = `this release of Baton knows only ${known}. Set a version in that range, or install a newer release.`;
     return settingsOf(spec, "kubernetesVersion")
       .filter(([, version]) => !findRelease(minorOf(version)))
       .map(([path, version]) => violation(path, version, because));
@@ -44,7 +44,8 @@ export const containerdVersion: Rule = {
   description: "containerd is a version that its makers test with each machine's Kubernetes.",
   severity: "error",
   check: ({ spec }) => {
-    // The key is the cluster's, so the control plane, which is the newest, speaks first.
+    // The key applies to the whole cluster, so report it once. The control plane comes first, and has the newest
+    // version.
     for (const { machine } of machineGroupsOf(spec)) {
       const release = findRelease(minorOf(machine.kubernetesVersion));
       if (!release || supportsContainerd(release, machine.containerdVersion)) continue;
@@ -57,10 +58,10 @@ export const containerdVersion: Rule = {
 
 export const floatingImage: Rule = {
   name: "floating-image",
-  description: "Every node image names one version, so that machines of a generation are alike.",
+  description: "Every node image names an exact version, so that all machines of a pool get the same image.",
   severity: "error",
   check: ({ spec }) => {
-    const because = `Azure resolves that anew for every machine. Name one version, as in ${DEFAULT_NODE_IMAGE}.`;
+    const because = `new machines would get whichever version is newest. Name an exact version, as in ${DEFAULT_NODE_IMAGE}.`;
     return settingsOf(spec, "nodeImage")
       .filter(([, image]) => isFloating(image))
       .map(([path, image]) => violation(path, image, because));

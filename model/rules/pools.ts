@@ -11,7 +11,7 @@ export const poolOrder: Rule = {
     spec.poolOrder.flatMap((name, index) => {
       const path = `baton:poolOrder[${index}]`;
       if (spec.poolOrder.indexOf(name) < index)
-        return [violation(path, name, "that pool is already listed. Remove the repeat.")];
+        return [violation(path, name, "that pool is already listed. Remove the duplicate.")];
       if (Object.hasOwn(spec.nodePools, name)) return [];
       return [violation(path, name, `there is no such pool. Use one of: ${Object.keys(spec.nodePools).join(", ")}.`)];
     }),
@@ -26,8 +26,9 @@ export const unhealthyPool: Rule = {
     Object.entries(running?.suspectWorkers ?? {}).map(([pool, names]) => ({
       path: poolPath(pool),
       message:
-        `${names.length} running machines of pool ${pool} are broken at once (${someOf(names)}), so the cause is probably ` +
-        "elsewhere and Baton deletes none. Mend that cause, or name the machines to rebuild with baton replace.",
+        `${names.length} running machines of pool ${pool} are broken at once (${someOf(names)}). The cause is ` +
+        "probably not in the machines, so Baton deletes none of them. Fix the cause, or name the machines to " +
+        "rebuild with baton replace.",
     })),
 };
 
@@ -50,6 +51,8 @@ export const tagCount: Rule = {
       .filter(({ count }) => count > MOST_TAGS)
       .map(({ path, count }) => ({
         path,
-        message: `${path} and baton:tags hold ${count} tags, with any that the autoscaler needs, but Azure leaves room for ${MOST_TAGS}. Remove some.`,
+        message:
+          `${path} and baton:tags hold ${count} tags, counting those that the autoscaler needs, but Azure leaves ` +
+          `room for ${MOST_TAGS}. Remove some tags.`,
       })),
 };

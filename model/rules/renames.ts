@@ -34,10 +34,12 @@ export function renamesTo(
     .map(({ component, target }) => {
       const [was, now] = [quote(nameIn(component.urn)), quote(nameIn(cluster.urn))];
       const message =
-        `The stack holds a cluster as ${was}, but the program declares one as ${now}${was === now ? " elsewhere" : ""}. ` +
-        "This update would build a second cluster and delete the first. Undo the rename of the stack or component; or set " +
-        `baton:clusterName to ${target ? quote(target.clusterName) : "the cluster's name"} and give the Cluster the option ` +
-        `{ aliases: [${JSON.stringify(component.urn)}] }. For a new cluster, remove the old one in an update of its own.`;
+        `The stack holds a cluster as ${was}, but the program declares one as ` +
+        `${now}${was === now ? " elsewhere" : ""}. This update would build a second cluster and delete the ` +
+        "first. To keep the cluster, undo the rename of the stack or component. Or set baton:clusterName to " +
+        `${target ? quote(target.clusterName) : "the cluster's name"} and give the Cluster the option ` +
+        `{ aliases: [${JSON.stringify(component.urn)}] }. To replace the cluster, remove the old one in a ` +
+        "separate update first.";
       return error("cluster-renamed", "baton:clusterName", message);
     });
 }

@@ -1,4 +1,4 @@
-// The live rules' judgement of one change.
+// Applies the live rules to one change.
 import type { ExistingFacts } from "../azure/existing-resources";
 import type { Inventory } from "../impact/inventory";
 import { movesOf } from "../impact/pod-moves";
@@ -32,7 +32,7 @@ export interface InventoryResult {
   readonly failures: Partial<Record<keyof Inventory, string>>;
 }
 
-// A restore looks at no machine, and nothing may stand in its way.
+// A restore does not observe the machines, and no live rule may block it.
 function rulesFor(change: Change): LiveRule[] {
   return change.observation?.record.restore ? [] : LIVE_RULES.filter((rule) => rule.applies(change));
 }
@@ -70,7 +70,10 @@ function run(rule: LiveRule, change: Change, { parts, failures }: InventoryResul
 const FINDINGS_IN_A_PLAN = 3;
 const LONGEST_MESSAGE = 400;
 
-/** A policy sees only the plan, which has little room. */
+/**
+ * Adds the live rules' findings to the plan, where the policy pack reads them. They are cut short, because the plan
+ * must fit in one variable.
+ */
 export function planToStore({ plan, isUpToDate, peeringsDigest }: Change, { checks }: Review, madeAt: number): Plan {
   if (isUpToDate) return plan;
   const findings = checks.flatMap((check) => check.findings.slice(0, FINDINGS_IN_A_PLAN));
@@ -89,7 +92,9 @@ export interface PreviewResult {
   readonly existing: ExistingFacts;
 }
 
-/** What the observe hook prints. "uninitialized" is said only when Azure shows it, never for want of an answer. */
+/**
+ * What the observe hook prints. It says "uninitialized" only when Azure shows that, and never because a read failed.
+ */
 export type ObserveResult =
   | ({ readonly state: "uninitialized" | "observed" } & PreviewResult)
   | { readonly state: "needs-keys" }

@@ -17,20 +17,22 @@ export interface RuleHeading {
   readonly severity: Finding["severity"];
 }
 
-/** It needs only what a plan holds, so it also serves `baton check` and preflight. */
+/** A rule that needs only what a plan holds, so `baton check` and preflight can apply it too. */
 export interface Rule extends RuleHeading {
   /** Its violations then name a target. */
   readonly isWaivable?: boolean;
-  /** It has nothing to say of a cluster that is not built yet. */
+  /** True if it does not apply to a cluster that is not built yet. */
   readonly needsCluster?: boolean;
   check(input: RuleInput): Violation[];
-  /** What it could not see. With that, the report does not call it `ok`. */
+  /** Describes what it could not check. If there is such a gap, the report does not call the rule `ok`. */
   gapIn?(running: Running): string | undefined;
-  /** What it found, for when all is well. */
+  /** Describes what it found, for the report's row when the rule passes. */
   summarise?(input: RuleInput): string;
 }
 
-/** It needs part of the survey, which is read only if some rule applies. Each can be waived. */
+/**
+ * A rule that needs parts of the inventory. A part is read only if a rule that needs it applies. Each can be waived.
+ */
 export interface LiveRule<Part extends keyof Inventory = keyof Inventory> extends RuleHeading {
   readonly needs: readonly Part[];
   applies(change: Change): boolean;
@@ -39,7 +41,7 @@ export interface LiveRule<Part extends keyof Inventory = keyof Inventory> extend
 
 export interface Verdict {
   readonly violations: readonly Required<Violation>[];
-  /** What was found, for when all is well. */
+  /** What was found, for the report's row when the rule passes. */
   readonly summary: string;
   /** What could not be looked at. With any, the check is not `ok`. */
   readonly gaps?: readonly string[];

@@ -54,6 +54,8 @@ export const removedSetting: Rule = {
       .map(({ path, kind, name, version }) => ({
         path,
         target: name,
-        message: `${path} sets the ${kind} ${name}, which Kubernetes ${minorOf(version)} no longer has and would not start with. Remove it.`,
+        message:
+          `${path} sets the ${kind} ${name}, which Kubernetes ${minorOf(version)} no longer has. The component ` +
+          "would not start. Remove it.",
       })),
 };

@@ -9,12 +9,13 @@ const MOST_MINORS_BEHIND = 3;
 export const versionSkew: Rule = {
   name: "version-skew",
   description:
-    "The control plane moves up one minor at a time and never down one. No pool is newer than it, or over three minors older.",
+    "The control plane moves up one minor version at a time, and never down. No pool is newer than it, or " +
+    "over three minor versions older.",
   severity: "error",
   gapIn: ({ apiServerVersions }) => (apiServerVersions.length > 0 ? undefined : "no API server's version was read"),
   summarise: ({ spec, running }) => {
     const oldest = running?.apiServerVersions[0];
-    return oldest && minorsBetween(oldest, spec.controlPlane.kubernetesVersion) > 0 ? "one minor" : "";
+    return oldest && minorsBetween(oldest, spec.controlPlane.kubernetesVersion) > 0 ? "one minor version" : "";
   },
   check: (input) => [
     ...controlPlaneSkew(input),
@@ -31,7 +32,7 @@ export const unfinishedUpgrade: Rule = {
   needsCluster: true,
   check: ({ spec: { controlPlane }, running }) => {
     const [from, oldest] = [running?.upgradingFrom, running?.apiServerVersions[0]];
-    // While an API server is still at the older minor, version-skew speaks.
+    // While an API server is still at the older minor version, the version-skew rule reports this.
     if (!from || !oldest || minorsBetween(from, oldest) <= 0) return [];
     if (minorsBetween(oldest, controlPlane.kubernetesVersion) !== 1) return [];
     const because = `the upgrade from ${from} to ${oldest} is unfinished. Set "${oldest}" and finish it first.`;
@@ -44,12 +45,12 @@ function controlPlaneSkew({ spec, running }: RuleInput): Violation[] {
   const [oldest, newest] = [running?.apiServerVersions[0], running?.apiServerVersions.at(-1)];
   if (!oldest || !newest) return [];
   if (minorsBetween(newest, target) < 0) {
-    const because = `an API server already runs ${newest}. The control plane cannot go back a minor. Set "${newest}".`;
+    const because = `an API server already runs ${newest}. The control plane cannot go back a minor version. Set "${newest}".`;
     return [violation(VERSION_KEY, target, because)];
   }
   if (minorsBetween(oldest, target) <= 1) return [];
   const next = minorsBetween(oldest, newest) > 0 ? newest : suggestionFor(nextMinorOf(oldest));
-  const because = `the oldest API server runs ${oldest}. Kubernetes moves one minor at a time. Set "${next}" first.`;
+  const because = `the oldest API server runs ${oldest}. Kubernetes moves one minor version at a time. Set "${next}" first.`;
   return [violation(VERSION_KEY, target, because)];
 }
 
@@ -64,7 +65,7 @@ function declaredPoolSkew(spec: ClusterSpec): Violation[] {
     const rule = isNewer(pool.kubernetesVersion, target)
       ? "A pool may not be newer than the control plane."
       : minorsBetween(pool.kubernetesVersion, target) > MOST_MINORS_BEHIND
-        ? `A pool may be at most ${MOST_MINORS_BEHIND} minors behind.`
+        ? `A pool may be at most ${MOST_MINORS_BEHIND} minor versions behind.`
         : undefined;
     const remedy = `Remove the key, so that the pool follows ${VERSION_KEY}.`;
     return rule
@@ -73,15 +74,15 @@ function declaredPoolSkew(spec: ClusterSpec): Violation[] {
   });
 }
 
-// Pools roll after the control plane, so the kubelets of today meet the API servers of the target.
+// Pools roll after the control plane, so today's kubelets must work with API servers at the target version.
 function runningPoolSkew({ spec, running }: RuleInput): Violation[] {
   const target = spec.controlPlane.kubernetesVersion;
   if (running?.apiServerVersions.every((version) => minorOf(version) === minorOf(target))) return [];
   return Object.entries(running?.kubeletVersionsByPool ?? {}).flatMap(([pool, [oldest]]) => {
     if (!oldest || minorsBetween(oldest, target) <= MOST_MINORS_BEHIND) return [];
     const because =
-      `pool ${pool} still runs ${oldest}. A kubelet may be at most ${MOST_MINORS_BEHIND} minors behind. ` +
-      "Upgrade that pool in an update of its own first.";
+      `pool ${pool} still runs ${oldest}. A kubelet may be at most ${MOST_MINORS_BEHIND} minor versions ` +
+      "behind. Upgrade that pool in a separate update first.";
     return [violation(VERSION_KEY, target, because)];
   });
 }
@@ -93,6 +94,6 @@ function foreignNodeSkew({ spec, running }: RuleInput): Violation[] {
   if (minorsBetween(node.kubeletVersion, target) <= MOST_MINORS_BEHIND) return [];
   const because =
     `Node ${node.name}, which Baton did not make, runs ${node.kubeletVersion}. A kubelet may be at most ` +
-    `${MOST_MINORS_BEHIND} minors behind. Upgrade or remove it first.`;
+    `${MOST_MINORS_BEHIND} minor versions behind. Upgrade or remove it first.`;
   return [violation(VERSION_KEY, target, because)];
 }

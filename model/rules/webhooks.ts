@@ -6,7 +6,7 @@ import { buildsMachines, type Change, drainsNodes } from "../update/machine-chan
 import { counted } from "../util/text";
 import { type LiveRule, violationBy } from "./rule";
 
-/** Whether it is asked when such a thing is created. */
+/** Whether the webhook is called when such a resource is created. */
 function intercepts({ rules }: Webhook, group: string, resource: string): boolean {
   const wildcards = resource.includes("/")
     ? ["*/*", resource.replace(/\/.*/, "/*"), resource.replace(/.*\//, "*/")]
@@ -19,7 +19,7 @@ function intercepts({ rules }: Webhook, group: string, resource: string): boolea
   );
 }
 
-/** What it would refuse while nothing serves it. */
+/** Describes what the webhook would refuse while no pod serves it. */
 function stalledBy(
   webhook: Webhook,
   change: Change,
@@ -33,7 +33,7 @@ function stalledBy(
   if (server) {
     const lone = others.length === 0 ? evicted.find((pod) => podName(pod) === server) : undefined;
     return lone && covers(lone) && intercepts(webhook, "", "pods")
-      ? "the successor of its own only pod, once that is evicted. Add a replica, or exempt its namespace"
+      ? "the replacement for its own only pod, once that pod is evicted. Add a replica, or exempt its namespace"
       : undefined;
   }
   const joins =
@@ -50,13 +50,13 @@ function stalledBy(
           ? "new pods"
           : undefined;
   return (
-    refused && `${refused}, since its Service ${webhook.service} has no ready pod. Mend that, or delete the webhook`
+    refused && `${refused}, since its Service ${webhook.service} has no ready pod. Fix its pods, or delete the webhook`
   );
 }
 
 export const admissionWebhook: LiveRule<"webhooks" | "workloads"> = {
   name: "admission-webhook",
-  description: "No admission webhook that is down, or will be, stands in the way of joins, evictions or pods.",
+  description: "No admission webhook that is down, or will be, blocks new nodes, evictions or pods.",
   severity: "error",
   needs: ["webhooks", "workloads"],
   applies: (change) => change.observation !== undefined && (buildsMachines(change) || drainsNodes(change)),
@@ -67,7 +67,7 @@ export const admissionWebhook: LiveRule<"webhooks" | "workloads"> = {
     });
     const certain = new Map(stalls.filter(({ hasConditions }) => !hasConditions).map(({ name, what }) => [name, what]));
     return {
-      summary: `${counted(inventory.webhooks.webhooks.length, "webhook")} that must answer`,
+      summary: `checked ${counted(inventory.webhooks.webhooks.length, "webhook")} with failurePolicy Fail`,
       violations: [...certain].map(([name, what]) => violationBy(name, `Webhook ${name} would refuse ${what}.`)),
       gaps: stalls
         .filter(({ name }) => !certain.has(name))

@@ -15,12 +15,14 @@ function byWorkload(moves: readonly Move[]): Move[] {
 }
 
 const OBSTACLES: Readonly<Record<Obstacle, string>> = {
-  labels: "none has the labels that it selects. Declare them in a pool's nodeLabels, or change its selector.",
+  labels: "no node has the labels that the pods select. Declare them in a pool's nodeLabels, or change the selector.",
   taints:
-    "those that it could use are cordoned, or have taints that it does not tolerate. Uncordon one, or add a toleration or a pool.",
+    "the matching nodes are cordoned, or have taints that the pods do not tolerate. Uncordon one, or add a " +
+    "toleration or a pool.",
   volume:
-    "none lies where its volume does. Keep that zone in the pool's availabilityZones; a local volume must be moved by hand.",
-  room: "those that it could use are too few or too small. Raise the pool's count or size.",
+    "no node can attach the pods' volumes. Keep their zone in the pool's availabilityZones. A local volume " +
+    "must be moved by hand.",
+  room: "the matching nodes are too few or too small. Raise the pool's count or size.",
 };
 
 export const nowhereToGo: LiveRule<"workloads" | "sizes"> = {
@@ -38,7 +40,7 @@ export const nowhereToGo: LiveRule<"workloads" | "sizes"> = {
       );
     const unschedulable = unschedulableAmong(returning, futureNodesOf(change, workloads, sizes), workloads.volumeReach);
     return {
-      summary: `all ${returning.length} have a node`,
+      summary: `${returning.length} of the pods that move must be rescheduled, and all fit`,
       violations: [...groupBy(unschedulable, ({ pod }) => pod.workload)].map(([workload, pods]) =>
         violationBy(
           workload,
@@ -49,7 +51,7 @@ export const nowhereToGo: LiveRule<"workloads" | "sizes"> = {
   },
 };
 
-/** Beyond its grace period, by which time a kubelet has long since stopped it. */
+/** This counts from the end of the grace period, by which time a kubelet has stopped the pod. */
 const STUCK_AFTER = 5 * MINUTE;
 
 export const stuckPod: LiveRule<"workloads"> = {
@@ -61,7 +63,7 @@ export const stuckPod: LiveRule<"workloads"> = {
   check: (change, { workloads }) => {
     const now = change.observation?.observedAt ?? 0;
     return {
-      summary: "none hangs in Terminating",
+      summary: "no pod is stuck in Terminating",
       violations: movesOf(change, workloads)
         .filter(
           ({ pod, isDrained }) =>
@@ -70,8 +72,9 @@ export const stuckPod: LiveRule<"workloads"> = {
         .map(({ pod }) =>
           violationBy(
             podName(pod),
-            `Pod ${podName(pod)} has been Terminating for ${describeDuration(now - (pod.deletionDeadline ?? now))}, and would hold up ` +
-              `the drain of ${pod.nodeName}. Mend the controller of its finalizer ${pod.finalizers.join(", ")}, or remove that.`,
+            `Pod ${podName(pod)} has been Terminating for ${describeDuration(now - (pod.deletionDeadline ?? now))}, ` +
+              `and would hold up the drain of ${pod.nodeName}. Fix the controller of its finalizer ` +
+              `${pod.finalizers.join(", ")}, or remove the finalizer.`,
           ),
         ),
     };
@@ -85,7 +88,7 @@ export const barePod: LiveRule<"workloads"> = {
   needs: ["workloads"],
   applies: drainsNodes,
   check: (change, { workloads }) => ({
-    summary: "each has a controller",
+    summary: "each pod that moves has a controller",
     violations: evictionsOf(change, workloads)
       .filter(({ pod }) => !pod.controller && pod.drainLabel !== "wait-completed")
       .map(({ pod }) =>
@@ -112,7 +115,7 @@ export const singleReplica: LiveRule<"workloads"> = {
       ({ workload }) => workload,
     );
     return {
-      summary: "each has another replica",
+      summary: "each pod that moves has another replica",
       violations: evictionsOf(change, workloads)
         .filter(
           ({ pod }) => REPLICATED.includes(pod.controller?.kind ?? "") && replicas.get(pod.workload)?.length === 1,
@@ -137,12 +140,12 @@ function slownessOf({ pod, group }: Move): string | undefined {
 
 export const slowDrain: LiveRule<"workloads"> = {
   name: "slow-drain",
-  description: "No pod that must move is set up to outlast a drain.",
+  description: "Each pod that must move can stop within the drain's timeout.",
   severity: "warning",
   needs: ["workloads"],
   applies: drainsNodes,
   check: (change, { workloads }) => ({
-    summary: "each can stop within the timeout",
+    summary: "each pod can stop within the timeout",
     violations: byWorkload(evictionsOf(change, workloads).filter(slownessOf)).map((move) =>
       violationBy(move.pod.workload, `${move.pod.workload} ${slownessOf(move)}`),
     ),

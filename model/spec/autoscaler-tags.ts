@@ -6,7 +6,10 @@ export const DISCOVERY_TAGS = ["cluster-autoscaler-enabled", "cluster-autoscaler
 
 const TEMPLATE = "k8s.io_cluster-autoscaler_node-template";
 
-/** With the labels and taints of a node to come, by which it can grow a pool from zero. Empty for a fixed count. */
+/**
+ * The tags include a future node's labels and taints, so that the autoscaler can grow the pool from zero. A pool with a
+ * fixed count gets none.
+ */
 export function autoscalerTagsOf(clusterName: string, poolName: string, pool: PoolSpec): Tags {
   if (pool.maxCount === undefined) return {};
   const escaped = (key: string): string => key.replaceAll("_", "~2").replaceAll("/", "_");
@@ -26,7 +29,7 @@ export function autoscalerTagsOf(clusterName: string, poolName: string, pool: Po
   };
 }
 
-/** The size that a roll ends at. `noted` is the live size from before an unfinished roll added its surge. */
+/** The size at which a roll ends. `sizeBeforeRoll` is the live size from before an unfinished roll added its surge. */
 export function sizeToKeep(
   { count, maxCount = count }: PoolSpec,
   live: number,

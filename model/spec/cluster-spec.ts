@@ -16,9 +16,10 @@ export interface ClusterSpec {
   readonly controlPlane: ControlPlaneSpec;
   readonly nodePools: Readonly<Record<string, PoolSpec>>;
   readonly poolOrder: readonly string[];
-  /** The cluster's own, under which a removed pool is drained. */
+  /** The cluster-wide settings, which apply when a removed pool is drained. */
   readonly upgradeSettings: UpgradeSettings;
   readonly etcdBackup: BackupSpec;
+  /** The ids of existing resources. Read them with `existingIdsOf`. */
   readonly lent?: ExistingIds;
   readonly sshPublicKey?: string;
   readonly entraId?: EntraIdSpec;
@@ -62,14 +63,14 @@ export interface Waiver {
 }
 
 export interface NetworkSpec {
-  /** Absent where the subnet is lent. */
+  /** Absent if the cluster is in an existing subnet. */
   readonly addressPrefix?: string;
   readonly podCidr: string;
   readonly serviceCidr: string;
 }
 
 export interface MachineSpec {
-  /** For an autoscaled pool, its least. */
+  /** For an autoscaled pool, this is its minimum. */
   readonly count: number;
   readonly kubernetesVersion: string;
   readonly containerdVersion: string;
@@ -89,7 +90,7 @@ export interface ControlPlaneSpec extends MachineSpec {
   readonly etcdVersion: string;
   readonly etcdDiskSizeGB: number;
   readonly extraNames?: readonly string[];
-  /** The file's meaning as JSON, so that its comments and line ends replace no master. */
+  /** The policy as JSON, so that the file's comments and line endings replace no control plane node. */
   readonly auditPolicy?: string;
   readonly apiServerArgs?: Flags;
   readonly controllerManagerArgs?: Flags;
@@ -115,7 +116,7 @@ export interface Taint {
 }
 
 export interface UpgradeSettings {
-  /** A count, or a share such as "33%". */
+  /** A count, or a percentage such as "33%". */
   readonly maxSurge: number | string;
   readonly maxUnavailable?: number | string;
   readonly drainTimeoutInMinutes: number;
@@ -170,7 +171,10 @@ export interface PeeringSpec {
   readonly createReversePeering: boolean;
 }
 
-/** A lent resource group may hold several clusters. */
+/**
+ * Names a part of the foundation. An existing resource group may hold several clusters, so there the name gets a
+ * prefix.
+ */
 export function ownName({ lent: existing, clusterName }: ClusterSpec, part: keyof typeof PART_NAMES): string {
   return existing?.resourceGroupId ? `${clusterName}-${PART_NAMES[part]}` : PART_NAMES[part];
 }

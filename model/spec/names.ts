@@ -1,7 +1,7 @@
 // Every name made here is stored in stacks or in Azure. Changing one replaces what it names.
 import { digest } from "../util/text";
 
-/** Enough to find a cluster's machines and its record. It is known before anything exists. */
+/** Enough to find a cluster's machines and its cluster state blob. It is known before anything exists. */
 export interface ClusterAddress {
   readonly subscriptionId: string;
   readonly resourceGroupName: string;
@@ -17,7 +17,8 @@ export const POOL_LABEL = "baton/pool";
 export const TAGS = { owner: "baton-cluster", slot: "baton-slot", revision: "baton-revision" } as const;
 
 export const GENERATION_LENGTH = 5;
-// No vowels, so that a generation never spells a word, and nothing that is read as something else.
+// A generation is the random suffix of a machine's name. It has no vowels, so it never spells a word, and no look-alike
+// characters.
 export const GENERATION_ALPHABET = "bcdfghjkmnpqrstvwxz23456789";
 
 /** A stack's name may hold capitals, dots and underscores, which a cluster's may not. */
@@ -33,7 +34,7 @@ export function resourceGroupNameOf(clusterName: string): string {
   return `baton-${clusterName}`;
 }
 
-/** Of the foundation's parts, in a resource group of the cluster's own. */
+/** The names of the foundation's parts, in a resource group that Baton created. */
 export const PART_NAMES = {
   securityGroup: "machines",
   routeTable: "pods",
@@ -41,7 +42,7 @@ export const PART_NAMES = {
   outbound: "outbound",
   /** The endpoint's public address. */
   api: "api",
-  // The cloud provider deletes balancers with names like the cluster's. No cluster's name has a dot.
+  // The cloud provider deletes load balancers with names like the cluster's. No cluster's name has a dot.
   apiLoadBalancer: "baton.api",
   identity: "masters",
 } as const;
@@ -50,7 +51,7 @@ export function groupIdOf({ subscriptionId, resourceGroupName }: ClusterAddress)
   return `/subscriptions/${subscriptionId}/resourceGroups/${resourceGroupName}`;
 }
 
-/** The cloud provider's balancers for Services: the public one, and the internal one. */
+/** The cloud provider's load balancers for Services: the public one, and the internal one. */
 export function serviceLoadBalancersOf(clusterName: string): [string, string] {
   return [`${clusterName}-services`, `${clusterName}-services-internal`];
 }
@@ -73,6 +74,7 @@ export function storageAccountNameOf(address: ClusterAddress): string {
   return `baton${ownerOf(address)}`;
 }
 
+/** A slot is a position in the control plane, or a pool. It outlasts the VMs and scale sets that fill it. */
 export function masterSlot(index: number): string {
   return `master-${index}`;
 }
@@ -96,7 +98,7 @@ export function labelOfSlot(slot: string): string {
   return poolOfSlot(slot) ?? slot;
 }
 
-/** The name of a slot's VM or scale set in one generation. */
+/** The name of a slot's VM or scale set, with this name suffix. */
 export function generationName(slot: string, generation: string): string {
   return `${labelOfSlot(slot)}-${generation}`;
 }

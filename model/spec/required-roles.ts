@@ -1,9 +1,9 @@
-// The rights that lent things need, each known by one action that its role allows.
+// The roles that existing resources need. Each role is recognised by one action that it allows.
 import { parentResourceOf, type ExistingFacts } from "../azure/existing-resources";
 import type { ClusterSpec } from "./cluster-spec";
 
 export interface RequiredRole {
-  /** The masters' identity. Absent for whoever runs the update. */
+  /** The control plane's identity. Absent for the identity that runs the update. */
   readonly principalId?: string;
   readonly scope: string;
   readonly action: string;

@@ -1,5 +1,5 @@
-// A revision says what a machine is. A new one replaces it, so these hashes hold no count, timeout, tag or script text,
-// and a setting added later must leave them as they are while it is unset.
+// A revision is the hash of a machine's template. A new hash replaces the machine, so it includes no count, timeout,
+// tag or script text. A setting that is added later must leave the hash unchanged while it is unset.
 import { digest } from "../util/text";
 import {
   type ClusterSpec,
@@ -49,7 +49,7 @@ function poolRevision(spec: ClusterSpec, pool: PoolSpec): string {
   return digest({ ...commonRevisionInputs(spec, pool), ...own }, REVISION_LENGTH);
 }
 
-/** The revision wanted in each slot that the spec declares. */
+/** The template hash that the spec asks for in each slot. */
 export function revisionsOf(spec: ClusterSpec): Record<string, string> {
   const masters = masterSlotsOf(spec).map((slot, index) => [slot, masterRevision(spec, index)]);
   const pools = Object.entries(spec.nodePools).map(([name, pool]) => [poolSlot(name), poolRevision(spec, pool)]);

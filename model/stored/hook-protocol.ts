@@ -17,7 +17,10 @@ export type HookStep =
   | "settle"
   | "verify";
 
-/** `exec`, because the command provider signals only its shell. By package name, so that any checkout stores the same. */
+/**
+ * `exec` is needed because the command provider signals only its shell. The package is named without a path, so that
+ * every checkout stores the same command.
+ */
 export function hookCommand(step: HookStep): string {
   return `exec node -e "require('baton/cli').run(process.argv.slice(1))" hook ${step}`;
 }
@@ -49,9 +52,12 @@ export interface HookTarget extends ClusterAddress {
   readonly stack: string;
   readonly signIn: SignInSettings;
   readonly cloud: CloudName;
-  /** The resource group is the user's, and outlives the cluster. Release 0.1.0 stored this only in the record. */
+  /**
+   * True if the resource group is the user's, and so outlives the cluster. Release 0.1.0 stored this only in the
+   * cluster state blob.
+   */
   readonly isGroupLent?: true;
-  /** The lent container for snapshots. */
+  /** The existing container for snapshots. */
   readonly containerId?: string;
 }
 
@@ -70,7 +76,7 @@ export interface Intent {
   readonly spec: ClusterSpec;
   /** The remote vnet's id by the peering's name. Null where another resource gives it, and so it may not be known yet. */
   readonly peerings: Readonly<Record<string, string | null>>;
-  /** Of all the peerings' settings. */
+  /** A hash of all the peerings' settings. */
   readonly peeringsDigest: string;
   /** The id that the plan takes if it is new. */
   readonly nonce: string;
@@ -82,7 +88,7 @@ export const REPORT_FILE_VARIABLE = "BATON_REPORT_FILE";
 export const HOOK_VARIABLES = {
   /** A HookTarget, as JSON. Every hook gets it. */
   target: "BATON_TARGET",
-  /** The whole Plan, as JSON. Later hooks read it from the record. */
+  /** The whole Plan, as JSON. Later hooks read it from the cluster state blob. */
   plan: "BATON_PLAN",
   /** An Intent, as JSON. Only observe gets it, so no stack stores it. */
   intent: "BATON_INTENT",
@@ -90,7 +96,7 @@ export const HOOK_VARIABLES = {
   slot: "BATON_SLOT",
   machine: "BATON_MACHINE",
   apiAddress: "BATON_API_ADDRESS",
-  /** What teardown's Command printed when it claimed the record. */
+  /** The id that the teardown Command printed when it registered as the cluster's owner. */
   ownerId: "BATON_OWNER_ID",
   /** CloudSettings, as JSON. */
   cloud: "BATON_CLOUD",

@@ -24,7 +24,7 @@ export interface ClusterKeys {
   readonly hooksClient: KeyPair;
   readonly hooksEtcdClient: KeyPair;
   readonly tokenSeed: string;
-  /** Azure insists on one. Its private half was thrown away. */
+  /** Azure requires an SSH key. The private half of this one was discarded. */
   readonly sshPublicKey: string;
 }
 

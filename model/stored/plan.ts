@@ -2,21 +2,24 @@ import type { Quorum } from "../cluster/etcd-quorum";
 import type { ClusterSpec } from "../spec/cluster-spec";
 import type { Finding } from "../util/finding";
 
-/** The target, with what was running when it was set. A policy sees nothing else, so it holds all that the rules need. */
+/**
+ * The target of an update, and what was running when it was made. A policy sees nothing else, so it holds all that the
+ * rules need.
+ */
 export interface Plan {
   readonly formatVersion: number;
   readonly id: string;
   readonly spec: ClusterSpec;
   /** Absent for a cluster that is not built yet. */
   readonly running?: Running;
-  /** By slot. A slot whose ticket is new gets a new machine. */
+  /** The replacement id of each slot. A slot whose id changes gets a new machine. */
   readonly tickets: Readonly<Record<string, string>>;
-  /** Why each such slot does. */
+  /** The reason for each slot's replacement. */
   readonly replacements: Readonly<Record<string, string>>;
-  /** A settled stack repeats an old plan, whose `running` and `findings` describe the past. */
+  /** An up-to-date stack repeats an old plan, whose `running` and `findings` describe the past. */
   readonly madeAt?: number;
   readonly peeringsDigest?: string;
-  /** The first few of each live rule. */
+  /** The first few findings of each live rule. */
   readonly findings?: readonly Pick<Finding, "rule" | "message">[];
 }
 
@@ -26,16 +29,16 @@ export interface Running {
   readonly etcdVersions: readonly string[];
   readonly kubeletVersionsByPool: Readonly<Record<string, readonly string[]>>;
   readonly oldestForeignNode?: ForeignNode;
-  /** The control plane's version when the cluster was last settled, if an update has been left unfinished since. */
+  /** If an update is unfinished, the control plane's version at the end of the last finished one. */
   readonly upgradingFrom?: string;
   readonly masterCount: number;
   readonly quorum: Quorum;
-  /** By pool: running machines that are broken together, which repair leaves alone. */
+  /** Correlated failures, by pool: running machines that are broken together. Repair leaves them alone. */
   readonly suspectWorkers: Readonly<Record<string, readonly string[]>>;
-  /** Of the master whose certificates end first. */
+  /** The earliest expiry among the control plane nodes. */
   readonly certificatesExpireAt?: number;
   readonly pause?: string;
-  /** While this is set, the masters are not observed, and the lists above are empty. */
+  /** While this is set, the control plane nodes are not observed, and the lists above are empty. */
   readonly restore?: Snapshot;
 }
 
@@ -44,11 +47,11 @@ export interface ForeignNode {
   readonly kubeletVersion: string;
 }
 
-/** A verified copy of etcd, kept beside the record. */
+/** A verified copy of etcd, kept beside the cluster state blob. */
 export interface Snapshot {
   readonly name: string;
   readonly takenAt: number;
-  /** The newest that an API server ran, since it may have written what an older one cannot read. */
+  /** The newest version that an API server ran, because it may have written data that an older one cannot read. */
   readonly kubernetesVersion: string;
   readonly etcdVersion: string;
 }

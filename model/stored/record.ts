@@ -4,43 +4,53 @@ import type { Plan, Snapshot } from "./plan";
 
 const RECORD_FORMAT = 1;
 
-/** What must be readable while the API server is down. It records intent, never health. */
+/**
+ * The cluster state blob, `record.json`. It holds what must be readable while the API server is down. It records
+ * intent, never health. Its keys are a stored format, so they keep their spelling.
+ */
 export interface ClusterRecord {
   readonly formatVersion: number;
   /** Printed by the teardown Command that may delete this cluster's machines. */
   readonly ownerId: string;
-  /** The address of the API balancer. */
+  /** The address of the API load balancer. */
   readonly apiAddress: string;
-  /** Set once the first master is proved. From then on nothing runs `kubeadm init` on an empty etcd. */
+  /**
+   * True once the cluster is initialized and its first node is healthy. From then on nothing runs `kubeadm init` on an
+   * empty etcd.
+   */
   readonly founded: boolean;
   readonly hasNodeAddons: boolean;
-  /** Release 0.1.0 told the masters a folder that clusters of one name share. */
+  /** Release 0.1.0 put snapshots in a folder that all clusters of one name share. */
   readonly hasOwnSnapshotFolder?: boolean;
-  /** The count of masters that last passed the gate. */
+  /** The number of control plane nodes that last passed the control plane check. */
   readonly masterCount: number;
-  /** By slot. A slot has none from the start of a new generation until its handover or rollout begins. */
+  /** The slot bindings. A slot has none from when its next name is picked until its replacement or rollout begins. */
   readonly tickets: Readonly<Record<string, SlotBinding>>;
-  /** Machines that the next run must retire, whatever their health. */
+  /** The machines that are marked for replacement. The next run replaces them, whatever their health. */
   readonly condemned: readonly string[];
   /** The user's tags that Baton has put on machines, and so may take off again. */
   readonly appliedTagNames: readonly string[];
   readonly run?: Run;
-  /** How long the last master, and the last round of each pool's roll, took. By `paceKeyOf` their slot. */
+  /**
+   * Durations of the last control plane replacement, and of a round of each pool's last roll. Keyed by `durationKeyOf`.
+   */
   readonly pace?: Readonly<Record<string, number>>;
-  /** By slot: the live size of an autoscaled pool from before its unfinished roll. */
+  /** The size of each autoscaled pool before its unfinished roll began, by slot. */
   readonly notedSizes?: Readonly<Record<string, number | undefined>>;
   /** Who asked updates to stop, and when. */
   readonly pause?: string;
-  /** Set by `baton restore`, until the first master made from this snapshot is proved. */
+  /** Set by `baton restore`, until the first control plane node made from this snapshot is healthy. */
   readonly restore?: Snapshot;
 }
 
-/** Binds a slot to its VM or scale set. While the slot keeps `value`, Pulumi keeps that machine. */
+/**
+ * Binds a slot to its VM or scale set. `value` is the replacement id. While it is unchanged, Pulumi keeps the machine.
+ */
 export interface SlotBinding {
   readonly value: string;
   readonly machine: string;
   readonly revision: string;
-  /** False while a master is still joining or being proved. */
+  /** Whether the machine has passed its health checks. It is false while a control plane node is still joining. */
   readonly proved: boolean;
 }
 
@@ -52,7 +62,7 @@ export interface Run {
   readonly plan: Plan;
   readonly stage: Stage;
   readonly startedAt: number;
-  /** The spec that was last settled before it. */
+  /** The spec of the last plan that finished before this one. */
   readonly from?: ClusterSpec;
 }
 
@@ -74,7 +84,7 @@ export function parseRecord(json: string): ClusterRecord {
   const record = JSON.parse(json) as ClusterRecord;
   if (record.formatVersion === RECORD_FORMAT) return record;
   throw new Error(
-    `The cluster's record has format ${record.formatVersion}, but this release of Baton reads format ${RECORD_FORMAT}. Install a newer release.`,
+    `The cluster state blob has format ${record.formatVersion}, but this release of Baton reads format ${RECORD_FORMAT}. Install a newer release.`,
   );
 }
 

@@ -7,7 +7,9 @@ export interface SnapshotFolders {
   readonly shared?: string;
 }
 
-/** Clusters of one name may share a lent container, and it outlives them. Only their keys tell them apart. */
+/**
+ * Clusters with the same name may share an existing container, which outlives them. Only their keys tell them apart.
+ */
 export function snapshotFoldersOf(
   { clusterName, containerId }: { readonly clusterName: string; readonly containerId?: string },
   { clusterCas }: ClusterKeys,

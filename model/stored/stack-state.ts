@@ -34,12 +34,12 @@ export interface StackState {
 
 export interface StoredCluster {
   readonly component: StoredResource;
-  /** All that exist below the component. */
+  /** Every existing resource below the component. */
   readonly resources: readonly StoredResource[];
-  /** There is none before the foundation stands, and so no machine either. */
+  /** Absent until the foundation is complete, and until then there is no machine either. */
   readonly teardown: StoredResource | undefined;
   readonly protection: StoredResource | undefined;
-  /** Absent too where it holds a secret, and the state was exported without its secrets. */
+  /** Also absent if it holds a secret and the state was exported without its secrets. */
   readonly target: HookTarget | undefined;
 }
 

@@ -1,4 +1,5 @@
-// Every way in which the live cluster differs from the spec. With none, the stack is settled: this is what exit 0 means.
+// Lists every way in which the live cluster differs from the spec. With none, the stack is up to date, which is what
+// exit 0 promises.
 import type { VmFacts } from "../cluster/facts";
 import { BOOT_ALLOWANCE, kubeletVersionFault, versionFault } from "../cluster/health";
 import { certificateFault } from "../kubernetes/certificate-expiry";
@@ -12,7 +13,7 @@ import { counted } from "../util/text";
 import type { ControlPlaneObservation, Master, Observation, Worker } from "./observation";
 
 export function driftOf(spec: ClusterSpec, observation: Observation): string[] {
-  // The rest would call these machines gone.
+  // The checks below would report these machines as gone.
   if (observation.mistagged.length > 0)
     return observation.mistagged.map(({ name }) => `${name} lacks one of Baton's tags, or has a wrong one`);
   return [
@@ -21,19 +22,19 @@ export function driftOf(spec: ClusterSpec, observation: Observation): string[] {
     ...leftovers(spec, observation),
     ...addonDrift(spec, observation),
     ...(existingIdsOf(spec).containerId && !observation.record.hasOwnSnapshotFolder
-      ? ["snapshots have no folder of their own yet"]
+      ? ["snapshots do not go to this cluster's own folder yet"]
       : []),
   ];
 }
 
-/** Slots that no waiting will mend: they need a handover. */
+/** The drift that waiting cannot fix, because the slot needs a new machine. */
 export function masterSlotDrift(spec: ClusterSpec, record: ClusterRecord, vms: readonly VmFacts[]): string[] {
   const revisions = revisionsOf(spec);
   return masterSlotsOf(spec).flatMap((slot) => {
     const binding = bindingOf(record, slot);
     if (!binding || !vms.some(({ name }) => name === binding.machine)) return [`${slot} has no machine`];
     if (binding.revision !== revisions[slot]) return [`${binding.machine} was built from other settings`];
-    return binding.proved ? [] : [`${binding.machine} has not taken over yet`];
+    return binding.proved ? [] : [`${binding.machine} has not passed its health checks yet`];
   });
 }
 
@@ -44,14 +45,16 @@ export function controlPlaneDrift(spec: ClusterSpec, record: ClusterRecord, live
     ...live.masters
       .filter(({ name }) => holders.includes(name))
       .flatMap((master) => describe(master, outdatedBecause(master, spec, live.observedAt), record)),
-    ...live.masters.filter(({ name }) => !holders.includes(name)).map(({ name }) => `${name} holds no slot`),
+    ...live.masters
+      .filter(({ name }) => !holders.includes(name))
+      .map(({ name }) => `${name} is not part of the declared control plane`),
     ...live.members
       .filter(({ name }) => !live.masters.some((master) => master.name === name))
       .map(({ name, id }) => `etcd member ${name || id} has no machine`),
   ];
 }
 
-/** What no waiting mends in a master that is otherwise healthy. */
+/** Why a control plane node must be replaced even if it is healthy. */
 export function outdatedBecause(master: Master, spec: ClusterSpec, now: number): string | undefined {
   return versionFault(master.versions, spec.controlPlane) ?? certificateFault(master.certificateExpiresAt, now);
 }
@@ -82,7 +85,7 @@ function poolDrift(name: string, pool: PoolSpec, spec: ClusterSpec, observation:
   ];
 }
 
-/** Those that the autoscaler is adding or removing. An update that waited for none to be might never end. */
+/** The nodes that the autoscaler is adding or removing. An update that waited for them might never end. */
 function nodesInFlux(spec: ClusterSpec, { record, workers, strayNodes, observedAt }: Observation): Set<string> {
   const prefixes = Object.entries(record.tickets)
     .filter(([slot]) => poolInSlot(spec, slot)?.maxCount !== undefined)
@@ -100,7 +103,7 @@ function describe(machine: Master | Worker, wrongVersion: string | undefined, re
     wrongVersion ??
     (machine.health.state === "healthy" ? undefined : machine.health.reason) ??
     (record.condemned.includes(machine.name) ? "it is marked for replacement" : undefined) ??
-    (machine.node?.hasDrainMarkers ? "it still bears the marks of a drain" : undefined);
+    (machine.node?.hasDrainMarkers ? "it still has a cordon, taint or label from a drain" : undefined);
   return reason ? [`${machine.name}: ${reason}`] : [];
 }
 
@@ -109,7 +112,9 @@ function leftovers(spec: ClusterSpec, observation: Observation): string[] {
   const inFlux = nodesInFlux(spec, observation);
   const current = Object.keys(spec.nodePools).map((name) => bindingOf(record, poolSlot(name))?.machine);
   return [
-    ...scaleSets.filter(({ name }) => !current.includes(name)).map(({ name }) => `scale set ${name} holds no pool`),
+    ...scaleSets
+      .filter(({ name }) => !current.includes(name))
+      .map(({ name }) => `scale set ${name} is not the current one of any pool`),
     ...strayNodes.filter((name) => !inFlux.has(name)).map((name) => `Node ${name} has no machine`),
     ...looseNics.map((name) => `NIC ${name} has no machine`),
   ];

@@ -28,7 +28,7 @@ export interface GroupChange {
   /** "control plane" or "pool apps". */
   readonly name: string;
   readonly path: string;
-  /** For the control plane, its first. */
+  /** For the control plane, this is its first slot. */
   readonly slot: string;
   /** Absent for a pool that is being removed. */
   readonly wanted: MachineSpec | undefined;
@@ -36,7 +36,7 @@ export interface GroupChange {
   readonly kept: readonly Machine[];
   /** Every machine that is deleted. */
   readonly leaving: readonly Machine[];
-  /** Those among them that preflight removes, before anything is built. */
+  /** The leaving machines that preflight removes, before anything is built. */
   readonly cleared: readonly Machine[];
   readonly built: number;
 }
@@ -171,7 +171,7 @@ export function minorUpgradeIn({ plan, isUpToDate }: Change): { from: string; to
   return !isUpToDate && from && minorsBetween(from, to) > 0 ? { from, to } : undefined;
 }
 
-/** The pools that stay, in the order of their rolls. Those of one stage roll side by side. */
+/** The declared pools, grouped into stages in the order in which they roll. The pools of one stage roll in parallel. */
 export function poolStagesOf({ spec, pools }: Change): GroupChange[][] {
   const declared = pools.filter(({ wanted }) => wanted);
   const inTurn = spec.poolOrder.map((name) => declared.filter(({ slot }) => slot === poolSlot(name)));

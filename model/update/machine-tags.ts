@@ -1,4 +1,4 @@
-// Hooks find machines by their tags. Anyone can edit a tag, so the record and the Nodes are asked as well.
+// Hooks find machines by their tags. Anyone can edit a tag, so the cluster state blob and the Nodes are asked as well.
 import type { ComputeResource, NodeFacts } from "../cluster/facts";
 import {
   type ClusterAddress,
@@ -12,7 +12,7 @@ import {
 import { bindingOf, type ClusterRecord } from "../stored/record";
 
 export interface Mistagged extends Pick<ComputeResource, "kind" | "name"> {
-  /** The one that its name says. Absent if Baton cannot have made that name. */
+  /** The slot that its name implies. Absent if Baton cannot have made that name. */
   readonly slot: string | undefined;
 }
 
@@ -26,7 +26,7 @@ function slotNamedBy({ kind, name }: ComputeResource): string | undefined {
   return /^master-\d+$/.test(label ?? "") ? label : undefined;
 }
 
-/** Those whose tags disagree with their name, the record or the cluster's Nodes. */
+/** Those whose tags disagree with their name, the cluster state blob or the cluster's Nodes. */
 export function mistaggedAmong(
   resources: readonly ComputeResource[],
   record: Pick<ClusterRecord, "tickets">,
@@ -44,11 +44,12 @@ export function mistaggedAmong(
   });
 }
 
-/** A line that says what is wrong with it, and a command that mends that. */
+/** A line that says what is wrong with it, and a command that fixes that. */
 export function describeMistagged({ kind, name, slot }: Mistagged, address: ClusterAddress): string {
   const update = `az tag update --resource-id ${groupIdOf(address)}/providers/Microsoft.Compute/${kind}/${name}`;
   const owner = `${TAGS.owner}=${ownerOf(address)}`;
   return slot
-    ? `${name} is this cluster's, and its tags do not say so: ${update} --operation Merge --tags ${owner} ${TAGS.slot}=${slot}`
+    ? `${name} belongs to this cluster, but its tags are missing or wrong: ${update} --operation Merge --tags ` +
+        `${owner} ${TAGS.slot}=${slot}`
     : `${name} has this cluster's tag, but Baton did not make it: ${update} --operation Delete --tags ${owner}`;
 }

@@ -13,7 +13,10 @@ import { correlatedFailures } from "./repair";
 const PLAN_FORMAT = 1;
 export const SETTINGS_CHANGED = "its settings changed";
 
-/** A settled stack repeats its recorded plan, so that its preview is empty. Otherwise the plan takes this run's nonce. */
+/**
+ * An up-to-date stack repeats its recorded plan, so that its preview is empty. Otherwise the plan's id is this run's
+ * nonce.
+ */
 export function makePlan(spec: ClusterSpec, observation: Observation | undefined, nonce: string): Plan {
   const run = observation?.record.run;
   if (observation && run?.stage === "settled" && canonicalJson(run.plan.spec) === canonicalJson(spec)) {

@@ -31,9 +31,9 @@ export interface Observation extends ControlPlaneObservation {
   readonly workers: readonly Worker[];
   /** The lists above may lack these, or have them in the wrong slot. */
   readonly mistagged: readonly Mistagged[];
-  /** Nodes of masters and pools whose machine is gone. */
+  /** The Nodes of the control plane and the pools whose machine is gone. */
   readonly strayNodes: readonly string[];
-  /** Of the Nodes that belong to no master or pool. */
+  /** The oldest of the Nodes that belong to neither the control plane nor a pool. */
   readonly oldestForeignNode?: ForeignNode;
   /** This cluster's NICs that no VM uses. */
   readonly looseNics: readonly string[];

@@ -1,4 +1,4 @@
-// What preflight clears away before anything is built.
+// Decides which machines and etcd members preflight removes before anything is built.
 import { isPresent } from "../cluster/etcd-quorum";
 import type { EtcdMember } from "../cluster/facts";
 import { labelOfSlot } from "../spec/names";
@@ -11,7 +11,10 @@ export function isDead(machine: Master | Worker): boolean {
   return machine.stopped || machine.provisioning === "deleting" || (machine.provisioning === "failed" && !machine.node);
 }
 
-/** By pool: running machines that are not Ready, where there are several and one is broken. The cause is then probably elsewhere. */
+/**
+ * Finds, by pool, running machines that are not Ready together, of which at least one is broken. The cause is then
+ * probably not in the machines.
+ */
 export function correlatedFailures(workers: readonly Worker[]): Record<string, string[]> {
   const isUnhealthy = ({ health, node }: Worker): boolean =>
     health.state === "broken" || (node !== undefined && node.ready !== "yes");
@@ -32,8 +35,8 @@ export function workersToRemove(workers: readonly Worker[], markedForReplacement
 }
 
 /**
- * Masters that would keep a successor from joining, or pile up: those that never came to hold a slot, and broken ones
- * whose member is away. A master that still votes and has served is handed over in the usual order instead.
+ * Finds the control plane nodes that would block a join or pile up: those that never finished joining, and broken ones
+ * whose etcd member is down. A node that has served and still votes is replaced in the usual order instead.
  */
 export function mastersToRemove(plan: Plan, record: ClusterRecord, live: ControlPlaneObservation): Master[] {
   return live.masters.filter((master) => {
@@ -47,7 +50,10 @@ export function mastersToRemove(plan: Plan, record: ClusterRecord, live: Control
   });
 }
 
-/** Members with no machine. One that has not started has no name, and may belong to a master that is joining. */
+/**
+ * Members with no machine. One that has not started has no name, and may belong to a control plane node that is
+ * joining.
+ */
 export function membersToRemove(live: ControlPlaneObservation, joining: boolean): EtcdMember[] {
   return live.members.filter(({ name }) =>
     name === "" ? !joining : !live.masters.some((master) => master.name === name),

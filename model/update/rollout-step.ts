@@ -7,7 +7,7 @@ export interface PoolMember extends Candidate {
   readonly name: string;
   /** In the current scale set, at the target version, and not marked for replacement. */
   readonly current: boolean;
-  /** Being drained or deleted. It counts towards the surge until Azure has let go of it. */
+  /** It is being drained or deleted. It counts towards the surge until Azure has deleted it. */
   readonly leaving: boolean;
   /** It holds a disk that attaches only in its zone, and the pool still has that zone. */
   readonly holdsZonalDisk?: boolean;
@@ -18,11 +18,14 @@ export interface PoolState {
   readonly surge: number;
   /** How far below its count the pool may fall. */
   readonly unavailable?: number;
-  /** How many nodes took pods when the rollout began. Cordons that were there then are not Baton's to make up for. */
+  /**
+   * How many nodes were schedulable when the rollout began. Baton does not make up for nodes that were already
+   * cordoned.
+   */
   readonly capacityAtStart?: number;
-  /** Azure picks the zones, so a successor in the right one may take up to this many machines beyond the surge. */
+  /** Azure picks the zones. So getting a new node in the right zone may take this many machines beyond the surge. */
   readonly zoneCount?: number;
-  /** Those in which a disk was seen during this roll. Its pod may still be on its way there. */
+  /** The zones in which a disk was seen during this roll. Its pod may still be on its way there. */
   readonly diskZones?: readonly string[];
   /** In the order in which Azure made them. */
   readonly members: readonly PoolMember[];
@@ -38,7 +41,7 @@ export interface RolloutStep {
   readonly taintOldNodes: boolean;
   readonly drainAndDelete: readonly string[];
   readonly done: boolean;
-  /** An outdated member that no successor in its zone could be found for. */
+  /** An outdated member with a zonal disk, in whose zone no new node could be created. */
   readonly noNodeInZone?: PoolMember;
   /** A member that stays but is cordoned, so that the pods of those that must go have no room. */
   readonly cordoned?: PoolMember;
@@ -46,7 +49,7 @@ export interface RolloutStep {
 
 type Concurrency = Pick<UpgradeSettings, "maxSurge" | "maxUnavailable">;
 
-/** A share is at least one machine. */
+/** Turns a count or a percentage into machines. A percentage is at least one machine. */
 export function machinesIn(limit: number | string = 0, count: number): number {
   return typeof limit === "number" ? limit : Math.max(1, Math.ceil((count * parseInt(limit, 10)) / 100));
 }
@@ -94,7 +97,7 @@ function awaitsZone(
   );
 }
 
-// With no surge, one old machine must go first: the one that is missed least.
+// With no surge, one old machine must be deleted first. This picks the one that matters least.
 function roomForCanary(members: readonly PoolMember[]): string[] {
   const cost = ({ usable, cordoned, holdsZonalDisk }: PoolMember): number =>
     usable ? 1 + Number(!cordoned) + 2 * Number(holdsZonalDisk ?? false) : 0;
@@ -114,7 +117,7 @@ function growth(
   const room = Math.max(count, hasUsableCanary ? 0 : outdated) + surge - members.length - ordered;
   const missing = count - staying.length - ordered;
   const missingCanaries = 1 - staying.filter((member) => !member.cordoned).length - ordered;
-  // With nothing to take over from, a pool's first nodes need no canary.
+  // A pool with no old nodes needs no canary.
   return Math.max(0, Math.min(missing, room, hasUsableCanary || outdated === 0 ? missing : missingCanaries));
 }
 
@@ -126,7 +129,7 @@ function departures(state: PoolState, staying: readonly PoolMember[], waiting: r
   const candidates = [...outdated, ...inScaleInOrder(staying, diskZones).slice(0, excess)];
   const spare = present.filter((member) => member.usable).length - count + unavailable;
   const spareCapacity = present.filter(takesPods).length - Math.min(count, capacityAtStart) + unavailable;
-  // A cordoned node is no capacity. But it may still run pods, so it too waits for its successor.
+  // A cordoned node does not count as capacity. But it may still run pods, so it also waits for its replacement.
   const serving = [
     ...candidates.filter((member) => member.usable && member.cordoned),
     ...candidates.filter(takesPods).slice(0, Math.max(0, spareCapacity)),

@@ -13,8 +13,8 @@ export function takesPods({ usable, cordoned }: Candidate): boolean {
 }
 
 /**
- * Takes them oldest first. Gives the cordoned, then the unusable, then the empty, then the newest. The last node that
- * takes pods in a zone with a disk comes after all others.
+ * Takes candidates oldest first, and sorts them for deletion: cordoned, then unusable, then empty, then newest. The
+ * last schedulable node in a zone that has a disk comes after all others.
  */
 export function inScaleInOrder<T extends Candidate>(candidates: readonly T[], diskZones: readonly string[]): T[] {
   const worth = ({ cordoned, usable, empty }: T): number => 4 * Number(!cordoned) + 2 * Number(usable) + Number(!empty);

@@ -17,7 +17,7 @@ export const PIPELINE = {
   objectId: "00000000-0000-0000-0000-0000000000d3",
 } as const;
 
-/** Stands in for the metadata service, from which any machine on Azure may read about itself. */
+/** A fake of the metadata service, from which any machine on Azure may read about itself. */
 export const NODE_MANAGER = {
   name: "identity:node-manager",
   clientId: "00000000-0000-0000-0000-0000000000c2",

@@ -6,7 +6,7 @@ export interface ClusterState {
   readonly kubelets: readonly string[];
   readonly apiServers: readonly string[];
   readonly etcd: readonly string[];
-  /** Every member that any master knows. */
+  /** Every member that any control plane node knows. */
   readonly members: readonly string[];
   readonly kubeProxy: string;
   readonly movablePods: readonly string[];

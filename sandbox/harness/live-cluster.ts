@@ -20,7 +20,7 @@ export interface LiveMachine {
 export interface MasterServers {
   readonly apiServer: string;
   readonly etcd: string;
-  /** The voters that this master's member knows. */
+  /** The voters that this control plane node's member knows. */
   readonly voters: readonly string[];
 }
 

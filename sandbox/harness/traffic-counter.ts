@@ -1,5 +1,6 @@
-// Runs on the sandbox's network. It calls the API ten times a second, and counts what the pod that calls the Service reports.
-// It takes the Service's balancer as its argument and a kubeconfig on standard input, and prints its tally on SIGTERM.
+// Runs on the sandbox's network. It calls the API ten times a second, and counts what the pod that calls the Service
+// reports. It takes the Service's load balancer as its argument and a kubeconfig on standard input, and prints its
+// tally on SIGTERM.
 import { get, type IncomingMessage } from "node:http";
 import { createServer } from "node:net";
 import { createInterface } from "node:readline";

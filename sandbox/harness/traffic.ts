@@ -16,7 +16,7 @@ export interface Tally {
 export interface TrafficTally {
   readonly api: Tally;
   readonly service: Tally;
-  /** Empty unless the Service has a balancer. */
+  /** Empty unless the Service has a load balancer. */
   readonly loadBalancer: Tally;
 }
 
@@ -28,8 +28,9 @@ while true; do
 done | nc ${SERVICES_ADDRESS} ${REPORT_PORT}`;
 
 /**
- * Two clients that never retry, ten times a second each: one calls the API from outside, and one, in a pod that is itself
- * moved by the upgrade, calls the web Service by its DNS name. A third calls its balancer, if it has one. Returns the function that stops them.
+ * Two clients that never retry, ten times a second each: one calls the API from outside, and one, in a pod that is
+ * itself moved by the upgrade, calls the web Service by its DNS name. A third calls its load balancer, if it has one.
+ * Returns the function that stops them.
  */
 export async function startTraffic(sandbox: Sandbox, cluster: LiveCluster): Promise<() => Promise<TrafficTally>> {
   const loadBalancer = await cluster.kubectl([

@@ -32,7 +32,7 @@ export interface EventLog {
 
 export type HollowRequest = { readonly kind: "hollow" } & (
   | { readonly action: "enable"; readonly kubeconfig: string }
-  /** Opens a new diary. Until the first, machines and pods take no time. */
+  /** Opens a new event log. Until the first one is opened, machines and pods take no time. */
   | { readonly action: "begin"; readonly seed: number }
   | { readonly action: "diary" }
   | { readonly action: "ready-pods" }

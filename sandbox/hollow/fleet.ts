@@ -19,7 +19,10 @@ interface Host {
   readonly tenants: Map<string, Tenant>;
 }
 
-/** Workers that are only a Node and their pods' status, with drawn times. They note what is done to them. */
+/**
+ * Hollow nodes, as in kubemark: workers that are only a Node and their pods' status, with seeded timings. They log what
+ * is done to them.
+ */
 export class HollowFleet {
   eventLog = emptyEventLog();
   private readonly api: HollowApi;

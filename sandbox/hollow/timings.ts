@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 
-/** A tenth of Azure's. Each draw lies between a third and five thirds of its mean. */
+/** These are a tenth of Azure's times. Each timing lies between a third and five thirds of its mean. */
 const MEAN_MS = { boot: 18_000, stop: 6000, delete: 6000 };
 export const POD_START_MS = 1000;
 

@@ -1,4 +1,4 @@
-// Stand-ins for third-party charts, whose programs the sandbox lacks. Each only stores its values in a ConfigMap.
+// Fakes for third-party charts, whose programs the sandbox lacks. Each only stores its values in a ConfigMap.
 import { gzipSync } from "node:zlib";
 import { tarball } from "./archive";
 

@@ -7,7 +7,7 @@ const TIMEOUT_MS = 10_000;
 
 export type CallApi = (path: string, options?: RequestOptions, body?: object) => Promise<IncomingMessage>;
 
-/** Each call opens a new connection, so each one tries the balancer. Nothing is retried. */
+/** Each call opens a new connection, so each one tries the load balancer. Nothing is retried. */
 export function apiClient(kubeconfig: string): CallApi {
   const config = new KubeConfig();
   config.loadFromString(kubeconfig);

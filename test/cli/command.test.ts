@@ -32,7 +32,7 @@ describe("a stack's state", () => {
   });
   const generation = (pool, id, rest) =>
     resource("baton:index:NodePool$", COMMAND, `prod-pool-${pool}-generation`, {
-      inputs: { triggers: [`revision-${id}`, `ticket-${id}`] },
+      inputs: { triggers: [`revision-${id}`, `replacement-${id}`] },
       outputs: { stdout: id },
       ...rest,
     });
@@ -53,12 +53,12 @@ describe("a stack's state", () => {
       set("apps", "ccccc", replaced),
     ];
     const before = stateOf(...failed, generation("apps", "bbbbb", replaced), set("apps", "bbbbb", replaced), ...other);
-    const { state, revision, binding } = reinstateScaleSet(before, "apps-bbbbb");
+    const { state, revision, replacementId } = reinstateScaleSet(before, "apps-bbbbb");
     assert.deepEqual(
       JSON.parse(JSON.stringify(state)),
       stateOf(generation("apps", "bbbbb"), set("apps", "bbbbb"), ...other),
     );
-    assert.deepEqual([revision, binding], ["revision-bbbbb", "ticket-bbbbb"]);
+    assert.deepEqual([revision, replacementId], ["revision-bbbbb", "replacement-bbbbb"]);
     assert.equal(reinstateScaleSet(before, "apps-zzzzz"), undefined);
   });
 

@@ -149,7 +149,7 @@ describe("the user's own addons", () => {
     assert.deepEqual(await scenario.stack.preview(), []);
   });
 
-  it("destroys, with the public balancer that the cloud controller made", async () => {
+  it("destroys, with the public load balancer that the cloud controller made", async () => {
     await deployWeb(scenario.cluster, "LoadBalancer");
     await scenario.awaitLoadBalancer();
     await scenario.batonSays("unprotect", "--yes");

@@ -14,14 +14,14 @@ const MOST_RUNS = 5;
 
 /** A stage's name, the line that begins it, and the seconds after it within which the fault comes. */
 const MOMENTS = [
-  ["preflight", /preflight +kept snapshot/, 2],
-  ["a master's installation", /master-N +installing/, 2],
-  ["a master's join", /master-N +joining/, 15],
-  ["a master's retirement", /master-N +draining/, 12],
+  ["preflight", /preflight +saved snapshot/, 2],
+  ["a control plane node's installation", /master-N +installing/, 2],
+  ["a control plane node's join", /master-N +joining/, 15],
+  ["a control plane node's removal", /master-N +draining/, 12],
   ["the node addons", /gate +every API server/, 10],
   ["a pool's growth", /apps +adding/, 6],
   ["a worker's drain", /apps +draining/, 5],
-  ["settling", /apps +deleted .* 2\/2 retired/, 1],
+  ["finalizing", /apps +deleted .* \(2 of 2 old nodes\)/, 1],
 ];
 
 const lose =
@@ -40,7 +40,7 @@ const errors =
 // Eleven, so that with eight moments the first 88 seeds are all different pairs.
 const FAULTS = Object.entries({
   SIGINT: (_, { child }) => process.kill(-child.pid, "SIGINT"),
-  "a master lost": lose("master-"),
+  "a control plane node lost": lose("master-"),
   "Azure 429": errors(429),
   SIGKILL: (_, { child }) => process.kill(-child.pid, "SIGKILL"),
   "a failed boot": (scenario) => scenario.fault("fail-boot"),
@@ -78,10 +78,11 @@ function trialOf(seed) {
   const draw = (what, below) => createHash("sha256").update(`${seed} ${what}`).digest().readUInt32BE() % below;
   const [stage, line, within] = MOMENTS[seed % MOMENTS.length];
   const [fault, inject] = FAULTS[seed % FAULTS.length];
-  // One master is the harder case for quorum, since etcd has two voters while it is replaced. But it cannot lose one.
-  const masters = fault === "a master lost" || (/join|retirement/.test(stage) && draw("masters", 2)) ? 3 : 1;
+  // One control plane node is the harder case for quorum, since etcd has two voters while it is replaced. But it cannot
+  // lose one.
+  const masters = fault === "a control plane node lost" || (/join|removal/.test(stage) && draw("masters", 2)) ? 3 : 1;
   const moment = new RegExp(line.source.replace("master-N", `master-${draw("slot", masters)}`));
-  // A fault that comes during the pool's roll would find new masters no different from old ones.
+  // A fault that comes during the pool's roll would find new control plane nodes no different from old ones.
   const rollsMasters = !line.source.startsWith("apps");
   return { seed, draw, stage, fault, inject, masters, moment, rollsMasters, delay: draw("delay", within * 1000) };
 }
@@ -106,7 +107,7 @@ describe("the fault campaign", () => {
     .map(trialOf)
     .sort((a, b) => a.masters - b.masters);
   for (const { seed, draw, stage, fault, inject, masters, moment, rollsMasters, delay } of trials) {
-    it(`seed ${seed}: ${fault} during ${stage}, with ${masters === 1 ? "one master" : "three masters"}`, async (t) => {
+    it(`seed ${seed}: ${fault} during ${stage}, with ${masters === 1 ? "one control plane node" : "three control plane nodes"}`, async (t) => {
       await requireSoundCluster(masters);
       soundMasters = 0;
       await awaitDeployment(scenario.cluster, "web");

@@ -1,4 +1,5 @@
-// The ways in which Pulumi's engine, left to itself, deletes a serving machine or gets stuck. One cluster, with one master.
+// The ways in which Pulumi's engine, left to itself, deletes a serving machine or gets stuck. One cluster, with one
+// control plane node.
 import assert from "node:assert/strict";
 import { after, before, describe, it } from "node:test";
 import { startWatcher } from "../../sandbox/harness/watcher";
@@ -41,7 +42,7 @@ describe("the engine's failures", () => {
     assert.match(await failWith("fail-allocation"), /AllocationFailed/);
     // After the preview's rules, which would see it.
     assert.match(
-      (await scenario.upAndAt(/kept snapshot/, () => scenario.fault("quota"))).output,
+      (await scenario.upAndAt(/saved snapshot/, () => scenario.fault("quota"))).output,
       /OperationNotAllowed/,
     );
     await scenario.fault("clear");
@@ -89,7 +90,7 @@ describe("the engine's failures", () => {
     await finish(NEW, 1);
   });
 
-  it("rebuilds a pool on --replace of its generation", async () => {
+  it("rebuilds a pool on --replace of its generation Command", async () => {
     const before = await scenario.machineNames("other-");
     await scenario.stack.up(["--replace", urn("NodePool", COMMAND, "pool-other-generation")]);
     assert.notDeepEqual(await scenario.machineNames("other-"), before);

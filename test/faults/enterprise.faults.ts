@@ -65,7 +65,7 @@ describe("a cluster in a landing zone", () => {
     const before = await scenario.resourceIds();
     const output = await scenario.failingUp();
     assert.match(output, /subnet-setup: The subnet of baton:network\.subnetId has no route table/);
-    assert.match(output, /missing-role: The masters' identity .* on \S+\/team\. Have it granted Contributor/);
+    assert.match(output, /missing-role: The control plane's identity .* on \S+\/team\. Grant it the role Contributor/);
     assert.match(output, /endpoint-route +This computer/);
     assert.deepEqual(await scenario.resourceIds(), before);
     await finishLandingZone();
@@ -87,31 +87,36 @@ describe("a cluster in a landing zone", () => {
     await scenario.awaitLoadBalancer();
   });
 
-  it("upgrades by a minor on 20-second tokens, with no failed request and no write to what is lent (cases 25, 31)", async (t) => {
-    const { sandbox, cluster, stack } = scenario;
-    const old = await scenario.machineNames();
-    const stopTraffic = await startTraffic(sandbox, cluster);
-    const since = Date.now();
-    await scenario.fault("short-tokens", { seconds: 20 });
-    stack.set({ kubernetesVersion: NEW });
-    printed.push((await stack.up()).output);
-    await scenario.fault("clear");
-    const tallies = Object.entries(await stopTraffic());
-    t.diagnostic(
-      tallies.map(([name, { sent, failures }]) => `${name}: ${failures.length} of ${sent} failed`).join(", "),
-    );
+  it(
+    "upgrades by a minor on 20-second tokens, with no failed request and no write to existing resources " +
+      "(cases 25, 31)",
+    async (t) => {
+      const { sandbox, cluster, stack } = scenario;
+      const old = await scenario.machineNames();
+      const stopTraffic = await startTraffic(sandbox, cluster);
+      const since = Date.now();
+      await scenario.fault("short-tokens", { seconds: 20 });
+      stack.set({ kubernetesVersion: NEW });
+      printed.push((await stack.up()).output);
+      await scenario.fault("clear");
+      const tallies = Object.entries(await stopTraffic());
+      t.diagnostic(
+        tallies.map(([name, { sent, failures }]) => `${name}: ${failures.length} of ${sent} failed`).join(", "),
+      );
 
-    const { machines } = await scenario.assertHealthy(NEW, 3, 3);
-    assert.deepEqual(
-      machines.filter(({ name }) => old.includes(name)),
-      [],
-    );
-    for (const [name, { sent, failures }] of tallies) assert.deepEqual([name, sent > 100, failures], [name, true, []]);
-    assert.deepEqual(await foundationWritesSince(sandbox, since), []);
-    assert.deepEqual(await hubPeeringStates(sandbox), ["Connected"]);
-    assert.equal((await scaleSet()).tags["cluster-autoscaler-enabled"], "true");
-    assert.deepEqual(await stack.preview(), []);
-  });
+      const { machines } = await scenario.assertHealthy(NEW, 3, 3);
+      assert.deepEqual(
+        machines.filter(({ name }) => old.includes(name)),
+        [],
+      );
+      for (const [name, { sent, failures }] of tallies)
+        assert.deepEqual([name, sent > 100, failures], [name, true, []]);
+      assert.deepEqual(await foundationWritesSince(sandbox, since), []);
+      assert.deepEqual(await hubPeeringStates(sandbox), ["Connected"]);
+      assert.equal((await scaleSet()).tags["cluster-autoscaler-enabled"], "true");
+      assert.deepEqual(await stack.preview(), []);
+    },
+  );
 
   it("admits an admin group's member with a token from Entra ID, and nobody else", async () => {
     assert.match(await askAs({ groups: [ADMINS] }, "get", "secrets", "-n", "tools"), /^ledger /m);
@@ -133,7 +138,7 @@ describe("a cluster in a landing zone", () => {
     assert.match(await cluster.kubectl(["get", "storageclass"]), /managed-csi \(default\)/);
   });
 
-  it("takes snapshots by itself, into the lent container", () =>
+  it("takes snapshots by itself, into the existing container", () =>
     untilItPasses(async () => {
       const { snapshots } = JSON.parse(await scenario.batonSays("snapshot", "--list", "--json"));
       assert.equal(snapshots.at(-1).kubernetesVersion, NEW);
@@ -155,7 +160,7 @@ describe("a cluster in a landing zone", () => {
     assert.deepEqual(leaksIn({ "its Secret": stored }, secrets), ["the chart's password in its Secret"]);
   });
 
-  it("is protected from a destroy, which afterwards leaves just what was lent", async () => {
+  it("is protected from a destroy, which afterwards leaves just the existing resources", async () => {
     const { stack, sandbox, cluster } = scenario;
     const destroy = () => stack.pulumi("destroy", "--yes", "--skip-preview");
     const before = await scenario.resourceIds();

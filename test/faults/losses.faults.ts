@@ -1,4 +1,5 @@
-// The edits and slips that could cost a cluster or its data, with a preview and without. Each test starts where the last one ended.
+// The edits and mistakes that could cost a cluster or its data, with a preview and without. Each test starts where the
+// last one ended.
 import assert from "node:assert/strict";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";

@@ -1,4 +1,5 @@
-// Every command of docs/recovery.md, on one cluster with three masters. Each test starts where the last one ended.
+// Every command of docs/recovery.md, on one cluster with three control plane nodes. Each test starts where the last one
+// ended.
 import assert from "node:assert/strict";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
@@ -46,7 +47,7 @@ describe("recovery", () => {
   it("reports a healthy cluster, and gives an hour's access", async () => {
     assert.match(
       await scenario.batonSays("status"),
-      /control plane +1\.33\.4 +3\/3 healthy, 3\/3 etcd voters[^]*No action is due/,
+      /control plane +1\.33\.4 +3\/3 healthy, 3\/3 etcd voters[^]*No action is needed/,
     );
     const { serving, machines } = JSON.parse(await scenario.batonSays("status", "--json", "-s", "sandbox"));
     assert.deepEqual([serving, machines.length], [true, 5]);
@@ -57,7 +58,7 @@ describe("recovery", () => {
     assert.match(await scenario.batonSays("logs", machines[0].name), /kubeadm init/);
   });
 
-  it("repairs a master that is powered off and a worker that is gone, and says so beforehand", async () => {
+  it("repairs a control plane node that is powered off and a worker that is gone, and says so beforehand", async () => {
     const [[, master], [worker]] = [await scenario.machineNames("master-"), await scenario.machineNames("apps-")];
     await scenario.fault("power-off", { machine: master });
     await scenario.fault("delete", { machine: worker });
@@ -65,7 +66,9 @@ describe("recovery", () => {
     assert.equal(status.exitCode, 1);
     assert.match(
       status.stdout,
-      new RegExp(`${master}: it is powered off[^]*To finish or mend, run pulumi up -s sandbox`),
+      new RegExp(
+        `${master}: it is powered off[^]*To finish the update or repair the cluster, run pulumi up -s sandbox`,
+      ),
     );
     assert.match(
       await preview(),
@@ -150,7 +153,7 @@ describe("recovery", () => {
       return [recover.stderr, second];
     });
     for (const refusal of acted)
-      assert.match(refusal, /Another run is at work on this cluster: rollout \(process \d+ on /);
+      assert.match(refusal, /Another run holds the lock on this cluster: rollout \(process \d+ on /);
     assert.notEqual(exitCode, 0);
     assert.match(output, /paused: pool apps stopped[^]*Run baton pause --clear/);
     await assert.rejects(scenario.stack.preview(), /paused: The cluster was paused by/);
@@ -164,18 +167,18 @@ describe("recovery", () => {
     );
     assert.match(
       await scenario.batonSays("recover"),
-      /Settled 1 pending operation[^]*Undid Baton's cordons and taints on apps-/,
+      /Cleared 1 pending operation[^]*Removed Baton's cordons and taints from apps-/,
     );
     assert.equal((await scenario.countResources()).unfit, 0);
     await scenario.stack.up();
     await scenario.assertHealthy(OLD, 3, 2);
   });
 
-  it("warns of certificates 90 days ahead, and replaces their master within 30", async () => {
+  it("warns of certificates 90 days ahead, and replaces their control plane node within 30", async () => {
     const [soon, sooner] = await scenario.machineNames("master-");
     await scenario.cluster.runOn(soon, reissueCertificates("1440h"));
     await awaitCertificate(60);
-    assert.match(await preview(), /certificate-expiry:? +The masters' certificates expire on/);
+    assert.match(await preview(), /certificate-expiry:? +The control plane's certificates expire on/);
     assert.equal((await scenario.baton("status")).exitCode, 1);
     assert.deepEqual(await scenario.stack.preview(), []);
     await scenario.cluster.runOn(sooner, reissueCertificates("240h"));
@@ -193,10 +196,10 @@ describe("recovery", () => {
     assert.match(await scenario.batonSays("renew"), /The API answers/);
     await scenario.stack.up();
     await scenario.assertHealthy(OLD, 3, 2);
-    assert.match(await scenario.batonSays("status"), /No action is due/);
+    assert.match(await scenario.batonSays("status"), /No action is needed/);
   });
 
-  it("refuses without quorum, and restores after two of three masters are lost", async () => {
+  it("refuses without quorum, and restores after two of three control plane nodes are lost", async () => {
     const { cluster } = scenario;
     const snapshot = await takeSnapshot();
     await cluster.kubectl(["create", "configmap", "too-late", "-n", NAMESPACE]);
@@ -216,10 +219,10 @@ describe("recovery", () => {
     assert.ok((await revision()) > before + 1e8);
   });
 
-  it("goes back from a minor upgrade with the snapshot taken before it, after all three masters are lost", async () => {
+  it("goes back from a minor upgrade with the snapshot taken before it, after all three control plane nodes are lost", async () => {
     scenario.stack.set({ kubernetesVersion: NEW });
     const { events } = await scenario.stack.up();
-    const [, snapshot] = /kept snapshot (\S+)/.exec(events.join("\n"));
+    const [, snapshot] = /saved snapshot (\S+)/.exec(events.join("\n"));
     assert.match(await scenario.batonSays("snapshot", "--list"), new RegExp(`${snapshot} .* 1\\.33\\.4 +3\\.5\\.36`));
     for (const machine of await scenario.machineNames("master-")) await scenario.fault("delete", { machine });
 

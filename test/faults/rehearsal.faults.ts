@@ -46,7 +46,7 @@ describe("a rehearsal", () => {
     const { exitCode, stdout, stderr } = await rehearse("1.36.6");
     t.diagnostic(stdout);
     assert.equal(exitCode, 0, stdout + stderr);
-    assert.match(stdout, /subnetId is a stand-in[^]*machines replaced +2 of 3[^]*Every check passed[^]*cannot prove/);
+    assert.match(stdout, /subnetId is a fake[^]*machines replaced +2 of 3[^]*Every check passed[^]*cannot prove/);
     assert.deepEqual(project(), before);
   });
 });

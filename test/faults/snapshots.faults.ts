@@ -1,4 +1,5 @@
-// Snapshots that are not fit to restore, or not the cluster's own, in a lent container. Each test starts where the last one ended.
+// Snapshots that are not fit to restore, or not the cluster's own, in an existing container. Each test starts where the
+// last one ended.
 import assert from "node:assert/strict";
 import { createHash } from "node:crypto";
 import { readFileSync, writeFileSync } from "node:fs";
@@ -82,16 +83,16 @@ describe("a snapshot", () => {
     assert.deepEqual(await scenario.writesSince(since), []);
   });
 
-  it("that cannot be unpacked costs no master", async () => {
+  it("that cannot be unpacked costs no control plane node", async () => {
     await upload("sandbox/20200104-000000", withChecksum(Buffer.from(lineOfCa.padEnd(4096))));
-    assert.match(await refusalOf("20200104-000000"), /"unpack the snapshot"[^]*The restore was called off/);
+    assert.match(await refusalOf("20200104-000000"), /"unpack the snapshot"[^]*The restore was cancelled/);
   });
 
-  it("that only mentions this cluster's CA costs no master, and an ordinary update follows", async () => {
+  it("that only mentions this cluster's CA costs no control plane node, and an ordinary update follows", async () => {
     const database = (await download(folder + (await take()))).subarray(0, -32).toString("latin1");
     const forged = database.replaceAll(lineOfCa, "A".repeat(lineOfCa.length)) + lineOfCa.padEnd(4096);
     await upload("sandbox/20200105-000000", withChecksum(Buffer.from(forged, "latin1")));
-    assert.match(await refusalOf("20200105-000000"), /of a cluster with other keys[^]*The restore was called off/);
+    assert.match(await refusalOf("20200105-000000"), /from a cluster with other keys[^]*The restore was cancelled/);
     await scenario.pulumi("passes", "up", "--yes");
     await scenario.assertHealthy(OLD, 1, 1);
     assert.ok(await isDataIntact());
@@ -106,7 +107,7 @@ describe("a snapshot", () => {
     isDataIntact = await writeData(scenario.cluster);
   });
 
-  it("is not needed under that alarm: the update's advice mends it", async () => {
+  it("is not needed under that alarm: the update's advice fixes it", async () => {
     await raiseAlarm();
     for (const flags of [[], ["--skip-preview"]])
       assert.match(await scenario.pulumi("fails", "up", "--yes", ...flags), /etcd-alarm: .* Run baton defragment/);

@@ -1,4 +1,5 @@
-// One private cluster with one master, from its first update to its destroy. Each test starts where the last one ended.
+// One private cluster, from its first update to its destroy. Building a cluster is slow, so all short scenarios share
+// this one, and each test starts where the last one ended. Their long forms are in test/faults.
 import assert from "node:assert/strict";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
@@ -9,6 +10,14 @@ import { deployWeb, writeData } from "../../sandbox/harness/workload";
 import { isOfFoundation } from "../../sandbox/runs/demo/preview";
 import { PACKAGE_ROOT } from "../../sandbox/support/paths";
 import { plantObstacles, REMOVED_API } from "../support/obstacles";
+import {
+  assertAddonsFollowedApiServers,
+  assertRetryAfterIsHonoured,
+  AUDIT_POLICY,
+  blockADrain,
+  failADownload,
+  failAnotherDownload,
+} from "../support/other-tools";
 import { GROUP, NEW, OLD, Scenario, urn } from "../support/scenario";
 
 const SMALL_VNET = "10.20.0.0/26";
@@ -18,6 +27,7 @@ const config = {
   "baton:apiServer": { access: "private" },
   "baton:controlPlane": {
     count: 1,
+    auditPolicyFile: "./audit-policy.yaml",
     apiServerArgs: { "runtime-config": `${REMOVED_API}=true` },
     controllerManagerArgs: { "cluster-name": AWKWARD },
     kubeletConfig: { maxPods: 50 },
@@ -32,7 +42,7 @@ describe("the life of a cluster", () => {
     assert.notEqual(exitCode, 0, stdout);
     return stdout + stderr;
   };
-  before(() => scenario.start({ config }));
+  before(() => scenario.start({ config, files: { "audit-policy.yaml": AUDIT_POLICY } }));
   after(() => scenario.stop());
 
   it("lists every problem of a wrong file, with no stack trace, and makes nothing", async () => {
@@ -120,6 +130,14 @@ describe("the life of a cluster", () => {
     scenario.stack.set({ nodeImage: undefined, upgradeSettings: undefined });
   });
 
+  it("stops at a failed download with the old node serving, and takes up an edit in the next run", async () => {
+    const old = await scenario.machineNames();
+    await failADownload(scenario);
+    await failAnotherDownload(scenario);
+    await scenario.assertHealthy(OLD, 1, 2);
+    assert.deepEqual(await scenario.machineNames(), old);
+  });
+
   it("lists a budget, a removed API, the quota and a full subnet in one preview, and makes nothing", async () => {
     const remedy = await plantObstacles(scenario);
     const since = Date.now();
@@ -130,7 +148,7 @@ describe("the life of a cluster", () => {
       /removed-api: kubectl wrote the ValidatingAdmissionPolicy guard .* Upgrade that client/,
       /removed-api: Helm release shop\/guard .* Upgrade its chart/,
       /quota: This update needs 4 more DDSv5 cores .* 0 are free .* raise the quota/,
-      /subnet-addresses: This update needs 1 more .* has 0 free\. Move other things/,
+      /subnet-addresses: This update needs 1 more .* has 0 free\. Move other resources/,
       /\[mandatory\] +disruption-budget/,
     ];
     for (const problem of problems) assert.match(output, problem);
@@ -165,6 +183,11 @@ describe("the life of a cluster", () => {
     assert.deepEqual(await foundationWritesSince(sandbox, since), []);
     assert.deepEqual(await hubPeeringStates(sandbox), ["Connected"]);
     assert.deepEqual(await stack.preview(), []);
+    await assertAddonsFollowedApiServers(
+      scenario,
+      old.filter((name) => name.startsWith("master-")),
+      since,
+    );
 
     const deleted = (await scenario.journalSince(since)).filter(({ event }) => event === "deleted");
     const now = await cluster.movablePods();
@@ -175,12 +198,37 @@ describe("the life of a cluster", () => {
   it("sends no PUT after a refresh, which sees the scale set's live capacity", async () => {
     const since = Date.now();
     const { output } = await scenario.stack.up(["--refresh"]);
-    assert.match(output, /^Kubernetes 1\.34\.3, as declared: 1\/1 masters, 1\/1 etcd voters, 2\/2 workers Ready\.$/m);
+    assert.match(
+      output,
+      /^Kubernetes 1\.34\.3, as declared: 1\/1 control plane nodes, 1\/1 etcd voters, 2\/2 workers Ready\.$/m,
+    );
     const puts = (await scenario.journalSince(since)).filter(
       ({ method, caller }) => method === "PUT" && caller === "pulumi",
     );
     assert.deepEqual(puts, []);
     await scenario.assertHealthy(NEW, 1, 2);
+  });
+
+  it("repeats a request that Azure refused no sooner than Retry-After says", () =>
+    assertRetryAfterIsHonoured(scenario));
+
+  it("replaces only the pool whose size and image changed, and resumes after a blocked drain", async () => {
+    const [master, worker] = [await scenario.machineNames("master-"), await scenario.machineNames("apps-")];
+    scenario.stack.set({
+      "nodePools.apps.vmSize": "Standard_D8ds_v5",
+      "nodePools.apps.nodeImage": "Canonical:ubuntu-24_04-lts:server:24.04.202607010",
+    });
+    assert.match(
+      await scenario.batonSays("plan"),
+      /Replaces 2 machines[^]*```mermaid[^]*apps\.nodeImage, baton:nodePools\.apps\.vmSize[^]*measured in the last roll of pool apps/,
+    );
+    await blockADrain(scenario);
+    await scenario.stack.up();
+    await scenario.assertHealthy(NEW, 1, 2);
+    assert.deepEqual(await scenario.machineNames("master-"), master);
+    assert.notDeepEqual(await scenario.machineNames("apps-"), worker);
+    const node = (await scenario.cluster.list("nodes")).find(({ metadata }) => metadata.name.startsWith("apps-"));
+    assert.equal(node.metadata.labels["node.kubernetes.io/instance-type"], "Standard_D8ds_v5");
   });
 
   it("scales out, adds a pool and tags machines, replacing none", async () => {
@@ -237,40 +285,19 @@ describe("the life of a cluster", () => {
     );
   });
 
-  it("replaces only the pool whose size and image changed", async () => {
-    const [master, worker] = [await scenario.machineNames("master-"), await scenario.machineNames("apps-")];
-    scenario.stack.set({
-      "nodePools.apps.vmSize": "Standard_D8ds_v5",
-      "nodePools.apps.nodeImage": "Canonical:ubuntu-24_04-lts:server:24.04.202607010",
-    });
-    assert.match(
-      await scenario.batonSays("plan"),
-      /Replaces 1 machine[^]*```mermaid[^]*apps\.nodeImage, baton:nodePools\.apps\.vmSize[^]*from the last roll of pool apps/,
-    );
-    await scenario.stack.up();
-    await scenario.assertHealthy(NEW, 1, 1);
-    assert.deepEqual(await scenario.machineNames("master-"), master);
-    assert.notDeepEqual(await scenario.machineNames("apps-"), worker);
-    const node = (await scenario.cluster.list("nodes")).find(({ metadata }) => metadata.name.startsWith("apps-"));
-    assert.equal(node.metadata.labels["node.kubernetes.io/instance-type"], "Standard_D8ds_v5");
-  });
-
-  it("goes from one master to three and back", async () => {
-    const first = await scenario.machineNames("master-");
+  it("goes from one control plane node to three, and rebuilds the worker that baton replace names", async () => {
+    const [worker, first] = await scenario.machineNames();
+    await scenario.batonSays("replace", worker);
     scenario.stack.set({ "controlPlane.count": 3 });
     await scenario.stack.up();
     await scenario.assertHealthy(NEW, 3, 1);
-    scenario.stack.set({ "controlPlane.count": 1 });
-    await scenario.stack.up();
-    await scenario.assertHealthy(NEW, 1, 1);
-    assert.deepEqual(await scenario.machineNames("master-"), first);
-    assert.ok(await isDataIntact());
-    assert.deepEqual(await scenario.stack.preview(), []);
+    const machines = await scenario.machineNames();
+    assert.deepEqual([machines.includes(first), machines.includes(worker)], [true, false]);
+    assert.match(await scenario.batonSays("status"), /No action is needed/);
   });
 
   it("destroys with the API server down after baton unprotect, and leaves nothing but the hub", async () => {
-    const [master] = await scenario.machineNames("master-");
-    await scenario.sandbox.control({ kind: "fault", fault: "power-off", machine: master });
+    for (const machine of await scenario.machineNames("master-")) await scenario.fault("power-off", { machine });
     await scenario.batonSays("unprotect", "--yes");
     await scenario.pulumi("passes", "destroy", "--yes", "--skip-preview");
     await scenario.assertOnlyLeft();

@@ -31,7 +31,7 @@ describe("a stack from a release", () => {
       await pulumi("stack", "import", "--file", stored("state.json"));
 
       const first = JSON.parse(await pulumi("preview", "--json"));
-      assert.match(JSON.stringify(first.diagnostics), /as declared: 1\/1 masters/);
+      assert.match(JSON.stringify(first.diagnostics), /as declared: 1\/1 control plane nodes/);
       assert.deepEqual(
         first.steps
           .filter(({ op }) => op !== "same")

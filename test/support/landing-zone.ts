@@ -17,7 +17,7 @@ export const EXISTING = {
   container: `${account}/blobServices/default/containers/etcd`,
 };
 
-/** It leaves out the subnet's route table and the masters' roles, and gives the function that adds them. */
+/** It leaves out the subnet's route table and the control plane nodes' roles, and gives the function that adds them. */
 export async function prepareLandingZone(sandbox) {
   const owner = new Owner(sandbox, "westeurope");
   for (const id of [group, NETWORK_GROUP]) await owner.group(id);

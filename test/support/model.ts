@@ -142,7 +142,10 @@ export function aMaster(name, slot, { kubernetesVersion, etcdVersion } = aSpec()
   return { ...aMachine({ name, slot }), tags: {}, node, health: HEALTHY, versions };
 }
 
-/** A fresh observation of a cluster that runs just this spec. Its generation is "bbbbb", and its tickets are "first". */
+/**
+ * A fresh observation of a cluster that runs just this spec. Its name suffix is "bbbbb", and its replacement ids are
+ * "first".
+ */
 export function anUpToDateCluster(spec = aSpec(), machineIn = (slot) => generationName(slot, "bbbbb")) {
   const masters = masterSlotsOf(spec).map((slot) => aMaster(machineIn(slot), slot, spec.controlPlane));
   const workers = Object.entries(spec.nodePools).flatMap(([pool, { count, kubernetesVersion, vmSize: size }]) =>
@@ -195,7 +198,7 @@ export function runningOf(keys = {}, facts = {}) {
   return { ...makePlan(spec, cluster, "second").running, ...facts };
 }
 
-/** Stand-ins for the cluster's keys. Every secret holds "PRIVATE". */
+/** Fakes for the cluster's keys. Every secret holds "PRIVATE". */
 export function someKeys() {
   const pair = (name) => ({ certificate: `${name} certificate\n`, key: `PRIVATE ${name} key\n` });
   return {

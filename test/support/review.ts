@@ -79,7 +79,10 @@ function inventoryOf({ observation }, { pods = [], budgets = [], volumeReach = [
   };
 }
 
-/** The situation holds the arguments of `aChange`, the survey's parts, and the `failures` of those that were not read. */
+/**
+ * The situation holds the arguments of `aChange`, the inventory's parts, and the `failures` of those that were not
+ * read.
+ */
 export function reviewOf({ from, to, peerings, alter, failures = {}, ...parts } = {}) {
   const change = aChange({ from, to, peerings, alter });
   const unread = Object.fromEntries(Object.keys(failures).map((part) => [part, undefined]));

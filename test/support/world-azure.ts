@@ -1,4 +1,4 @@
-// The world's machines and its record.
+// The world's machines and its cluster state blob.
 import { once } from "node:events";
 import { LEASE_DURATION } from "../../hooks/clients/azure/record-store";
 import { SECOND } from "../../model/util/time";

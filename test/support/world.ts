@@ -1,4 +1,4 @@
-// A cluster in memory, behind the hooks' four clients. It starts settled on the given stack keys.
+// A cluster in memory, behind the hooks' four clients. It starts up to date with the given stack keys.
 import assert from "node:assert/strict";
 import { startGeneration } from "../../hooks/common/generation";
 import { observeCluster } from "../../hooks/common/observe";
@@ -61,7 +61,7 @@ export class World {
   untagged = new Set();
   /** What else is in the resource group. */
   others = [];
-  /** The addresses behind the balancers of Services. */
+  /** The addresses behind the load balancers of Services. */
   backends = new Set();
   /** Where Azure puts the next instances. */
   zonesToCome = [];
@@ -234,7 +234,7 @@ export class World {
     if (node) Object.assign(node, { ready: "unknown", readyChangedAt: this.clock.now() });
   }
 
-  // A master's kubelet talks only to its own API server. Its etcd member votes on.
+  // A control plane node's kubelet talks only to its own API server. Its etcd member votes on.
   stopApiServer(name) {
     this.apiServers.delete(name);
     this.silence(name);
@@ -256,7 +256,7 @@ export class World {
     return up.length * 2 > voters.length ? (up.find(({ id }) => id === this.leaderId) ?? up[0]) : undefined;
   }
 
-  /** Whether a port-forward to this master gets through. */
+  /** Whether a port-forward to this control plane node gets through. */
   canAsk(name) {
     const isMember = this.members.some((member) => member.name === name);
     return this.leader() !== undefined && isMember && this.apiServers.has(name) && this.isRunning(name);

@@ -27,7 +27,7 @@ export class Container {
     );
   }
 
-  /** A client that holds the account's key, and so can sign addresses. */
+  /** Returns a client that holds the account's key, and so can issue SAS URLs. */
   async withKey(url: string): Promise<ContainerClient> {
     const { keys } = await this.arm.call<{ keys: [{ value: string }] }>(
       "POST",

@@ -6,14 +6,14 @@ import { NETWORK_API, type ResourceManager, unlessNotFound } from "./resource-ma
 
 const LOAD_BALANCERS = "Microsoft.Network/loadBalancers";
 const ADDRESSES = "Microsoft.Network/publicIPAddresses";
-/** Drains that run side by side share one reading. */
+/** Parallel drains share one read of the load balancers for this long. */
 const READING_LASTS = SECOND;
 
-/** What the cloud controller has made in Azure. */
+/** The resources that the cloud controller manager has created in Azure. */
 export interface CloudProviderResources {
-  /** The nodes' addresses behind the balancers of Services. */
+  /** The nodes' addresses behind the load balancers of Services. */
   backendAddresses(): Promise<ReadonlySet<string>>;
-  /** With their public addresses. Gives the names of both. */
+  /** Also deletes their public IP addresses. Returns the names of everything that it deleted. */
   deleteLoadBalancers(): Promise<string[]>;
   deleteRoutes(routeTableId: string, podCidr: string): Promise<void>;
 }
@@ -58,7 +58,7 @@ export class AzureCloudProviderResources implements CloudProviderResources {
     type Table = { properties: { routes?: { id: string; name: string; properties: { addressPrefix: string } }[] } };
     const { routes = [] } = (await this.arm.get<Table>(routeTableId, NETWORK_API)).properties;
     const isOfNode = (prefix: string): boolean => prefix.endsWith("/24") && rangesOverlap(prefix, podCidr);
-    // In turn: a table takes one write at a time.
+    // Routes are deleted one at a time, because a route table accepts one write at a time.
     for (const { id, name, properties } of routes)
       if (name.includes("____") && isOfNode(properties.addressPrefix)) await this.remove(id);
   }

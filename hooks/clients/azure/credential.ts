@@ -21,7 +21,7 @@ export function credentialFor({ signIn, cloud }: HookTarget, environment: NodeJS
   return { getToken: async (scopes, options) => (await (chosen ??= choose())).getToken(scopes, options) };
 }
 
-/** The stack's config beats the environment. */
+/** The stack's config takes precedence over the environment. */
 export function settingsFrom(configured: Settings, environment: NodeJS.ProcessEnv): Settings {
   const ofGitHub: Settings = {
     oidcRequestUrl: environment.ACTIONS_ID_TOKEN_REQUEST_URL,
@@ -55,7 +55,7 @@ export async function credentialFrom(
     if (tenantId && clientId) return [tenantId, clientId];
     throw new Failure(
       "sign-in",
-      "A service principal has a tenant and a client.",
+      "Signing in as a service principal needs both a tenant id and a client id.",
       "Set ARM_TENANT_ID and ARM_CLIENT_ID",
     );
   };
@@ -71,7 +71,7 @@ export async function credentialFrom(
   return new identity.AzureCliCredential({ tenantId });
 }
 
-// Asked for at each renewal, since a roll outlives it.
+// The token is fetched for every renewal, because a roll can outlast it.
 export async function oidcToken(settings: Settings): Promise<string> {
   const { oidcToken: given, oidcTokenFilePath, oidcRequestUrl, oidcRequestToken } = settings;
   if (given) return given;

@@ -12,13 +12,13 @@ const IDENTITY_API = "2023-01-31";
 const AUTHORIZATION_API = "2022-04-01";
 const AUTHORIZATION = "providers/Microsoft.Authorization";
 
-/** What the user lends the cluster, and who may use it. It only reads. */
+/** Reads the resources that the user brings, and who has access to them. */
 export interface ExistingResourceReader {
   subnet(id: string): Promise<SubnetFacts>;
   identity(id: string): Promise<IdentityFacts>;
-  /** Of the subnet's vnet and its peers. */
+  /** Returns the ranges of the subnet's vnet and of its peers. */
   rangesAround(subnetId: string): Promise<string[]>;
-  /** Without a principal, the caller's own. */
+  /** Without a principal, returns the caller's own permissions. */
   permissions(scope: string, principalId?: string): Promise<Permission[]>;
 }
 
@@ -62,11 +62,12 @@ export class AzureExistingResourceReader implements ExistingResourceReader {
       this.arm.list(`${where}/${AUTHORIZATION}/roleAssignments`, AUTHORIZATION_API, {
         $filter: `assignedTo('${principalId}')`,
       });
-    // A group that is still to be made will inherit from its subscription.
+    // A resource group that does not exist yet will inherit its subscription's assignments.
     const own = await unlessNotFound(assignedAt(scope));
     const readAt = own ? scope : `/subscriptions/${subscriptionOf(scope)}`;
     const assignments = own ?? (await assignedAt(readAt));
-    // The list also holds what lies below the scope. A management group's id is no prefix, but is always above.
+    // The list also holds assignments below the scope. A management group's id is not a prefix of the scope, but it is
+    // always above it.
     const above = assignments.filter(
       ({ properties: { scope: at } }) =>
         !at.startsWith("/subscriptions/") || `${scope}/`.toLowerCase().startsWith(`${at}/`.toLowerCase()),

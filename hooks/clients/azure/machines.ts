@@ -114,7 +114,7 @@ export class AzureCloud implements Cloud {
     return facts.flat().sort((a, b) => (a.name < b.name ? -1 : 1));
   }
 
-  // A master's NIC has its VM's name.
+  // A control plane node's NIC has its VM's name.
   async addressOfVm(name: string): Promise<string> {
     const nic = await this.arm.call<Nic>("GET", `${NICS}/${name}`, NETWORK_API);
     const address = nic.properties.ipConfigurations[0]?.properties.privateIPAddress;
@@ -143,7 +143,8 @@ export class AzureCloud implements Cloud {
   }
 
   async setCapacity(set: string, capacity: number): Promise<AwaitBoots> {
-    // Once accepted it is never sent again: by then it may be below the capacity, and would delete machines.
+    // An accepted capacity is never sent again. By then it may be below the current capacity, and would delete
+    // machines.
     const { poller } = await this.arm.write(async () => {
       const update = this.arm.compute.virtualMachineScaleSets.update(this.group, set, { sku: { capacity } });
       await update.submitted();
@@ -173,7 +174,7 @@ export class AzureCloud implements Cloud {
         await sets.deleteInstances(this.group, set, { instanceIds: [...instanceIds] });
       } catch (thrown) {
         if (![400, 404].includes(statusOf(thrown))) throw thrown;
-        // Azure refuses the whole call for one id that is gone, as it may be by the time of a retry.
+        // Azure refuses the whole call if one instance is gone, which may be so by the time of a retry.
         const live = new Set((await collect(instances.list(this.group, set))).map(({ instanceId }) => instanceId));
         const left = instanceIds.filter((id) => live.has(id));
         if (left.length > 0) await sets.deleteInstances(this.group, set, { instanceIds: left });
@@ -194,7 +195,7 @@ export class AzureCloud implements Cloud {
     return this.remove(() => this.arm.call("DELETE", `${NICS}/${name}`, NETWORK_API));
   }
 
-  // Through the tags API: a write to a scale set itself could carry a stale capacity.
+  // Uses the tags API, because a write to the scale set itself could carry a stale capacity.
   async changeTags(kind: string, name: string, operation: "Merge" | "Delete", tags: Tags): Promise<void> {
     const path = `Microsoft.Compute/${kind}/${name}/providers/Microsoft.Resources/tags/default`;
     await this.arm.write(() => this.arm.call("PATCH", path, RESOURCES_API, { operation, properties: { tags } }));

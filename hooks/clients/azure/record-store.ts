@@ -9,14 +9,14 @@ import { statusOf, unlessNotFound } from "./resource-manager";
 const RECORD_BLOB = "record.json";
 const LOCK_BLOB = "lock";
 
-/** The shortest that Azure allows, since a killed run holds the lock this long. */
+/** This is the shortest lease that Azure allows. A killed run holds the lock this long. */
 export const LEASE_DURATION = 15 * SECOND;
 
-/** The cluster's record, its lock, and the files kept beside them. */
+/** The cluster state blob, its lock, and the files kept beside them. */
 export interface RecordStore {
   /** Undefined only when Azure says that there is none. */
   read(): Promise<ClusterRecord | undefined>;
-  /** Applies a change to the newest record, again if another hook wrote in between. */
+  /** Applies a change to the newest version of the blob, and retries if another hook wrote in between. */
   update(change: (record: ClusterRecord | undefined) => ClusterRecord): Promise<ClusterRecord>;
   /** Takes or renews the lock. Hooks that give the same id share it. Returns who has it, if someone else does. */
   lock(id: string, holder: string): Promise<string | undefined>;

@@ -54,7 +54,10 @@ export class ResourceManager {
     });
   }
 
-  /** Runs a write again while Azure says that another is in its way. A NIC is held for three minutes after its VM. */
+  /**
+   * Retries a write while Azure reports a conflict with another. Azure holds a NIC for three minutes after its VM is
+   * deleted.
+   */
   write<T>(action: () => Promise<T>): Promise<T> {
     return retry(
       this.clock,

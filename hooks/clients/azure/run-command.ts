@@ -50,7 +50,7 @@ export async function runCommand(
       const text = [output, error].filter(Boolean).join("\n") || (executionMessage ?? executionState);
       return { succeeded: executionState === "Succeeded" && exitCode === 0, output: text };
     }
-    // One VM may be read once in five seconds, in the long run.
+    // Azure's throttle allows one read of a VM every five seconds, once its burst is used up.
     await arm.clock.sleep(backoff(attempt + 2, 5 * SECOND));
   }
   return { succeeded: false, output: `The command ${options.name} did not end within ${TIME_LIMIT / MINUTE} minutes.` };

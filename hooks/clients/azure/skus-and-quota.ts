@@ -15,13 +15,13 @@ export interface Link {
   readonly ranges: readonly string[];
 }
 
-/** What Azure offers the cluster, and has room for. It only reads. */
+/** Reads the sizes, images, quota and addresses that Azure has for the cluster. */
 export interface AzureInventory {
   readonly existing: ExistingResourceReader;
   sizes(location: string, names: readonly string[]): Promise<SizeOffer[]>;
   quotas(location: string): Promise<Quota[]>;
   offersImage(location: string, image: string): Promise<boolean>;
-  /** In the lent subnet, or else Baton's own. */
+  /** Counts in the given existing subnet, or else in the one that Baton created. */
   freeAddresses(subnetId?: string): Promise<number>;
   /** The peerings of the cluster's vnet, if it has one yet. */
   links(): Promise<Link[]>;

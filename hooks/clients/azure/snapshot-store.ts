@@ -15,14 +15,14 @@ export interface KeptSnapshot extends Snapshot {
 }
 
 export interface SnapshotStore {
-  /** Keeps nothing if `content` throws. */
+  /** Stores nothing if `content` throws. */
   save(snapshot: Snapshot, content: AsyncIterable<Buffer>): Promise<void>;
   /** Oldest first. */
   list(): Promise<KeptSnapshot[]>;
   read(name: string): Promise<AsyncIterable<Buffer>>;
-  /** An address from which a machine can read it until then. It is a secret. */
+  /** Returns a SAS URL from which a machine can read the snapshot until then. It is a secret. */
   sasUrlOf(name: string, until: number): Promise<string>;
-  /** Likewise for the whole container, in which it may read, add, list and delete. */
+  /** Returns a SAS URL with which a machine can read, add, list and delete snapshots. It is a secret. */
   containerSasUrl(until: number): Promise<string>;
 }
 

@@ -40,7 +40,7 @@ export interface Kubernetes {
   listDaemonSets(): Promise<ReadonlySet<string>>;
   /** The DaemonSets and Deployments of kube-system, by name. */
   listAddons(): Promise<Record<string, AddonFacts>>;
-  /** What the API server on this very master says, if it answers. */
+  /** Asks the API server on this particular node. Returns undefined if it does not answer. */
   askApiServer(master: string): Promise<ApiServerFacts | undefined>;
   evict(pod: PodFacts, gracePeriodSeconds?: number): Promise<Eviction>;
   /** The volumes attached to a node, other than those of the given pods. */
@@ -115,7 +115,7 @@ export class ApiKubernetes implements Kubernetes {
   }
 
   async evict({ namespace, name, uid }: PodFacts, gracePeriodSeconds?: number): Promise<Eviction> {
-    // By uid, so that a StatefulSet's new pod of the same name is left alone.
+    // The uid protects a StatefulSet's new pod, which has the same name.
     const deleteOptions = { gracePeriodSeconds, preconditions: { uid } };
     const body = { apiVersion: "policy/v1", kind: "Eviction", metadata: { namespace, name }, deleteOptions };
     try {

@@ -6,7 +6,7 @@ import { callPod, type PodServer } from "./port-forward";
 
 const CLIENT_PORT = 2379;
 
-/** etcd, through its JSON gateway. A member has its master's name. No call is retried here. */
+/** etcd, through its JSON gateway. A member has its control plane node's name. No call is retried here. */
 export interface Etcd {
   /** Every member, with the status of those among `masters` that answer. Empty if none does. */
   members(masters: readonly string[]): Promise<EtcdMember[]>;

@@ -9,10 +9,10 @@ import { SECOND } from "../../../model/util/time";
 import { type Clock, retry } from "../../support/clock";
 import { Failure } from "../../support/failure";
 
-/** With no healthy master behind it, Azure's balancer lets a connection hang rather than refuse it. */
+/** With no healthy control plane node behind it, Azure's load balancer lets a connection hang rather than refuse it. */
 export const SILENCE_LIMIT = 10 * SECOND;
 
-/** A large pool's drains would otherwise open one each, and spend their time on handshakes. */
+/** Without a limit, each drain of a large pool would open a connection and spend its time on the handshake. */
 const MOST_CONNECTIONS = 24;
 
 export interface Credentials {
@@ -42,8 +42,8 @@ function unreachable(endpoint: string, { code, message }: NodeJS.ErrnoException)
     );
   }
   const remedy =
-    "Check that this computer is in baton:apiServer.authorizedIpRanges, and start the masters that are down. " +
-    "If most of them are lost, etcd has no quorum: run baton restore";
+    "Check that this computer's address is in baton:apiServer.authorizedIpRanges, and start any control " +
+    "plane nodes that are down. If most of them are lost, etcd has no quorum: run baton restore";
   return new Failure("unreachable", `The API server at ${endpoint} does not answer (${message}).`, remedy);
 }
 
@@ -64,7 +64,7 @@ export interface Call {
   readonly method?: string;
   readonly body?: object;
   readonly contentType?: string;
-  /** Statuses that are this call's answer rather than a passing fault. */
+  /** These statuses are answers to this call, so they are not retried. */
   readonly final?: readonly number[];
 }
 
@@ -73,7 +73,7 @@ export class ApiServer {
   readonly credentials: Credentials;
   private readonly agent: Agent;
 
-  /** `patience` is how long a call is retried while the API is unreachable or overloaded. */
+  /** `retryTimeout` is how long a call is retried while the API server is unreachable or overloaded. */
   constructor(
     apiAddress: string,
     keys: ClusterKeys,
@@ -97,7 +97,7 @@ export class ApiServer {
         return JSON.parse(await text(response)) as T;
       } catch (thrown) {
         if (thrown instanceof ApiError) throw thrown;
-        // The idle ones may lead to the same lost master.
+        // The idle connections may lead to the same lost control plane node.
         for (const socket of Object.values(this.agent.freeSockets).flat()) socket?.destroy();
         throw unreachable(this.endpoint, thrown as Error);
       }

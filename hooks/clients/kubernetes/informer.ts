@@ -7,11 +7,12 @@ import { backoff } from "../../support/clock";
 import { type ApiServer, hasStatus, SILENCE_LIMIT } from "./http";
 import { nodeFacts, podFacts } from "./objects";
 
-// A master that is powered off closes nothing. Short watches bound how long its silence can pass for calm.
+// A control plane node that loses power does not close its connections. Short watches limit how long that goes
+// unnoticed.
 const WATCH_SECONDS = 15;
 
 export interface LiveWorkloads extends Workloads {
-  /** Resolves at the next change, or after this long. With a node, only its own changes and its pods' count. */
+  /** Resolves at the next change, or after this long. If a node is given, only changes to it and to its pods count. */
   changed(within: number, node?: string): Promise<void>;
   close(): void;
 }

@@ -1,4 +1,4 @@
-// The only way to one master's own servers: through any API server and that master's kubelet.
+// A port-forward is the only way to reach etcd or the API server on one particular control plane node.
 import type { IncomingMessage } from "node:http";
 import { Duplex } from "node:stream";
 import { connect } from "node:tls";
@@ -50,7 +50,7 @@ function openTunnel(api: ApiServer, { pod, port }: PodServer): Promise<Duplex> {
   });
 }
 
-// Each message starts with its channel's number, and each channel starts with the port's.
+// Each message starts with its channel's number. Each channel's first message also holds the port number.
 function streamOver(socket: WebSocket): Duplex {
   const silence = setTimeout(() => stream.destroy(new Error("timed out")), SILENCE_LIMIT);
   const stream = new Duplex({

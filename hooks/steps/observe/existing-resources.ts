@@ -32,7 +32,7 @@ export async function readExisting(
           throw refusal(
             kind,
             `it cannot be read. ${asFailure(thrown).message}`,
-            "Correct the id, or have the role on it granted that docs/azure.md lists",
+            "Correct the id, or grant the role that docs/azure.md lists for it",
           );
         });
   };

@@ -23,7 +23,7 @@ function isOn(addon: Setting): boolean {
   return !addon.at("enabled").is("false");
 }
 
-/** The autoscaler's, by pool. Its older form has one pair, for the first pool. */
+/** Reads the autoscaler's limits for each pool. Its older config has one pair of limits, for the first pool. */
 export function limitsIn(addons: Setting, pools: ReadonlyMap<string, Setting>): Limits[] {
   const addon = addons.children.find((each) => each.at("name").is("cluster-autoscaler") && isOn(each));
   if (!addon) return [];
@@ -63,7 +63,7 @@ export function carryAddons(draft: Draft, addons: Setting): void {
       addon.at("enabled").carried();
     } else if (!isOn(addon)) addon.carried();
     else if (name.is(...DISCONTINUED) || name.text.endsWith("-flexvolume"))
-      addon.left(`${shown} is retired. Move what needs it to its successor.`);
+      addon.left(`${shown} is discontinued. Move the workloads that need it to its replacement.`);
     else if (!name.is("cluster-autoscaler")) addon.left(`${shown} is not built in. Add its chart under baton:addons.`);
   }
 }

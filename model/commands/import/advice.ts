@@ -1,10 +1,14 @@
-// What to do about each kind of setting that does not come along. The first pattern that ends a path wins.
+// Advice for each kind of setting that is not imported. The first pattern that matches the end of a path is used.
 const ADVICE: readonly (readonly [string, string])[] = [
   ["certificateProfile", "Baton makes new keys and certificates. Give out new kubeconfigs."],
-  ["servicePrincipalProfile", "The masters use a managed identity, and no secret. Grant it what the principal had."],
+  [
+    "servicePrincipalProfile",
+    "The control plane nodes use a managed identity, and no secret. Grant that identity the service " +
+      "principal's roles.",
+  ],
   [
     "userAssigned(Client)?ID|useManagedIdentity",
-    "Baton makes the masters' identity, or takes yours in baton:identity.",
+    "Baton makes the control plane nodes' identity, or takes yours in baton:identity.",
   ],
   ["windowsProfile|windows\\w+URL", "Baton runs no Windows nodes. Keep those workloads elsewhere."],
   ["customCloudProfile", "Baton does not run on Azure Stack. The new cluster is in Azure itself."],
@@ -14,30 +18,45 @@ const ADVICE: readonly (readonly [string, string])[] = [
   ],
   [
     "customFiles|sysctldConfig|secrets",
-    "On workers, write these from preJoinScriptFile. Masters take only an audit policy.",
+    "On workers, write these from preJoinScriptFile. The only file that control plane nodes accept is an " +
+      "audit policy.",
   ],
   ["customSearchDomain|customNodesDNS", "Set DNS servers on the vnet, and the rest from a pool's preJoinScriptFile."],
   [
     "distro|imageReference",
     "Machines run a pinned Ubuntu 24.04. For an Ubuntu image of your own, set baton:nodeImage.",
   ],
-  ["orchestrator(Release|Version|Type)", "The new cluster runs the Kubernetes of --kubernetes-version."],
+  ["orchestrator(Release|Version|Type)", "The new cluster runs the version given with --kubernetes-version."],
   [
     "dnsPrefix|fqdn",
-    "The endpoint is an address. Point a DNS name at it, and list that in baton:apiServer.extraNames.",
+    "The API server endpoint is an IP address. Point a DNS name at it, and list the name in " +
+      "baton:apiServer.extraNames.",
   ],
   ["location", "The new cluster is in the region of --location."],
-  ["acceleratedNetworkingEnabled", "Baton does not turn it on. Measure what needs the throughput."],
+  [
+    "acceleratedNetworkingEnabled",
+    "Baton does not turn on accelerated networking. Test the workloads that need high throughput.",
+  ],
   ["adminUsername", "The user is azureuser."],
   ["publicKeys\\[\\d+\\]", "baton:sshPublicKey takes one key."],
   ["jumpboxProfile", "Baton makes no jump box. Run pulumi from the vnet or a peer."],
   ["aadProfile\\.\\w+", "baton:entraId takes a tenantId and one clientId, for kubelogin."],
-  ["firstConsecutiveStaticIP", "Masters take free addresses. The endpoint's is baton:apiServer.privateIpAddress."],
+  [
+    "firstConsecutiveStaticIP",
+    "Control plane nodes get dynamic addresses. Set the API server endpoint's address in " +
+      "baton:apiServer.privateIpAddress.",
+  ],
   ["vnetCidr|subnet|dnsServiceIP|dockerBridgeSubnet", "It follows from the ranges under baton:network."],
-  ["diskSizesGB|dataDiskCachingType", "Machines are replaced, disks and all. Keep data on persistent volumes."],
+  [
+    "diskSizesGB|dataDiskCachingType",
+    "A machine's disks are deleted when it is replaced. Keep data on persistent volumes.",
+  ],
   ["storageProfile|osDiskCachingType", "Disks are managed or ephemeral, with Azure's default caching."],
-  ["masterProfile\\.(osDiskSizeGB|availabilityProfile)", "Masters are single VMs, with 128 GB and a disk for etcd."],
-  ["cosmosEtcd|etcd\\w+", "etcd runs on the masters, at the version that Baton pins."],
+  [
+    "masterProfile\\.(osDiskSizeGB|availabilityProfile)",
+    "Control plane nodes are single VMs, with 128 GB and a disk for etcd.",
+  ],
+  ["cosmosEtcd|etcd\\w+", "etcd runs on the control plane nodes, at the version that Baton pins."],
   ["spotMaxPrice|scaleSetEvictionPolicy", "Spot machines cost up to the regular price, and are deleted when evicted."],
   [
     "containerRuntime\\w*|(moby|dockerEngine|containerd)Version",
@@ -47,18 +66,23 @@ const ADVICE: readonly (readonly [string, string])[] = [
   ["BlockOutboundInternet", "Set baton:network.outboundType to userDefinedRouting, and mirrors in baton:downloads."],
   ["enableEncryptionWithExternalKms|keyVaultSku", "Secrets are encrypted with a key in the stack's state."],
   ["kubeProxyMode", "kube-proxy uses iptables."],
-  ["loadBalancer\\w+|excludeMasterFromStandardLB", "Balancers are Standard, and the way out is a NAT gateway."],
+  [
+    "loadBalancer\\w+|excludeMasterFromStandardLB",
+    "Load balancers are Standard, and a NAT gateway provides outbound connectivity.",
+  ],
   [
     "cloudProvider\\w+|cloudControllerManagerConfig|useInstanceMetadata",
     "Baton sets up Azure's cloud provider itself.",
   ],
   [
     "kubeletConfig\\.[^.]+|gc\\w+Threshold",
-    "It is gone, overridden, or set by Baton. If not, set its field under kubeletConfig.",
+    "This flag was removed, is overridden, or is set by Baton. If you still need it, set its field under " +
+      "kubeletConfig.",
   ],
   [
     "(apiServer|controllerManager|scheduler)Config\\.[^.]+",
-    "It is gone, set by Baton, or tied to the old machines. If not, set it under baton:controlPlane.",
+    "This flag was removed, is set by Baton, or is specific to the old machines. If you still need it, set " +
+      "it under baton:controlPlane.",
   ],
   [
     "addons\\[\\d+\\](\\.\\w+.*)?",

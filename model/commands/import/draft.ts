@@ -10,7 +10,7 @@ export type Keys = Readonly<Record<string, unknown>>;
 
 const NO_FILES: ProjectFiles = { read: () => "", list: () => [] };
 
-/** The keys of a new stack file. It takes only what `baton check` would pass, and so always passes. */
+/** The keys of a new stack file. It accepts only values that `baton check` passes, so the result always passes. */
 export class Draft {
   readonly notes: string[] = [];
 
@@ -23,7 +23,7 @@ export class Draft {
     return this.errorsOf(this.keys);
   }
 
-  /** Sets all the values or none. Gives the reason for a refusal. */
+  /** Sets all the values or none. Returns the reason if it refuses them. */
   offer(...values: [Path, unknown][]): string | undefined {
     const keys = values.reduce((outer, [path, value]) => withValue(outer, path, value) as Keys, this.keys);
     const [refusal] = this.errorsOf(keys);
@@ -31,7 +31,7 @@ export class Draft {
     return refusal?.message;
   }
 
-  /** Offers a setting, if it is set, and notes in it how that went. */
+  /** Offers a setting if it is set, and records in the setting whether it was accepted. */
   carry(setting: Setting, path: Path, value: unknown = setting.value): boolean {
     if (!setting.isSet) return false;
     const refusal = this.offer([path, value]);
@@ -40,7 +40,7 @@ export class Draft {
     return !refusal;
   }
 
-  /** For labels and tags, each by itself. */
+  /** Offers each label or tag separately. */
   carryEntries(map: Setting, path: Path): void {
     for (const entry of map.all) {
       if (entry.value !== "") this.carry(entry, [...path, entry.key]);

@@ -20,7 +20,7 @@ export function carryControlPlaneFlags(draft: Draft, config: Setting): void {
   }
 }
 
-/** A profile's own flag beats the cluster's. */
+/** A profile's own flag takes precedence over the cluster's. */
 export function carryKubeletFlags(draft: Draft, path: Path, cluster: Setting, profile: Setting): void {
   const flags = new Map([
     ...Object.entries(SHORTHANDS).map(([key, name]) => [name, cluster.at(key)] as const),
@@ -57,7 +57,7 @@ function keepKnown(flag: Setting, known: readonly string[]): string[] {
   const others = itemsOf(flag).filter((item) => !isKnown(item));
   if (others.length > 0) {
     const names = others.map((item) => /^\w*/.exec(item)?.[0]).join(", ");
-    flag.left(`Of these, ${names} did not come along. Most are gone, or always on; set any other by hand.`);
+    flag.left(`These were not imported: ${names}. Most have been removed or are always on. Set any others by hand.`);
   }
   return itemsOf(flag).filter(isKnown);
 }

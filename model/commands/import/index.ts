@@ -21,7 +21,7 @@ export interface ImportTarget {
 export interface Imported {
   readonly stackFile: string;
   readonly leftBehind: readonly Remark[];
-  /** What came along in another form, or needs a look. */
+  /** Settings that were imported in another form, or that the user should check. */
   readonly notes: readonly string[];
 }
 
@@ -58,7 +58,7 @@ export function importApimodel(text: string, { now, ...target }: ImportTarget): 
   };
 }
 
-/** Or else why it is none. */
+/** Returns the apimodel, or the reason why the text is not one. */
 function readApimodel(text: string): Setting | string {
   let model: Setting;
   try {
@@ -107,9 +107,9 @@ function carryCluster(draft: Draft, properties: Setting, pools: ReadonlyMap<stri
 
 function carrySignIn(draft: Draft, properties: Setting): void {
   const key = properties.at("linuxProfile", "ssh", "publicKeys").children[0]?.at("keyData");
-  // Not the refusal's own words: they quote the value, which may be the wrong half of the key.
+  // The refusal's own message is not used, because it quotes the value, which may be a private key.
   if (key?.isSet && draft.offer([["sshPublicKey"], key.value]))
-    key.left("It is no key that Azure takes. For SSH, set baton:sshPublicKey.");
+    key.left("Azure does not accept this key. For SSH, set baton:sshPublicKey.");
   else key?.carried();
 
   const profile = properties.at("aadProfile");

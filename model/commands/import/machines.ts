@@ -1,4 +1,4 @@
-// The masters and the pools.
+// The control plane nodes and the pools.
 import { defaultClusterName } from "../../spec/names";
 import type { Draft, Path } from "./draft";
 import { carryKubeletFlags } from "./flags";
@@ -17,7 +17,7 @@ export function carryMasters(draft: Draft, profile: Setting, config: Setting): v
   carryCommonKeys(draft, path, profile, config);
 }
 
-/** Each profile with the name of its pool: the old one, made to fit. */
+/** Names each profile's pool, keeping the old name as far as it is valid. */
 export function namePools(profiles: readonly Setting[]): Map<string, Setting> {
   const pools = new Map<string, Setting>();
   for (const profile of profiles) {

@@ -1,10 +1,12 @@
-// The pod network, the ranges, the subnet and the way to the API.
+// Imports the pod network, the ranges, the subnet and the API server endpoint.
 import { addressAt, isRange, nodesFitting } from "../../azure/cidr";
 import { MOST_ROUTES } from "../../rules/network";
 import type { Draft } from "./draft";
 import type { Setting } from "./setting";
 
-/** aks-engine gives its masters the addresses from the first on, and its balancer the tenth after that. */
+/**
+ * aks-engine gives its control plane nodes the addresses from the first on, and its load balancer the tenth after that.
+ */
 const FIRST_FREE_OFFSET = 11;
 const WIDE_RANGES = { podCidr: "100.64.0.0/11", serviceCidr: "100.96.0.0/20" };
 
@@ -29,7 +31,7 @@ export function carryAddresses(draft: Draft, config: Setting, masters: Setting, 
 
   const ofPools = [masters.at("agentVnetSubnetId"), ...pools.map((pool) => pool.at("vnetSubnetId"))];
   const subnets = [masters.at("vnetSubnetId"), ...ofPools].filter(({ isSet }) => isSet);
-  // The workers' is the one that has room for a whole cluster.
+  // The workers' subnet is preferred, because it has room for a whole cluster.
   const id = (ofPools.find(({ isSet }) => isSet) ?? subnets[0])?.text;
   const inOneSubnet = subnets.every((subnet) => subnet.is(id ?? ""));
   const endpoint = isPrivate && inOneSubnet ? addressAfter(first.text) : undefined;
@@ -42,7 +44,8 @@ export function carryAddresses(draft: Draft, config: Setting, masters: Setting, 
 
   if (id && !refusal) {
     draft.notes.push(
-      "The old cluster is in that subnet too. kubenet needs a route table to itself, and two clusters need pod ranges apart.",
+      "The old cluster is in that subnet too. kubenet needs its own route table, and the pod ranges of the two " +
+        "clusters must not overlap.",
       ...(endpoint ? [`Check that ${endpoint}, the endpoint's address, is free.`] : []),
     );
   } else draft.carry(masters.at("vnetCidr"), ["network", "addressPrefix"]);

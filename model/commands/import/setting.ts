@@ -5,7 +5,7 @@ export interface Remark {
   readonly advice: string;
 }
 
-/** One place in an apimodel. It remembers what became of it, so that nothing is dropped in silence. */
+/** One value in an apimodel. It remembers whether it was imported, so that nothing is dropped silently. */
 export class Setting {
   private isCarried = false;
   private readonly reasons = new Set<string>();
@@ -35,7 +35,7 @@ export class Setting {
     return this.all.filter(({ value }) => value != null && value !== "");
   }
 
-  /** With the empty ones, for maps such as labels, in which an empty text is a value. */
+  /** Includes empty entries, because in a map such as labels an empty string is a value. */
   get all(): Setting[] {
     const { value, path } = this;
     const stepTo = (key: string): string =>
@@ -61,7 +61,10 @@ export class Setting {
     if (this.isSet) this.reasons.add(advice);
   }
 
-  /** Paths and advice, never a value. A part of which nothing was used is named once, if there is advice for it. */
+  /**
+   * Lists paths and advice, but never a value. A section of which nothing was imported is listed once, if there is
+   * advice for it.
+   */
   leftBehind(adviceFor: (path: string) => string | undefined, otherwise: string): Remark[] {
     const { path } = this;
     if (this.reasons.size > 0) return [...this.reasons].map((advice) => ({ path, advice }));

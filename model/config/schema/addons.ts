@@ -6,7 +6,8 @@ import { filePath, oneOf } from "./values";
 
 const chart = text(
   /^((oci|https):\/\/[\w.:-]+(\/[\w.+~-]+)+|\.\.?\/\P{Cc}{0,1024})$/u,
-  "it must be oci://REGISTRY/NAME, https://REPOSITORY/NAME, or a path that starts with ./ or ../. Write it so.",
+  "it must be oci://REGISTRY/NAME, https://REPOSITORY/NAME, or a path that starts with ./ or ../. Use one " +
+    "of those forms.",
 );
 
 const versions = field(STRING, (value) =>
@@ -16,34 +17,43 @@ const versions = field(STRING, (value) =>
 );
 
 const addon = section("AddonArgs", {
-  enabled: documented(flag.optional(), "False keeps the entry, and removes the addon.", { otherwise: "`true`" }),
-  chart: documented(chart.optional(), "An oci:// address, a repository's address and the chart's name, or ./PATH."),
+  enabled: documented(flag.optional(), "Set it to false to remove the addon but keep its entry in the file.", {
+    otherwise: "`true`",
+  }),
+  chart: documented(chart.optional(), "The Helm chart, as oci://REGISTRY/NAME, https://REPOSITORY/NAME or ./PATH."),
   version: documented(
     text(
       /^v?\d+\.\d+\.\d+([-+][\w.+-]+)?$/,
-      'nothing may float. Set one version in quotes, such as "2.16.0".',
+      'a chart\'s version must be exact. Set one version in quotes, such as "2.16.0".',
     ).optional(),
-    "The chart's.",
+    "The chart's exact version.",
   ),
   namespace: documented(
     text(
       /^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/,
       "it must be a namespace's name. Set one, such as flux-system.",
     ).optional(),
-    "The chart's. It is made if need be.",
+    "The namespace of the chart's release. Baton creates it if it is missing.",
     { otherwise: "`default`" },
   ),
   values: documented(
     field<unknown>({ type: "object", ...typedAs("Input<Record<string, unknown>>") }, (value) =>
       isMap(value) ? value : new Refused("it must be a map. Write it as in values.yaml."),
     ).optional(),
-    "The chart's values.",
+    "The chart's values, as in values.yaml.",
   ),
-  manifests: documented(filePath.optional(), "In place of a chart: a file, or a folder of YAML files."),
-  stage: documented(oneOf("node", "cluster").optional(), "With node, it comes before the pools, as a CNI must.", {
-    otherwise: "`cluster`",
-  }),
-  kubernetesVersions: documented(versions.optional(), "A range. A version outside it is refused."),
+  manifests: documented(filePath.optional(), "A YAML file or a folder of them, to apply in place of a chart."),
+  stage: documented(
+    oneOf("node", "cluster").optional(),
+    "Set it to node to install the addon before the pools, as a CNI needs.",
+    {
+      otherwise: "`cluster`",
+    },
+  ),
+  kubernetesVersions: documented(
+    versions.optional(),
+    "The Kubernetes versions that the addon supports, as a range. Others are refused.",
+  ),
 });
 
 export const addons = named(

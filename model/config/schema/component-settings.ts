@@ -18,9 +18,12 @@ import {
   wholeNumber,
 } from "./fields";
 
-const oneLine = text(/^\P{Cc}{0,4096}$/u, "it must be one line of up to 4,096 characters. Set such a text.");
+const oneLine = text(
+  /^\P{Cc}{0,4096}$/u,
+  "it must be one line of up to 4,096 characters. Shorten it, or remove its line breaks.",
+);
 
-/** The flags by which Baton finds, joins or retires a master. */
+/** Baton depends on these flags to find, join and remove control plane nodes. */
 const OWN_FLAGS = {
   apiServer: words(`advertise-address audit-policy-file bind-address client-ca-file enable-bootstrap-token-auth
     encryption-provider-config etcd-cafile etcd-certfile etcd-keyfile etcd-prefix etcd-servers kubelet-certificate-authority

@@ -9,8 +9,10 @@ function url(schemes: string, path: string, example: string): Field<string> {
   return field(STRING, (value) => {
     const typed = typeof value === "string" ? value.replace(/\/+$/, "") : "";
     if (typed.includes("@"))
-      return new Refused("a stack file holds no password. Admit the machines by their addresses.");
-    return pattern.test(typed) ? typed : new Refused(`it must be an address such as ${example}. Write it so.`);
+      return new Refused(
+        "a stack file must not hold a password. Remove it, and allow the machines by their IP addresses.",
+      );
+    return pattern.test(typed) ? typed : new Refused(`it must be a URL. Write it like ${example}.`);
   });
 }
 
@@ -23,19 +25,23 @@ const exempt = text(/^[\w.:/-]{1,253}$/, "each entry is one host, domain or rang
 export const downloads = section("DownloadsArgs", {
   fileMirror: documented(
     mirror.optional(),
-    "Serves https://HOST/PATH as MIRROR/HOST/PATH. Checksums still apply.",
+    "A mirror that serves https://HOST/PATH as MIRROR/HOST/PATH. Checksums still apply.",
     ROLLS,
   ),
   registryMirrors: documented(
     named(registry, mirror, "{ registry.k8s.io: https://registry.example.com }").optional(),
-    "A mirror's address, by the registry's host.",
+    "The URL of a mirror for each container registry, by the registry's host.",
     ROLLS,
   ),
   httpsProxy: documented(
     url("https?", "", "http://proxy.example.com:3128").optional(),
-    "For machines, the control plane and Azure's addons.",
+    "The proxy that machines, the control plane and the Azure addons use.",
     ROLLS,
   ),
-  noProxy: documented(list(exempt, "[.example.com]").optional(), "The cluster's own ranges are added.", ROLLS),
-  trustedCaFile: documented(filePath.optional(), "Certificates in PEM form, which every machine trusts.", ROLLS),
+  noProxy: documented(
+    list(exempt, "[.example.com]").optional(),
+    "The hosts and ranges that bypass the proxy. Baton adds the cluster's own ranges.",
+    ROLLS,
+  ),
+  trustedCaFile: documented(filePath.optional(), "A PEM file of CA certificates that every machine trusts.", ROLLS),
 });

@@ -14,7 +14,9 @@ export type Field<T> = z.ZodType<T, unknown>;
 
 export type JsonSchema = Record<string, unknown>;
 
-/** A single value, read by a function that accepts each way in which people type it. `shape` guides editors, more loosely. */
+/**
+ * A single value. `read` accepts each way in which people type it, and `shape` is the looser JSON Schema for editors.
+ */
 export function field<T>(shape: JsonSchema, read: (value: unknown) => T | Refused): Field<T> {
   return z
     .unknown()
@@ -32,9 +34,9 @@ export function jsonSchemaOf(schema: z.ZodType): JsonSchema {
 }
 
 export interface KeyNotes {
-  /** What a change does, if it is more than to take effect. */
+  /** Whether a change replaces machines, or is refused. */
   readonly change?: "rolls" | "fixed";
-  /** In words, where the schema itself has no value for it. */
+  /** The default in words, where the schema itself has no default value. */
   readonly otherwise?: string;
 }
 
@@ -89,7 +91,7 @@ export function wholeNumber(least: number, most: number, example: number): Field
 export const flag: Field<boolean> = field({ enum: [true, false, "true", "false"] }, (value) => {
   if (value === true || value === "true") return true;
   if (value === false || value === "false") return false;
-  return new Refused("it is a switch. Set true or false.");
+  return new Refused("it must be a boolean. Set true or false.");
 });
 
 export function list<T>(item: Field<T>, example: string): Field<T[]> {
@@ -106,7 +108,7 @@ export function named<T>(name: Field<string>, value: Field<T>, example: string):
         context.issues.push({ code: "custom", input, message: `it must be a map of names. Write it like ${example}.` });
         return z.NEVER;
       }
-      // Not z.record, which would skip the value of a badly named entry and so hide its problems.
+      // z.record would skip the value of a badly named entry, and so hide its problems.
       const entries = Object.entries(input).map(([entryName, entry]): [string, T] => {
         const [ofName, ofValue] = [name.safeParse(entryName), value.safeParse(entry)];
         for (const { message } of ofName.error?.issues ?? []) {

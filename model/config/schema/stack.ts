@@ -12,7 +12,7 @@ const MOST_NODES_IN_A_POOL = 1000;
 
 const PINNED = { ...ROLLS, otherwise: "[pinned](releases.md)" };
 
-/** Not in the schema, since a pool's unset value is the cluster's. */
+/** These are not schema defaults, because a pool's unset value must inherit the cluster's. */
 export const DEFAULT_UPGRADE_SETTINGS = { maxSurge: "33%", drainTimeoutInMinutes: 30, readyTimeoutInMinutes: 10 };
 
 const defaultOf = (setting: keyof typeof DEFAULT_UPGRADE_SETTINGS): KeyNotes => ({
@@ -22,17 +22,17 @@ const defaultOf = (setting: keyof typeof DEFAULT_UPGRADE_SETTINGS): KeyNotes => 
 const upgradeSettings = section("UpgradeSettingsArgs", {
   maxSurge: documented(
     values.countOrShare.optional(),
-    "Extra machines during a pool's roll: a count or a share. Masters surge by one.",
+    "How many extra machines a pool may have while it rolls, as a count or a percentage.",
     defaultOf("maxSurge"),
   ),
   maxUnavailable: documented(
     values.countOrShare.optional(),
-    "How far a pool may fall below its size. Raise it, with a maxSurge of 0, where no quota is spare.",
+    "How far a pool may fall below its size while it rolls, as a count or a percentage.",
     { otherwise: "`0`" },
   ),
   drainTimeoutInMinutes: documented(
     values.timeoutInMinutes.optional(),
-    "Then the update stops. Nothing is forced. Fractions are allowed.",
+    "How long one node's drain may take before the update stops. Fractions are allowed.",
     defaultOf("drainTimeoutInMinutes"),
   ),
   readyTimeoutInMinutes: documented(
@@ -42,36 +42,43 @@ const upgradeSettings = section("UpgradeSettingsArgs", {
   ),
   canarySoakInMinutes: documented(
     values.pauseInMinutes.optional(),
-    "How long to watch real pods on a pool's first new node.",
+    "How long to watch real pods on a pool's first new node before the roll continues.",
   ),
   healthCheckCommand: documented(
     values.command.optional(),
-    "A shell command that must pass after each master, canary and pool.",
+    "A shell command that must pass after each control plane node, canary and pool.",
   ),
 });
 
 /** The control plane or a pool may repeat these. */
 export const inherited = {
-  nodeImage: documented(values.nodeImage.optional(), "A URN, or the id of a gallery image's version.", {
-    ...ROLLS,
-    otherwise: `\`${DEFAULT_NODE_IMAGE}\``,
-  }),
+  nodeImage: documented(
+    values.nodeImage.optional(),
+    "The OS image, as a marketplace URN or the id of a gallery image version.",
+    {
+      ...ROLLS,
+      otherwise: `\`${DEFAULT_NODE_IMAGE}\``,
+    },
+  ),
   tags: documented(
     values.tags.optional(),
-    "Azure tags. Those at the top also go on the network and the other resources.",
+    "Azure tags. Top-level tags also go on the network and the other resources.",
   ),
   upgradeSettings: upgradeSettings.optional(),
 };
 
 const peering = section("RemoteNetworkArgs", {
-  remoteVirtualNetworkId: documented(values.virtualNetworkId, "The vnet to peer with, in any subscription."),
-  useRemoteGateways: documented(flag.prefault(false), "Whether to use that vnet's gateways."),
-  createReversePeering: documented(flag.prefault(true), "False where that vnet's team makes its side."),
+  remoteVirtualNetworkId: documented(values.virtualNetworkId, "The id of the vnet to peer with, in any subscription."),
+  useRemoteGateways: documented(flag.prefault(false), "Whether to use the remote vnet's gateways."),
+  createReversePeering: documented(
+    flag.prefault(true),
+    "Set it to false if the remote vnet's owner creates their side of the peering.",
+  ),
 });
 
 export const DEFAULT_ADDRESS_PREFIX = "10.20.0.0/16";
 
-const BATONS_OWN = { otherwise: "Baton makes one" };
+const BATONS_OWN = { otherwise: "Baton creates one" };
 
 function rangeKey(widest: number, narrowest: number, otherwise: string, description: string): Field<string> {
   return documented(values.range(widest, narrowest, otherwise).prefault(otherwise), description, FIXED);
@@ -80,7 +87,7 @@ function rangeKey(widest: number, narrowest: number, otherwise: string, descript
 const network = section("NetworkArgs", {
   addressPrefix: documented(
     values.range(8, 26, DEFAULT_ADDRESS_PREFIX).optional(),
-    "A new vnet's range. Machines take its lower half.",
+    "The range of the vnet that Baton creates. Machines use its lower half.",
     {
       ...FIXED,
       otherwise: `\`${DEFAULT_ADDRESS_PREFIX}\``,
@@ -88,98 +95,117 @@ const network = section("NetworkArgs", {
   ),
   subnetId: documented(
     values.existingId("subnetId").optional(),
-    "In place of a new vnet: [your own subnet](azure.md).",
+    "An [existing subnet](azure.md#existing-resources) to use in place of a new vnet.",
     FIXED,
   ),
   networkPlugin: documented(
     values.oneOf("kubenet", "calico", "cilium", "none").prefault("kubenet"),
-    "The pod network: kubenet, calico, cilium, or none for an [addon](addons.md) of your own.",
+    "The pod network: kubenet, calico, cilium, or none if you install your own [addon](addons.md).",
     FIXED,
   ),
   outboundType: documented(
     values.oneOf("natGateway", "userDefinedRouting").prefault("natGateway"),
-    "With userDefinedRouting, your own routes lead out.",
+    "Set it to userDefinedRouting if your own routes provide outbound connectivity.",
     FIXED,
   ),
-  podCidr: rangeKey(8, 22, "100.64.0.0/16", "The pods' range. Each node takes a /24."),
-  serviceCidr: rangeKey(12, 27, "100.65.0.0/20", "The Services' range."),
+  podCidr: rangeKey(8, 22, "100.64.0.0/16", "The range for pods. Each node takes a /24 from it."),
+  serviceCidr: rangeKey(12, 27, "100.65.0.0/20", "The range for Services."),
   peerings: named(values.entryName, peering, "{ hub: { remoteVirtualNetworkId: ID } }").default({}),
 });
 
 const kubeletConfig = documented(kubeletSettings.optional(), "Fields of KubeletConfiguration, such as maxPods.", ROLLS);
 
 const controlPlane = section("ControlPlaneArgs", {
-  count: documented(values.masterCount.prefault(3), "1, 3 or 5 masters. Change it apart from a version."),
-  vmSize: documented(values.vmSize.prefault("Standard_D4ds_v5"), "The masters' size.", ROLLS),
+  count: documented(
+    values.masterCount.prefault(3),
+    "The number of control plane nodes: 1, 3 or 5. Do not change it together with a version.",
+  ),
+  vmSize: documented(values.vmSize.prefault("Standard_D4ds_v5"), "The VM size of the control plane nodes.", ROLLS),
   availabilityZones: documented(
     values.zones.prefault(["1", "2", "3"]),
-    "Masters take them in turn. Empty in a region without zones.",
+    "The zones to spread the nodes over. Use an empty list in a region without zones.",
     ROLLS,
   ),
   etcdDiskSizeGB: documented(
     wholeNumber(16, 4095, 256).prefault(256),
-    "etcd's own disk. Azure sells its speed by size.",
+    "The size of etcd's own disk. In Azure a larger disk is also faster.",
     ROLLS,
   ),
   auditPolicyFile: documented(
     values.filePath.optional(),
-    "A path from the project's folder. Each master logs to /var/log/kubernetes/audit.log.",
+    "An audit policy file. Each node then logs to /var/log/kubernetes/audit.log.",
     ROLLS,
   ),
-  apiServerArgs: documented(flagsOf("apiServer").optional(), "Flags by name, without the leading hyphens.", ROLLS),
-  controllerManagerArgs: documented(flagsOf("controllerManager").optional(), "Likewise.", ROLLS),
-  schedulerArgs: documented(flagsOf("scheduler").optional(), "Likewise.", ROLLS),
+  apiServerArgs: documented(
+    flagsOf("apiServer").optional(),
+    "Flags for kube-apiserver, named without the leading hyphens.",
+    ROLLS,
+  ),
+  controllerManagerArgs: documented(
+    flagsOf("controllerManager").optional(),
+    "Flags for kube-controller-manager, named without the leading hyphens.",
+    ROLLS,
+  ),
+  schedulerArgs: documented(
+    flagsOf("scheduler").optional(),
+    "Flags for kube-scheduler, named without the leading hyphens.",
+    ROLLS,
+  ),
   kubeletConfig,
   ...inherited,
 });
 
 const pool = section("NodePoolArgs", {
-  vmSize: documented(values.vmSize, "The workers' size.", ROLLS),
+  vmSize: documented(values.vmSize, "The VM size of the pool's workers.", ROLLS),
   count: documented(
     wholeNumber(0, MOST_NODES_IN_A_POOL, 3).optional(),
-    `0 to ${MOST_NODES_IN_A_POOL} workers, as far as the network has room.`,
+    `The number of workers, from 0 to ${MOST_NODES_IN_A_POOL}.`,
     { otherwise: "required, unless autoscaled" },
   ),
   minCount: documented(
     wholeNumber(0, MOST_NODES_IN_A_POOL, 1).optional(),
-    "In place of count: the autoscaler's least.",
+    "The smallest size of an autoscaled pool. Set it with maxCount, in place of count.",
   ),
-  maxCount: documented(wholeNumber(1, MOST_NODES_IN_A_POOL, 10).optional(), "Its most. A roll keeps the live size."),
-  kubernetesVersion: documented(values.version("1.35.9").optional(), "Holds the pool back, by up to three minors.", {
-    ...ROLLS,
-    otherwise: "the cluster's",
-  }),
-  availabilityZones: documented(values.zones.prefault([]), "Azure spreads the workers over them.", ROLLS),
+  maxCount: documented(wholeNumber(1, MOST_NODES_IN_A_POOL, 10).optional(), "The largest size of an autoscaled pool."),
+  kubernetesVersion: documented(
+    values.version("1.35.9").optional(),
+    "Keeps the pool on an older version, up to three minor versions behind.",
+    {
+      ...ROLLS,
+      otherwise: "the cluster's version",
+    },
+  ),
+  availabilityZones: documented(values.zones.prefault([]), "The zones that Azure spreads the workers over.", ROLLS),
   scaleSetPriority: documented(
     values.oneOf("Regular", "Spot").prefault("Regular"),
-    "Azure may delete a Spot machine at any time.",
+    "Regular or Spot. Azure may delete a Spot machine at any time.",
     ROLLS,
   ),
   osDiskType: documented(
     values.oneOf("Managed", "Ephemeral").prefault("Managed"),
-    "An Ephemeral disk must fit the size's local storage.",
+    "Managed or Ephemeral. An ephemeral disk must fit the VM size's local storage.",
     ROLLS,
   ),
   enableEncryptionAtHost: documented(
     flag.prefault(false),
-    "The subscription must have that feature registered.",
+    "Turns on encryption at host. The subscription must have that feature registered.",
     ROLLS,
   ),
   preJoinScriptFile: documented(
     values.filePath.optional(),
-    "Runs as root before the kubelet starts. Its failure fails the node.",
+    "A script that runs as root before the kubelet starts. If it fails, the node fails.",
     ROLLS,
   ),
-  osDiskSizeGB: documented(wholeNumber(30, 4095, 128).prefault(128), "The size of each worker's disk.", ROLLS),
-  nodeLabels: documented(values.labels.prefault({}), "Baton adds baton/pool.", ROLLS),
-  nodeTaints: documented(values.taints.prefault([]), "Each as KEY=VALUE:EFFECT.", ROLLS),
+  osDiskSizeGB: documented(wholeNumber(30, 4095, 128).prefault(128), "The size of each worker's OS disk.", ROLLS),
+  nodeLabels: documented(values.labels.prefault({}), "Labels for the pool's Nodes. Baton adds baton/pool.", ROLLS),
+  nodeTaints: documented(values.taints.prefault([]), "Taints for the pool's Nodes, each as KEY=VALUE:EFFECT.", ROLLS),
   kubeletConfig,
   ...inherited,
 });
 
 const nodePools = named(values.entryName, pool, "{ general: { vmSize: Standard_D4ds_v5, count: 2 } }").refine(
   (pools) => Object.keys(pools).length >= 1 && Object.keys(pools).length <= MOST_POOLS,
-  { error: `a cluster has from 1 to ${MOST_POOLS} pools. Declare that many.` },
+  { error: `a cluster has from 1 to ${MOST_POOLS} pools. Add or remove pools.` },
 );
 
 const authorizedIpRanges = list(values.range(0, 32, "203.0.113.0/24"), "[203.0.113.0/24]").prefault([]);
@@ -187,7 +213,7 @@ const authorizedIpRanges = list(values.range(0, 32, "203.0.113.0/24"), "[203.0.1
 const identity = section("IdentityArgs", {
   controlPlaneIdentityId: documented(
     values.existingId("controlPlaneIdentityId").optional(),
-    "The masters' identity. Baton then grants no role.",
+    "An existing managed identity for the control plane. Baton then grants no roles.",
     {
       ...ROLLS,
       ...BATONS_OWN,
@@ -195,77 +221,99 @@ const identity = section("IdentityArgs", {
   ),
   kubeletIdentityId: documented(
     values.existingId("kubeletIdentityId").optional(),
-    "The workers' identity, for pulls from Azure Container Registry.",
+    "An existing managed identity with which workers pull from Azure Container Registry.",
     ROLLS,
   ),
 });
 
 const entraId = section("EntraIdArgs", {
-  tenantId: documented(values.guid, "The tenant in which people sign in.", ROLLS),
-  clientId: documented(values.guid, "The app registration that stands for the cluster.", ROLLS),
-  adminGroupObjectIds: documented(list(values.guid, "[ID]").prefault([]), "Groups with full rights."),
+  tenantId: documented(values.guid, "The Entra ID tenant in which people sign in.", ROLLS),
+  clientId: documented(values.guid, "The client id of the app registration that represents the cluster.", ROLLS),
+  adminGroupObjectIds: documented(
+    list(values.guid, "[ID]").prefault([]),
+    "The object ids of the groups that get the cluster-admin role.",
+  ),
 });
 
 const etcdBackup = section("EtcdBackupArgs", {
   containerId: documented(
     values.existingId("containerId").optional(),
-    "Your own blob container, which outlives the cluster.",
+    "An existing blob container for etcd snapshots. It is kept when the cluster is destroyed.",
     { ...FIXED, ...BATONS_OWN },
   ),
   intervalInMinutes: documented(
     wholeNumber(0, 10_080, 60).prefault(60),
-    "Between the cluster's own snapshots. 0 for none.",
+    "The time between scheduled snapshots. Set it to 0 to turn them off.",
   ),
-  retentionInDays: documented(wholeNumber(1, 3650, 30).prefault(30), "The newest is always kept."),
+  retentionInDays: documented(
+    wholeNumber(1, 3650, 30).prefault(30),
+    "How long snapshots are kept. The newest one is never deleted.",
+  ),
 });
 
 /** Every key under `baton:`, and the location. */
 export const stackSchema = section("ClusterArgs", {
-  location: documented(values.location, "The region.", FIXED),
+  location: documented(values.location, "The Azure region.", FIXED),
   kubernetesVersion: documented(
     values.version("1.35.9"),
-    "All three parts, in quotes. Changing it is the upgrade.",
+    "The full version, in quotes. Change it to upgrade the cluster.",
     ROLLS,
   ),
   componentVersions: section("ComponentVersionsArgs", {
-    etcd: documented(values.version("3.6.17").optional(), "Another patch of the pinned minor. Masters only.", PINNED),
-    containerd: documented(values.version("2.3.4").optional(), "For every machine.", PINNED),
+    etcd: documented(
+      values.version("3.6.17").optional(),
+      "A different patch of the etcd minor version that Baton pins.",
+      PINNED,
+    ),
+    containerd: documented(values.version("2.3.4").optional(), "The containerd version for every machine.", PINNED),
   }).prefault({}),
   clusterName: documented(
     values.clusterName,
-    "Up to 40 lower-case letters, digits and hyphens. The resource group is baton-NAME.",
-    { ...FIXED, otherwise: "the stack's name, made to fit" },
+    "Up to 40 lower-case letters, digits and hyphens. The resource group is named baton-NAME.",
+    { ...FIXED, otherwise: "derived from the stack's name" },
   ),
-  resourceGroupId: documented(values.existingId("resourceGroupId").optional(), "Your own resource group.", {
-    ...FIXED,
-    ...BATONS_OWN,
-  }),
+  resourceGroupId: documented(
+    values.existingId("resourceGroupId").optional(),
+    "An existing resource group to build the cluster in.",
+    {
+      ...FIXED,
+      ...BATONS_OWN,
+    },
+  ),
   deletionProtection: documented(
     flag.prefault(true),
-    "Whether a destroy fails, before it touches anything. It takes effect at the end of an update.",
+    "Whether pulumi destroy is refused. A change takes effect when an update succeeds.",
   ),
   sshPublicKey: documented(
     values.sshPublicKey.optional(),
-    "For people, as azureuser. Without it no SSH server runs.",
+    "An SSH public key for the user azureuser. Without one, no SSH server runs.",
     ROLLS,
   ),
   network: network.prefault({}),
   apiServer: section("ApiServerArgs", {
     access: documented(
       values.oneOf("public", "private").prefault("public"),
-      "With private, the endpoint is an address in the vnet, which whatever runs pulumi must reach.",
+      "Whether the API server endpoint is public, or a private address in the vnet.",
       FIXED,
     ),
-    privateIpAddress: documented(values.address.optional(), "That address, in the machines' subnet.", {
-      ...FIXED,
-      otherwise: "the subnet's first",
-    }),
-    authorizedIpRanges: documented(authorizedIpRanges, "Who may reach the endpoint. Include whatever runs pulumi.", {
-      otherwise: "everyone",
-    }),
+    privateIpAddress: documented(
+      values.address.optional(),
+      "The address of a private endpoint, in the machines' subnet.",
+      {
+        ...FIXED,
+        otherwise: "the subnet's first address",
+      },
+    ),
+    authorizedIpRanges: documented(
+      authorizedIpRanges,
+      "The ranges that may reach a public endpoint. Include the computers that run pulumi.",
+      {
+        otherwise: "everyone",
+      },
+    ),
     extraNames: documented(
       list(values.hostName, "[api.example.com]").optional(),
-      "Added to the serving certificate.",
+      "Extra DNS names or addresses for the API server's certificate.",
       ROLLS,
     ),
   }).prefault({}),
@@ -274,10 +322,13 @@ export const stackSchema = section("ClusterArgs", {
   etcdBackup: etcdBackup.prefault({}),
   downloads: downloads.prefault({}),
   controlPlane: controlPlane.prefault({}),
-  nodePools: documented(nodePools, `1 to ${MOST_POOLS} pools, by name. A renamed pool is a new pool.`),
+  nodePools: documented(
+    nodePools,
+    `From 1 to ${MOST_POOLS} pools, by name. Renaming a pool creates a new pool and deletes the old one.`,
+  ),
   poolOrder: documented(
     list(values.entryName, "[system, apps]").prefault([]),
-    "These pools roll in turn, then the rest side by side.",
+    "The pools that roll first, one at a time. The others then roll in parallel.",
   ),
   addons: addons.default({}),
   waivers: waivers.optional(),

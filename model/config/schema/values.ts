@@ -35,8 +35,8 @@ export const clusterName = text(
 
 export const entryName = text(
   /^(?!master-\d)[a-z]([a-z0-9-]{0,28}[a-z0-9])?$/,
-  "a name has up to 30 lower-case letters, digits and inner hyphens, starts with a letter, " +
-    "and is not a master's (master-0). Rename it.",
+  "a name must start with a letter, and have up to 30 lower-case letters, digits and inner hyphens. Names " +
+    "such as master-0 are reserved. Rename it.",
 );
 
 export const vmSize = text(
@@ -82,7 +82,7 @@ export function oneOf<const Choice extends string>(...choices: Choice[]): Field<
     { enum: choices },
     (value) =>
       choices.find((choice) => typeof value === "string" && choice.toLowerCase() === value.toLowerCase()) ??
-      new Refused(`that is not among its choices. Set ${choices.join(" or ")}.`),
+      new Refused(`that is not an allowed value. Set ${choices.join(" or ")}.`),
   );
 }
 
@@ -90,7 +90,7 @@ export const countOrShare = field<number | string>({ ...NUMBER, ...typedAs("numb
   if (typeof value === "string" && /^([1-9]\d?|100)%$/.test(value)) return value;
   const count = value === "0%" ? 0 : asNumber(value);
   if (Number.isInteger(count) && count >= 0) return count;
-  return new Refused("it must be a count, or a share up to 100%. Set one, such as 33%.");
+  return new Refused("it must be a count, or a percentage up to 100%. Set one, such as 33%.");
 });
 
 export const guid = text(
@@ -103,7 +103,7 @@ export const hostName = text(
   "it must be a DNS name or an address, with no scheme or port. Write it like api.example.com.",
 ).transform((typed) => typed.toLowerCase());
 
-/** Without its comment, which would replace every machine when it changed. */
+/** The key's comment is dropped. Otherwise a change to it would replace every machine. */
 export const sshPublicKey = field(STRING, (value) => {
   const key = /^(ssh-ed25519 AAAAC3NzaC1lZDI1NTE5[\w+/]{48}|ssh-rsa AAAAB3NzaC1yc2E[\w+/=]{350,2800})(\s.*)?$/;
   return (
@@ -141,7 +141,10 @@ export const tags = named(
     /^(?!baton-)[^<>%&\\?/\p{Cc}]{1,128}$/iu,
     "a tag's name has up to 128 characters, none of < > % & \\ ? /, and does not start with baton-. Rename it.",
   ),
-  text(/^\P{Cc}{0,256}$/u, "a tag's value is one line of up to 256 characters. Set such a text."),
+  text(
+    /^\P{Cc}{0,256}$/u,
+    "a tag's value must be one line of up to 256 characters. Shorten it, or remove its line breaks.",
+  ),
   "{ costCenter: research }",
 );
 
@@ -167,7 +170,8 @@ export const labels = named(
   labelKey,
   text(
     new RegExp(`^(${LABEL_VALUE})?$`),
-    "a label's value has up to 63 letters, digits and inner -, _ and dots. Set such a text.",
+    "a label's value has up to 63 letters, digits and inner -, _ and dots. Shorten it, or remove the other " +
+      "characters.",
   ),
   "{ example.com/tier: apps }",
 );
@@ -193,14 +197,15 @@ const identityOf = ({ key, effect }: Taint): string => `${key}:${effect}`;
 
 export const taints = list(taint, '["gpu=true:NoSchedule"]')
   .refine((typed) => new Set(typed.map(identityOf)).size === typed.length, {
-    error: "a node takes each key and effect once. Remove the repeat.",
+    error: "a node can have only one taint with the same key and effect. Remove the duplicate.",
   })
   .transform((typed) => typed.toSorted((a, b) => (identityOf(a) < identityOf(b) ? -1 : 1)));
 
 const RESOURCE_ID = { ...STRING, ...typedAs("Input<string>") };
 
 export const VIRTUAL_NETWORK_ID_RULE =
-  "it must be a vnet's whole id. Write it like /subscriptions/ID/resourceGroups/GROUP/providers/Microsoft.Network/virtualNetworks/NAME.";
+  "it must be a vnet's full resource id. Write it like " +
+  "/subscriptions/ID/resourceGroups/GROUP/providers/Microsoft.Network/virtualNetworks/NAME.";
 
 function isDeferred(value: unknown): value is Deferred {
   const { apply, then } = Object(value) as { apply?: unknown; then?: unknown };

@@ -11,17 +11,20 @@ const day = field({ type: "string", format: "date" }, (value) => {
   // `pulumi config set` rewrites a date without quotes as a time.
   const typed = /^(\d{4}-\d\d-\d\d)(T00:00:00Z)?$/.exec(typeof value === "string" ? value : "")?.[1];
   const isReal = typed !== undefined && new Date(typed).toJSON()?.startsWith(typed);
-  return isReal ? typed : new Refused('every waiver ends on a day. Write it like "2027-01-31".');
+  return isReal ? typed : new Refused('a waiver needs an expiry date. Write it like "2027-01-31".');
 });
 
 const waiver = section("WaiverArgs", {
-  rule: documented(rule, "The one [rule](rules.md#waivers) that is waived."),
+  rule: documented(rule, "The [rule](rules.md#waivers) that is waived."),
   target: documented(
     text(/^[^\p{Cc}*]{1,512}$/u, "a waiver is for one object, with no wildcard. Copy its name from the refusal."),
-    "The one object, as the refusal names it.",
+    "The object that the rule is waived for, as the error names it.",
   ),
-  reason: documented(text(/^(?=.*\S)\P{Cc}{1,512}$/u, "a waiver says why, in one line. Give a reason."), "Why."),
-  expires: documented(day, "Its last day, in UTC."),
+  reason: documented(
+    text(/^(?=.*\S)\P{Cc}{1,512}$/u, "a waiver needs a reason, in one line. Add one."),
+    "Why the waiver is needed.",
+  ),
+  expires: documented(day, "The last day on which the waiver applies, in UTC."),
 });
 
 export const waivers = named(

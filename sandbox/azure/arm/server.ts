@@ -17,7 +17,7 @@ const CLOUD_METADATA = {
   suffixes: { storage: "core.windows.net" },
 };
 
-/** The resource manager's front: who may ask, how often, and the record of it. */
+/** The resource manager's front: who may ask, how often, and the cluster state blob of it. */
 export class ArmServer {
   private readonly throttle: Throttle;
 

@@ -19,7 +19,7 @@ const attachedNic = reference.extend({
 
 const schema = z.strictObject({
   ...envelope,
-  zones: zones.refine((all) => (all?.length ?? 0) <= 1, "A VM stands in one zone, or none"),
+  zones: zones.refine((all) => (all?.length ?? 0) <= 1, "A VM is in one zone, or none"),
   identity: profiles.identity,
   properties: properties({
     hardwareProfile: z.strictObject({ vmSize: z.string() }),

@@ -100,7 +100,7 @@ export class NetworkInterface extends NetworkResource<NicBody> {
 function requireCompatiblePools(store: ResourceStore, { poolIds, subnetId }: Endpoint): void {
   const loadBalancers = [...new Set(poolIds.map((id) => store.referenced(LoadBalancer, parentOf(id))))];
   if (new Set(loadBalancers.map(({ isPublic }) => isPublic)).size < loadBalancers.length) {
-    const message = "A NIC can be behind one public and one internal balancer.";
+    const message = "A NIC can be behind one public and one internal load balancer.";
     throw badRequest("NetworkInterfaceUsesMultipleLoadBalancersOfSameType", message);
   }
   const frontends = loadBalancers.flatMap((loadBalancer) => loadBalancer.endpoints());

@@ -14,7 +14,7 @@ export const sendProbe: ProbeSender = (host, { protocol, port, requestPath, inte
       resolve(result);
       connection.destroy();
     };
-    // Like Azure's balancer, the probe does not verify the backend's certificate.
+    // Like Azure's load balancer, the probe does not verify the backend's certificate.
     const options = { host, port, path: requestPath, signal, agent: false, rejectUnauthorized: false };
     const connection =
       protocol === "Tcp"

@@ -65,7 +65,7 @@ export const publicAddressKind: Kind<AddressBody> = {
 const gatewaySchema = z.strictObject({
   ...envelope,
   sku: standardSku,
-  zones: zones.refine((all) => (all?.length ?? 0) <= 1, "A NAT gateway stands in one zone, or none"),
+  zones: zones.refine((all) => (all?.length ?? 0) <= 1, "A NAT gateway is in one zone, or none"),
   properties: properties({
     idleTimeoutInMinutes: z.int().min(4).max(120).default(4),
     publicIpAddresses: z.array(reference).max(16).default([]),

@@ -47,7 +47,7 @@ export async function serveBlob(cloud: Cloud, message: IncomingMessage, response
 
 function takeSasUrl(account: StorageAccount, incoming: SignedRequest): void {
   if (!account.keys.some((key) => isSignedFor(incoming, account.name, key, Date.now()))) {
-    throw new ArmError(403, "AuthenticationFailed", "The address's signature is not correct, or has expired.");
+    throw new ArmError(403, "AuthenticationFailed", "The SAS token is not correct, or has expired.");
   }
   // Azurite's account has another key.
   for (const name of SIGNATURE_PARAMETERS) incoming.url.searchParams.delete(name);
@@ -75,7 +75,7 @@ async function forward(
     `http://127.0.0.1:${await cloud.azurite.port()}/${slot}${incoming.url.pathname}${incoming.url.search}`,
   );
   const headers = { ...incoming.headers, host: url.host };
-  // A request with a signed address needs no date, and this server has already asked for the body.
+  // A request with a SAS URL needs no date, and this server has already asked for the body.
   Object.assign(headers, { "x-ms-date": incoming.headers["x-ms-date"] ?? new Date().toUTCString() });
   delete headers.expect;
   headers.authorization = sharedKeyAuthorization({ method, url, headers }, slot, cloud.azurite.key);

@@ -9,7 +9,10 @@ export const SIGNATURE_PARAMETERS = [...BEFORE_RESOURCE, ...AFTER_RESOURCE, "sig
 
 const PERMISSIONS: Readonly<Record<string, string>> = { GET: "r", "GET list": "l", PUT: "c", DELETE: "d" };
 
-/** Whether the address holds a current signature of this key's that allows reading, listing, adding or deleting blobs. */
+/**
+ * Whether the URL holds a current SAS token, signed with this key, that allows reading, listing, adding or deleting
+ * blobs.
+ */
 export function isSignedFor({ method, url }: SignedRequest, account: string, key: string, now: number): boolean {
   const value = (name: string): string => url.searchParams.get(name) ?? "";
   const path = decodeURIComponent(url.pathname);
@@ -21,7 +24,7 @@ export function isSignedFor({ method, url }: SignedRequest, account: string, key
   ].join("\n");
   const isGenuine = createHmac("sha256", Buffer.from(key, "base64")).update(text).digest("base64") === value("sig");
   const needed = PERMISSIONS[`${method} ${value("comp")}`.trim()];
-  // No such signature covers the container itself.
+  // No such token covers the container itself.
   const isOfBlobs = path !== container || needed === "l";
   return (
     isGenuine && isOfBlobs && needed !== undefined && value("sp").includes(needed) && now < Date.parse(value("se"))

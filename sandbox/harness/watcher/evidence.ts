@@ -16,10 +16,10 @@ export interface PodTimeline {
 
 export interface Evidence {
   readonly acknowledgedWrites: string[];
-  /** The longest time in which no master took a write. */
+  /** The longest time in which no control plane node took a write. */
   longestOutage: number;
   readonly pods: Record<string, PodTimeline>;
-  /** Masters whose API server ran on for seconds without an etcd member, while others served. */
+  /** Control plane nodes whose API server ran on for seconds without an etcd member, while others served. */
   readonly servedWithoutEtcd: string[];
 }
 
@@ -31,7 +31,7 @@ export interface Circumstances {
   readonly minAvailable: number;
 }
 
-/** Long enough for an election, and for the watcher to give up on a master that hangs. */
+/** Long enough for an election, and for the watcher to give up on a control plane node that hangs. */
 const LONGEST_OUTAGE_MS = 12_000;
 
 export function violationsIn(
@@ -60,7 +60,7 @@ export function violationsIn(
   );
   return [
     ...(evidence.longestOutage > LONGEST_OUTAGE_MS
-      ? [`quorum: no master took a write for ${Math.round(evidence.longestOutage / 1000)} s`]
+      ? [`quorum: no control plane node took a write for ${Math.round(evidence.longestOutage / 1000)} s`]
       : []),
     ...(lostWrites.length > 0 ? [`lost-write: ${lostWrites.length} acknowledged writes are gone`] : []),
     ...undrained,

@@ -11,7 +11,10 @@ export const LEDGER_PATH = `/api/v1/namespaces/${NAMESPACE}/configmaps/watcher`;
 /** Ends the watch, and gives the promises that were broken. It takes the machines that the test itself took away. */
 export type StopWatching = (lostMachines?: readonly string[]) => Promise<string[]>;
 
-/** Watches quorum, acknowledged writes, drains, the web Deployment's budget and the order of a master's retirement. */
+/**
+ * Watches quorum, acknowledged writes, drains, the web Deployment's budget and the order of a control plane node's
+ * removal.
+ */
 export async function startWatcher(sandbox: Sandbox, cluster: LiveCluster): Promise<StopWatching> {
   await cluster.kubectl(["delete", "configmap/watcher", "-n", NAMESPACE, "--ignore-not-found"]);
   await cluster.kubectl(["create", "configmap", "watcher", "-n", NAMESPACE]);

@@ -1,5 +1,5 @@
-// Runs on the sandbox's network, and talks to each master directly. It takes the sandbox's folder as its argument and a
-// kubeconfig on standard input. It prints a line once it is watching, and its evidence on SIGTERM.
+// Runs on the sandbox's network, and talks to each control plane node directly. It takes the sandbox's folder as its
+// argument and a kubeconfig on standard input. It prints a line once it is watching, and its evidence on SIGTERM.
 import { text } from "node:stream/consumers";
 import { setTimeout } from "node:timers/promises";
 import type { Inventory, InventoryMachine } from "../../azure/control";
@@ -15,7 +15,7 @@ const WITHOUT_ETCD_MS = 5000;
 class Watcher {
   readonly evidence: Evidence = { acknowledgedWrites: [], longestOutage: 0, pods: {}, servedWithoutEtcd: [] };
   private masters: readonly InventoryMachine[] = [];
-  /** The last master that took a write. */
+  /** The last control plane node that took a write. */
   private serving?: InventoryMachine;
   private lastWriteAt = Date.now();
   private readonly etcdSeenAt = new Map<string, number>();
@@ -89,7 +89,7 @@ class Watcher {
   }
 }
 
-// Masters come and go under it, so a failed call is only a reason to ask again.
+// Control plane nodes come and go under it, so a failed call is only a reason to ask again.
 async function repeat(pause: number, action: () => Promise<unknown>): Promise<never> {
   for (;;) await Promise.all([action().catch(() => undefined), setTimeout(pause)]);
 }

@@ -5,14 +5,14 @@ import type { Served } from "../../../model/kubernetes/api-objects";
 import type { CallApi } from "../../support/api-client";
 import type { PodTimeline } from "./evidence";
 
-/** Follows every pod in the order of etcd's own history, whichever master it asks. */
+/** Follows every pod in the order of etcd's own history, whichever control plane node it asks. */
 export class PodHistory {
   private readonly readyWebPods = new Set<string>();
   private resourceVersion?: string;
 
   constructor(private readonly timelines: Record<string, PodTimeline>) {}
 
-  /** Returns after a few seconds, so that a master that has fallen silent is noticed. */
+  /** Returns after a few seconds, so that a control plane node that has fallen silent is noticed. */
   async follow(callApi: CallApi, hostname: string): Promise<void> {
     if (!this.resourceVersion) return this.relist(callApi, hostname);
     const path = `/api/v1/pods?watch=true&allowWatchBookmarks=true&timeoutSeconds=4&resourceVersion=${this.resourceVersion}`;

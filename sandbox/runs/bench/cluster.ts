@@ -1,4 +1,4 @@
-// The cluster that is measured: one real master, and hollow workers that are full of pods.
+// The cluster that is measured: one real control plane node, and hollow workers that are full of pods.
 import { LiveCluster } from "../../harness/live-cluster";
 import { Stack } from "../../harness/pulumi-stack";
 import { NAMESPACE } from "../../harness/workload";
@@ -58,7 +58,7 @@ export class BenchCluster {
     this.stack.set({ nodePools: Object.fromEntries(pools) });
   }
 
-  /** Times one way of rolling, on the seed's draws. */
+  /** Times one way of rolling, with the seed's timings. */
   async measure(roll: () => Promise<unknown>): Promise<Run> {
     await this.sandbox.control({ kind: "hollow", action: "begin", seed: this.shape.seed });
     const startedAt = Date.now();

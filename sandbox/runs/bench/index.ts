@@ -28,7 +28,7 @@ export function runBench(projectDir: string, options: BenchOptions): Promise<boo
   return inTemporarySandbox({ projectDir, stackFile: dataFile("runs/bench/stack.yaml") }, async (sandbox) => {
     const { nodes, pools, seed } = options;
     const cluster = new BenchCluster(sandbox, options);
-    logToStderr(`Building one master and ${nodes} hollow workers`);
+    logToStderr(`Building one control plane node and ${nodes} hollow workers`);
     const live = await cluster.build();
     const figures: Record<string, unknown> = {
       ...{ nodes, pools, seed },

@@ -11,7 +11,7 @@ const EMPTY_PROGRAM = {
   "index.ts": 'import * as pulumi from "@pulumi/pulumi";\nexport const stack = pulumi.getStack();\n',
 };
 
-/** The median of three previews, of the settled stack and of an empty TypeScript program. */
+/** The median of three previews, of the up-to-date stack and of an empty TypeScript program. */
 export async function timePreviews(sandbox: Sandbox): Promise<{ previewSeconds: number; emptyPreviewSeconds: number }> {
   const folder = sandbox.layout.path("empty-program");
   mkdirSync(folder, { recursive: true });

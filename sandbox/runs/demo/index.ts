@@ -25,7 +25,7 @@ export function runDemo(projectDir: string): Promise<boolean> {
 
 async function tell(sandbox: Sandbox): Promise<Outcome> {
   const stack = new Stack(sandbox);
-  heading(`1. Build 3 masters and 2 pools at ${FROM}, peered to a hub, and run a web Deployment`);
+  heading(`1. Build 3 control plane nodes and 2 pools at ${FROM}, peered to a hub, and run a web Deployment`);
   await makeHub(sandbox, "westeurope");
   await stack.up(WITH_POLICIES, (line) => print([line]));
   const cluster = await LiveCluster.of(sandbox);

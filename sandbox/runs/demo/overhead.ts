@@ -6,8 +6,8 @@ export interface TimedLine {
 }
 
 /**
- * What a roll of the masters spent on other things than Azure's writes, a successor's way to health and a predecessor's
- * retirement: the engine, the hooks' start and bookkeeping, and the wait for the balancer. In milliseconds.
+ * The milliseconds of a control plane roll that were not spent on Azure's writes, on new nodes becoming healthy, or on
+ * removing old ones. That leaves the engine, the hooks' start and bookkeeping, and the wait for the load balancer.
  */
 export function overheadOfMasters(steps: readonly TimedStep[], lines: readonly TimedLine[]): number {
   const made = steps.filter(({ op }) => op === "create-replacement");
@@ -23,7 +23,7 @@ export function overheadOfMasters(steps: readonly TimedStep[], lines: readonly T
     );
   const work = [
     ...writes,
-    ...spans(/\d {2}installing/, /\d {2}(giving the balancer|\S+ is healthy)/),
+    ...spans(/\d {2}installing/, /\d {2}(waiting for the load balancer|\S+ is healthy)/),
     ...spans(/\d {2}draining \S+$/, /\d {2}deleted/),
   ];
   return endOf("-gate") - endOf("-preflight") - work.reduce((total, time) => total + time, 0);

@@ -105,7 +105,7 @@ function stageTimes({ steps, mastersOverhead, startedAt, endedAt }: Outcome): st
   });
   return [
     ...rows,
-    ["settle and verify", seconds(from, endedAt)],
+    ["finalize and verify", seconds(from, endedAt)],
     ["whole upgrade", seconds(startedAt, endedAt)],
     ["Baton's share of the control plane", seconds(0, mastersOverhead)],
   ];

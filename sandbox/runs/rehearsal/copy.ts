@@ -29,8 +29,7 @@ export class Copy {
     if (JSON.stringify(this.get(...path)) === JSON.stringify(value)) return;
     const parent = path.slice(0, -1).reduce((outer, key) => (outer[key] ??= {}) as JsonObject, this.config);
     parent[path.at(-1) ?? ""] = value;
-    const shown =
-      typeof value === "string" && value.startsWith("/subscriptions/") ? "a stand-in" : JSON.stringify(value);
+    const shown = typeof value === "string" && value.startsWith("/subscriptions/") ? "a fake" : JSON.stringify(value);
     this.changes.push(`${path.join(".")} is ${shown ?? "left out"}: ${why}`);
   }
 

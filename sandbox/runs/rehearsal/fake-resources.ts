@@ -47,13 +47,13 @@ export function useFakeResources(copy: Copy): FakeResources {
     makeSubnet(owner, id, own),
   );
   if (copy.get(NETWORK, "subnetId"))
-    copy.replace(["baton:apiServer", "privateIpAddress"], own.replace("0/24", "100"), "it must lie in the stand-in");
+    copy.replace(["baton:apiServer", "privateIpAddress"], own.replace("0/24", "100"), "it must be in the fake subnet");
 
   const peers = copy.keysOf(NETWORK, "peerings").map((name, index) => {
     const [path, id] = [[NETWORK, "peerings", name], idOf(`Network/virtualNetworks/peer-${name}`)];
     useFake([...path, "remoteVirtualNetworkId"], id, (owner) => owner.vnet(id, ranges[index] ?? ""));
     for (const key of ["useRemoteGateways", "createReversePeering"])
-      copy.remove([...path, key], "the stand-in has no gateway, and no team to make its side");
+      copy.remove([...path, key], "the fake vnet has no gateway, and no team to make its side");
     return id;
   });
 

@@ -14,7 +14,7 @@ import { shrink, versionsFor } from "./shrink";
 const UNPROVED = [
   "Anything that was left out or changed in step 1.",
   "That Azure accepts every request, or has your quota, sizes, zones and image.",
-  "That your roles, routes and firewalls allow it: the stand-ins allow everything.",
+  "That your roles, routes and firewalls allow it: the fakes allow everything.",
   "That your workloads, budgets, disks and charts bear it. pulumi preview judges those on the live cluster.",
   "How long it takes. A machine boots in seconds here.",
 ];

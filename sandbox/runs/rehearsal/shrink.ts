@@ -55,7 +55,7 @@ function shrinkPools(copy: Copy): string[] {
   return [...pools, "rehearsal-traffic"];
 }
 
-/** `owner` is the path of the masters or a pool, or empty for the keys at the top. */
+/** `owner` is the path of the control plane nodes or a pool, or empty for the keys at the top. */
 function adaptMachines(copy: Copy, owner: readonly string[]): void {
   const at = (key: string, ...below: string[]): string[] => [
     ...owner,
@@ -79,7 +79,7 @@ function adaptAddons(copy: Copy, isSubstitute: boolean): void {
     const path = ["baton:addons", name];
     if (!["clusterAutoscaler", "azureDisk", "metricsServer"].includes(name)) copy.remove(path, NO_ROUTE);
     for (const key of ["version", "values", ...(isSubstitute ? ["kubernetesVersions"] : [])])
-      copy.remove([...path, key], "that chart is a stand-in");
+      copy.remove([...path, key], "that chart is a fake");
   }
 }
 

@@ -14,11 +14,11 @@ import { OLD, World } from "../../support/world";
 const invoke = (step, { context }, variables = {}) => STEPS[step]({ context, variable: (name) => variables[name] });
 const aClaim = (id, release = "always") => ({ id, purpose: `run ${id}`, release });
 
-test("no new keys are made for a founded cluster", async () => {
+test("no new keys are made for an initialized cluster", async () => {
   await assert.rejects(invoke("pki", new World()), { kind: "keys-missing" });
 });
 
-test("a missing record beside masters is an error, never an unbuilt cluster", async () => {
+test("a missing cluster state blob beside control plane nodes is an error, never an unbuilt cluster", async () => {
   const world = new World();
   world.record = undefined;
   await assert.rejects(invoke("pki", world), { kind: "record-missing" });
@@ -27,11 +27,14 @@ test("a missing record beside masters is an error, never an unbuilt cluster", as
   assert.deepEqual([world.record, world.log], [undefined, []]);
 });
 
-test("a pool gets no new generation before the gate has passed", async () => {
+test("a pool gets no new scale set name before the control plane is ready", async () => {
   const world = new World(OLD);
   const { id } = await world.begin();
   const variables = { [HOOK_VARIABLES.slot]: "pool-apps", [HOOK_VARIABLES.planId]: id };
-  await assert.rejects(invoke("generation", world, variables), { kind: "out-of-order", message: /^The gate/ });
+  await assert.rejects(invoke("generation", world, variables), {
+    kind: "out-of-order",
+    message: /^The control plane check/,
+  });
 });
 
 test("only the latest owner's teardown deletes anything", async () => {

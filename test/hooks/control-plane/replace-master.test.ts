@@ -18,7 +18,7 @@ async function duringPatchBump(keys = {}) {
 }
 
 for (const count of [1, 3]) {
-  test(`one of ${count} masters is drained, stopped, and taken out of etcd before it is deleted`, async () => {
+  test(`one of ${count} control plane nodes is drained, stopped, and taken out of etcd before it is deleted`, async () => {
     const world = await duringPatchBump({ controlPlane: { count } });
     world.addPod(PREDECESSOR);
     await world.fill("master-0");
@@ -77,7 +77,7 @@ for (const [what, faults, kind, log] of [
   });
 }
 
-test("a blocked drain keeps the master, uncordoned, and reruns add no other successor", async () => {
+test("a blocked drain keeps the control plane node, uncordoned, and reruns add no other successor", async () => {
   const world = await duringPatchBump();
   world.addPod(PREDECESSOR);
   world.budgets.push({ controller: "web", minAvailable: 1 });
@@ -94,7 +94,7 @@ test("a blocked drain keeps the master, uncordoned, and reruns add no other succ
 
 for (const count of [1, 3]) {
   for (const step of ["ran install", "ran kubeadm", "run stop", "delete machine", "delete node"]) {
-    test(`of ${count} masters, a handover interrupted at "${step}" resumes on the same successor`, async () => {
+    test(`of ${count} control plane nodes, a replacement interrupted at "${step}" resumes on the same new node`, async () => {
       const keys = { ...QUICK, controlPlane: { count } };
       const world = await duringPatchBump(keys);
       world.interruptAt(step);
@@ -109,7 +109,7 @@ for (const count of [1, 3]) {
   }
 }
 
-test("a master whose API server will not stop keeps its etcd member", async () => {
+test("a control plane node whose API server will not stop keeps its etcd member", async () => {
   const world = await duringPatchBump();
   world.faults.failingScript = "stop";
   await assert.rejects(world.fill("master-0"), { kind: "stop-failed" });
@@ -123,7 +123,7 @@ test("a learner that never started is cleared before the join", async () => {
   world.assertOrder("remove member learner", "run kubeadm");
 });
 
-test("preflight removes the member and Node of a master that was deleted by hand", async () => {
+test("preflight removes the member and Node of a control plane node that was deleted by hand", async () => {
   const world = new World();
   await world.context.cloud.deleteVm(PREDECESSOR);
   const { replacements } = await world.begin();
@@ -132,7 +132,7 @@ test("preflight removes the member and Node of a master that was deleted by hand
   assert.equal(world.nodes.has(PREDECESSOR), false);
 });
 
-test("preflight removes a powered-off master without waiting on it", async () => {
+test("preflight removes a powered-off control plane node without waiting on it", async () => {
   const world = new World();
   world.powerOff(PREDECESSOR);
   await world.begin();
@@ -160,14 +160,14 @@ test("no member is removed when those that stay would be no majority", async () 
   assert.deepEqual(world.log, []);
 });
 
-test("the predecessor stays when etcd loses its majority during the handover", async () => {
+test("the old node stays when etcd loses its majority during the replacement", async () => {
   const world = await duringPatchBump();
   world.before("run stop", () => FIRST_MASTERS.slice(1).forEach((name) => world.powerOff(name)));
   await assert.rejects(world.fill("master-0"), { kind: "quorum" });
   assert.deepEqual([world.did("remove member"), world.did("delete")], [[], []]);
 });
 
-test("the gate refuses at once when a handover was skipped", async () => {
+test("the control plane check refuses at once when a replacement was skipped", async () => {
   const world = await duringPatchBump();
   await world.fill("master-0");
   const [start, actions] = [world.clock.now(), world.log.length];
@@ -179,14 +179,14 @@ test("the gate refuses at once when a handover was skipped", async () => {
   assert.deepEqual([world.record.run.stage, world.log.length], ["prepared", actions]);
 });
 
-test("the gate retires the masters that a smaller count leaves over", async () => {
+test("the control plane check removes the nodes that a smaller count leaves over", async () => {
   const world = new World({ controlPlane: { count: 5 } });
   await world.upToPools();
   assert.deepEqual([[...world.vms.keys()], memberIds(world)], [FIRST_MASTERS, FIRST_MASTERS]);
   assert.equal(world.record.masterCount, 3);
 });
 
-test("a lone master's handover, killed after the API server stopped, resumes", async () => {
+test("a lone control plane node's replacement, killed after the API server stopped, resumes", async () => {
   const keys = { ...QUICK, controlPlane: { count: 1 } };
   const world = await duringPatchBump(keys);
   const { etcd } = world.context;
@@ -198,7 +198,7 @@ test("a lone master's handover, killed after the API server stopped, resumes", a
   assert.deepEqual([...world.vms.keys()], [SUCCESSOR]);
 });
 
-test("a proved successor that dies is removed, and its predecessor kept", async () => {
+test("a new node that dies after its health checks is removed, and the old one kept", async () => {
   const world = await duringPatchBump();
   world.interruptAt("run stop");
   await assert.rejects(world.fill("master-0"));

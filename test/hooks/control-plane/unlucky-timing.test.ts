@@ -19,7 +19,7 @@ test("the last API server is not stopped when the successor's has failed during 
   assert.equal(world.isServing(), true);
 });
 
-test("a master whose API server will not stop is uncordoned", async () => {
+test("a control plane node whose API server will not stop is uncordoned", async () => {
   const world = new World(OLD);
   await world.begin();
   world.faults.failingScript = "stop";
@@ -64,7 +64,7 @@ test("a sick canary that a killed run left is replaced by a rerun", async () => 
   assert.deepEqual([...world.scaleSets.keys()], ["apps-ccccc"]);
 });
 
-test("a master is not judged to be outside etcd because etcd could not be asked", async () => {
+test("a control plane node is not judged to be outside etcd because etcd could not be asked", async () => {
   const world = new World();
   await world.clock.sleep(10 * MINUTE);
   world.context.etcd.members = async () => [];

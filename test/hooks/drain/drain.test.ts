@@ -34,7 +34,7 @@ test("a drain waits for the node's disks", async () => {
 test("a disk that never detaches fails the drain, by name", async () => {
   const world = withOnePod();
   world.volumes.set(NODE, ["pv-1"]);
-  await assert.rejects(drain(world), { kind: "drain-blocked", message: /Still attached: pv-1/ });
+  await assert.rejects(drain(world), { kind: "drain-blocked", message: /are still attached: pv-1/ });
 });
 
 test("an unreachable node's pods and disks are left behind after the eviction", async () => {

@@ -1,4 +1,4 @@
-// Pools as people have them: autoscaled, short of quota, with zonal disks, and behind the balancers of Services.
+// Pools as people have them: autoscaled, short of quota, with zonal disks, and behind the load balancers of Services.
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { finalize } from "../../../hooks/steps/finalize";
@@ -113,7 +113,7 @@ describe("a node with a zonal disk", () => {
       world.zonesToCome = zonesToCome;
     });
 
-  test("is drained once a successor stands in its zone, and deleted once the disk is off (case 22)", async () => {
+  test("is drained once a new node is in its zone, and deleted once the disk is off (case 22)", async () => {
     const world = await withDiskInZone2(["1", "2"]);
     await finish(world);
     world.assertOrder("capacity apps-ccccc 2", "mark apps-bbbbb-0 exclude", "detach", "delete machine apps-bbbbb-0");
@@ -125,12 +125,15 @@ describe("a node with a zonal disk", () => {
 
   test("stays, if a bounded extra surge brings no successor there", async () => {
     const world = await withDiskInZone2(Array(9).fill("1"));
-    await assert.rejects(world.fill("pool-apps"), { kind: "no-zone", message: /apps-bbbbb-0 holds a disk in zone 2/ });
+    await assert.rejects(world.fill("pool-apps"), {
+      kind: "no-zone",
+      message: /apps-bbbbb-0 has a disk attached in zone 2/,
+    });
     assert.deepEqual([workers(world).length, world.did("delete")], [4, []]);
   });
 });
 
-describe("a node behind a Service's balancer (case 25)", () => {
+describe("a node behind a Service's load balancer (case 25)", () => {
   const balanced = () =>
     beforeRoll({ count: 1 }, (world) => {
       world.addPod("apps-bbbbb-0");
@@ -142,17 +145,20 @@ describe("a node behind a Service's balancer (case 25)", () => {
     const world = await balanced();
     world.before("mark apps-bbbbb-0 exclude", () =>
       world.clock.after(20 * SECOND, () => {
-        world.log.push("left the balancer");
+        world.log.push("left the load balancer");
         world.backends.clear();
       }),
     );
     await finish(world);
-    world.assertOrder("mark apps-bbbbb-0 exclude", "left the balancer", "evict", "delete machine");
+    world.assertOrder("mark apps-bbbbb-0 exclude", "left the load balancer", "evict", "delete machine");
   });
 
   test("stays if the controller never does", async () => {
     const world = await balanced();
-    await assert.rejects(world.fill("pool-apps"), { kind: "drain-blocked", message: /out of the balancers/ });
+    await assert.rejects(world.fill("pool-apps"), {
+      kind: "drain-blocked",
+      message: /removed the node from the load balancers/,
+    });
     assert.deepEqual([world.did("evict"), world.markedNodes()], [[], []]);
   });
 });

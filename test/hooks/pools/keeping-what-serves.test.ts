@@ -129,10 +129,10 @@ describe("a cordoned node", () => {
 describe("a wrong tag", () => {
   const SPOILS = {
     "a scale set without the owner tag": (world) => world.untagged.add("apps-bbbbb"),
-    "a master without the owner tag": (world) => world.untagged.add("master-1-bbbbb"),
+    "a control plane node without the owner tag": (world) => world.untagged.add("master-1-bbbbb"),
     "a scale set without the slot tag": (world) => (world.scaleSets.get("apps-bbbbb").slot = ""),
     "a scale set in another slot": (world) => (world.scaleSets.get("apps-bbbbb").slot = "pool-other"),
-    "a master in another slot": (world) => (world.vms.get("master-1-bbbbb").slot = "master-0"),
+    "a control plane node in another slot": (world) => (world.vms.get("master-1-bbbbb").slot = "master-0"),
     "a stranger with the owner tag": (world) => world.scaleSets.set("agents", { name: "agents", slot: "", tags: {} }),
   };
   const lost = (world) => [...world.did("delete"), ...world.did("remove member"), ...world.did("evict")];

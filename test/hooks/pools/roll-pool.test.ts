@@ -53,7 +53,7 @@ test("a pool gets no machine newer than an API server", async () => {
   assert.deepEqual(world.did("capacity"), []);
 });
 
-test("a blocked drain deletes nothing and undoes its marks, and a rerun keeps the canary", async () => {
+test("a blocked drain deletes nothing and removes its drain markers, and a rerun keeps the canary", async () => {
   const world = await beforeRoll();
   world.budgets.push({ controller: "web", minAvailable: 3 });
   await assert.rejects(world.fill("pool-apps"), {
@@ -115,11 +115,14 @@ test("a slow boot holds up neither the next order nor the other nodes", async ()
   await world.fill("pool-apps");
 
   const said = (text) => world.lines.findIndex((line) => line.includes(text));
-  assert.ok(said("7/8 retired") >= 0 && said("7/8 retired") < said("apps-ccccc-1 is healthy"), world.lines.join("\n"));
+  assert.ok(
+    said("7 of 8 old nodes") >= 0 && said("7 of 8 old nodes") < said("apps-ccccc-1 is healthy"),
+    world.lines.join("\n"),
+  );
   assert.deepEqual([world.instances.size, world.did("lose")], [8, []]);
 });
 
-test("settle drains and deletes a removed pool", async () => {
+test("finalize drains and deletes a removed pool", async () => {
   const world = new World({ nodePools: { apps: aPool(), batch: aPool() } });
   world.addPod("batch-bbbbb-1");
   await world.upToPools();
@@ -129,7 +132,7 @@ test("settle drains and deletes a removed pool", async () => {
   assert.deepEqual([world.record.run.stage, world.record.tickets["pool-batch"]], ["settled", undefined]);
 });
 
-test("settle takes off the tags that it applied before, and leaves those of others", async () => {
+test("finalize takes off the tags that it applied before, and leaves those of others", async () => {
   const world = new World();
   const resources = [...world.vms.values(), ...world.scaleSets.values()];
   for (const resource of resources) resource.tags = { policy: "theirs" };

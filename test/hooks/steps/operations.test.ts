@@ -15,7 +15,7 @@ import { OLD, QUICK, World } from "../../support/world";
 const CHECKED = { upgradeSettings: { healthCheckCommand: "./smoke.sh" } };
 
 describe("a snapshot", () => {
-  test("is kept before the masters roll, and not for a change of pools alone", async () => {
+  test("is kept before the control plane nodes roll, and not for a change of pools alone", async () => {
     const world = new World(OLD);
     await world.begin({ ...OLD, ...withPool({ count: 5 }) });
     assert.equal(world.snapshots.size, 0);
@@ -77,7 +77,7 @@ describe("a restore", () => {
     ["install", "its successor is installed"],
     ["snapshot", "its snapshot has run on the successor"],
   ]) {
-    test(`deletes no master until ${until}`, async () => {
+    test(`deletes no control plane node until ${until}`, async () => {
       const world = new World();
       await restoring(world);
       world.faults.failingScript = script;
@@ -87,13 +87,13 @@ describe("a restore", () => {
     });
   }
 
-  test("rebuilds every master and keeps the pools", async () => {
+  test("rebuilds every control plane node and keeps the pools", async () => {
     const world = new World();
     await restoring(world);
     assert.deepEqual(Object.keys(world.context.plan.replacements), ["master-0", "master-1", "master-2"]);
   });
 
-  test("keeps the snapshot's signed address out of the script's text", async () => {
+  test("keeps the snapshot's SAS URL out of the script's text", async () => {
     const world = new World();
     await restoring(world);
     world.before("run kubeadm", () => (world.members = []));
@@ -114,7 +114,7 @@ describe("the health check", () => {
     return world;
   };
 
-  test("runs after each master, the canary and the pool", async () => {
+  test("runs after each control plane node, the canary and the pool", async () => {
     const world = await worldWithKeys(OLD);
     await world.upToPools(CHECKED);
     await world.fill("pool-apps");
@@ -184,7 +184,7 @@ describe("a canary's soak", () => {
 describe("a pause", () => {
   const pause = (world) => () => (world.record = { ...world.record, pause: "someone" });
 
-  test("stops a pool's roll, and undoes its marks", async () => {
+  test("stops a pool's roll, and removes its drain markers", async () => {
     const world = new World(withPool({ ...OLD, count: 6 }));
     await world.upToPools({ ...withPool({ count: 6 }), upgradeSettings: { maxSurge: 1 } });
     world.before("delete machine", pause(world));

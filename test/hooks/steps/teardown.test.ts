@@ -39,7 +39,7 @@ test("a destroy names what is not the cluster's in its group, and deletes nothin
   assert.deepEqual(world.log, []);
 });
 
-test("a destroy passes what the stack itself deletes, and anything in a lent group", async () => {
+test("a destroy passes what the stack itself deletes, and anything in an existing group", async () => {
   const [own, existing] = [worldWith(ACCOUNT), worldWith(DISK)];
   own.context.idsDeletedByStack = async () => [ACCOUNT.id.toLowerCase()];
   existing.context.target = { ...existing.context.target, isGroupLent: true };

@@ -47,7 +47,7 @@ test("a long wait prints a line each minute, and no flood", async () => {
 });
 
 test("a failure says whether the cluster serves, the cause, the state, what was undone and how to go on", () => {
-  const failure = new Failure("drain-blocked", "A pod stays.\nIt has a budget.", "Mend that");
+  const failure = new Failure("drain-blocked", "A pod stays.\nIt has a budget.", "Fix that");
   failure.undone.push("The cordons.");
   assert.deepEqual(explainFailure(failure, "pool apps", "prod", anUpToDateCluster()).split("\n"), [
     "error: drain-blocked: pool apps stopped. The cluster is serving; this can wait.",
@@ -56,7 +56,7 @@ test("a failure says whether the cluster serves, the cause, the state, what was 
     "Now      control plane  1.35.9  3/3 healthy, 3/3 etcd voters",
     "         pool apps      1.35.9  2/2 healthy",
     "Undone   The cordons.",
-    "Go on    Mend that, then: pulumi up -s prod",
+    "Go on    Fix that, then: pulumi up -s prod",
   ]);
 });
 

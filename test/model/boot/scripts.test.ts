@@ -131,7 +131,7 @@ describe("machines' scripts", () => {
     });
   }
 
-  test("a joining master gets the CA's key and its token as protected parameters, and uses every one", () => {
+  test("a joining control plane node gets the CA's key and its token as protected parameters, and uses every one", () => {
     const { text, secrets } = scripts.joining;
     const contents = Object.values(secrets).map(decoded);
     assert.ok(contents.includes(boot.keys.clusterCas[0].key));
@@ -142,10 +142,10 @@ describe("machines' scripts", () => {
     );
   });
 
-  test("only the founding script runs kubeadm init", () => {
+  test("only the first node's script runs kubeadm init", () => {
     assert.deepEqual(
       Object.keys(scripts).filter((name) => /^kubeadm init/m.test(scripts[name].text)),
-      ["founding"],
+      ["initializing"],
     );
   });
 

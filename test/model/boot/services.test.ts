@@ -1,4 +1,4 @@
-// The programs that stay on a machine, run for real with stand-ins for kubectl and curl.
+// The programs that stay on a machine, run for real with fakes for kubectl and curl.
 import assert from "node:assert/strict";
 import { execFileSync, spawnSync } from "node:child_process";
 import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
@@ -14,7 +14,7 @@ import { aMasterBoot, aSpec, aWorkerBoot } from "../../support/model";
 const root = mkdtempSync(join(tmpdir(), "baton-services-"));
 after(() => rmSync(root, { recursive: true }));
 
-/** Gives the script's result, and the lines that the stand-ins wrote to `calls`. */
+/** Gives the script's result, and the lines that the fakes wrote to `calls`. */
 function runWith(script, programs, { args = [], input = "" } = {}) {
   const cwd = mkdtempSync(join(root, "run-"));
   for (const [name, body] of Object.entries({ ...programs, script }))
@@ -53,7 +53,7 @@ describe("a kubelet's request for a serving certificate", () => {
     "another name as well": { names: `DNS:${NODE},DNS:kubernetes.default,IP:10.20.0.9` },
     "another address": { names: `DNS:${NODE},IP:10.20.0.10` },
     "another node's subject": { subject: "apps-bbbbb-000002" },
-    "a master's address": { address: "10.20.0.5" },
+    "a control plane node's address": { address: "10.20.0.5" },
     "the endpoint's address": { address: "203.0.113.10" },
     "the API's Service address": { address: "100.65.0.1" },
     "a node that is no pool's": { user: "kubernetes" },
@@ -77,7 +77,7 @@ test("a pull from a container registry trades the identity's token for a passwor
 describe("by default", () => {
   const [master, worker] = [installScript(aMasterBoot()).text, workerScript(aWorkerBoot())];
 
-  test("pods are kept from the masters' identity, and from every machine's protected settings", () => {
+  test("pods are kept from the control plane nodes' identity, and from every machine's protected settings", () => {
     assert.match(master, /-t raw -I PREROUTING -d 169\.254\.169\.254 -j DROP/);
     for (const text of [master, worker]) assert.match(text, /PREROUTING -d 168\.63\.129\.16 -p tcp --dport 80 -j DROP/);
   });

@@ -44,7 +44,7 @@ describe("what a drain does with a pod", () => {
   }
 });
 
-describe("the marks on a retiring Node", () => {
+describe("the drain markers on a Node", () => {
   const EXCLUDE = "node.kubernetes.io/exclude-from-external-load-balancers";
   const ALL = ["taint", "cordon", "exclude"];
   const THEIR_TAINT = { key: "example.com/repair", effect: "NoSchedule" };
@@ -75,7 +75,7 @@ describe("the marks on a retiring Node", () => {
     assert.equal(patchToAddMarkers(node, ALL), undefined);
   });
 
-  test("after any series of marks, unmarking leaves just a person's cordon, taint and label", () => {
+  test("after any series of drain markers, removing them leaves just a person's cordon, taint and label", () => {
     check(
       fc.property(fc.subarray(ALL), fc.array(fc.subarray(ALL), { maxLength: 3 }), (theirs, series) => {
         const node = nodeMarkedByAPerson(theirs);

@@ -87,7 +87,7 @@ describe("a worker's health", () => {
   );
 });
 
-describe("a master's health", () => {
+describe("a control plane node's health", () => {
   const member = (facts) => master({ members: [aMember("node", facts)] });
   judgements(
     (evidence) => judgeMaster(evidence, true, NOW),
@@ -170,7 +170,7 @@ describe("quorum", () => {
   });
 });
 
-test("an old master whose mirror pod is being recreated is not broken", () => {
+test("an old control plane node whose mirror pod is being recreated is not broken", () => {
   const addons = ["kube-proxy", "cloud-node-manager", "cloud-controller-manager"].map((name) => aDaemonPod(name));
   const pods = STATIC_PODS.slice(0, 3).map((name) =>
     aPod({ namespace: "kube-system", name: `${name}-node`, isMirror: true }),

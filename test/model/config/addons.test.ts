@@ -35,7 +35,7 @@ test("the user's values go on top of Baton's, map by map", () => {
 });
 
 for (const [what, addons, key, words] of [
-  ["a chart with no version", { flux: { chart: "oci://example.com/flux" } }, "flux.version", /nothing may float/],
+  ["a chart with no version", { flux: { chart: "oci://example.com/flux" } }, "flux.version", /version must be pinned/],
   ["a misspelt built-in", { metricServer: {} }, "metricServer.chart", /built in: .*metricsServer/],
   ["a built-in with a chart", { azureDisk: { chart: "./mine.tgz" } }, "azureDisk.chart", /is built in/],
   ["a second pod network", { calico: {} }, "calico", /networkPlugin, "kubenet"/],
@@ -67,7 +67,11 @@ describe("manifests", () => {
 
   for (const [what, text, words] of [
     ["invalid YAML", `${object("a")}data:\n\tkey: value\n`, /line 6 of \.\/own\/a\.yaml is not valid YAML/],
-    ["an object with no name", `${object("a")}---\nkind: Pod\n`, /line 6 of \.\/own\/a\.yaml starts no Kubernetes/],
+    [
+      "an object with no name",
+      `${object("a")}---\nkind: Pod\n`,
+      /line 6 of \.\/own\/a\.yaml starts a document that is not a Kubernetes/,
+    ],
     ["an object twice", `${object("a")}---\n${object("a")}`, /line 6 .* repeats ConfigMap\/a/],
     ["nothing", "# to come\n", /holds no object/],
   ])

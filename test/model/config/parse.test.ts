@@ -10,7 +10,7 @@ const IMAGE = "Canonical:ubuntu-24_04-lts:server:24.04.202607070";
 const findingsOf = (keys) => parseStack(stackKeys(keys)).findings ?? [];
 
 describe("a valid stack file", () => {
-  test("the smallest file gets three masters across zones, and pinned defaults", () => {
+  test("the smallest file gets three control plane nodes across zones, and pinned defaults", () => {
     const { controlPlane, network, nodePools, authorizedIpRanges } = aSpec();
     assert.equal(controlPlane.count, 3);
     assert.deepEqual(controlPlane.availabilityZones, ["1", "2", "3"]);
@@ -99,10 +99,20 @@ describe("a faulty stack file", () => {
     ["a release candidate", { kubernetesVersion: "1.36.0-rc.1" }, "baton:kubernetesVersion", /only final releases/],
     ["no location", { location: undefined }, "azure-native:location", /is not set, but .* such as westeurope/],
     ["an upper-case cluster name", { clusterName: "Prod" }, "baton:clusterName", /"Prod", but .*lower-case/],
-    ["two masters", { controlPlane: { count: 2 } }, "baton:controlPlane.count", /is 2, but .* Set 1, 3 or 5/],
+    [
+      "two control plane nodes",
+      { controlPlane: { count: 2 } },
+      "baton:controlPlane.count",
+      /is 2, but .* Set 1, 3 or 5/,
+    ],
     ["no pool", { nodePools: {} }, "baton:nodePools", /from 1 to \d+ pools/],
     ["pools as a list", { nodePools: [aPool()] }, "baton:nodePools", /must be a map/],
-    ["a pool named like a master", { nodePools: { "master-0": aPool() } }, "baton:nodePools.master-0", /Rename it/],
+    [
+      "a pool named like a control plane node",
+      { nodePools: { "master-0": aPool() } },
+      "baton:nodePools.master-0",
+      /Rename it/,
+    ],
     ["a pool named __proto__", { nodePools: { ["__proto__"]: aPool() } }, "baton:nodePools.__proto__", /Rename it/],
     ["half a machine", withPool({ count: 1.5 }), `${POOL}.count`, /is 1\.5, but .*whole number/],
     ["an empty count", withPool({ count: "" }), `${POOL}.count`, /whole number/],
@@ -118,7 +128,7 @@ describe("a faulty stack file", () => {
       "a repeated taint",
       withPool({ nodeTaints: ["a=1:NoSchedule", "a=2:NoSchedule"] }),
       `${POOL}.nodeTaints`,
-      /Remove the repeat/,
+      /Remove the duplicate/,
     ],
     [
       "a range with host bits",

@@ -33,7 +33,7 @@ describe("a key that Pulumi would not hand over", () => {
     ["of the provider, without its indent", "azure-native:subscriptionId: other"],
     ["indented into the tags", "  baton:tags:\n    baton:deletionProtection: true", 10],
     ["with two letters swapped", "  batno:deletionProtection: true"],
-    ["with two slips in its prefix", "  battn_:deletionProtection: true"],
+    ["with two typos in its prefix", "  battn_:deletionProtection: true"],
     ["with a dot for the colon", "  baton.deletionProtection: true"],
   ]) {
     test(`is refused ${mistake}`, () => assert.ok(found(`${PLAIN}${lines}\n`).includes(`error unknown-key@${line}`)));

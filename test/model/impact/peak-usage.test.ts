@@ -61,6 +61,6 @@ test("pools side by side add up, and those in turn do not", () => {
   );
 });
 
-test("larger masters pile up on their way", () => {
+test("larger control plane nodes pile up on their way", () => {
   assert.equal(extraAtPeak(aChange({ to: { controlPlane: { vmSize: "Standard_D8ds_v5" } } }), coresOf), 16);
 });

@@ -20,32 +20,32 @@ test("a minor upgrade tells its steps, cause, point of no return and checks", ()
       .map((line) => line.replace(/ {2,}/g, " | ")),
     [
       "Kubernetes 1.35.9 -> 1.36.6. Replaces 18 machines and moves 3 pods, in about 1 h 22 min.",
-      "Running now: 3/3 masters, 3/3 etcd voters, 15/15 workers Ready.",
+      "Running now: 3/3 control plane nodes, 3/3 etcd voters, 15/15 workers Ready.",
       "",
-      "Step | What | Change | Pace | Time | Way back",
+      "Step | What | Change | Concurrency | Time | Way back",
       "1 | snapshot | of etcd | 1 min",
-      "2 | control plane | 3 masters, 1.36.6 | one at a time | 30 min | restore only",
-      "3 | node addons | kube-proxy, cloud provider | 1 min | with the masters",
+      "2 | control plane | 3 nodes, 1.36.6 | one at a time | 30 min | restore only",
+      "3 | node addons | kube-proxy, cloud provider | 1 min | with the control plane",
       "4 | pool system | 3 nodes, 1.36.6 | canary, then 1 at once | 21 min | baton rollback",
       "5 | pool apps | 12 nodes, 1.36.6 | canary, then 4 at once | 28 min | baton rollback",
-      "6 | other addons | CoreDNS | 1 min | with the masters",
+      "6 | other addons | CoreDNS | 1 min | with the control plane",
       "",
       "Cause: | baton:kubernetesVersion",
       "No return: | once the first 1.36 API server starts, in step 2",
       "Untouched: | network, peerings, endpoint, identities, CA, node image",
-      "Times: | planning figures, until this cluster has rolled once",
+      "Times: | estimates, until this cluster has rolled once",
     ],
   );
-  assert.match(text, /^ok +version-skew +one minor$/m);
+  assert.match(text, /^ok +version-skew +one minor version$/m);
   assert.match(text, /^ok +quota +DDSv5 cores: 16 more at the peak, 1000 free/m);
   assert.match(text, /^later +downloads /m);
   assert.match(text, /^warning +single-replica +shop\/wiki has one pod/m);
 });
 
-test("a settled stack is one line", () => {
+test("an up-to-date stack is one line", () => {
   assert.equal(
     reportAsText(reportOf({ to: {} })),
-    "Kubernetes 1.35.9, as declared: 3/3 masters, 3/3 etcd voters, 2/2 workers Ready.",
+    "Kubernetes 1.35.9, as declared: 3/3 control plane nodes, 3/3 etcd voters, 2/2 workers Ready.",
   );
 });
 
@@ -143,7 +143,7 @@ test("a restore claims nothing about the workers and addons that it did not look
   const report = reportOf({ from: {}, to: {}, alter });
   assert.deepEqual(reportAsText(report).split("\n").slice(0, 3), [
     "Kubernetes 1.35.9. Builds 3 machines, in about 30 min.",
-    "This update restores snapshot old on new masters, and then mends the pools.",
+    "This update restores snapshot old on new control plane nodes, and then repairs the pools.",
     "",
   ]);
   assert.deepEqual(

@@ -175,7 +175,7 @@ rule("nowhere-to-go", ({ passes, fails }) => {
   const large = pair("db", { requests: { cpu: 3, memory: 0, pods: 1 } });
   const tainted = withPool({ nodeTaints: ["gpu=yes:NoSchedule"] });
   passes("a disk whose zone stays", zonal(["1"]));
-  fails("a disk whose zone goes", zonal(["2"]), "shop/db", /none lies where its volume does/);
+  fails("a disk whose zone goes", zonal(["2"]), "shop/db", /no node can attach the pods' volumes/);
   passes("a declared label", {
     to: withPool({ nodeLabels: { tier: "db" } }),
     pods: selecting({ tier: "db", "kubernetes.io/arch": "amd64" }),
@@ -369,9 +369,9 @@ rule("subnet-setup", ({ passes, fails, ignores }) => {
   passes("a prepared subnet", subnet({}));
   fails("no route table", subnet({ routeTableId: undefined }), "route-table", /kubenet writes a route/);
   passes("no route table under an overlay", subnet({ routeTableId: undefined }, { networkPlugin: "calico" }));
-  fails("no way out", subnet({ hasNatGateway: false }), "nat-gateway", /userDefinedRouting/);
-  passes("the user's own way out", subnet({ hasNatGateway: false }, { outboundType: "userDefinedRouting" }));
-  fails("an address elsewhere", subnet({ prefix: "10.9.0.0/24" }), "address", /cannot give 10\.8\.0\.10/);
+  fails("no outbound connectivity", subnet({ hasNatGateway: false }), "nat-gateway", /userDefinedRouting/);
+  passes("the user's own outbound routes", subnet({ hasNatGateway: false }, { outboundType: "userDefinedRouting" }));
+  fails("an address elsewhere", subnet({ prefix: "10.9.0.0/24" }), "address", /10\.8\.0\.10 is not a usable address/);
   fails("the pods' range", subnet({}, { podCidr: "10.8.0.0/16" }), "ranges", /overlaps/);
   ignores("Baton's own subnet", {});
 });
@@ -380,8 +380,13 @@ rule("missing-role", ({ passes, fails, cannotTell }) => {
   const need = { scope: SUBNET, action: "join/action", role: "Network Contributor" };
   const holding = (right) => ({ from: IN_SUBNET, rights: found({ ...need, ...right }) });
   passes("a right that is held", holding({ isHeld: true }));
-  fails("the runner's", holding({}), SUBNET, /^Whoever runs this update lacks join\/action .* Network Contributor/);
-  fails("the masters'", holding({ principalId: "abc" }), SUBNET, /^The masters' identity \(abc\)/);
+  fails(
+    "the runner's",
+    holding({}),
+    SUBNET,
+    /^The identity that runs this update lacks join\/action .* Network Contributor/,
+  );
+  fails("the control plane nodes'", holding({ principalId: "abc" }), SUBNET, /^The control plane's identity \(abc\)/);
   cannotTell("roles that cannot be read", { from: IN_SUBNET, rights: { items: [], gaps: ["Forbidden"] } });
 });
 

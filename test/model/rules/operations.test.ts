@@ -53,7 +53,7 @@ describe("an audit policy", () => {
   const POLICY = "apiVersion: audit.k8s.io/v1\nkind: Policy\nrules:\n  - level: Metadata\n";
   const parse = (read) => parseStack(stackKeys({ controlPlane: { auditPolicyFile: "./audit.yaml" } }), { read });
 
-  test("rolls the masters when its meaning changes, and not for comments or line ends", () => {
+  test("rolls the control plane nodes when its meaning changes, and not for comments or line ends", () => {
     const revision = (text) => revisionsOf(parse(() => text).spec)["master-0"];
     assert.equal(revision(`\uFEFF# ours\r\n${POLICY.replaceAll("\n", "\r\n")}`), revision(POLICY));
     assert.notEqual(revision(POLICY.replace("Metadata", "Request")), revision(POLICY));
@@ -67,14 +67,14 @@ describe("an audit policy", () => {
   for (const [name, read, message] of [
     ["is missing", () => assert.fail("no such file"), /cannot be read \(no such file\)/],
     ["is not YAML", () => "rules: [\n", /not valid YAML.*line \d/],
-    ["is a pod", () => "apiVersion: v1\nkind: Pod\n", /is no audit policy/],
+    ["is a pod", () => "apiVersion: v1\nkind: Pod\n", /is not an audit policy/],
     ["has a misspelt level", () => POLICY.replace("Metadata", "metadata"), /each with a level/],
   ]) {
     test(`is refused if it ${name}`, () => assert.match(parse(read).findings[0].message, message));
   }
 });
 
-describe("a joining master", () => {
+describe("a joining control plane node", () => {
   test("keeps its kubelet on its own API server in every minor", () => {
     const gates = RELEASES.map(
       ({ suggestedPatch }) =>

@@ -45,8 +45,13 @@ rule("version-skew", "error", (passes, fails) => {
     /Set "1\.36\.1" first/,
   );
   passes("a pool three minors behind", { keys: poolAt("1.32.0") });
-  fails("a pool four minors behind", { keys: at("1.36.6", poolAt("1.32.0")) }, POOL_VERSION, /at most 3 minors/);
-  fails("a pool ahead of the masters", { keys: poolAt("1.35.10") }, POOL_VERSION, /may not be newer/);
+  fails(
+    "a pool four minors behind",
+    { keys: at("1.36.6", poolAt("1.32.0")) },
+    POOL_VERSION,
+    /at most 3 minor versions/,
+  );
+  fails("a pool ahead of the control plane nodes", { keys: poolAt("1.35.10") }, POOL_VERSION, /may not be newer/);
   fails(
     "a bump that leaves running kubelets four minors behind",
     { keys: at("1.36.6"), running: runningOf(poolAt("1.32.0")) },
@@ -71,15 +76,15 @@ rule("etcd-version", "error", (passes, fails) => {
     "a new minor from too early a patch",
     { keys: at("1.34.12"), running: from("3.5.31") },
     path,
-    /"3\.5\.32" in an update of its own/,
+    /"3\.5\.32" in a separate update/,
   );
-  fails("a minor that does not suit Kubernetes", { keys: etcd("3.5.36") }, path, /takes etcd 3\.6/);
+  fails("a minor that does not suit Kubernetes", { keys: etcd("3.5.36") }, path, /needs etcd 3\.6/);
 });
 
 rule("master-count", "error", (passes, fails) => {
   const five = { controlPlane: { count: 5 } };
   passes("a new count alone", { keys: five, running: runningOf() });
-  passes("a cluster that never passed its gate", {
+  passes("a cluster that never passed its control plane check", {
     keys: at("1.35.10", five),
     running: runningOf({}, { masterCount: 0 }),
   });
@@ -94,19 +99,24 @@ rule("master-count", "error", (passes, fails) => {
 rule("floating-image", "error", (passes, fails) => {
   const gallery = "/CommunityGalleries/example/images/ubuntu";
   passes("a gallery image's version", { keys: { nodeImage: `${gallery}/versions/1.2.3` } });
-  fails("latest", { keys: { nodeImage: "Canonical:ubuntu:server:latest" } }, "baton:nodeImage", /Name one version/);
+  fails(
+    "latest",
+    { keys: { nodeImage: "Canonical:ubuntu:server:latest" } },
+    "baton:nodeImage",
+    /Name an exact version/,
+  );
   fails(
     "a pool's gallery image without a version",
     { keys: withPool({ nodeImage: gallery }) },
     "baton:nodePools.apps.nodeImage",
-    /Name one version/,
+    /Name an exact version/,
   );
 });
 
 rule("quorum", "error", (passes, fails) => {
   const present = (count) => ({ running: runningOf({}, { quorum: { voters: 3, present: count } }) });
   passes("one voter away", present(2));
-  fails("etcd without a leader", present(0), "baton:controlPlane", /takes 2 running masters/);
+  fails("etcd without a leader", present(0), "baton:controlPlane", /needs 2 running control plane nodes/);
 });
 
 rule("unhealthy-pool", "warning", (passes, fails) => {
@@ -133,7 +143,7 @@ rule("address-overlap", "error", (passes, fails) => {
 
 rule("pool-order", "error", (passes, fails) => {
   passes("a declared pool", { keys: { poolOrder: ["apps"] } });
-  fails("a repeat", { keys: { poolOrder: ["apps", "apps"] } }, "baton:poolOrder[1]", /Remove the repeat/);
+  fails("a repeat", { keys: { poolOrder: ["apps", "apps"] } }, "baton:poolOrder[1]", /Remove the duplicate/);
   fails("an undeclared pool", { keys: { poolOrder: ["constructor"] } }, "baton:poolOrder[0]", /Use one of: apps/);
 });
 
@@ -241,7 +251,12 @@ const waiving = (keys) => ({
 
 rule("waiver-expired", "warning", (passes, fails) => {
   passes("its last day", { keys: waiving() });
-  fails("the day after", { keys: waiving({ expires: "2026-01-14" }) }, "baton:waivers.old.expires", /waives nothing/);
+  fails(
+    "the day after",
+    { keys: waiving({ expires: "2026-01-14" }) },
+    "baton:waivers.old.expires",
+    /no longer applies/,
+  );
 });
 
 test("no waiver is for skew or quorum, for many objects, or for ever", () => {

@@ -67,12 +67,12 @@ for (const [keys, key] of [
   });
 }
 
-test("a cluster cannot move into a lent group", () => {
+test("a cluster cannot move into an existing group", () => {
   const [before, after] = [{}, { resourceGroupId: GROUP }].map((keys) => fixedValuesOf(aSpec(keys), GUID));
   assert.match(changesToFixedKeys(before, after)[0].message, /^baton:resourceGroupId is .* made without it/);
 });
 
-test("only a runner that lends no identity must be able to grant roles", () => {
+test("only a runner that brings no identity must be able to grant roles", () => {
   const rolesFor = (identity, facts) =>
     requiredRolesOf(aSpec({ resourceGroupId: GROUP, identity }), facts, GROUP).map(
       ({ role, principalId = "runner" }) => `${principalId}: ${role}`,

@@ -54,7 +54,7 @@ describe("names", () => {
     );
   });
 
-  test("distinct slots give distinct names, even in one generation", () => {
+  test("distinct slots give distinct names, even with one suffix", () => {
     check(
       fc.property(fc.uniqueArray(slots, { minLength: 8 }), generations, (distinct, generation) => {
         assert.equal(new Set(distinct.map((slot) => names.generationName(slot, generation))).size, distinct.length);
@@ -63,7 +63,7 @@ describe("names", () => {
     );
   });
 
-  test("a pool's slot gives back the pool, and a master's gives none", () => {
+  test("a pool's slot gives back the pool, and a control plane node's gives none", () => {
     check(fc.property(poolNames, (pool) => names.poolOfSlot(names.poolSlot(pool)) === pool));
     assert.equal(names.poolOfSlot(names.masterSlot(0)), undefined);
   });
@@ -86,7 +86,8 @@ describe("names", () => {
   });
 });
 
-// Users' stacks hold these values. If one changes, their machines are replaced or their record is lost: mend the code.
+// Users' stacks hold these values. If one changes, their machines are replaced or their cluster state blob is lost: fix
+// the code.
 describe("the stored-format contract", () => {
   test("revisions stay as they were released", () => {
     const pool = { availabilityZones: ["1", "2"], nodeLabels: { tier: "apps" }, nodeTaints: ["gpu=true:NoSchedule"] };

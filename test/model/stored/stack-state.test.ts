@@ -27,7 +27,7 @@ describe("a cluster under a new URN", () => {
   });
   const refusals = (...declared) => declared.flatMap((each) => renamesTo(each, declared, stored));
 
-  test("is refused while the stored one is no longer declared, with the alias that mends it", () => {
+  test("is refused while the stored one is no longer declared, with the alias that fixes it", () => {
     for (const renamed of [
       named("prod"),
       named("prod", { clusterName: "sandbox" }),

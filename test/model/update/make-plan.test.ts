@@ -31,7 +31,7 @@ function clusterWhere(change) {
   return cluster;
 }
 
-describe("a settled cluster", () => {
+describe("an up-to-date cluster", () => {
   test("it has no drift, and repeats its recorded plan", () => {
     const cluster = anUpToDateCluster(spec);
     assert.deepEqual(driftOf(spec, cluster), []);
@@ -42,12 +42,12 @@ describe("a settled cluster", () => {
     ["a new version", { kubernetesVersion: "1.36.6" }, ["master-0", "master-1", "master-2", "pool-apps"]],
     ["a new size for a pool", withPool({ vmSize: "Standard_D8ds_v5" }), ["pool-apps"]],
     ["a new pool", { nodePools: { apps: aPool(), batch: aPool() } }, ["pool-batch"]],
-    ["two more masters", { controlPlane: { count: 5 } }, ["master-3", "master-4"]],
+    ["two more control plane nodes", { controlPlane: { count: 5 } }, ["master-3", "master-4"]],
     ["a new count for a pool", withPool({ count: 3 }), []],
     ["a new tag", { tags: { team: "shop" } }, []],
   ];
   for (const [situation, keys, slots] of changes) {
-    test(`${situation} renews the plan, and ${slots.length} of its tickets`, () => {
+    test(`${situation} renews the plan, and ${slots.length} of its replacement ids`, () => {
       const plan = makePlan(aSpec(keys), anUpToDateCluster(spec), "second");
       assert.equal(plan.id, "second");
       assert.deepEqual(renewed(plan), slots);
@@ -58,16 +58,26 @@ describe("a settled cluster", () => {
 
 describe("drift renews the plan", () => {
   const drifts = [
-    ["a master is gone", (c) => c.masters.splice(1, 1), /master-1 has no machine/, ["master-1"]],
-    ["a master is broken", (c) => (c.masters[1].health = BROKEN), /beyond help/, ["master-1"]],
+    ["a control plane node is gone", (c) => c.masters.splice(1, 1), /master-1 has no machine/, ["master-1"]],
+    ["a control plane node is broken", (c) => (c.masters[1].health = BROKEN), /beyond help/, ["master-1"]],
     [
-      "a master runs another version",
+      "a control plane node runs another version",
       (c) => (c.masters[1].versions.etcd = "3.6.1"),
       /etcd runs 3\.6\.1,/,
       ["master-1"],
     ],
-    ["a master is condemned", (c) => (c.record.condemned = [MASTER]), /marked for replacement/, ["master-1"]],
-    ["a slot has lost its ticket", (c) => delete c.record.tickets["master-1"], /holds no slot/, ["master-1"]],
+    [
+      "a control plane node is marked for replacement",
+      (c) => (c.record.condemned = [MASTER]),
+      /marked for replacement/,
+      ["master-1"],
+    ],
+    [
+      "a slot has lost its binding",
+      (c) => delete c.record.tickets["master-1"],
+      /is not part of the declared control plane/,
+      ["master-1"],
+    ],
     ["a scale set is gone", (c) => (c.scaleSets = []), /no scale set/, ["pool-apps"]],
     [
       "a pool has another revision",
@@ -75,16 +85,31 @@ describe("drift renews the plan", () => {
       /other settings/,
       ["pool-apps"],
     ],
-    ["a master is briefly unhealthy", (c) => (c.masters[1].health = UNHEALTHY), /unwell/, []],
-    ["a handover was cut short", (c) => (c.record.tickets["master-1"].proved = false), /not taken over/, []],
-    ["a predecessor is left", (c) => c.masters.push(aMaster("master-1-ccccc", "master-1")), /ccccc holds no slot/, []],
+    ["a control plane node is briefly unhealthy", (c) => (c.masters[1].health = UNHEALTHY), /unwell/, []],
+    [
+      "a replacement was cut short",
+      (c) => (c.record.tickets["master-1"].proved = false),
+      /not passed its health checks/,
+      [],
+    ],
+    [
+      "a predecessor is left",
+      (c) => c.masters.push(aMaster("master-1-ccccc", "master-1")),
+      /ccccc is not part of the declared control plane/,
+      [],
+    ],
     ["an etcd member is left", (c) => c.members.push(aMember("ghost")), /member ghost has no machine/, []],
     ["a worker is gone", (c) => c.workers.pop(), /has 1 machine, not 2/, []],
     ["a worker is surplus", (c) => c.workers.push(aWorker("extra")), /has 3 machines, not 2/, []],
     ["a worker is broken", (c) => (c.workers[0].health = BROKEN), /beyond help/, []],
     ["a worker runs another version", (c) => (c.workers[0].node.kubeletVersion = "1.35.1"), /runs 1\.35\.1/, []],
-    ["a worker bears a drain's marks", (c) => (c.workers[0].node.hasDrainMarkers = true), /marks of a drain/, []],
-    ["an old scale set is left", (c) => c.scaleSets.push({ ...c.scaleSets[0], name: "old" }), /old holds no pool/, []],
+    ["a worker has drain markers", (c) => (c.workers[0].node.hasDrainMarkers = true), /label from a drain/, []],
+    [
+      "an old scale set is left",
+      (c) => c.scaleSets.push({ ...c.scaleSets[0], name: "old" }),
+      /old is not the current one/,
+      [],
+    ],
     ["a Node is left", (c) => c.strayNodes.push("ghost"), /Node ghost/, []],
     ["a NIC is left", (c) => c.looseNics.push("ghost"), /NIC ghost/, []],
     ["an addon is missing", (c) => delete c.addons.coredns, /coredns is missing/, []],
@@ -92,7 +117,7 @@ describe("drift renews the plan", () => {
     ["an addon is half rolled out", (c) => (c.addons.coredns.podsBehind = 1), /not rolled out/, []],
   ];
   for (const [situation, change, words, slots] of drifts) {
-    test(`${situation}: ${slots[0] ?? "no slot"} gets a new ticket`, () => {
+    test(`${situation}: ${slots[0] ?? "no slot"} gets a new replacement id`, () => {
       const cluster = clusterWhere(change);
       const plan = makePlan(spec, cluster, "second");
       assert.match(driftOf(spec, cluster).join("\n"), words);
@@ -103,13 +128,13 @@ describe("drift renews the plan", () => {
 });
 
 describe("other plans", () => {
-  test("a new cluster has a new ticket in every slot, and nothing running", () => {
+  test("a new cluster has a new replacement id in every slot, and nothing running", () => {
     const plan = makePlan(spec, undefined, "second");
     assert.deepEqual(renewed(plan), ["master-0", "master-1", "master-2", "pool-apps"]);
     assert.equal(plan.running, undefined);
   });
 
-  test("a run that stopped before settling is planned anew, and keeps its machines", () => {
+  test("a run that stopped before it was finalized is planned anew, and keeps its machines", () => {
     const plan = makePlan(
       spec,
       clusterWhere((c) => (c.record.run.stage = "gated")),
@@ -119,7 +144,7 @@ describe("other plans", () => {
     assert.deepEqual(renewed(plan), []);
   });
 
-  test("a plan lists the live versions, oldest first, whatever the record says", () => {
+  test("a plan lists the live versions, oldest first, whatever the cluster state blob says", () => {
     const odd = aSpec({ nodePools: { constructor: aPool() } });
     const cluster = anUpToDateCluster(odd);
     cluster.masters[0].versions["kube-apiserver"] = "1.35.10";
@@ -156,13 +181,13 @@ describe("repair", () => {
   const stray = (c) => c.masters.push(aMaster("stray", "master-1"));
   const strayMember = (facts) => (c) => c.members.push(aMember("stray", facts));
   const situations = [
-    ["a broken master whose member is away goes first", [sick, silent], [MASTER]],
-    ["a broken master that still votes is handed over instead", [sick], []],
-    ["a master whose member is only silent stays", [silent], []],
-    ["a successor that is still being proved stays", [unchecked], []],
-    ["a successor that broke before it was proved goes", [unchecked, sick], [MASTER]],
-    ["a master with no slot and no member goes", [stray], ["stray"]],
-    ["a master with no slot that only learns goes", [stray, strayMember({ isLearner: true })], ["stray"]],
+    ["a broken control plane node whose member is away goes first", [sick, silent], [MASTER]],
+    ["a broken control plane node that still votes is replaced in the usual order instead", [sick], []],
+    ["a control plane node whose member is only silent stays", [silent], []],
+    ["a new node that is still in its health checks stays", [unchecked], []],
+    ["a new node that broke before it passed its health checks goes", [unchecked, sick], [MASTER]],
+    ["a control plane node with no slot and no member goes", [stray], ["stray"]],
+    ["a control plane node with no slot that only learns goes", [stray, strayMember({ isLearner: true })], ["stray"]],
     ["a predecessor that still votes stays", [stray, strayMember()], []],
   ];
   for (const [situation, changes, removed] of situations) {
@@ -172,7 +197,7 @@ describe("repair", () => {
     });
   }
 
-  test("an upgrade removes no healthy master beforehand", () => {
+  test("an upgrade removes no healthy control plane node beforehand", () => {
     const cluster = anUpToDateCluster(spec);
     assert.deepEqual(
       mastersToRemove(makePlan(aSpec({ kubernetesVersion: "1.36.6" }), cluster, "second"), cluster.record, cluster),
@@ -180,7 +205,7 @@ describe("repair", () => {
     );
   });
 
-  test("members with no machine go, except a nameless one while a master joins", () => {
+  test("members with no machine go, except a nameless one while a control plane node joins", () => {
     const cluster = clusterWhere((c) => c.members.push(aMember("ghost"), aMember("")));
     assert.deepEqual(namesOf(membersToRemove(cluster, false)), ["ghost", ""]);
     assert.deepEqual(namesOf(membersToRemove(cluster, true)), ["ghost"]);

@@ -40,7 +40,7 @@ function simulate({ count, surge, initial, delays, deaths }) {
     const floor = Math.min(count, serving(members));
     for (const name of step.drainAndDelete) {
       const member = members.find((candidate) => candidate.name === name);
-      assert.equal(member.leaving, false, "a node was retired twice");
+      assert.equal(member.leaving, false, "a node was deleted twice");
       member.leaving = true;
       later((afterDrain) => {
         member.usable = false;

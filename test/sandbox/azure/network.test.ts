@@ -121,7 +121,7 @@ test("a route is wired once its table is on a subnet, and only towards a NIC tha
   assert.deepEqual([(await writeBack()).status, (await writeBack()).status], [200, 412]);
 });
 
-test("a balancer sends flows only to backends that pass its probe, and keeps a pool that is in use", async (t) => {
+test("a load balancer sends flows only to backends that pass its probe, and keeps a pool that is in use", async (t) => {
   t.mock.timers.enable({ apis: ["setInterval"] });
   const azure = await TestAzure.start(t);
   const frontend = { subnet: { id: SUBNET }, ...staticAddress("10.0.0.250") };

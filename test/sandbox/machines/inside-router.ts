@@ -52,7 +52,7 @@ async function checkWiring(hardware: NamespaceHardware, server: Machine, client:
   for (const address of [INTERNAL, PUBLIC, "100.64.0.1:8080"]) assert.equal(await get(client, address), "server");
   assert.equal(await (await fetch(`http://${PUBLIC}/hostname`)).text(), "server\n");
   assert.equal(await get(server, PUBLIC), "server");
-  assert.equal(await get(server, INTERNAL), CURL_TIMED_OUT, "a backend cannot reach its own internal balancer");
+  assert.equal(await get(server, INTERNAL), CURL_TIMED_OUT, "a backend cannot reach its own internal load balancer");
 
   await hardware.applyWiring({ loadBalancerRules: rules([]), routes: [] });
   assert.equal(await get(client, INTERNAL), CURL_TIMED_OUT);

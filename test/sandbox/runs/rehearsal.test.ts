@@ -49,7 +49,7 @@ test("a copy is small, passes baton check, holds none of the user's ids or secre
   for (const change of [
     "nodePools.d is left out",
     "nodePools.a.count is 1",
-    "resourceGroupId is a stand-in",
+    "resourceGroupId is a fake",
     "addons.flux is left out",
   ])
     assert.ok(

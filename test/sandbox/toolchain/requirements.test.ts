@@ -3,7 +3,7 @@ import { test } from "node:test";
 import { requireSupportedHost } from "../../../sandbox/toolchain/requirements";
 import { commandEnvironment } from "../../../sandbox/workspace/environment";
 
-test("an unsuitable host is refused in one line, with the way out", () => {
+test("an unsuitable host is refused in one line, with the remedy", () => {
   const suitable = { platform: "linux", architecture: "x64", isRoot: true };
   requireSupportedHost(suitable);
   assert.throws(() => requireSupportedHost({ ...suitable, platform: "darwin" }), /^.*Linux VM\.$/);

@@ -7,7 +7,7 @@ import { messageOf } from "../../../../model/util/text";
 import { type ApiServer, unlessGone } from "../http";
 import { apiServerOn, callPod } from "../port-forward";
 
-/** They are upgraded with the control plane. */
+/** These writers are upgraded with the control plane. */
 const OWN_WRITERS = ["kube-apiserver", "kube-controller-manager", "kube-scheduler"];
 
 export async function readApiUses(
@@ -38,7 +38,7 @@ export function requestsIn(metrics: string): ApiUse[] {
   });
 }
 
-// Through another version of the group: to ask for the removed one would itself count as a use.
+// Lists through another version of the group, because a request for the removed version would itself count as a use.
 async function writersOf(api: ApiServer, { apiVersion, kinds }: RemovedApi): Promise<ApiUse[]> {
   const group = await unlessGone(api.call<V1APIGroup>(`/apis/${apiVersion.split("/")[0]}`));
   const paths = new Map<string, string>();

@@ -7,7 +7,7 @@ import type { Served } from "../../../../model/kubernetes/api-objects";
 import type { ApiServer } from "../http";
 
 const LARGEST_RELEASE = 64 * 2 ** 20;
-/** Each may take a megabyte. */
+/** Pages are small, because each release may take a megabyte. */
 const PAGE_SIZE = 20;
 
 export async function readReleases(api: ApiServer, apiVersions: readonly string[]): Promise<Found<HelmRelease>> {

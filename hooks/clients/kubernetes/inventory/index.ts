@@ -7,7 +7,7 @@ import { readReleases } from "./helm";
 import { readWebhooks } from "./webhooks";
 import { readWorkloads } from "./workloads";
 
-/** What is in the cluster. It only reads. */
+/** Reads what is in the cluster, for the live rules. */
 export interface ClusterInventory {
   workloads(): Promise<Inventory["workloads"]>;
   webhooks(): Promise<Inventory["webhooks"]>;

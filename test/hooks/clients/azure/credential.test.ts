@@ -38,7 +38,7 @@ describe("the choice of a credential", () => {
 
   test("a secret without a client is refused, and not repeated", () =>
     assert.rejects(choose({ ARM_CLIENT_SECRET: "hunter2" }), {
-      message: "A service principal has a tenant and a client.",
+      message: "Signing in as a service principal needs both a tenant id and a client id.",
     }));
 });
 

@@ -77,7 +77,7 @@ test("a call outlasts a dropped connection and a server without etcd", LIMIT, as
   assert.deepEqual(await api.call("/version"), [1]);
 });
 
-test("a server that never answers is unreachable once patience ends", LIMIT, async (t) => {
+test("a server that never answers is unreachable once the retry timeout ends", LIMIT, async (t) => {
   const api = await serve(t, (_, response) => response.destroy());
   await assert.rejects(api.call("/version"), { kind: "unreachable" });
   assert.ok(api.clock.now() > NOW && api.clock.now() <= NOW + api.retryTimeout);

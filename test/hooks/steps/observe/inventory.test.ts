@@ -32,7 +32,7 @@ describe("a survey", () => {
       },
     );
 
-  test("asks nothing of a settled cluster, and for a scale-out nothing about APIs", async () => {
+  test("asks nothing of an up-to-date cluster, and for a scale-out nothing about APIs", async () => {
     const asked = [];
     await readInventory(aChange({ to: {} }), recording(asked), recording(asked), { existing: {}, groupId: "" });
     assert.deepEqual(asked, []);

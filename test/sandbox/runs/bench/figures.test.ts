@@ -14,7 +14,7 @@ const pool = (count, surge, pods = ["web"], budget = 99) => ({
   budget,
 });
 
-test("the floor is the canary, then the surge's lanes", () => {
+test("the lower bound is the canary, then the surge's lanes", () => {
   assert.equal(lowerBoundOf(pool(1, 1), even), 30_000);
   assert.equal(lowerBoundOf(pool(4, 1), even), 120_000);
   assert.equal(lowerBoundOf(pool(4, 4), even), 18_000 + 30_000);
@@ -25,7 +25,7 @@ test("a budget spaces evictions by the time that a pod takes to start", () => {
   assert.equal(lowerBoundOf(pool(1, 1, ["web", "web", "web"], 1), even), 32_000);
 });
 
-test("draws are spread widely about their mean, and a seed repeats them", () => {
+test("timings are spread widely about their mean, and a seed repeats them", () => {
   const boots = (seed) => Array.from({ length: 2000 }, (_, ordinal) => timingsOf(seed)("boot", { pool: "p", ordinal }));
   assert.ok(Math.abs(boots(1).reduce((a, b) => a + b) / 2000 - 18_000) < 500);
   assert.ok(Math.min(...boots(1)) < 6500 && Math.max(...boots(1)) > 29_500);
@@ -49,7 +49,7 @@ test("the figures show a roll that surged too far, broke a budget and left a mac
   assert.equal(drawTimeline(run, 3).match(/M[\d.]+ [\d.]+H/g).length, 4);
 });
 
-test("the masters' overhead is what no write, boot or retirement accounts for", () => {
+test("the control plane's overhead is what no write, boot or removal accounts for", () => {
   const step = (name, type, startedAt, endedAt) => ({ op: "create-replacement", name, type, startedAt, endedAt });
   const steps = [
     step("s-preflight", "command", 0, 10),
@@ -58,7 +58,7 @@ test("the masters' overhead is what no write, boot or retirement accounts for", 
   ];
   const said = {
     20: "installing on m",
-    50: "giving the balancer time",
+    50: "waiting for the load balancer",
     55: "m is healthy",
     56: "draining old",
     96: "deleted old",

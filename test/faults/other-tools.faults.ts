@@ -5,19 +5,16 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, before, describe, it } from "node:test";
 import { callAzure, foundationWritesSince, hubPeeringStates } from "../../sandbox/harness/hub-vnet";
-import { awaitDeployment, budget, deployment, deployWeb, NAMESPACE } from "../../sandbox/harness/workload";
+import { deployWeb, writeData } from "../../sandbox/harness/workload";
+import {
+  assertAddonsFollowedApiServers,
+  assertRetryAfterIsHonoured,
+  AUDIT_POLICY,
+  blockADrain,
+  failADownload,
+  failAnotherDownload,
+} from "../support/other-tools";
 import { GROUP, NEW, OLD, Scenario } from "../support/scenario";
-
-const AUDIT_POLICY = `apiVersion: audit.k8s.io/v1
-kind: Policy
-omitStages: [RequestReceived]
-rules:
-  - level: Metadata
-    users: [baton]
-    verbs: [create, update, patch]
-    resources: [{ group: apps }]
-    namespaces: [kube-system]
-`;
 
 const beforeKubelet = (command) =>
   `#!/bin/sh\nmkdir -p /etc/systemd/system/kubelet.service.d\nprintf '[Service]\\nExecStartPre=${command}\\n' >/etc/systemd/system/kubelet.service.d/sabotage.conf\n`;
@@ -51,26 +48,15 @@ describe("the failures of other tools", () => {
   after(() => scenario.stop());
 
   it("1. a failed download stops the successor, names the step and the address, and the predecessor serves on", async () => {
-    scenario.stack.set({ kubernetesVersion: NEW, "componentVersions.etcd": "3.6.99" });
-    const output = await failOnce();
-    assert.match(output, /error: boot-failed: master-0 stopped\. The cluster is serving; this can wait\./);
-    assert.match(output, /at the step "pull the control plane's images"[^]*registry\.k8s\.io\/etcd:3\.6\.99-0/);
-    assert.match(output, /Go on +Mend the cause, then: pulumi up -s sandbox/);
+    await failADownload(scenario);
+    failedRuns++;
     await assertUntouched();
     countsAfterOneFailure = await scenario.countResources();
-    const [, machine] = /baton logs (master-0-\w+)/.exec(output);
-    assert.match(await scenario.batonSays("logs", machine), /FAILED STEP: pull the control plane's images/);
   });
 
   it("2. an edited version takes effect in the very next run", async () => {
-    scenario.stack.set({ componentVersions: { etcd: "3.6.17", containerd: "2.1.99" } });
-    const output = await failOnce();
-    assert.match(
-      output,
-      /at the step "download containerd"[^]*Could not download https:\S+containerd-2\.1\.99-linux-amd64\.tar\.gz/,
-    );
-    assert.doesNotMatch(output, /3\.6\.99/);
-    scenario.stack.set({ "componentVersions.containerd": undefined });
+    await failAnotherDownload(scenario);
+    failedRuns++;
   });
 
   describe("3. a successor that is not wholly healthy never takes over", () => {
@@ -132,41 +118,9 @@ describe("the failures of other tools", () => {
     scenario.stack.set({ kubernetesVersion: NEW, "nodePools.extra": undefined });
   });
 
-  it("8. a blocked drain stops at its timeout, names pod and budget, and undoes only Baton's own marks", async () => {
-    const { cluster, stack } = scenario;
-    const [first, second] = await scenario.machineNames("apps-");
-    const onFirst = { nodeSelector: { "kubernetes.io/hostname": first }, terminationGracePeriodSeconds: 1 };
-    await cluster.apply(deployment("ledger", 1, { command: ["sleep", "9999"] }, onFirst), budget("ledger", 1));
-    await awaitDeployment(cluster, "ledger");
-    await cluster.kubectl(["taint", "node", first, "example.com/mine=yes:PreferNoSchedule"]);
-    // The preview would refuse it, but a budget can also turn strict during a roll.
-    const waiver = (rule) => ({ rule, target: "shop/ledger", reason: "To reach the drain", expires: "2999-01-01" });
-    stack.set({
-      "nodePools.apps.upgradeSettings": { drainTimeoutInMinutes: 0.2 },
-      waivers: { budget: waiver("disruption-budget"), node: waiver("nowhere-to-go") },
-    });
-
-    // Only now, since a node that is cordoned beforehand goes first.
-    const { exitCode, output } = await scenario.upAndAt(/draining apps-/, () => cluster.kubectl(["cordon", second]));
-    assert.notEqual(exitCode, 0);
+  it("8. a blocked drain stops at its timeout, names pod and budget, and removes only Baton's own drain markers", async () => {
+    await blockADrain(scenario);
     failedRuns++;
-    assert.match(output, /error: drain-blocked: pool apps stopped\. The cluster is serving; this can wait\./);
-    assert.match(
-      output,
-      /could not be drained in 12 s\. Pod shop\/ledger-\S+ may not leave: The disruption budget ledger needs 1 healthy pods/,
-    );
-    assert.match(output, /Go back +baton rollback apps -s sandbox/);
-    const nodes = await cluster.list("nodes");
-    const [blocked, cordoned] = [first, second].map((name) => nodes.find(({ metadata }) => metadata.name === name));
-    assert.equal(blocked.spec.unschedulable, undefined);
-    assert.deepEqual(
-      blocked.spec.taints.map(({ key }) => key),
-      ["example.com/mine"],
-    );
-    assert.equal(blocked.metadata.labels["node.kubernetes.io/exclude-from-external-load-balancers"], undefined);
-    assert.equal(cordoned.spec.unschedulable, true);
-    await cluster.kubectl(["delete", "deployment/ledger", "pdb/ledger", "-n", NAMESPACE]);
-    stack.set({ "nodePools.apps.upgradeSettings": undefined, waivers: undefined });
   });
 
   it("6. the seventeenth run finishes, and nothing is left of the sixteen", async () => {
@@ -183,41 +137,8 @@ describe("the failures of other tools", () => {
   });
 
   it("9. no addon changed until every API server was new", async () => {
-    const { cluster } = scenario;
-    const deletions = (await scenario.journalSince(upgradeBeganAt)).filter(
-      ({ event, hostName }) => event === "deleted" && oldMasters.includes(hostName),
-    );
-    assert.equal(deletions.length, 3);
-    const lastOldServerGoneAt = Math.max(...deletions.map(({ time }) => Date.parse(time)));
-    const masters = await scenario.machineNames("master-");
-    const logs = await Promise.all(
-      masters.map((master) =>
-        cluster.runOn(master, "#!/bin/sh\ncat /var/log/kubernetes/audit.log 2>/dev/null || true"),
-      ),
-    );
-    const entries = logs
-      .join("\n")
-      .split("\n")
-      .filter(Boolean)
-      .map((line) => JSON.parse(line));
-    const writes = entries.filter(({ requestURI }) => !requestURI.includes("dryRun"));
-    assert.deepEqual(
-      writes.filter(({ requestReceivedTimestamp }) => Date.parse(requestReceivedTimestamp) < lastOldServerGoneAt),
-      [],
-    );
-    for (const kind of ["daemonsets", "deployments"]) {
-      for (const { metadata } of (await cluster.list(kind)).filter(
-        ({ metadata }) => metadata.namespace === "kube-system",
-      )) {
-        // Changed once in all, and that change is in a new master's log.
-        assert.equal(metadata.generation, 2, metadata.name);
-        assert.ok(
-          writes.some(({ objectRef }) => objectRef.name === metadata.name),
-          `No new API server logged the change to ${metadata.name}.`,
-        );
-      }
-    }
-    const limit = await cluster.kubectl([
+    await assertAddonsFollowedApiServers(scenario, oldMasters, upgradeBeganAt);
+    const limit = await scenario.cluster.kubectl([
       "get",
       "daemonset/agent",
       "-n",
@@ -260,7 +181,7 @@ describe("the failures of other tools", () => {
     assert.deepEqual([workers.includes(stale), workers.includes(other)], [false, true]);
   });
 
-  it("4. baton replace rebuilds a master and a worker that claim to be current", async () => {
+  it("4. baton replace rebuilds a control plane node and a worker that claim to be current", async () => {
     const before = await scenario.machineNames();
     const chosen = [
       before.find((name) => name.startsWith("apps-")),
@@ -275,21 +196,21 @@ describe("the failures of other tools", () => {
     await scenario.assertHealthy(NEW, 3, 2);
     const deleted = (await scenario.journalSince(since)).filter(({ event }) => event === "deleted");
     assert.deepEqual(deleted.map(({ hostName }) => hostName.toLowerCase()).sort(), chosen);
-    assert.match(await scenario.batonSays("status"), /No action is due/);
+    assert.match(await scenario.batonSays("status"), /No action is needed/);
   });
 
   it("11. a refused request is repeated no sooner than Retry-After says", async () => {
-    await scenario.fault("errors", { status: 429, count: 4 });
-    const since = Date.now();
+    await assertRetryAfterIsHonoured(scenario);
+  });
+
+  it("goes from three control plane nodes to one, keeping the first and the data", async () => {
+    const [first] = await scenario.machineNames("master-");
+    const isDataIntact = await writeData(scenario.cluster);
+    scenario.stack.set({ "controlPlane.count": 1 });
     await scenario.stack.up();
-    const requests = (await scenario.journalSince(since)).filter(({ caller }) => caller === "owner");
-    const refused = requests.filter(({ status }) => status === 429);
-    assert.ok(refused.length >= 4, `Only ${refused.length} requests were refused.`);
-    for (const refusal of refused) {
-      const again = requests
-        .slice(requests.indexOf(refusal) + 1)
-        .find(({ method, path }) => method === refusal.method && path === refusal.path);
-      assert.ok(Date.parse(again.time) - Date.parse(refusal.time) >= 990, `${refusal.path} was asked again at once.`);
-    }
+    await scenario.assertHealthy(NEW, 1, 2);
+    assert.deepEqual(await scenario.machineNames("master-"), [first]);
+    assert.ok(await isDataIntact());
+    assert.deepEqual(await scenario.stack.preview(), []);
   });
 });
