@@ -29,8 +29,10 @@ test("the JSON Schema, the table of keys and the library's argument types are cu
 });
 
 test("every rule has its entry", () => {
+  // A rule has a heading, and a limit has a row in a table.
+  const entries = read("docs/rules.md").match(/^(### .*|\| `[\w-]+`)/gm);
   assert.deepEqual(
-    [...RULES, ...LIVE_RULES, ...LIMITS].filter(({ name }) => !read("docs/rules.md").includes(`| \`${name}\``)),
+    [...RULES, ...LIVE_RULES, ...LIMITS].filter(({ name }) => !entries.some((entry) => entry.includes(`\`${name}\``))),
     [],
   );
 });

@@ -13,7 +13,7 @@ export async function restoreOn(context: PlanContext, boot: MasterBoot, snapshot
   const { cloud, clock, progress, snapshots } = context;
   const { name } = boot.machine;
   const sasUrl = await snapshots.sasUrlOf(snapshot.name, clock.now() + SAS_LIFETIME);
-  progress.event(`trying snapshot ${snapshot.name} on ${name}`);
+  progress.event(`testing snapshot ${snapshot.name} on ${name}`);
   await runBootScript(context, name, "snapshot", unpackingScript(boot, sasUrl));
   // The old nodes are deleted only now that the snapshot has passed its test. They must be gone before the new one
   // starts, so that two different databases never answer behind one endpoint.

@@ -186,7 +186,9 @@ export class PoolRoll {
     for (const names of [this.marked, this.announced]) names.delete(name);
     this.view.forget(name);
     progress.event(
-      current ? `deleted ${name}` : `deleted ${name} (${++this.deleted} of ${this.view.outdatedAtStart} old nodes)`,
+      current
+        ? `deleted ${name}`
+        : `deleted ${name} (${++this.deleted} of ${counted(this.view.outdatedAtStart, "old node")})`,
     );
   }
 

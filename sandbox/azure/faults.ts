@@ -39,7 +39,9 @@ export class Faults {
     return this.sabotage && hostName.toLowerCase().startsWith(this.sabotage.prefix) ? this.sabotage.script : undefined;
   }
 
-  /** Throws if this request is one that should fail. Counted errors spare machines, whose polling would use them up. */
+  /**
+   * Throws if this request should fail. Counted errors skip requests from machines, whose polling would use them up.
+   */
   strike(method: string, path: string, fromOwner: boolean): void {
     if (this.throttling) this.throttleSome(`${method} ${path}`);
     if (method === "PUT" && /\/virtualNetworkPeerings\//i.test(path) && this.busyPeerings-- > 0)

@@ -52,7 +52,7 @@ export function heldVersionOf({ heldBack = {} }: Wanted, machine: string): strin
   return Object.entries(heldBack).find(([pool]) => machine.replace(/(-[^-]+){2}$/, "") === pool)?.[1];
 }
 
-/** What keeps a reading from being a whole, healthy cluster of this shape. */
+/** Lists the ways in which this state is not a healthy cluster of the wanted shape. */
 export function faultsIn(reading: ClusterState, wanted: Wanted): string[] {
   const masters = reading.machines.filter(({ isMaster }) => isMaster).map(({ name }) => name);
   const differs = (what: string, found: unknown, expected: unknown): string[] =>

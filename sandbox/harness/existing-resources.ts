@@ -1,4 +1,4 @@
-// Makes what other teams own, as the subscription's owner.
+// Creates the resources that other teams would own, as the subscription's owner.
 import { randomUUID } from "node:crypto";
 import { ROLE_IDS } from "../azure/identity/roles";
 import { SUBSCRIPTION_ID } from "../azure/tenant";
@@ -32,13 +32,13 @@ export class Owner {
     return this.network(id, { addressSpace: { addressPrefixes: [range] } });
   }
 
-  /** Gives its principal's id. */
+  /** Returns the identity's principal id. */
   async identity(id: string): Promise<string> {
     const made = await this.put<{ properties: { principalId: string } }>(id, "2023-01-31", { location: this.location });
     return made.properties.principalId;
   }
 
-  /** With its storage account. */
+  /** Also creates its storage account. */
   async container(id: string): Promise<void> {
     const account = { location: this.location, kind: "StorageV2", sku: { name: "Standard_LRS" } };
     await this.put(id.replace(/\/blobServices\/.*/, ""), "2024-01-01", account);

@@ -16,7 +16,7 @@ export async function makeHub(sandbox: Sandbox, location: string): Promise<void>
   });
 }
 
-/** "Connected" takes a link on each side. */
+/** A peering is "Connected" only if both sides exist. */
 export async function hubPeeringStates(sandbox: Sandbox, id = HUB_ID): Promise<string[]> {
   const hub = await callAzure<{ properties: { virtualNetworkPeerings?: { properties: { peeringState: string } }[] } }>(
     sandbox,
@@ -27,7 +27,10 @@ export async function hubPeeringStates(sandbox: Sandbox, id = HUB_ID): Promise<s
   return (hub.properties.virtualNetworkPeerings ?? []).map(({ properties }) => properties.peeringState);
 }
 
-/** Writes since a moment to what no upgrade may touch. The cloud provider's own writes of routes are not Baton's. */
+/**
+ * The writes since this time to resources that no upgrade may touch. The cloud provider's writes of routes do not
+ * count.
+ */
 export async function foundationWritesSince(sandbox: Sandbox, since: number): Promise<string[]> {
   const journal = await sandbox.control<Journal>({ kind: "journal" });
   const isOfMachines = /Microsoft\.Compute|networkInterfaces|listKeys|^\/\//i;

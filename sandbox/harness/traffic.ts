@@ -9,7 +9,7 @@ export const REPORT_PORT = 9000;
 
 export interface Tally {
   sent: number;
-  /** Each with its time. */
+  /** Each failure starts with its time. */
   readonly failures: string[];
 }
 
@@ -43,7 +43,7 @@ export async function startTraffic(sandbox: Sandbox, cluster: LiveCluster): Prom
   ]);
   const counter = sandbox.spawn(["node", compiledFile("sandbox/harness/traffic-counter.js"), loadBalancer]);
   const ended = collect(counter, { stdin: cluster.kubeconfig });
-  // Its shell ignores TERM, so an evicted client calls on while its successor starts.
+  // The client's shell ignores TERM, so an evicted client keeps calling while its replacement starts.
   await cluster.apply(
     deployment("client", 1, { command: ["sh", "-c", CALL_THE_SERVICE] }, { terminationGracePeriodSeconds: 3 }),
   );

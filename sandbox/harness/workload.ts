@@ -1,4 +1,4 @@
-// A small application for an upgrade to carry: a web Deployment with a budget and a Service, and some stored data.
+// A small application to run through an upgrade: a web Deployment with a budget and a Service, and some stored data.
 import { randomUUID } from "node:crypto";
 import type { LiveCluster } from "./live-cluster";
 
@@ -30,7 +30,7 @@ export async function deployWeb(cluster: LiveCluster, type = "ClusterIP", annota
   const web = {
     command: ["sh", "-c", "mkdir -p /www && echo ok >/www/index.html; trap exit TERM; httpd -f -p 8080 -h /www & wait"],
     readinessProbe: { httpGet: { path: "/", port: 8080 }, periodSeconds: 1, timeoutSeconds: 5 },
-    // As any server should, it answers on until every kube-proxy has heard that it is going.
+    // It keeps answering until every kube-proxy has removed it, as any server should.
     lifecycle: { preStop: { sleep: { seconds: 4 } } },
   };
   const service = { type, selector: { app: "web" }, ports: [{ port: 80, targetPort: 8080 }] };

@@ -2,14 +2,14 @@ import type { Place } from "./timings";
 
 /** The label of the pods that a run follows. Its value names their Deployment and budget. */
 export const GROUP_LABEL = "bench-group";
-/** What a hollow node has ten of, and each such pod takes one of. */
+/** An extended resource. A hollow node has ten, and each followed pod takes one. */
 export const SLOT = "example.com/slot";
 export const PODS_ON_A_NODE = 10;
 
 /** Times are milliseconds since the epoch. */
 export interface MachineLife extends Place {
   readonly name: string;
-  /** Of the pods that it held when the run began. Only old machines have it. */
+  /** The groups of the pods that it held when the run began. Only old machines have this. */
   readonly groups?: readonly string[];
   orderedAt?: number;
   bootedAt?: number;

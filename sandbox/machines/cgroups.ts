@@ -16,7 +16,7 @@ export function cgroupFolders(listing: string, isVersion2: boolean): string[] {
     .map(([, controllers, path = ""]) => join(MOUNT, isVersion2 ? "" : controllers || "unified", path));
 }
 
-/** Chooses and notes the sandbox's cgroups. Gives the words that must go before its first command. */
+/** Chooses and records the sandbox's cgroups. Returns the prefix for its first command. */
 export function reserveCgroups(layout: Layout): Argv {
   const name = `baton-sandbox-${layout.id}`;
   const isVersion2 = existsSync(join(MOUNT, "cgroup.controllers"));
@@ -41,7 +41,7 @@ function handsControllersDown(folder: string): boolean {
   return CONTROLLERS_FOR_KUBELET.every((controller) => enabled.includes(controller));
 }
 
-/** The words that run a command in the sandbox's child cgroup `name`. */
+/** The prefix that runs a command in the sandbox's child cgroup `name`. */
 export function inCgroup(layout: Layout, name: string): Argv {
   return [dataFile("machines/scripts/in-cgroup.sh"), layout.cgroupsFile, name];
 }

@@ -7,7 +7,7 @@ import { type Argv, attempt, shellQuote } from "../support/processes";
 
 /** A machine that is on. */
 export interface Guest {
-  /** Of its systemd. */
+  /** The process id of its systemd. */
   readonly pid: number;
   /** What it sees as `/var/lib/waagent`. */
   readonly agentFolder: string;

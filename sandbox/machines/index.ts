@@ -3,7 +3,7 @@ import type { Layout } from "../support/layout";
 import { NamespaceMachine } from "./machine";
 import { Network } from "./network";
 
-/** Machines and wires made of Linux namespaces. It must be used from inside the router. */
+/** Machines and their network, made of Linux namespaces. It must be used from inside the router. */
 export class NamespaceHardware implements Hardware {
   private readonly network = new Network();
   private machinesMade = 0;

@@ -110,7 +110,7 @@ export class NamespaceMachine implements Machine {
   private async pullPlug(): Promise<void> {
     const { guest } = this;
     this.guest = undefined;
-    // The cable goes first, or the kernel would politely close the dead machine's connections.
+    // The network link goes first, or the kernel would close the dead machine's connections cleanly.
     await attempt(["ip", "link", "delete", this.parts.id]);
     if (guest && isRunning(guest)) process.kill(guest.pid, "SIGKILL");
     await removeCgroups(this.parts.layout, this.parts.id);

@@ -83,7 +83,7 @@ function spread(
 export class Network {
   private readonly changes = new Queue();
   private tables = "";
-  /** The way to each prefix that the wiring has added. */
+  /** The route to each prefix that has been added. */
   private readonly routes = new Map<string, string>();
   private readonly floatingBackends = new Set<string>();
 
@@ -115,7 +115,7 @@ export class Network {
     });
   }
 
-  // The ways stay, for the flows that are established.
+  // These routes are never removed, because established flows still use them.
   private async leadTo(backends: readonly string[]): Promise<void> {
     for (const backend of backends.filter((each) => !this.floatingBackends.has(each))) {
       const mark = markOf(backend);

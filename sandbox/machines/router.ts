@@ -60,7 +60,9 @@ function startTime(pid: number): string | undefined {
   }
 }
 
-/** The words that run a command on the router's network. Each program becomes the next, so signals reach it. */
+/**
+ * The prefix that runs a command on the router's network. Each program execs the next, so signals reach the command.
+ */
 export function inRouter(layout: Layout, pid: number): Argv {
   const namespaces = ["nsenter", `--net=/proc/${pid}/ns/net`, "unshare", "--mount"];
   return [...inCgroup(layout, "commands"), ...namespaces, ...withResolver(layout)];

@@ -79,7 +79,7 @@ function links(folder: string, programs: readonly string[]): Files {
   );
 }
 
-/** Busybox, and the way to the machine's libraries. Every image starts with it. */
+/** Busybox, and links to the machine's libraries. Every image starts with this layer. */
 export async function baseLayer(baseImage: string): Promise<Files> {
   const busybox = join(baseImage, RUNTIME_FOLDER, "busybox");
   const applets = (await run([busybox, "--list"])).trim().split("\n");

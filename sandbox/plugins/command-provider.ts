@@ -1,4 +1,4 @@
-// A fake for pulumi-resource-command, for hosts that cannot download the official one.
+// A fake of pulumi-resource-command, for hosts that cannot download the official one.
 import * as grpc from "@grpc/grpc-js";
 import { EngineClient } from "@pulumi/pulumi/proto/engine_grpc_pb";
 import { LogRequest, LogSeverity } from "@pulumi/pulumi/proto/engine_pb";

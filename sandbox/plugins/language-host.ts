@@ -1,4 +1,4 @@
-// A fake for pulumi-language-nodejs, for hosts that cannot download the official one.
+// A fake of pulumi-language-nodejs, for hosts that cannot download the official one.
 import { LanguageRuntimeService } from "@pulumi/pulumi/proto/language_grpc_pb";
 import { GetRequiredPackagesResponse, LanguageHandshakeResponse } from "@pulumi/pulumi/proto/language_pb";
 import { PluginInfo } from "@pulumi/pulumi/proto/plugin_pb";

@@ -1,6 +1,6 @@
 export type Properties = Record<string, unknown>;
 
-/** The engine's fake for a string that a preview cannot know. */
+/** The engine's placeholder for a string that a preview cannot know. */
 export const UNKNOWN = "04da6b54-80e4-46f7-96ec-b56ff0331ba9";
 const SIGNATURE_KEY = "4dabf18193072939515e22adb298388d";
 const SECRET_SIGNATURE = "1b47061264138c4ac30d75fd1eb44270";

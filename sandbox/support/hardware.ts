@@ -1,4 +1,4 @@
-/** What the resource manager (`azure/`) asks of the machines and wires (`machines/`) beneath it. */
+/** What the resource manager (`azure/`) needs from the machines and their network (`machines/`). */
 export interface Hardware {
   /** Makes a disk and powers the machine on. Resolves once it can run scripts. */
   createMachine(spec: MachineSpec): Promise<Machine>;

@@ -6,7 +6,7 @@ import { nearestKubernetesVersion } from "../toolchain/kubernetes";
 export const STACK_NAME = "sandbox";
 export const STACK_FILE = `Pulumi.${STACK_NAME}.yaml`;
 
-/** They belong to the original stack. The sandbox's stack has a passphrase of its own. */
+/** These keys belong to the original stack. The sandbox's stack has a passphrase of its own. */
 const ENCRYPTION_KEYS = ["encryptionsalt", "encryptedkey", "secretsprovider"];
 
 export interface AdaptedStack {

@@ -1,4 +1,4 @@
-// Items of a resource's own lists that also have an address of their own. A write to one is a write to its holder.
+// Items in a resource's own lists that also have a URL. A write to one is a write to the resource that holds it.
 import type { JsonObject } from "../json";
 import { requireApiVersion } from "./api-versions";
 import { ArmError } from "./errors";

@@ -54,7 +54,7 @@ export interface Kind<B extends Body = Body> {
   create(cloud: Cloud, id: string, body: B): Resource<B>;
 }
 
-/** A private address in a subnet, with what the wiring needs to know of its holder. */
+/** A private address in a subnet, with what the network needs to know about the resource that has it. */
 export interface Endpoint {
   readonly address: string;
   readonly subnetId: string;

@@ -17,7 +17,7 @@ const CLOUD_METADATA = {
   suffixes: { storage: "core.windows.net" },
 };
 
-/** The resource manager's front: who may ask, how often, and the cluster state blob of it. */
+/** The resource manager's front end. It checks access, throttles requests and writes them to the journal. */
 export class ArmServer {
   private readonly throttle: Throttle;
 

@@ -9,7 +9,7 @@ import { RoleAssignment } from "./role-assignment";
 import { grants, OWNER_ROLE, type Role, ROLES } from "./roles";
 
 const VERBS: Readonly<Record<string, string>> = { GET: "read", PUT: "write", PATCH: "write", DELETE: "delete" };
-/** What a body may refer to only with a right of its own. */
+/** The resources that a body may refer to only if the caller has a permission on them too. */
 const LINKS = { join: /^Microsoft\.Network\/virtualNetworks\/subnets$/i, assign: /^Microsoft\.ManagedIdentity\//i };
 
 export function requireAccess(

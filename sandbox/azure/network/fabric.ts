@@ -9,7 +9,7 @@ import { RouteTable } from "./route-table";
 import { SecurityGroup } from "./security-group";
 import { Subnet } from "./virtual-network";
 
-/** Turns load balancers, their probes and route tables into the hardware's wiring. */
+/** Turns load balancers, their probes and route tables into the router's rules and routes. */
 export class Fabric {
   private probes = new Map<string, Probe>();
   private applied: Wiring | undefined = { loadBalancerRules: [], routes: [] };

@@ -28,7 +28,7 @@ type PeeringBody = z.infer<typeof schema>;
 
 export class Peering extends NetworkResource<PeeringBody> {
   readonly kind: Kind = peeringKind;
-  /** The link on the other side that this one was connected to. It never connects to a second. */
+  /** The peering on the other side that this one was connected to. It never connects to a second one. */
   private partner: Peering | undefined;
 
   private get remoteId(): string {

@@ -5,7 +5,10 @@ import { mkdirSync } from "node:fs";
 import { createInterface } from "node:readline";
 import { BlobServiceClient, StorageSharedKeyCredential } from "@azure/storage-blob";
 
-/** Azurite learns its accounts only when it starts, so it gets spare ones, existing to those that ARM makes later. */
+/**
+ * Azurite learns its accounts only when it starts. So it starts with spare ones, which are given to the storage
+ * accounts that are created later.
+ */
 export const SLOTS = Array.from({ length: 250 }, (_, index) => `slot${index}`);
 
 const OPTIONS = [

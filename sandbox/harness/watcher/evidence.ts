@@ -1,4 +1,4 @@
-// What the watcher saw, and what it makes of it. Like all of the sandbox, it shares no code with the product.
+// What the watcher saw, and which promises that breaks. It shares no logic with the product.
 import type { Journal } from "../../azure/control";
 
 /** A pod that a drain must move. Times are epoch milliseconds. */
@@ -26,7 +26,7 @@ export interface Evidence {
 export interface Circumstances {
   readonly journal: Journal;
   readonly storedWrites: readonly string[];
-  /** Machines that the test itself took away. */
+  /** Machines that the test itself deleted or powered off. */
   readonly lostMachines: readonly string[];
   readonly minAvailable: number;
 }

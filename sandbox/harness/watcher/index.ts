@@ -8,7 +8,7 @@ import { type Evidence, violationsIn } from "./evidence";
 
 export const LEDGER_PATH = `/api/v1/namespaces/${NAMESPACE}/configmaps/watcher`;
 
-/** Ends the watch, and gives the promises that were broken. It takes the machines that the test itself took away. */
+/** Ends the watch, and returns the promises that were broken. It takes the machines that the test itself removed. */
 export type StopWatching = (lostMachines?: readonly string[]) => Promise<string[]>;
 
 /**

@@ -89,7 +89,7 @@ class Watcher {
   }
 }
 
-// Control plane nodes come and go under it, so a failed call is only a reason to ask again.
+// Control plane nodes come and go during the watch, so a failed call is simply repeated.
 async function repeat(pause: number, action: () => Promise<unknown>): Promise<never> {
   for (;;) await Promise.all([action().catch(() => undefined), setTimeout(pause)]);
 }

@@ -5,7 +5,7 @@ set -euo pipefail
 port=$1 mac=$2 address=$3 gateway=$4
 shift 4
 
-# As on Azure, even a neighbour is reached through the gateway. So a balancer sees both halves of every flow.
+# As on Azure, even a neighbour is reached through the gateway. So a load balancer sees both halves of every flow.
 ip -batch - <<END
 link set lo up
 link add eth0 address $mac type veth peer name $port netns $PPID

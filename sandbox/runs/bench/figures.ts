@@ -1,4 +1,4 @@
-// From what was seen of a run to the figures that are reported.
+// Turns the observations of a run into the figures that are reported.
 import type { Journal } from "../../azure/control";
 import type { MachineLife } from "../../hollow/event-log";
 import { timingsOf } from "../../hollow/timings";

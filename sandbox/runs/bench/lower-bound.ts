@@ -1,4 +1,4 @@
-// The time of a roll in which nothing waits but for a machine, a pod or a budget. It shares no code with the rollout.
+// The time of an ideal roll, which waits only for machines, pods and budgets. It shares no code with the rollout.
 import { type Timings, POD_START_MS } from "../../hollow/timings";
 
 export interface PoolShape {

@@ -4,7 +4,7 @@ import type { Run } from "./cluster";
 const [WIDTH, MARGIN, TOP, PLOT_HEIGHT] = [900, 20, 40, 400];
 const COLOURS = { boot: "#3b82f6", drain: "#f59e0b", delete: "#dc2626" };
 
-/** A row for each node: its successor's boot, then its own drain and deletion. Gaps are waiting. */
+/** A row for each node: its replacement's boot, then its own drain and deletion. Gaps are waiting. */
 export function drawTimeline({ startedAt, endedAt, eventLog }: Run, lowerBoundSeconds: number): string {
   const xOf = (time: number): number => MARGIN + ((time - startedAt) / (endedAt - startedAt)) * (WIDTH - 2 * MARGIN);
   const inOrder = (isOld: boolean, key: "bootedAt" | "drainingAt"): MachineLife[] =>

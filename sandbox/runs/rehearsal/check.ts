@@ -13,14 +13,18 @@ interface Finding {
   readonly message: string;
 }
 
-/** Has `baton check` judge the file, and then its real upgrade, which the sandbox may only come near. Gives its config. */
+/**
+ * Runs `baton check` on the file, and then on the real upgrade, which the sandbox may only approximate. Returns the
+ * config.
+ */
 export async function judgeUpgrade(file: string, to: string): Promise<JsonObject> {
   await requirePass(file, [file]);
   const config = configIn(file);
   if (config["baton:kubernetesVersion"] === undefined)
     throw new Error(`${file} does not set baton:kubernetesVersion. Copy into it the keys that it inherits.`);
 
-  // Beside the original, so that it finds the same files, and for one stack's name, so that it is the same cluster.
+  // The copy is beside the original, so that it finds the same files. Both are checked under one stack name, so that
+  // they are the same cluster.
   const bumped = join(dirname(file), `Pulumi.rehearsal-${process.pid}.yaml`);
   await writeFile(bumped, stringify({ config: { ...config, "baton:kubernetesVersion": to } }), { flag: "wx" });
   try {

@@ -1,4 +1,4 @@
-// Things in the sandbox's Azure for the ids that a stack file names.
+// Creates fake resources in the sandbox's Azure for the ids that a stack file names.
 import { overlaps } from "../../azure/network/cidr";
 import { TENANT_ID } from "../../azure/tenant";
 import { groupId, type Owner } from "../../harness/existing-resources";
@@ -16,7 +16,7 @@ export interface FakeResources {
 
 const idOf = (kindAndName: string): string => `${GROUP}/providers/Microsoft.${kindAndName}`;
 
-/** Puts their ids into the copy. */
+/** Puts the fakes' ids into the copy. */
 export function useFakeResources(copy: Copy): FakeResources {
   const works: ((owner: Owner) => Promise<unknown>)[] = [(owner) => owner.group(GROUP)];
   const useFake = (path: string[], id: string, make: (owner: Owner, id: string) => Promise<unknown>): void => {
