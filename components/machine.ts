@@ -42,7 +42,7 @@ export function declareGeneration(
   opts: pulumi.CustomResourceOptions,
 ): Generation {
   const revision = context.plan.apply(({ spec }) => revisionsOf(spec)[slot] ?? "");
-  const replacementId = context.plan.apply(({ tickets: replacementIds }) => replacementIds[slot] ?? "");
+  const replacementId = context.plan.apply(({ tickets }) => tickets[slot] ?? "");
   const command = context.hooks.onChange(
     `${name}-generation`,
     "generation",

@@ -34,6 +34,6 @@ export type HollowRequest = { readonly kind: "hollow" } & (
   | { readonly action: "enable"; readonly kubeconfig: string }
   /** Opens a new event log. Until the first one is opened, machines and pods take no time. */
   | { readonly action: "begin"; readonly seed: number }
-  | { readonly action: "diary" }
+  | { readonly action: "event-log" }
   | { readonly action: "ready-pods" }
 );

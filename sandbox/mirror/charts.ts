@@ -13,7 +13,7 @@ export const CHART_HOSTS = CHARTS.map(([repository]) => repository.replace(/\/.*
 const TEMPLATE = `apiVersion: v1
 kind: ConfigMap
 metadata:
-  name: {{ .Release.Name }}-stand-in
+  name: {{ .Release.Name }}-fake
 data:
   values: {{ toJson .Values | quote }}
 `;

@@ -103,7 +103,7 @@ export class ArmClient {
     const headers = {
       authorization: `Bearer ${await this.token()}`,
       "content-type": "application/json",
-      "user-agent": "pulumi-azure-native-stand-in",
+      "user-agent": "pulumi-azure-native-fake",
     };
     return this.withRetries({ method, url, headers, signal, body: body && JSON.stringify(body) });
   }

@@ -65,7 +65,11 @@ export class BenchCluster {
     await roll();
     const endedAt = Date.now();
     await this.awaitPods();
-    return { startedAt, endedAt, eventLog: await this.sandbox.control<EventLog>({ kind: "hollow", action: "diary" }) };
+    return {
+      startedAt,
+      endedAt,
+      eventLog: await this.sandbox.control<EventLog>({ kind: "hollow", action: "event-log" }),
+    };
   }
 
   private async awaitPods(): Promise<void> {

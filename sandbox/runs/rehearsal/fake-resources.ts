@@ -5,7 +5,7 @@ import { groupId, type Owner } from "../../harness/existing-resources";
 import type { Copy } from "./copy";
 
 const NETWORK = "baton:network";
-const GROUP = groupId("stand-ins");
+const GROUP = groupId("existing");
 const WHY = "yours is not in the sandbox";
 
 export interface FakeResources {

@@ -90,6 +90,6 @@ function adaptEnvironment(copy: Copy): void {
     if (/^(azure-native|kubernetes):/.test(key) && key !== "azure-native:location")
       copy.remove([key], "the sandbox signs in by itself");
     else if (JSON.stringify(copy.get(key) ?? "").includes('{"secure":'))
-      copy.set([key], "stand-in", "the sandbox cannot read your secrets");
+      copy.set([key], "placeholder", "the sandbox cannot read your secrets");
   }
 }

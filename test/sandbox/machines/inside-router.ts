@@ -87,9 +87,9 @@ async function main(): Promise<void> {
 
   await server.destroy();
   await server.destroy();
-  const heir = await hardware.createMachine({ hostName: "heir", address: "10.20.0.4", subnet: SUBNET });
-  await shell(heir, "test ! -e /root/file && /usr/lib/sandbox/busybox httpd -p 8080 -h /etc");
-  assert.equal(await get(client, "10.20.0.4:8080"), "heir");
+  const successor = await hardware.createMachine({ hostName: "successor", address: "10.20.0.4", subnet: SUBNET });
+  await shell(successor, "test ! -e /root/file && /usr/lib/sandbox/busybox httpd -p 8080 -h /etc");
+  assert.equal(await get(client, "10.20.0.4:8080"), "successor");
 }
 
 void main().then(() => process.exit(0));

@@ -20,7 +20,7 @@ function apiWith(answers) {
   };
 }
 
-describe("a survey", () => {
+describe("an inventory", () => {
   const recording = (asked, failing) =>
     new Proxy(
       {},
