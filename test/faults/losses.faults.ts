@@ -136,7 +136,7 @@ describe("a cluster is not lost", () => {
     const text = readFileSync(join(scenario.folder, "Pulumi.sandbox.yaml"), "utf8");
     edit("Pulumi.sandbox.yaml", `${text.replace("team: shop", "team: 0300")}baton:poolOrder: [apps]\n`);
     await scenario.assertRefused(
-      /poolOrder stands outside config[^]*written 0300, but YAML reads that as 192/,
+      /poolOrder is outside config[^]*written 0300, but YAML reads that as 192/,
       "up",
       ...flags,
     );

@@ -47,7 +47,7 @@ describe("the failures of other tools", () => {
   });
   after(() => scenario.stop());
 
-  it("1. a failed download stops the successor, names the step and the address, and the predecessor serves on", async () => {
+  it("1. a failed download stops the new node, names the step and the URL, and the old node keeps serving", async () => {
     await failADownload(scenario);
     failedRuns++;
     await assertUntouched();
@@ -59,7 +59,7 @@ describe("the failures of other tools", () => {
     failedRuns++;
   });
 
-  describe("3. a successor that is not wholly healthy never takes over", () => {
+  describe("3. a new node that is not fully healthy never takes over", () => {
     const sabotages = [
       ["its kubelet cannot start", beforeKubelet("/bin/false"), /failed to boot, at the step "kubeadm join"/],
       [
