@@ -97,7 +97,7 @@ describe("the user's own addons", () => {
   });
   after(() => scenario.stop());
 
-  it("builds through a proxy and mirrors, peered to a busy hub in another subscription (case 32)", async () => {
+  it("builds through a proxy and mirrors, peered to a busy hub in another subscription", async () => {
     await scenario.fault("busy-hub", { count: 2 });
     await scenario.build();
     await scenario.assertHealthy(OLD, 1, 2);

@@ -87,36 +87,31 @@ describe("a cluster in a landing zone", () => {
     await scenario.awaitLoadBalancer();
   });
 
-  it(
-    "upgrades by a minor on 20-second tokens, with no failed request and no write to existing resources " +
-      "(cases 25, 31)",
-    async (t) => {
-      const { sandbox, cluster, stack } = scenario;
-      const old = await scenario.machineNames();
-      const stopTraffic = await startTraffic(sandbox, cluster);
-      const since = Date.now();
-      await scenario.fault("short-tokens", { seconds: 20 });
-      stack.set({ kubernetesVersion: NEW });
-      printed.push((await stack.up()).output);
-      await scenario.fault("clear");
-      const tallies = Object.entries(await stopTraffic());
-      t.diagnostic(
-        tallies.map(([name, { sent, failures }]) => `${name}: ${failures.length} of ${sent} failed`).join(", "),
-      );
+  it("upgrades by a minor on 20-second tokens, with no failed request and no write to existing resources", async (t) => {
+    const { sandbox, cluster, stack } = scenario;
+    const old = await scenario.machineNames();
+    const stopTraffic = await startTraffic(sandbox, cluster);
+    const since = Date.now();
+    await scenario.fault("short-tokens", { seconds: 20 });
+    stack.set({ kubernetesVersion: NEW });
+    printed.push((await stack.up()).output);
+    await scenario.fault("clear");
+    const tallies = Object.entries(await stopTraffic());
+    t.diagnostic(
+      tallies.map(([name, { sent, failures }]) => `${name}: ${failures.length} of ${sent} failed`).join(", "),
+    );
 
-      const { machines } = await scenario.assertHealthy(NEW, 3, 3);
-      assert.deepEqual(
-        machines.filter(({ name }) => old.includes(name)),
-        [],
-      );
-      for (const [name, { sent, failures }] of tallies)
-        assert.deepEqual([name, sent > 100, failures], [name, true, []]);
-      assert.deepEqual(await foundationWritesSince(sandbox, since), []);
-      assert.deepEqual(await hubPeeringStates(sandbox), ["Connected"]);
-      assert.equal((await scaleSet()).tags["cluster-autoscaler-enabled"], "true");
-      assert.deepEqual(await stack.preview(), []);
-    },
-  );
+    const { machines } = await scenario.assertHealthy(NEW, 3, 3);
+    assert.deepEqual(
+      machines.filter(({ name }) => old.includes(name)),
+      [],
+    );
+    for (const [name, { sent, failures }] of tallies) assert.deepEqual([name, sent > 100, failures], [name, true, []]);
+    assert.deepEqual(await foundationWritesSince(sandbox, since), []);
+    assert.deepEqual(await hubPeeringStates(sandbox), ["Connected"]);
+    assert.equal((await scaleSet()).tags["cluster-autoscaler-enabled"], "true");
+    assert.deepEqual(await stack.preview(), []);
+  });
 
   it("admits an admin group's member with a token from Entra ID, and nobody else", async () => {
     assert.match(await askAs({ groups: [ADMINS] }, "get", "secrets", "-n", "tools"), /^ledger /m);

@@ -113,7 +113,7 @@ describe("a node with a zonal disk", () => {
       world.zonesToCome = zonesToCome;
     });
 
-  test("is drained once a new node is in its zone, and deleted once the disk is off (case 22)", async () => {
+  test("is drained once a new node is in its zone, and deleted once the disk is off", async () => {
     const world = await withDiskInZone2(["1", "2"]);
     await finish(world);
     world.assertOrder("capacity apps-ccccc 2", "mark apps-bbbbb-0 exclude", "detach", "delete machine apps-bbbbb-0");
@@ -133,7 +133,7 @@ describe("a node with a zonal disk", () => {
   });
 });
 
-describe("a node behind a Service's load balancer (case 25)", () => {
+describe("a node behind a Service's load balancer", () => {
   const balanced = () =>
     beforeRoll({ count: 1 }, (world) => {
       world.addPod("apps-bbbbb-0");
