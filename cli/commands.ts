@@ -1,9 +1,14 @@
 import { Argument, Command, Option } from "commander";
+import type { Terminal } from "./terminal";
 
 const MACHINE = "the machine's name, as kubectl get nodes shows it";
 
 function exitWith(isFine: boolean): void {
   process.exitCode = isFine ? 0 : 1;
+}
+
+async function terminalFor({ stack }: { stack?: string }): Promise<Terminal> {
+  return (await import("./terminal.js")).localTerminal(stack);
 }
 
 // Each command loads its own code, so that none pays for the Azure SDK unless it needs it.
@@ -61,39 +66,60 @@ export function commands(): Command {
     "show versions, health, progress, certificate expiry and snapshot age; exit 1 if something needs action",
   )
     .option("--json", "print JSON")
-    .action(async (options) => exitWith(await (await import("./status.js")).status(options)));
+    .action(async (options) =>
+      exitWith(await (await import("./status.js")).status(await terminalFor(options), options)),
+    );
   onStack("logs", "print a machine's boot log, even if the machine failed and was deleted")
     .argument("<machine>", MACHINE)
-    .action(async (machine, options) => exitWith(await (await import("./logs.js")).logs(machine, options)));
+    .action(async (machine, options) =>
+      exitWith(await (await import("./logs.js")).logs(await terminalFor(options), machine, options)),
+    );
   onStack("kubeconfig", "print a kubeconfig that signs in to Entra ID with kubelogin")
     .option("--admin", "print one with an admin certificate instead, valid for one hour")
-    .action(async (options) => exitWith(await (await import("./kubeconfig.js")).kubeconfig(options)));
+    .action(async (options) =>
+      exitWith(await (await import("./kubeconfig.js")).kubeconfig(await terminalFor(options), options)),
+    );
   onStack("pause", "stop a running update at its next safe point, and block new updates")
     .option("--clear", "allow updates again")
-    .action(async (options) => exitWith(await (await import("./pause.js")).pause(options)));
+    .action(async (options) => exitWith(await (await import("./pause.js")).pause(await terminalFor(options), options)));
   onStack("replace", "mark one control plane node or worker, so that the next pulumi up replaces it")
     .argument("<machine>", MACHINE)
-    .action(async (machine, options) => exitWith(await (await import("./replace.js")).replace(machine, options)));
+    .action(async (machine, options) =>
+      exitWith(await (await import("./replace.js")).replace(await terminalFor(options), machine, options)),
+    );
   onStack("rollback", "undo a pool's unfinished roll, keeping the old nodes that are left")
     .argument("<pool>", "its name in baton:nodePools")
-    .action(async (pool, options) => exitWith(await (await import("./rollback.js")).rollback(pool, options)));
+    .action(async (pool, options) =>
+      exitWith(await (await import("./rollback.js")).rollback(await terminalFor(options), pool, options)),
+    );
   onStack(
     "recover",
-    "clean up after a killed update: release the lock, clear pending operations, remove leftover cordons",
-  ).action(async (options) => exitWith(await (await import("./recover.js")).recover(options)));
+    "clean up after a killed update: release the lock, clear pending operations, remove leftover cordons; also rebuild a lost cluster state blob",
+  )
+    .option("--force", "go on although an update from another computer may still be running")
+    .action(async (options) =>
+      exitWith(await (await import("./recover.js")).recover(await terminalFor(options), options)),
+    );
   onStack("snapshot", "take and verify a snapshot of etcd")
     .option("--list", "list the stored snapshots instead")
     .option("--json", "print JSON")
-    .action(async (options) => exitWith(await (await import("./snapshot.js")).snapshot(options)));
+    .action(async (options) =>
+      exitWith(await (await import("./snapshot.js")).snapshot(await terminalFor(options), options)),
+    );
   onStack("restore", "rebuild the control plane from a snapshot, even if the API server is down")
-    .argument("<snapshot>", "a name from baton snapshot --list")
+    .argument("[snapshot]", "a name from baton snapshot --list")
     .option("-y, --yes", "do not ask first")
-    .action(async (name, options) => exitWith(await (await import("./restore.js")).restore(name, options)));
+    .option("--cancel", "withdraw a restore that has not yet deleted a control plane node")
+    .action(async (name: string | undefined, options, command: Command) => {
+      if (!name === !options.cancel) command.error("error: give either a snapshot's name or --cancel");
+      const [{ cancelRestore, restore }, terminal] = await Promise.all([import("./restore.js"), terminalFor(options)]);
+      exitWith(await (name ? restore(terminal, name, options) : cancelRestore(terminal, options)));
+    });
   onStack("renew", "renew the control plane's certificates, even if they have expired").action(async (options) =>
-    exitWith(await (await import("./renew.js")).renew(options)),
+    exitWith(await (await import("./renew.js")).renew(await terminalFor(options), options)),
   );
   onStack("defragment", "compact and defragment etcd, and disarm its NOSPACE alarm").action(async (options) =>
-    exitWith(await (await import("./defragment.js")).defragment(options)),
+    exitWith(await (await import("./defragment.js")).defragment(await terminalFor(options), options)),
   );
   onStack("unprotect", "turn off deletion protection in the stack's state, for when no update can succeed")
     .option("-y, --yes", "do not ask first")

@@ -5,7 +5,6 @@ export interface ConfirmOptions {
   readonly yes?: boolean;
 }
 
-/** Rejects unless the operator types the cluster's name, or has said --yes. */
 export async function confirm(clusterName: string, { yes }: ConfirmOptions): Promise<void> {
   if (
     yes ||

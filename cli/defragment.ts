@@ -1,23 +1,28 @@
+import { listVms } from "../hooks/common/machines";
 import { Failure } from "../hooks/support/failure";
 import { defragmentScript } from "../model/boot/etcd-space";
-import { runOnMaster } from "./run-on-master";
+import { isPresentVoter } from "../model/cluster/etcd-quorum";
+import { awaitMember, runOnMaster } from "./run-on-master";
 import { exclusively, openSession, type StackOptions } from "./session";
+import type { Terminal } from "./terminal";
 
 /** Defragments one member at a time, so that the others keep quorum. */
-export async function defragment(options: StackOptions): Promise<boolean> {
-  const session = await openSession(options, "defragment");
+export async function defragment(terminal: Terminal, options: StackOptions): Promise<boolean> {
+  const session = await openSession(terminal, options, "defragment");
   const { context } = session;
   return exclusively(session, "defragment", async () => {
-    const members = (await context.cloud.listVms()).filter(({ stopped }) => !stopped);
+    const members = (await listVms(context)).filter(({ stopped }) => !stopped);
     if (members.length === 0)
       throw new Failure("no-master", "No control plane node is running.", "Start a control plane VM in Azure");
+    const before = await context.etcd.members(members.map(({ name }) => name));
     for (const member of members) {
       context.progress.event(`compacting and defragmenting etcd on ${member.name}`);
       await runOnMaster(session, member.name, "defragment", defragmentScript("shrink"));
+      if (isPresentVoter(before, member.name)) await awaitMember(context, member.name);
     }
     // The alarm is disarmed last, because a member that is still too large would raise it again.
     for (const { name } of members) await runOnMaster(session, name, "defragment", defragmentScript("disarm"));
-    console.log("etcd is defragmented, and has no NOSPACE alarm.");
+    terminal.print("etcd is defragmented, and has no NOSPACE alarm.");
     return true;
   });
 }

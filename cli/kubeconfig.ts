@@ -1,12 +1,16 @@
-import { adminKubeconfig } from "../hooks/common/admin-kubeconfig";
 import { Failure } from "../hooks/support/failure";
 import { bundleOf, kubeconfigOf, kubeloginUser } from "../model/stored/keys";
 import { MINUTE } from "../model/util/time";
-import { lastRunOf, openSession, operator, type Session, type StackOptions } from "./session";
+import { lastRunOf, openSession, type Session, type StackOptions } from "./session";
+import type { Terminal } from "./terminal";
 
-export async function kubeconfig(options: StackOptions & { admin?: boolean }): Promise<boolean> {
-  const session = await openSession(options, "kubeconfig");
-  console.log(options.admin ? await adminKubeconfig(session.context, operator(), 60 * MINUTE) : forPeople(session));
+export async function kubeconfig(terminal: Terminal, options: StackOptions & { admin?: boolean }): Promise<boolean> {
+  const session = await openSession(terminal, options, "kubeconfig");
+  terminal.print(
+    options.admin
+      ? await session.context.adminKubeconfig(session.context.host.operator(), 60 * MINUTE)
+      : forPeople(session),
+  );
   return true;
 }
 

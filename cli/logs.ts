@@ -1,12 +1,13 @@
 import { logsOf } from "../hooks/common/boot-failure";
+import { listMachines } from "../hooks/common/machines";
 import { Failure } from "../hooks/support/failure";
 import { someOf } from "../model/util/text";
-import { listMachines } from "./machines";
 import { lastRunOf, openSession, type StackOptions } from "./session";
+import type { Terminal } from "./terminal";
 
-export async function logs(typed: string, options: StackOptions): Promise<boolean> {
+export async function logs(terminal: Terminal, typed: string, options: StackOptions): Promise<boolean> {
   const name = typed.toLowerCase();
-  const session = await openSession(options, "logs");
+  const session = await openSession(terminal, options, "logs");
   const { context } = session;
   const machines = await listMachines(context);
   const machine = machines.find((candidate) => candidate.name === name);
@@ -34,6 +35,6 @@ export async function logs(typed: string, options: StackOptions): Promise<boolea
       `Name one of: ${known}`,
     );
   }
-  console.log(log.trimEnd());
+  terminal.print(log.trimEnd());
   return true;
 }

@@ -3,6 +3,8 @@ import { spawn } from "node:child_process";
 import { text } from "node:stream/consumers";
 import type { StackState } from "../model/stored/stack-state";
 
+export type StackCommands = Pick<Pulumi, "exportState" | "importState" | "cancel" | "up" | "refresh">;
+
 export class Pulumi {
   /** Without a stack's name, commands use the selected stack. */
   constructor(private readonly stack: string | undefined) {}
@@ -30,11 +32,12 @@ export class Pulumi {
   }
 
   /** Runs `pulumi up` on this terminal. Returns true if it succeeded. */
-  async up(): Promise<boolean> {
-    return (
-      (await this.exitOf(spawn("pulumi", this.withStack(["up", "--yes", "--skip-preview"]), { stdio: "inherit" }))) ===
-      0
-    );
+  up(variables: Readonly<Record<string, string>> = {}): Promise<boolean> {
+    return this.onTerminal("up", variables);
+  }
+
+  refresh(): Promise<boolean> {
+    return this.onTerminal("refresh", {});
   }
 
   /** Returns the preview's errors. A failed preview always has at least one. */
@@ -47,6 +50,13 @@ export class Pulumi {
     const messages = diagnostics.filter(({ severity }) => severity === "error").map(({ message }) => message);
     return (messages.length > 0 ? messages : [errors || "pulumi preview failed."]).map((message) =>
       message.trim().replace(/^error: /, ""),
+    );
+  }
+
+  private async onTerminal(command: string, variables: Readonly<Record<string, string>>): Promise<boolean> {
+    const args = this.withStack([command, "--yes", "--skip-preview"]);
+    return (
+      (await this.exitOf(spawn("pulumi", args, { stdio: "inherit", env: { ...process.env, ...variables } }))) === 0
     );
   }
 

@@ -1,29 +1,55 @@
+import { hasMachines, RECORD_MISSING } from "../hooks/common/record";
 import { asFailure } from "../hooks/support/failure";
+import type { Plan } from "../model/stored/plan";
+import { type ClusterRecord, emptyRecord } from "../model/stored/record";
+import { commandOf, revealed, type StoredResource, variableOf } from "../model/stored/stack-state";
 import { counted, someOf } from "../model/util/text";
-import { exclusively, openSession, type Session, type StackOptions, upCommand } from "./session";
-import { isForgettable } from "./stored-state";
+import { exclusively, findCluster, openSession, type Session, type StackOptions, upCommand } from "./session";
+import type { Terminal } from "./terminal";
 
-/** Cleans up after a killed run. It takes the cluster's lock first, so it refuses while a hook is still running. */
-export async function recover(options: StackOptions): Promise<boolean> {
-  const session = await openSession(options, "recover");
-  return exclusively(session, "recover", async () => {
+/** Cleans up after a killed run. It takes the cluster first, so it refuses while an update is still running. */
+export async function recover(terminal: Terminal, options: StackOptions & { force?: boolean }): Promise<boolean> {
+  const session = await openSession(terminal, options, "recover").catch(async (thrown: unknown) => {
+    if (asFailure(thrown).kind !== RECORD_MISSING) throw thrown;
+    await rebuildRecord(terminal, options);
+    return openSession(terminal, options, "recover");
+  });
+  const cleanUp = async (): Promise<boolean> => {
     // With no update in progress, some backends answer with an error.
-    await session.pulumi.cancel().then(
-      () => console.log("Pulumi's lock on the stack is free."),
-      (thrown: unknown) => console.log(`Pulumi's lock was left as it is: ${asFailure(thrown).message}`),
+    await terminal.pulumi.cancel().then(
+      () => terminal.print("Pulumi's lock on the stack is free."),
+      (thrown: unknown) => terminal.print(`Pulumi's lock was left as it is: ${asFailure(thrown).message}`),
     );
     const results = [await clearPendingOperations(session), await undoDrainMarkers(session)];
-    console.log(`To continue, run ${upCommand(session)}`);
+    terminal.print(`To continue, run ${upCommand(session)}`);
     return results.every(Boolean);
-  });
+  };
+  return exclusively(session, "recover", cleanUp, options.force);
 }
 
-async function clearPendingOperations({ pulumi }: Session): Promise<boolean> {
+/** The new blob binds no slot. The next update adopts the machines that match the stack file. */
+async function rebuildRecord({ pulumi, connect, print }: Terminal, options: StackOptions): Promise<void> {
+  const cluster = await findCluster(pulumi, options.cluster);
+  const context = connect(cluster.target, "recover");
+  const plan = variableOf(commandOf(cluster, "preflight"), "plan");
+  const ownerId = String(revealed(cluster.teardown?.outputs?.stdout));
+  const rebuilt: ClusterRecord = {
+    ...emptyRecord(ownerId, variableOf(cluster.teardown, "apiAddress") ?? ""),
+    // If in doubt the cluster counts as initialized, because the machines of one that is not are discarded.
+    founded: await hasMachines(context),
+    hasNodeAddons: commandOf(cluster, "settle") !== undefined,
+    ...(plan && { run: { plan: JSON.parse(plan) as Plan, stage: "started", startedAt: context.clock.now() } }),
+  };
+  await context.store.update((record) => record ?? rebuilt);
+  print("Rebuilt the cluster state blob from the stack's state. Any pause, or mark for replacement, is forgotten.");
+}
+
+async function clearPendingOperations({ pulumi, print }: Session): Promise<boolean> {
   const state = await pulumi.exportState("encrypted");
   const pending = state.deployment.pending_operations ?? [];
   const doubtful = pending.filter(({ type, resource }) => !isForgettable(type, resource));
   for (const { resource } of doubtful) {
-    console.log(
+    print(
       `${resource.urn} was being created, and may exist in Azure. Run pulumi refresh, which asks you whether ` +
         "it does.",
     );
@@ -32,25 +58,33 @@ async function clearPendingOperations({ pulumi }: Session): Promise<boolean> {
   if (doubtful.length > 0) return false;
   if (pending.length > 0)
     await pulumi.importState({ ...state, deployment: { ...state.deployment, pending_operations: undefined } });
-  console.log(`Cleared ${counted(pending.length, "pending operation")}.`);
+  print(`Cleared ${counted(pending.length, "pending operation")}.`);
   return true;
 }
 
-async function undoDrainMarkers({ context: { kubernetes }, record }: Session): Promise<boolean> {
+async function undoDrainMarkers({ context: { kubernetes }, record, print }: Session): Promise<boolean> {
   if (!record.founded) return true;
   try {
-    const marked = [...(await kubernetes.listNodesAndPods()).nodes.values()]
+    const marked = [...(await kubernetes.listNodes()).values()]
       .filter((node) => node.hasDrainMarkers)
       .map(({ name }) => name);
     await Promise.all(marked.map((name) => kubernetes.removeDrainMarkers(name)));
-    console.log(
+    print(
       marked.length > 0
         ? `Removed Baton's cordons and taints from ${someOf(marked)}.`
         : "No node has a cordon or taint from Baton.",
     );
     return true;
   } catch (thrown) {
-    console.log(`Baton's cordons could not be removed: ${asFailure(thrown).message}`);
+    print(`Baton's cordons could not be removed: ${asFailure(thrown).message}`);
     return false;
   }
+}
+
+/**
+ * Whether an interrupted operation can be dropped from the state. Hooks find a half-created machine by its tags, and
+ * Kubernetes objects are applied again. Any other Azure resource that was being created would block its own name.
+ */
+function isForgettable(operation: string, { type }: StoredResource): boolean {
+  return operation !== "creating" || !type.startsWith("azure-native:") || /:compute:|:NetworkInterface$/.test(type);
 }

@@ -1,50 +1,77 @@
+import { listMachines } from "../hooks/common/machines";
 import { changeRecord, readRecord } from "../hooks/common/record";
 import { verifySnapshot } from "../hooks/control-plane/etcd-snapshot";
 import { asFailure, Failure } from "../hooks/support/failure";
+import { RESTORE_VARIABLE, type RestoreRequest } from "../model/stored/hook-protocol";
 import type { Snapshot } from "../model/stored/plan";
+import type { ClusterRecord } from "../model/stored/record";
 import { someOf } from "../model/util/text";
 import { describeDuration } from "../model/util/time";
-import { confirm, type ConfirmOptions } from "./confirm";
-import { listMachines } from "./machines";
+import type { ConfirmOptions } from "./confirm";
 import { exclusively, openSession, type Session, type StackOptions, upCommand } from "./session";
 import { snapshotNow } from "./snapshot";
+import type { Terminal } from "./terminal";
 
-/**
- * Notes the snapshot in the cluster state blob and runs the update that rebuilds the control plane nodes from it. It
- * needs no API server.
- */
-export async function restore(name: string, options: StackOptions & ConfirmOptions): Promise<boolean> {
-  const session = await openSession(options, "restore");
-  const { context, record } = session;
-  const kept = await context.snapshots.list();
-  const snapshot = kept.find((candidate) => candidate.name === name);
-  if (!snapshot) throw new Failure("no-snapshot", `No snapshot is named ${name}.`, "See baton snapshot --list");
-  await verifySnapshot(context, name);
-  console.log(await describeLoss(session, snapshot));
-  await confirm(context.target.clusterName, options);
+/** Runs the update that rebuilds the control plane from a snapshot. It needs no API server. */
+export async function restore(
+  terminal: Terminal,
+  name: string,
+  options: StackOptions & ConfirmOptions,
+): Promise<boolean> {
+  const session = await openSession(terminal, options, "restore");
+  const { context, record, pulumi } = session;
+  if (record.restore?.name !== name || !record.restore.isServing) await restoreControlPlane(session, name, options);
 
-  await exclusively(session, "restore", async () => {
-    await snapshotNow(context, record).then(
-      (last) => console.log(`Saved the current state of the cluster as snapshot ${last.name}.`),
-      (thrown: unknown) => console.log(`Could not save the current state of the cluster: ${asFailure(thrown).message}`),
-    );
-    await changeRecord(context, (current) => ({ ...current, restore: snapshot, pause: undefined }));
-  });
-  const masters = await context.cloud.listVms();
-  if (await session.pulumi.up()) return true;
+  // The state still lists the objects that were made after the snapshot, so an update would not make them again.
+  terminal.print("The control plane runs on the snapshot. Next, the objects that the program declares are put back.");
+  if (!(await pulumi.refresh())) throw unfinished(session, name);
+  await changeRecord(context, (current) => ({
+    ...current,
+    restore: current.restore?.isServing ? undefined : current.restore,
+  }));
+  if (await pulumi.up()) return true;
+  const cause = "The snapshot is restored, but the update after it failed.";
+  throw new Failure("update-failed", cause, `Fix the cause above, then run ${upCommand(session)}`);
+}
 
-  const [after, left] = await Promise.all([readRecord(context), context.cloud.listVms()]);
-  const hasBegun = after.run?.plan.id !== record.run?.plan.id;
-  const areAllLeft = masters.length > 0 && masters.every((vm) => left.some((other) => other.name === vm.name));
-  if (hasBegun && !areAllLeft) {
-    throw new Failure(
-      "restore-unfinished",
-      "The restore has begun, and has not finished.",
-      `Fix the cause above, then run ${upCommand(session)}`,
-    );
+export async function cancelRestore(terminal: Terminal, options: StackOptions): Promise<boolean> {
+  const session = await openSession(terminal, options, "restore");
+  const { restore: left } = await withdraw(session);
+  if (left) {
+    const cause = "The restore has already deleted control plane nodes, so it cannot be cancelled.";
+    throw new Failure("restore-unfinished", cause, `Finish it with ${restoreCommand(session, left.name)}`);
   }
-  // Cancel the restore, or the next ordinary update would delete every control plane node.
-  await changeRecord(context, (current) => ({ ...current, restore: record.restore, pause: record.pause }));
+  terminal.print(
+    session.record.restore
+      ? `The restore is cancelled, and has deleted no control plane node. To clean up, run ${upCommand(session)}`
+      : "No restore is under way.",
+  );
+  return true;
+}
+
+async function restoreControlPlane(session: Session, name: string, options: ConfirmOptions): Promise<void> {
+  const { context, record, pulumi, print } = session;
+  const { clusterName } = context.target;
+  const kept = (await context.snapshots.list()).find((candidate) => candidate.name === name);
+  if (!kept) throw new Failure("no-snapshot", `No snapshot is named ${name}.`, "See baton snapshot --list");
+  await verifySnapshot(context, name);
+  print(await describeLoss(session, kept));
+  await session.confirm(clusterName, options);
+  await exclusively(session, "restore", () =>
+    snapshotNow(context, record).then(
+      (last) => print(`Saved the current state of the cluster as snapshot ${last.name}.`),
+      (thrown: unknown) => print(`Could not save the current state of the cluster: ${asFailure(thrown).message}`),
+    ),
+  );
+
+  const { takenAt, kubernetesVersion, etcdVersion } = kept;
+  const request: RestoreRequest = { clusterName, snapshot: { name, takenAt, kubernetesVersion, etcdVersion } };
+  await pulumi.up({ [RESTORE_VARIABLE]: JSON.stringify(request) });
+  const after = await readRecord(context);
+  const hasBegun = after.run?.plan.id !== record.run?.plan.id && after.run?.plan.restore?.name === name;
+  // A later step may have failed for want of an object that the snapshot lacks.
+  if (hasBegun && after.restore?.isServing) return;
+  if (hasBegun && (await withdraw(session)).restore) throw unfinished(session, name);
   throw new Failure(
     "restore-refused",
     hasBegun
@@ -53,6 +80,21 @@ export async function restore(name: string, options: StackOptions & ConfirmOptio
     "Fix the cause above, then run baton restore " +
       `again${hasBegun ? `. To continue without a restore, run ${upCommand(session)}` : ""}`,
   );
+}
+
+function withdraw({ context }: Session): Promise<ClusterRecord> {
+  return changeRecord(context, (record) =>
+    record.restore?.hasRemovedMasters ? record : { ...record, restore: undefined },
+  );
+}
+
+function unfinished(session: Session, name: string): Failure {
+  const cause = "The restore has begun, and has not finished.";
+  return new Failure("restore-unfinished", cause, `Fix the cause above, then run ${restoreCommand(session, name)}`);
+}
+
+function restoreCommand({ context }: Session, name: string): string {
+  return `baton restore ${name} -s ${context.target.stack}`;
 }
 
 async function describeLoss({ context }: Session, { name, takenAt, kubernetesVersion }: Snapshot): Promise<string> {

@@ -1,18 +1,15 @@
-import { randomUUID } from "node:crypto";
-import { hostname, userInfo } from "node:os";
 import type { ClusterContext } from "../hooks/common/context";
+import { holderFor, stateOfHolder, stillRunning } from "../hooks/common/holder";
 import { withLock } from "../hooks/common/lock";
-import { readRecord } from "../hooks/common/record";
-import { connectToCloud, connectToCluster } from "../hooks/connect";
-import { systemClock } from "../hooks/support/clock";
+import { changeRecord, readRecord } from "../hooks/common/record";
 import { Failure } from "../hooks/support/failure";
-import { Progress } from "../hooks/support/progress";
 import type { HookTarget } from "../model/stored/hook-protocol";
 import type { ClusterKeys } from "../model/stored/keys";
 import type { ClusterRecord, Run } from "../model/stored/record";
 import { clustersIn, commandOf, revealed, type StoredCluster } from "../model/stored/stack-state";
 import { SECOND } from "../model/util/time";
-import { Pulumi } from "./pulumi";
+import type { StackCommands } from "./pulumi";
+import type { Terminal } from "./terminal";
 
 /** This is short, because an operator is waiting and the API server may be down. */
 const RETRY_TIMEOUT = 15 * SECOND;
@@ -22,15 +19,14 @@ export interface StackOptions {
   readonly cluster?: string;
 }
 
-export interface Session {
-  readonly pulumi: Pulumi;
+export interface Session extends Terminal {
   readonly context: ClusterContext;
   readonly record: ClusterRecord;
 }
 
 /** Finds a cluster in its stack's state, which holds its address and keys even after a failed first update. */
 export async function findCluster(
-  pulumi: Pulumi,
+  pulumi: StackCommands,
   name: string | undefined,
 ): Promise<StoredCluster & { target: HookTarget }> {
   const clusters = clustersIn(await pulumi.exportState("shown")).flatMap(({ target, ...rest }) =>
@@ -50,18 +46,16 @@ export async function findCluster(
 }
 
 export async function openSession(
+  terminal: Terminal,
   options: StackOptions,
   subject: string,
   retryTimeout = RETRY_TIMEOUT,
 ): Promise<Session> {
-  const pulumi = new Pulumi(options.stack);
-  const found = await findCluster(pulumi, options.cluster);
+  const found = await findCluster(terminal.pulumi, options.cluster);
   const keys = JSON.parse(revealed(commandOf(found, "pki")?.outputs?.stdout) as string) as ClusterKeys;
-  const progress = new Progress(subject, systemClock, (line) => console.error(line));
-  setInterval(() => progress.tick(), 5 * SECOND).unref();
-  const cloud = connectToCloud(found.target, systemClock, progress);
+  const cloud = terminal.connect(found.target, subject);
   const record = await readRecord(cloud);
-  return { pulumi, record, context: connectToCluster(cloud, keys, record.apiAddress, retryTimeout) };
+  return { ...terminal, record, context: cloud.connect(keys, record.apiAddress, retryTimeout) };
 }
 
 export function lastRunOf({ record }: Session): Run {
@@ -69,18 +63,24 @@ export function lastRunOf({ record }: Session): Run {
   throw new Failure("no-cluster", "No update of this cluster has begun.", "Run pulumi up");
 }
 
-/** Holds the cluster's lock, for commands that must not run during an update or another such command. */
-export function exclusively<T>({ context }: Session, command: string, work: () => Promise<T>): Promise<T> {
-  return withLock(context, { id: randomUUID(), purpose: `baton ${command}`, release: "always" }, work);
-}
-
-export function operator(): string {
-  try {
-    return `${userInfo().username}@${hostname()}`;
-  } catch {
-    // A container may run under a user id that has no name.
-    return hostname();
-  }
+/**
+ * Holds the cluster, for commands that must not run during an update or another such command. `work` gets the id to
+ * ask the guard with. `force` is the operator's word that an update which may be running has ended.
+ */
+export function exclusively<T>(
+  { context }: Session,
+  command: string,
+  work: (id: string) => Promise<T>,
+  force = false,
+): Promise<T> {
+  const id = context.host.randomId();
+  return withLock(context, { id, purpose: `baton ${command}`, release: "always" }, async () => {
+    const { holder } = await readRecord(context);
+    const state = await stateOfHolder(context, holder);
+    if (holder && state !== "ended" && !force) throw stillRunning(context, holder, state === "running");
+    await changeRecord(context, (record) => ({ ...record, holder: holderFor(context, id, `baton ${command}`) }));
+    return work(id);
+  });
 }
 
 export function upCommand({ context }: Session): string {

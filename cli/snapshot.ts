@@ -1,18 +1,22 @@
 import type { ClusterContext } from "../hooks/common/context";
-import { observeControlPlane } from "../hooks/common/observe";
+import { readControlPlane } from "../hooks/common/observe";
 import { takeSnapshot } from "../hooks/control-plane/etcd-snapshot";
 import type { Snapshot } from "../model/stored/plan";
 import type { ClusterRecord } from "../model/stored/record";
 import { alignColumns } from "../model/util/text";
 import { describeDuration } from "../model/util/time";
 import { openSession, type StackOptions } from "./session";
+import type { Terminal } from "./terminal";
 
-export async function snapshot(options: StackOptions & { list?: boolean; json?: boolean }): Promise<boolean> {
-  const { context, record } = await openSession(options, "snapshot");
+export async function snapshot(
+  terminal: Terminal,
+  options: StackOptions & { list?: boolean; json?: boolean },
+): Promise<boolean> {
+  const { context, record } = await openSession(terminal, options, "snapshot");
   const taken = options.list ? undefined : await snapshotNow(context, record);
   const shown = (await context.snapshots.list()).filter(({ name }) => !taken || name === taken.name);
   if (options.json) {
-    console.log(
+    terminal.print(
       JSON.stringify({ snapshots: shown.map((kept) => ({ ...kept, takenAt: new Date(kept.takenAt) })) }, undefined, 2),
     );
     return true;
@@ -25,7 +29,7 @@ export async function snapshot(options: StackOptions & { list?: boolean; json?: 
     `${(bytes / 1e6).toFixed(1)} MB`,
     isOwnerUnknown ? "owner unknown" : "",
   ]);
-  console.log(
+  terminal.print(
     rows.length > 0
       ? alignColumns([["Snapshot", "Age", "Kubernetes", "etcd", "Size"], ...rows]).join("\n")
       : "There are no snapshots.",
@@ -34,6 +38,5 @@ export async function snapshot(options: StackOptions & { list?: boolean; json?: 
 }
 
 export async function snapshotNow(context: ClusterContext, record: ClusterRecord): Promise<Snapshot> {
-  const workloads = await context.kubernetes.listNodesAndPods();
-  return takeSnapshot(context, await observeControlPlane(context, record, await context.cloud.listVms(), workloads));
+  return takeSnapshot(context, await readControlPlane(context, record));
 }

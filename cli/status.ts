@@ -1,4 +1,5 @@
 import { observeCluster } from "../hooks/common/observe";
+import { restoreUnfinished } from "../hooks/common/unfinished-restore";
 import { asFailure } from "../hooks/support/failure";
 import { dateOf, describeExpiry, WARN_WITHIN } from "../model/kubernetes/certificate-expiry";
 import type { Run } from "../model/stored/record";
@@ -9,8 +10,10 @@ import type { Observation } from "../model/update/observation";
 import { alignColumns } from "../model/util/text";
 import { describeDuration, MINUTE } from "../model/util/time";
 import { lastRunOf, openSession, type Session, type StackOptions, upCommand } from "./session";
+import type { Terminal } from "./terminal";
 
 const ACTIONS_SHOWN = 20;
+const CLOCK_SKEW = 5 * MINUTE;
 const PROGRESS = {
   started: "in preflight",
   prepared: "at the control plane",
@@ -18,8 +21,8 @@ const PROGRESS = {
 } as const;
 
 /** Returns false if something needs action. */
-export async function status(options: StackOptions & { json?: boolean }): Promise<boolean> {
-  const session = await openSession(options, "status");
+export async function status(terminal: Terminal, options: StackOptions & { json?: boolean }): Promise<boolean> {
+  const session = await openSession(terminal, options, "status");
   const { context, record } = session;
   const run = lastRunOf(session);
   const [result, holder, snapshots] = await Promise.all([
@@ -30,12 +33,21 @@ export async function status(options: StackOptions & { json?: boolean }): Promis
   const observation = result instanceof Error ? undefined : result;
   const unreadable = result instanceof Error ? [`${result.message}${result.remedy ? ` ${result.remedy}.` : ""}`] : [];
   const expiresAt = observation && summarise(observation).certificatesExpireAt;
-  const [now, snapshot] = [context.clock.now(), snapshots.findLast(({ isOwnerUnknown }) => !isOwnerUnknown)];
+  const now = context.clock.now();
+  const own = snapshots.filter(({ isOwnerUnknown }) => !isOwnerUnknown);
+  const snapshot = own.findLast(({ takenAt }) => takenAt <= now + CLOCK_SKEW);
   const actions = [...unreadable, ...actionsDue(session, run, observation, holder)];
   if (expiresAt && expiresAt - now <= WARN_WITHIN) actions.push(describeExpiry(expiresAt));
 
+  for (const { name } of own.filter(({ takenAt }) => takenAt > now + CLOCK_SKEW))
+    actions.push(
+      `Snapshot ${name} is dated in the future. Correct the clock of the computer that took it, and delete that blob.`,
+    );
   const interval = run.plan.spec.etcdBackup.intervalInMinutes * MINUTE;
-  if (interval > 0 && now - Math.max(snapshot?.takenAt ?? 0, run.startedAt) > 2 * interval + 10 * MINUTE)
+  if (
+    interval > 0 &&
+    now - Math.max(snapshot?.takenAt ?? 0, run.startedAt > now ? 0 : run.startedAt) > 2 * interval + 10 * MINUTE
+  )
     actions.push("Scheduled snapshots have stopped. See journalctl -u baton-backup on the control plane nodes.");
 
   if (options.json) {
@@ -57,7 +69,7 @@ export async function status(options: StackOptions & { json?: boolean }): Promis
       snapshot: newest,
       actions,
     };
-    console.log(JSON.stringify(report, undefined, 2));
+    terminal.print(JSON.stringify(report, undefined, 2));
     return actions.length === 0;
   }
   const facts = alignColumns([
@@ -70,7 +82,7 @@ export async function status(options: StackOptions & { json?: boolean }): Promis
     actions.length > 0
       ? ["Action is needed:", ...actions.slice(0, ACTIONS_SHOWN), ...more].join("\n  ")
       : "No action is needed.";
-  console.log([...(observation ? [...describeState(observation), ""] : []), ...facts, "", due].join("\n"));
+  terminal.print([...(observation ? [...describeState(observation), ""] : []), ...facts, "", due].join("\n"));
   return actions.length === 0;
 }
 
@@ -86,17 +98,13 @@ function actionsDue(
   holder: string | undefined,
 ): string[] {
   const { pause, restore } = session.record;
+  const unfinishedRestore = restore && restoreUnfinished(session.context, restore);
   const asked = [
     ...(pause ? [`The cluster was paused by ${pause}. To continue, run baton pause --clear.`] : []),
-    ...(restore
-      ? [
-          `The restore of snapshot ${restore.name} is unfinished. The next update continues it, and deletes every ` +
-            "control plane node.",
-        ]
-      : []),
+    ...(unfinishedRestore ? [`${unfinishedRestore.message} ${unfinishedRestore.remedy}.`] : []),
   ];
   // A running update is already fixing whatever differs.
-  if (holder && run.stage !== "settled") return asked;
+  if (restore || (holder && run.stage !== "settled")) return asked;
   const drift = observation ? driftOf(run.plan.spec, observation).map((line) => `${line}.`) : [];
   return [
     ...asked,

@@ -2,18 +2,19 @@ import type { Provider } from "@pulumi/kubernetes/provider";
 import * as pulumi from "@pulumi/pulumi";
 import { parseStack } from "../model/config/parse";
 import { withYamlMistakes } from "../model/config/yaml-mistakes";
+import { shapeOf } from "../model/spec/cluster-spec";
 import { defaultClusterName, endpointOf, ownerOf } from "../model/spec/names";
 import { bundleOf, type ClusterKeys, kubeconfigOf } from "../model/stored/keys";
-import { CLUSTER_TYPE } from "../model/stored/stack-state";
-import { describeRefusal, errorsIn } from "../model/util/finding";
+import { CLUSTER_TYPE, slotsIn } from "../model/stored/stack-state";
+import { CLUSTER_ADDONS, NODE_ADDONS } from "../model/update/order";
+import { describeRefusal, errorsIn, quote } from "../model/util/finding";
 import { Addons } from "./addons";
 import type { ClusterArgs } from "./args";
-import { PlanHooks } from "./commands";
-import { projectFiles, stackFiles } from "./config";
+import { UpdateSteps } from "./commands";
+import { projectFiles, secretSettings, stackFiles } from "./config";
 import { ControlPlane } from "./control-plane";
 import { declareFoundation } from "./foundation";
 import { warnOfEngineLimit } from "./guard";
-import type { MachineContext } from "./machine";
 import { NodePool } from "./node-pool";
 import { declareKeys } from "./pki";
 import { declarePlan } from "./plan";
@@ -42,8 +43,13 @@ export class Cluster extends pulumi.ComponentResource {
       { ...args, location, clusterName: args.clusterName ?? defaultClusterName(name) },
       projectFiles,
     );
-    const errors = errorsIn(withYamlMistakes("findings" in parsed ? parsed.findings : [], ...stackFiles()));
-    if ("findings" in parsed || errors.length > 0) throw new pulumi.RunError(describeRefusal(errors));
+    const [file, project] = stackFiles();
+    const secrets = secretSettings(file);
+    const errors = errorsIn(withYamlMistakes("findings" in parsed ? parsed.findings : [], file, project));
+    if ("findings" in parsed || errors.length > 0)
+      throw new pulumi.RunError(
+        secrets.reduce((text, secret) => text.replaceAll(quote(secret), "[secret]"), describeRefusal(errors)),
+      );
     const stored = findStored(name, parsed, opts);
     // The component waits for that check too, because a second URN in the state would make a later alias fail.
     const checked = stored.then((): pulumi.Resource[] => []);
@@ -59,37 +65,39 @@ export class Cluster extends pulumi.ComponentResource {
     const guard = guardAgainstReplacement(name, `${outerName}-refuse-replacement`, stored);
     const keysJson = declareKeys(name, target, guard, this);
     const keys = keysJson.apply((json) => JSON.parse(json) as ClusterKeys);
-    const declared = declarePlan(name, { spec: known, peerings: parsed.peerings, target, keys: keysJson }, this);
-    const { plan, planCommand } = declared;
+    const declared = declarePlan(
+      name,
+      { spec: known, peerings: parsed.peerings, target, keys: keysJson, secrets, stored },
+      this,
+    );
+    const { plan, setting, planCommand } = declared;
     const { resourceDefaults, network, identities, teardown } = declareFoundation(
       name,
       parsed,
       target,
       declared,
+      secrets,
       guard,
       this,
     );
 
-    const hooks = new PlanHooks(target, keysJson, plan.id);
+    const shape = shapeOf(spec);
+    const steps = new UpdateSteps(name, shape, target, declared.hookInput, plan);
     const variables = { plan: pulumi.jsonStringify(plan) };
-    const preflight = hooks.inEveryPlan(
-      `${name}-preflight`,
-      "preflight",
-      { variables },
-      { ...child, dependsOn: [teardown, planCommand] },
-    );
+    steps.hook("preflight", { variables }, { ...child, dependsOn: [teardown, planCommand] });
     const machines = {
-      spec,
       plan,
+      setting,
+      hasSecretSettings: secrets.length > 0,
       target,
       keys,
-      sshPublicKey: spec.sshPublicKey ?? pulumi.unsecret(keys.sshPublicKey),
-      hooks,
+      steps,
+      storedSlots: stored.then((found) => found && slotsIn(found)),
       resourceDefaults,
       network,
       identities,
     };
-    const { controlPlaneReady } = new ControlPlane(name, { ...machines, preflight }, child);
+    const { controlPlaneReady } = new ControlPlane(name, machines, child);
 
     this.kubeconfig = pulumi
       .all([keys, network.apiAddress])
@@ -101,21 +109,19 @@ export class Cluster extends pulumi.ComponentResource {
       kubeconfig: this.kubeconfig,
       identifier,
       controlPlaneReady,
+      plan,
       stored,
     }).provider;
     const addons = new Addons(
       name,
-      { ...machines, addons: parsed.addons, provider: this.provider, teardown, stored },
+      { ...machines, spec, addons: parsed.addons, provider: this.provider, teardown, stored },
       child,
     );
-    const nodeAddons = addons.declareNodeAddons([controlPlaneReady]);
-    const rollouts = this.nodePools(name, machines, nodeAddons);
-    const finalize = hooks.inEveryPlan(
-      `${name}-settle`,
-      "settle",
-      {},
-      { ...child, dependsOn: [...rollouts, ...addons.declareClusterAddons(rollouts)] },
-    );
+    steps.add(NODE_ADDONS, (after) => addons.declareNodeAddons(after));
+    warnOfEngineLimit(shape.pools.length - shape.poolOrder.length, this);
+    for (const slot of steps.slotsOf("rollout")) new NodePool(name, slot, machines, child);
+    steps.add(CLUSTER_ADDONS, (after) => addons.declareClusterAddons(after));
+    const finalize = steps.hook("settle", {}, child);
     declareProtection(outerName, {
       isOn: parsed.deletionProtection || opts.protect === true,
       cluster: this,
@@ -131,24 +137,5 @@ export class Cluster extends pulumi.ComponentResource {
     this.resourceGroupName = resourceDefaults.resourceGroupName;
     this.virtualNetworkId = network.virtualNetworkId;
     this.registerOutputs();
-  }
-
-  /** The pools in `poolOrder` roll one at a time, and then the others roll in parallel. */
-  private nodePools(name: string, machines: MachineContext, nodeAddons: pulumi.Resource[]): pulumi.Resource[] {
-    const { nodePools, poolOrder } = machines.spec;
-    const rank = (pool: string): number => (poolOrder.includes(pool) ? poolOrder.indexOf(pool) : poolOrder.length);
-    warnOfEngineLimit(Object.keys(nodePools).length - poolOrder.length, this);
-    let after = nodeAddons;
-    return Object.entries(nodePools)
-      .sort(([a], [b]) => rank(a) - rank(b))
-      .map(([poolName, pool]) => {
-        const { rollout } = new NodePool(
-          `${name}-pool-${poolName}`,
-          { ...machines, poolName, pool, after },
-          { parent: this, protect: false },
-        );
-        if (poolOrder.includes(poolName)) after = [rollout];
-        return rollout;
-      });
   }
 }

@@ -2,7 +2,10 @@ import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
 import * as pulumi from "@pulumi/pulumi";
 import type { ProjectFiles } from "../model/config/referenced-files";
+import { secretTextsIn } from "../model/config/secure-values";
 import { clusterKeyOf, configValueOf, StackFile } from "../model/config/stack-file";
+import { RESTORE_VARIABLE, type RestoreRequest } from "../model/stored/hook-protocol";
+import type { Snapshot } from "../model/stored/plan";
 import { decode } from "../model/util/decode";
 import { isMap } from "../model/util/text";
 import type { ClusterArgs } from "./args";
@@ -11,15 +14,33 @@ const PREFIX = "baton:";
 
 /** The stack's `baton:` keys, as typed. `Cluster` checks them. */
 export function argsFromConfig(): ClusterArgs {
-  const entries = Object.entries(pulumi.runtime.allConfig())
-    .filter(([key]) => key.startsWith(PREFIX))
-    .map(([key, value]) => [clusterKeyOf(key), configValueOf(value)]);
-  const args = Object.fromEntries(entries) as ClusterArgs;
+  const args = configuredKeys() as unknown as ClusterArgs;
   // The engine hands over a secret value in the clear, and says only which key holds one.
-  if (process.env.PULUMI_CONFIG_SECRET_KEYS?.includes(`"${PREFIX}addons"`))
+  if (secretKeys().includes("addons"))
     for (const addon of Object.values(args.addons ?? {}))
       if (isMap(addon) && isMap(addon.values)) addon.values = pulumi.secret(addon.values);
   return args;
+}
+
+/** The text of each setting that the stack's config marks as a secret. */
+export function secretSettings(file: StackFile | undefined): string[] {
+  return secretTextsIn(configuredKeys(), secretKeys(), file);
+}
+
+/** The snapshot that `baton restore` has asked this update to restore in this cluster. */
+export function requestedRestore(clusterName: string): Snapshot | undefined {
+  const request = JSON.parse(process.env[RESTORE_VARIABLE] ?? "null") as RestoreRequest | null;
+  return request?.clusterName === clusterName ? request.snapshot : undefined;
+}
+
+function configuredKeys(): Record<string, unknown> {
+  const entries = Object.entries(pulumi.runtime.allConfig()).filter(([key]) => key.startsWith(PREFIX));
+  return Object.fromEntries(entries.map(([key, value]) => [clusterKeyOf(key), configValueOf(value)]));
+}
+
+function secretKeys(): string[] {
+  const keys = JSON.parse(process.env.PULUMI_CONFIG_SECRET_KEYS || "[]") as string[] | null;
+  return (keys ?? []).filter((key) => key.startsWith(PREFIX)).map(clusterKeyOf);
 }
 
 /** The stack's file and the project's. Either may be missing, as in a program that the Automation API runs inline. */

@@ -5,7 +5,7 @@ import * as pulumi from "@pulumi/pulumi";
 import type { Declaration } from "../model/config/parse";
 import { replacementOf, replacementOfPeering, replacementOfType } from "../model/rules/foundation";
 import { existingIdsOf } from "../model/spec/cluster-spec";
-import { groupIdOf, ownerOf, storageAccountNameOf } from "../model/spec/names";
+import { groupIdOf, masterSlot, ownerOf, storageAccountNameOf } from "../model/spec/names";
 import type { HookTarget } from "../model/stored/hook-protocol";
 import type { ResourceDefaults } from "./foundation-context";
 import { declareIdentities, type Identities } from "./identities";
@@ -30,12 +30,15 @@ export function declareFoundation(
   declaration: Declaration,
   target: pulumi.Output<HookTarget>,
   { plan, previewResult, allowed }: DeclaredPlan,
+  secrets: readonly string[],
   guard: Guard,
   parent: pulumi.Resource,
 ): Foundation {
   const { spec } = declaration;
   const guarded = { parent, transformations: [guard(replacementOfType)] };
-  const { location, tags } = spec;
+  const { location } = spec;
+  // A tag that is a secret must be one in a first preview too, where the plan may not be known.
+  const tags = Object.values(spec.tags).some((value) => secrets.includes(value)) ? pulumi.secret(spec.tags) : spec.tags;
   const group = existingIdsOf(spec).resourceGroupId
     ? pulumi.all([target, allowed]).apply(([known]) => ({ name: known.resourceGroupName, id: groupIdOf(known) }))
     : new ResourceGroup(
@@ -49,8 +52,20 @@ export function declareFoundation(
     .apply(([known, result]) => ({ ...existingIdsOf(known.spec), ...result.existing }));
   const context = { spec, resourceDefaults, resourceGroupId: group.id, existing };
   const network = new Network(name, context, guarded);
-  const identities = declareIdentities(name, context, guarded);
-  const storage = new Storage(name, { resourceDefaults, accountName: target.apply(storageAccountNameOf) }, guarded);
+  // The state may still hold an identity that a refresh in this run has found missing.
+  const isGone = valueOf(
+    previewResult.apply(({ observation }) => observation?.slotsWithLostIdentity.includes(masterSlot(0))),
+  );
+  const identities = declareIdentities(name, context, { parent, transformations: [guard(replacementOfType, isGone)] });
+  const storage = new Storage(
+    name,
+    {
+      resourceDefaults,
+      accountName: target.apply(storageAccountNameOf),
+      isZonal: spec.controlPlane.availabilityZones.length > 0,
+    },
+    guarded,
+  );
   const teardown = declareTeardown(name, target, network.apiAddress, {
     parent,
     dependsOn: [network, ...identities.resources, storage],

@@ -1,62 +1,75 @@
 // What control plane nodes and pools are built from.
 import type { input } from "@pulumi/azure-native/types";
-import type * as pulumi from "@pulumi/pulumi";
-import type { ClusterSpec, MachineSpec } from "../model/spec/cluster-spec";
-import { ADMIN_USER, generationName, ownerOf, TAGS } from "../model/spec/names";
+import * as pulumi from "@pulumi/pulumi";
+import { nameOf } from "../model/azure/existing-resources";
+import { poolInSlot, type Tags } from "../model/spec/cluster-spec";
+import { ADMIN_USER, generationName, groupIdOf, ownerOf, TAGS } from "../model/spec/names";
 import { revisionsOf } from "../model/spec/revision";
 import type { HookTarget } from "../model/stored/hook-protocol";
 import type { ClusterKeys } from "../model/stored/keys";
-import type { Plan } from "../model/stored/plan";
-import type { PlanHooks } from "./commands";
+import type { slotsIn } from "../model/stored/stack-state";
+import type { UpdateSteps } from "./commands";
 import type { ResourceDefaults } from "./foundation-context";
 import type { Identities } from "./identities";
 import type { Network } from "./network";
+import { valueOf } from "./outputs";
+import type { DeclaredPlan } from "./plan";
 
-export interface MachineContext {
-  readonly spec: ClusterSpec;
-  readonly plan: pulumi.Output<Plan>;
+export interface MachineContext extends Pick<DeclaredPlan, "plan" | "setting"> {
+  readonly hasSecretSettings: boolean;
   readonly target: pulumi.Output<HookTarget>;
   readonly keys: pulumi.Output<ClusterKeys>;
-  readonly sshPublicKey: pulumi.Input<string>;
-  readonly hooks: PlanHooks;
+  readonly steps: UpdateSteps;
+  /** What the stack's state holds in each slot. */
+  readonly storedSlots: Promise<ReturnType<typeof slotsIn> | undefined>;
   readonly resourceDefaults: ResourceDefaults;
   readonly network: Network;
   readonly identities: Identities;
 }
 
 export interface Generation {
-  /** The name of the VM or scale set. It is new at every replacement, also on a revert or a repair. */
+  /** The name of the VM or scale set. It is new for each machine that is built, also in a repair. */
   readonly name: pulumi.Output<string>;
-  readonly tags: Record<string, pulumi.Input<string>>;
+  readonly tags: pulumi.Output<Tags>;
+  readonly sshPublicKey: pulumi.Output<string>;
+  /** The options for one of the slot's Azure resources, whose type in Azure is given. */
+  optionsFor(azureType: string): pulumi.CustomResourceOptions;
 }
 
-export interface Slot {
-  readonly slot: string;
-  readonly machine: MachineSpec;
-}
-
-export function declareGeneration(
-  name: string,
-  context: MachineContext,
-  { slot, machine }: Slot,
-  opts: pulumi.CustomResourceOptions,
-): Generation {
-  const revision = context.plan.apply(({ spec }) => revisionsOf(spec)[slot] ?? "");
-  const replacementId = context.plan.apply(({ tickets }) => tickets[slot] ?? "");
-  const command = context.hooks.onChange(
-    `${name}-generation`,
-    "generation",
-    { variables: { slot }, triggers: [revision, replacementId] },
-    opts,
-  );
+export function declareGeneration(context: MachineContext, slot: string, parent: pulumi.Resource): Generation {
+  const { setting, target, keys } = context;
+  const command = context.steps.hook(`${slot}-generation`, {}, { parent });
+  const ownTags = setting((spec) => ({
+    ...(poolInSlot(spec, slot) ?? spec.controlPlane).tags,
+    [TAGS.slot]: slot,
+    [TAGS.revision]: revisionsOf(spec)[slot] ?? "",
+  }));
   return {
     name: command.stdout.apply((id) => generationName(slot, id)),
-    tags: {
-      ...machine.tags,
-      [TAGS.owner]: context.target.apply(ownerOf),
-      [TAGS.slot]: slot,
-      [TAGS.revision]: revision,
-    },
+    tags: pulumi.all([ownTags, target]).apply(([own, known]): Tags => ({ ...own, [TAGS.owner]: ownerOf(known) })),
+    sshPublicKey: pulumi
+      .all([setting((spec) => spec.sshPublicKey), pulumi.unsecret(keys.sshPublicKey)])
+      .apply(([own, unusable]) => own ?? unusable),
+    optionsFor: (azureType) => ({
+      parent,
+      transforms: [adopting(context, slot, azureType)],
+      // Hooks add tags later, and a refresh reads them back.
+      ...(context.hasSecretSettings && { additionalSecretOutputs: ["tags"] }),
+    }),
+  };
+}
+
+/** If the plan names an existing machine and the state holds another, Pulumi imports it in the place of a create. */
+function adopting(
+  { plan, target, storedSlots }: MachineContext,
+  slot: string,
+  azureType: string,
+): pulumi.ResourceTransform {
+  return async ({ type, props, opts }) => {
+    const [machine, address] = [(await valueOf(plan))?.machines?.[slot], await valueOf(target)];
+    const stored = (await storedSlots)?.get(slot)?.parts.find((part) => part.type === type);
+    if (!machine || !address || nameOf(stored?.id ?? "") === machine) return undefined;
+    return { props, opts: { ...opts, import: `${groupIdOf(address)}/providers/${azureType}/${machine}` } };
   };
 }
 

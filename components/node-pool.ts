@@ -3,35 +3,29 @@ import type { input } from "@pulumi/azure-native/types";
 import * as pulumi from "@pulumi/pulumi";
 import { imageReferenceOf, osDiskTypeFor } from "../model/azure/node-image";
 import { packScript, type WorkerBoot, workerScript } from "../model/boot/worker";
-import type { PoolSpec } from "../model/spec/cluster-spec";
-import { ADMIN_USER, computerNamePrefixOf, poolSlot } from "../model/spec/names";
-import { declareGeneration, linuxConfiguration, type MachineContext } from "./machine";
+import { poolInSlot, type PoolSpec } from "../model/spec/cluster-spec";
+import { ADMIN_USER, computerNamePrefixOf, labelOfSlot } from "../model/spec/names";
+import { declareGeneration, type Generation, linuxConfiguration, type MachineContext } from "./machine";
+import { optional } from "./outputs";
 import { SCALE_SET_OPTIONS } from "./replaced-by-name";
 
-export interface NodePoolArgs extends MachineContext {
-  readonly poolName: string;
-  readonly pool: PoolSpec;
-  /** These must finish before the pool gets a scale set with a new version. */
-  readonly after: pulumi.Resource[];
-}
+type PoolSetting = <T>(pick: (pool: PoolSpec) => T | undefined) => pulumi.Output<T>;
 
 /** Each replacement of a pool is a new scale set, so a scale set never holds two versions. */
 export class NodePool extends pulumi.ComponentResource {
-  readonly rollout: pulumi.Resource;
-
-  constructor(name: string, args: NodePoolArgs, opts: pulumi.ComponentResourceOptions) {
+  constructor(prefix: string, slot: string, args: MachineContext, opts: pulumi.ComponentResourceOptions) {
+    const name = `${prefix}-${slot}`;
     super("baton:index:NodePool", name, {}, opts);
-    const { pool, resourceDefaults, hooks, identities } = args;
-    const slot = poolSlot(args.poolName);
-    const wanted = { slot, machine: pool };
-    const generation = declareGeneration(name, args, wanted, { parent: this, dependsOn: args.after });
+    const { resourceDefaults, steps, identities } = args;
+    const ofPool: PoolSetting = (pick) => optional(args.setting((spec) => pick(poolInSlot(spec, slot) as PoolSpec)));
+    const generation = declareGeneration(args, slot, this);
     const setArgs = {
       ...resourceDefaults,
       tags: generation.tags,
       vmScaleSetName: generation.name,
       // It starts empty. Only the rollout sets its size.
-      sku: { name: pool.vmSize, tier: "Standard", capacity: 0 },
-      ...(pool.availabilityZones.length > 0 && { zones: [...pool.availabilityZones] }),
+      sku: { name: ofPool(({ vmSize }) => vmSize), tier: "Standard", capacity: 0 },
+      zones: ofPool(({ availabilityZones: zones }) => (zones.length > 0 ? [...zones] : undefined)),
       ...(identities.kubelet && {
         identity: { type: "UserAssigned" as const, userAssignedIdentities: [identities.kubelet.id] },
       }),
@@ -40,50 +34,58 @@ export class NodePool extends pulumi.ComponentResource {
       // Azure would boot spare machines, which join the cluster and then vanish.
       overprovision: false,
       singlePlacementGroup: false,
-      virtualMachineProfile: machineProfile(args, generation.name),
+      virtualMachineProfile: machineProfile(args, slot, ofPool, generation),
     };
-    const set = new VirtualMachineScaleSet(name, setArgs, { ...SCALE_SET_OPTIONS, parent: this });
-    const rollout = { variables: { slot, machine: generation.name }, triggers: [set.id] };
-    this.rollout = hooks.inEveryPlan(`${name}-rollout`, "rollout", rollout, { parent: this, dependsOn: args.after });
+    const options = { ...SCALE_SET_OPTIONS, ...generation.optionsFor("Microsoft.Compute/virtualMachineScaleSets") };
+    // The scale set waits for its generation through its name.
+    const [set] = steps.add(slot, () => [new VirtualMachineScaleSet(name, setArgs, options)] as const);
+    steps.hook(`${slot}-rollout`, { variables: { machine: generation.name }, machineId: set.id }, { parent: this });
     this.registerOutputs();
   }
 }
 
 function machineProfile(
-  args: NodePoolArgs,
-  setName: pulumi.Output<string>,
+  { network, identities, keys, setting }: MachineContext,
+  slot: string,
+  ofPool: PoolSetting,
+  { name: setName, sshPublicKey }: Generation,
 ): input.compute.VirtualMachineScaleSetVMProfileArgs {
-  const { spec, poolName, pool, network, identities } = args;
   const { apiAddress, subnetPrefix } = network;
   const script = pulumi
     .output({
+      spec: setting((spec) => spec),
+      pool: ofPool((pool) => pool),
       scaleSet: setName,
       apiAddress,
       subnetPrefix,
-      keys: args.keys,
+      keys,
       identityClientId: identities.kubelet?.clientId,
     })
-    .apply((known) => packScript(workerScript({ ...known, spec, poolName, pool } as WorkerBoot)));
-  const disk =
-    pool.osDiskType === "Ephemeral"
-      ? { diffDiskSettings: { option: "Local" }, caching: "ReadOnly" as const }
-      : { managedDisk: { storageAccountType: osDiskTypeFor(pool.vmSize) } };
+    .apply((known) => packScript(workerScript({ ...known, poolName: labelOfSlot(slot) } as WorkerBoot)));
+  const ifSpot = <T>(value: T): pulumi.Output<T> => ofPool((pool) => (pool.scaleSetPriority ? value : undefined));
+  const ifEphemeral = <T>(value: T): pulumi.Output<T> => ofPool((pool) => (pool.osDiskType ? value : undefined));
   return {
+    priority: ifSpot("Spot"),
+    evictionPolicy: ifSpot("Delete"),
     // A maximum price of -1 means the regular price, so only a lack of capacity evicts a machine.
-    ...(pool.scaleSetPriority && { priority: "Spot", evictionPolicy: "Delete", billingProfile: { maxPrice: -1 } }),
-    ...(pool.enableEncryptionAtHost && { securityProfile: { encryptionAtHost: true } }),
+    billingProfile: ifSpot({ maxPrice: -1 }),
+    securityProfile: ofPool((pool) => pool.enableEncryptionAtHost && { encryptionAtHost: true }),
     osProfile: {
       // The prefix is unique to the scale set, because the cloud provider finds a Node's scale set by it.
       computerNamePrefix: setName.apply(computerNamePrefixOf),
       adminUsername: ADMIN_USER,
-      linuxConfiguration: linuxConfiguration(args.sshPublicKey),
+      linuxConfiguration: linuxConfiguration(sshPublicKey),
     },
     storageProfile: {
-      imageReference: imageReferenceOf(pool.nodeImage),
+      imageReference: ofPool(({ nodeImage }) => imageReferenceOf(nodeImage)),
       osDisk: {
         createOption: "FromImage",
-        diskSizeGB: pool.osDiskSizeGB,
-        ...disk,
+        diskSizeGB: ofPool(({ osDiskSizeGB }) => osDiskSizeGB),
+        diffDiskSettings: ifEphemeral({ option: "Local" }),
+        caching: ifEphemeral("ReadOnly" as const),
+        managedDisk: ofPool((pool) =>
+          pool.osDiskType ? undefined : { storageAccountType: osDiskTypeFor(pool.vmSize) },
+        ),
       },
     },
     networkProfile: {

@@ -15,3 +15,8 @@ export async function valueOf<T>(output: pulumi.Output<T>): Promise<T | undefine
 export function withoutDependencies(output: pulumi.Output<string>): pulumi.Output<string> {
   return pulumi.output(valueOf(output).then((value) => value ?? pulumi.unknown)) as pulumi.Output<string>;
 }
+
+/** Pulumi leaves out an input that resolves to undefined, but the providers' types do not say so. */
+export function optional<T>(output: pulumi.Output<T | undefined>): pulumi.Output<T> {
+  return output as pulumi.Output<T>;
+}

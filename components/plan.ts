@@ -6,24 +6,36 @@ import { findingsIn, makeReport, type Report } from "../model/report";
 import { reportAsText } from "../model/report/text";
 import { changesToFixedKeys, type FixedValues, fixedValuesOf } from "../model/rules/fixed";
 import { planToStore, type PreviewResult } from "../model/rules/review";
+import { attached, detach } from "../model/spec/attachments";
 import type { ClusterSpec, PeeringSpec } from "../model/spec/cluster-spec";
-import { HOOK_VARIABLES, type HookTarget, REPORT_FILE_VARIABLE } from "../model/stored/hook-protocol";
+import { HOOK_VARIABLES, type HookTarget, type Intent, REPORT_FILE_VARIABLE } from "../model/stored/hook-protocol";
+import type { ClusterKeys } from "../model/stored/keys";
 import type { Plan } from "../model/stored/plan";
+import { inStateOf } from "../model/stored/stack-state";
 import { changeOf, intentOf } from "../model/update/machine-changes";
 import { describeFinding, describeRefusal, type Finding } from "../model/util/finding";
+import { requestedRestore } from "./config";
 import { isMadeAnew } from "./guard";
 import { observe, type PreviewOfIntent } from "./observe";
 import { refuse } from "./refuse";
+import type { Stored } from "./stored";
 
 export interface PlanArgs {
   readonly spec: pulumi.Output<ClusterSpec>;
   readonly peerings: Readonly<Record<string, PeeringSpec>>;
   readonly target: pulumi.Output<HookTarget>;
   readonly keys: pulumi.Output<string>;
+  /** The text of each secret setting. */
+  readonly secrets: readonly string[];
+  readonly stored: Stored;
 }
 
 export interface DeclaredPlan {
   readonly plan: pulumi.Output<Plan>;
+  /** Reads from the plan's settings. The result is a secret if it holds the text of an attachment. */
+  setting<T>(pick: (spec: ClusterSpec) => T): pulumi.Output<T>;
+  /** What hooks get on standard input: the keys and the attachments, as secret JSON. */
+  readonly hookInput: pulumi.Output<string>;
   readonly previewResult: pulumi.Output<PreviewResult>;
   /** The Command that holds the plan in its inputs, where the policy pack reads it. */
   readonly planCommand: pulumi.Resource;
@@ -33,15 +45,39 @@ export interface DeclaredPlan {
 
 export function declarePlan(
   name: string,
-  { spec, peerings, target, keys }: PlanArgs,
+  { spec, peerings, target, keys, secrets, stored: storedCluster }: PlanArgs,
   parent: pulumi.Resource,
 ): DeclaredPlan {
   const nonce = randomUUID();
-  const intent = spec.apply((known) => intentOf(known, peerings, nonce));
-  const previewResult = observe(target, keys, intent, parent);
-  const plan = previewResult.apply(({ observation, review, intent: wanted }) =>
-    planToStore(changeOf(wanted, observation), review, Date.now()),
+  // The keys are unknown in the preview of a new stack, and an unknown input would keep the observe hook from running.
+  const knownKeys = target.apply(() => isMadeAnew(keys)).apply((isNew) => (isNew ? pulumi.output("") : keys));
+  const detached = pulumi.unsecret(
+    knownKeys.apply((json) =>
+      spec.apply((known) => detach(known, secrets, json ? (JSON.parse(json) as ClusterKeys).tokenSeed : nonce)),
+    ),
   );
+  const intent = detached.apply(async ({ spec: plain }): Promise<Intent> => {
+    const found = await storedCluster;
+    const inState = found ? inStateOf(found) : { machines: {} };
+    return { ...intentOf(plain, peerings, nonce), inState, restore: requestedRestore(plain.clusterName) };
+  });
+  const previewResult = observe(target, knownKeys, intent, parent);
+  const enginePort = Number(process.env.PULUMI_NODEJS_ENGINE?.split(":").at(-1)) || undefined;
+  const plan = previewResult.apply(({ observation, review, intent: wanted }) =>
+    planToStore(changeOf(wanted, observation), review, { madeAt: Date.now(), enginePort }),
+  );
+  const setting = <T>(pick: (planned: ClusterSpec) => T): pulumi.Output<T> =>
+    plan.apply((known) =>
+      detached.apply(({ attachments }) => {
+        const [plain, whole] = [pick(known.spec), attached(pick(known.spec), attachments)];
+        return JSON.stringify(plain) === JSON.stringify(whole) ? plain : pulumi.secret(whole);
+      }),
+    ) as pulumi.Output<T>;
+  const hookInput = pulumi
+    .all([keys, detached.attachments])
+    .apply(([json, attachments]) =>
+      Object.keys(attachments).length > 0 ? JSON.stringify({ ...JSON.parse(json), attachments }) : json,
+    );
   const planCommand = new local.Command(
     `${name}-plan`,
     { environment: { [HOOK_VARIABLES.plan]: pulumi.jsonStringify(plan) } },
@@ -75,7 +111,7 @@ export function declarePlan(
     const first = JSON.parse(environment?.[HOOK_VARIABLES.fixed] ?? JSON.stringify(now)) as FixedValues;
     return announce(reportOn(result, changesToFixedKeys(first, now)), parent);
   });
-  return { plan, previewResult, planCommand, allowed };
+  return { plan, setting, hookInput, previewResult, planCommand, allowed };
 }
 
 async function announce(report: Report, parent: pulumi.Resource): Promise<pulumi.Resource[]> {

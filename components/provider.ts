@@ -1,6 +1,7 @@
 import type { local } from "@pulumi/command";
 import { Provider } from "@pulumi/kubernetes/provider";
 import * as pulumi from "@pulumi/pulumi";
+import type { Plan } from "../model/stored/plan";
 import { oncePassed } from "./guard";
 import { withoutDependencies } from "./outputs";
 import { aliasTo, type Stored } from "./stored";
@@ -10,6 +11,7 @@ export interface ClusterProviderArgs {
   /** With a fixed identifier, no change to the kubeconfig can plan the replacement of what is in the cluster. */
   readonly identifier: pulumi.Output<string>;
   readonly controlPlaneReady: local.Command;
+  readonly plan: pulumi.Output<Plan>;
   readonly stored: Stored;
 }
 
@@ -20,8 +22,8 @@ export interface ClusterProviderArgs {
 export class ClusterProvider extends pulumi.ComponentResource {
   readonly provider: Provider;
 
-  constructor(name: string, { kubeconfig, identifier, controlPlaneReady, stored }: ClusterProviderArgs) {
-    super("baton:index:ClusterProvider", name, {}, { dependsOn: oncePassed(controlPlaneReady) });
+  constructor(name: string, { kubeconfig, identifier, controlPlaneReady, plan, stored }: ClusterProviderArgs) {
+    super("baton:index:ClusterProvider", name, {}, { dependsOn: oncePassed(controlPlaneReady, plan) });
     const inUse = stored.then((found) => found?.resources.find(({ type }) => type.startsWith("kubernetes:"))?.provider);
     this.provider = new Provider(
       name,

@@ -1,4 +1,4 @@
-import { BlobContainer, StorageAccount } from "@pulumi/azure-native/storage";
+import { BlobContainer, BlobServiceProperties, StorageAccount } from "@pulumi/azure-native/storage";
 import * as pulumi from "@pulumi/pulumi";
 import { RECORD_CONTAINER, SNAPSHOT_CONTAINER } from "../model/spec/names";
 import type { ResourceDefaults } from "./foundation-context";
@@ -6,11 +6,19 @@ import type { ResourceDefaults } from "./foundation-context";
 export interface StorageArgs {
   readonly resourceDefaults: ResourceDefaults;
   readonly accountName: pulumi.Output<string>;
+  /** Whether the control plane is spread over zones. What it needs in order to recover must then survive one too. */
+  readonly isZonal: boolean;
 }
+
+const SOFT_DELETE = { enabled: true, days: 7 };
 
 /** The private account that holds the cluster state blob, snapshots and failed machines' logs. */
 export class Storage extends pulumi.ComponentResource {
-  constructor(name: string, { resourceDefaults, accountName }: StorageArgs, opts: pulumi.ComponentResourceOptions) {
+  constructor(
+    name: string,
+    { resourceDefaults, accountName, isZonal }: StorageArgs,
+    opts: pulumi.ComponentResourceOptions,
+  ) {
     super("baton:index:Storage", name, {}, opts);
     const account = new StorageAccount(
       name,
@@ -18,14 +26,25 @@ export class Storage extends pulumi.ComponentResource {
         ...resourceDefaults,
         accountName,
         kind: "StorageV2",
-        sku: { name: "Standard_LRS" },
+        sku: { name: isZonal ? "Standard_ZRS" : "Standard_LRS" },
         minimumTlsVersion: "TLS1_2",
         enableHttpsTrafficOnly: true,
         allowBlobPublicAccess: false,
       },
-      { parent: this },
+      // Azure changes an account's zone redundancy only by a conversion of its own, never by an update.
+      { parent: this, ignoreChanges: ["sku"] },
     );
     const container = { resourceGroupName: resourceDefaults.resourceGroupName, accountName: account.name };
+    new BlobServiceProperties(
+      name,
+      {
+        ...container,
+        blobServicesName: "default",
+        deleteRetentionPolicy: SOFT_DELETE,
+        containerDeleteRetentionPolicy: SOFT_DELETE,
+      },
+      { parent: this, deletedWith: account },
+    );
     // Snapshots have their own container, because the cluster itself has write access to it.
     for (const containerName of [RECORD_CONTAINER, SNAPSHOT_CONTAINER])
       new BlobContainer(`${name}-${containerName}`, { ...container, containerName }, { parent: this });

@@ -22,6 +22,8 @@ export async function verifyAfterFinalize(
   parent: pulumi.Resource,
 ): Promise<void> {
   if (pulumi.runtime.isDryRun()) return void (await valueOf(finalize.urn));
+  // `baton restore` follows its update with a refresh and an ordinary update, which is verified.
+  if ((await valueOf(plan))?.restore) return void (await valueOf(finalize.urn));
   const call = pulumi.all([pulumi.jsonStringify(target), pulumi.jsonStringify(plan), keys, finalize.urn]);
   const verified = call.apply(async ([targetJson, planJson, stdin]) => {
     const environment = { [HOOK_VARIABLES.target]: targetJson, [HOOK_VARIABLES.plan]: planJson };

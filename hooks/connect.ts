@@ -1,24 +1,25 @@
 import { CLOUDS } from "../model/azure/clouds";
-import { parentResourceOf, nameOf } from "../model/azure/existing-resources";
+import { nameOf, parentResourceOf } from "../model/azure/existing-resources";
 import { RECORD_CONTAINER, SNAPSHOT_CONTAINER, storageAccountNameOf } from "../model/spec/names";
 import type { HookTarget } from "../model/stored/hook-protocol";
-import type { ClusterKeys } from "../model/stored/keys";
+import { bundleOf, kubeconfigOf } from "../model/stored/keys";
 import { snapshotFoldersOf } from "../model/stored/snapshot-folders";
 import { Container } from "./clients/azure/blob-container";
 import { AzureCloudProviderResources } from "./clients/azure/cloud-provider-resources";
+import { AzureCloud } from "./clients/azure/compute";
 import { credentialFor } from "./clients/azure/credential";
-import { AzureCloud } from "./clients/azure/machines";
 import { BlobRecordStore } from "./clients/azure/record-store";
 import { ResourceManager } from "./clients/azure/resource-manager";
 import { AzureInventoryClient } from "./clients/azure/skus-and-quota";
 import { BlobSnapshotStore } from "./clients/azure/snapshot-store";
+import { localHost } from "./clients/host";
 import { ApiKubernetes } from "./clients/kubernetes/client";
 import { GatewayEtcd } from "./clients/kubernetes/etcd";
 import { ApiServer } from "./clients/kubernetes/http";
 import { clusterInventoryOf } from "./clients/kubernetes/inventory";
 import { localShell } from "./clients/shell";
 import { idsDeletedBy } from "./clients/stack-state";
-import type { CloudContext, ClusterContext } from "./common/context";
+import type { CloudContext } from "./common/context";
 import type { Clock } from "./support/clock";
 import type { Progress } from "./support/progress";
 
@@ -34,35 +35,35 @@ export function connectToCloud(target: HookTarget, clock: Clock, progress: Progr
   const backups = containerId
     ? new Container(arm, parentResourceOf(containerId), nameOf(containerId))
     : new Container(arm, account, SNAPSHOT_CONTAINER);
-  return {
+  const context: CloudContext = {
     target,
     clock,
+    host: localHost,
     progress,
     cloud: new AzureCloud(arm),
     azureInventory: new AzureInventoryClient(arm),
     cloudProviderResources: new AzureCloudProviderResources(arm),
     store: new BlobRecordStore(new Container(arm, account, RECORD_CONTAINER), clock),
-    snapshotsFor: (keys) => new BlobSnapshotStore(backups, snapshotFoldersOf(target, keys)),
     shell: localShell,
     idsDeletedByStack: () => idsDeletedBy(target),
+    connect(keys, apiAddress, retryTimeout) {
+      const api = new ApiServer(apiAddress, keys, clock, retryTimeout);
+      return {
+        ...context,
+        keys,
+        apiAddress,
+        snapshots: new BlobSnapshotStore(backups, snapshotFoldersOf(target, keys)),
+        kubernetes: new ApiKubernetes(api),
+        etcd: new GatewayEtcd(api, keys),
+        clusterInventory: clusterInventoryOf(api),
+        async adminKubeconfig(user, lifetime) {
+          const { issueClientCertificate } = await import("./common/pki.js");
+          const subject = `O=kubeadm:cluster-admins, CN=${user.replace(/[^\w.@:-]/g, "_")}`;
+          const pair = await issueClientCertificate(keys.clusterCas[0], subject, clock.now(), lifetime);
+          return kubeconfigOf(target.clusterName, apiAddress, bundleOf(keys.clusterCas), pair);
+        },
+      };
+    },
   };
-}
-
-/** `retryTimeout` is how long a call to the API server is retried. */
-export function connectToCluster(
-  context: CloudContext,
-  keys: ClusterKeys,
-  apiAddress: string,
-  retryTimeout: number,
-): ClusterContext {
-  const api = new ApiServer(apiAddress, keys, context.clock, retryTimeout);
-  return {
-    ...context,
-    keys,
-    apiAddress,
-    snapshots: context.snapshotsFor(keys),
-    kubernetes: new ApiKubernetes(api),
-    etcd: new GatewayEtcd(api, keys),
-    clusterInventory: clusterInventoryOf(api),
-  };
+  return context;
 }

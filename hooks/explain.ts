@@ -3,6 +3,7 @@ import { poolSlot } from "../model/spec/names";
 import { bindingOf } from "../model/stored/record";
 import { describeState } from "../model/update/describe-state";
 import type { Observation } from "../model/update/observation";
+import { NOT_SEEN } from "../model/util/seen";
 import type { Failure } from "./support/failure";
 
 const LABEL_WIDTH = 9;
@@ -30,7 +31,7 @@ function headline(now: StateNow): string {
   if (now === "unbuilt") return "The cluster is not built yet.";
   if (now === "unknown") return "The cluster could not be read, and may be down.";
   const isWhole =
-    now.members.length > 0 && [...now.masters, ...now.workers].every(({ health }) => health.state === "healthy");
+    now.members !== NOT_SEEN && [...now.masters, ...now.workers].every(({ health }) => health.state === "healthy");
   return isWhole ? "The cluster is serving; this can wait." : "The API is serving, but not every machine is healthy.";
 }
 

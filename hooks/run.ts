@@ -1,14 +1,14 @@
 import { text } from "node:stream/consumers";
 import { labelOfSlot, poolOfSlot } from "../model/spec/names";
-import { HOOK_VARIABLES, type HookStep, type HookTarget } from "../model/stored/hook-protocol";
+import { HOOK_VARIABLES, type HookInput, type HookStep, type HookTarget } from "../model/stored/hook-protocol";
 import type { ClusterKeys } from "../model/stored/keys";
 import { SECOND } from "../model/util/time";
 import type { CloudContext } from "./common/context";
 import { LockLost } from "./common/lock";
 import { observeCluster } from "./common/observe";
-import { connectToCloud, connectToCluster } from "./connect";
+import { connectToCloud } from "./connect";
 import { explainFailure, type StateNow } from "./explain";
-import { STEPS } from "./steps";
+import { type Invocation, STEPS } from "./steps";
 import { systemClock } from "./support/clock";
 import { asFailure, describeFailure } from "./support/failure";
 import { Progress } from "./support/progress";
@@ -28,21 +28,26 @@ export async function runHook(step: HookStep): Promise<number> {
   const progress = new Progress(slot ? labelOfSlot(slot) : step, systemClock, (line) => stream.write(`${line}\n`));
   setInterval(() => progress.tick(), 5 * SECOND).unref();
   const target = JSON.parse(variable(HOOK_VARIABLES.target)) as HookTarget;
-  const keys = TAKES_NO_KEYS.includes(step) ? undefined : parseKeys(await text(process.stdin));
-  const context = connectToCloud(target, systemClock, progress);
+  const input = TAKES_NO_KEYS.includes(step) ? undefined : parseInput(await text(process.stdin));
+  const outcome = await invokeHook(step, { context: connectToCloud(target, systemClock, progress), input, variable });
+  if ("error" in outcome) process.stderr.write(`${outcome.error}\n`);
+  else if (outcome.result !== undefined) process.stdout.write(`${outcome.result}\n`);
+  return "error" in outcome ? 1 : 0;
+}
+
+/** Returns what the hook prints as its result, or its error in words for an operator. */
+export async function invokeHook(
+  step: HookStep,
+  invocation: Invocation,
+): Promise<{ result: string | undefined } | { error: string }> {
+  const { context, input } = invocation;
   try {
-    const result = await STEPS[step]({ context, keys, variable });
-    if (result !== undefined) process.stdout.write(`${result}\n`);
-    return 0;
+    return { result: await STEPS[step](invocation) };
   } catch (thrown) {
-    const failure = asFailure(thrown);
-    const subject = slot && poolOfSlot(slot) ? `pool ${poolOfSlot(slot)}` : (slot ?? step);
-    const message =
-      keys && !(failure instanceof LockLost)
-        ? explainFailure(failure, subject, target.stack, await stateNow(context, keys))
-        : `error: ${describeFailure(failure)}`;
-    process.stderr.write(`${message}\n`);
-    return 1;
+    const [failure, slot] = [asFailure(thrown), invocation.variable(HOOK_VARIABLES.slot, "")];
+    if (!input || failure instanceof LockLost) return { error: `error: ${describeFailure(failure)}` };
+    const subject = poolOfSlot(slot) ? `pool ${poolOfSlot(slot)}` : slot || step;
+    return { error: explainFailure(failure, subject, context.target.stack, await stateNow(context, input)) };
   }
 }
 
@@ -52,9 +57,9 @@ function variable(name: string, ifUnset?: string): string {
   return value;
 }
 
-function parseKeys(input: string): ClusterKeys | undefined {
+function parseInput(input: string): HookInput | undefined {
   try {
-    return input.trim() === "" ? undefined : (JSON.parse(input) as ClusterKeys);
+    return input.trim() === "" ? undefined : (JSON.parse(input) as HookInput);
   } catch {
     // The parser's own message would quote the input.
     throw new Error("Standard input does not hold the cluster's keys.");
@@ -66,7 +71,7 @@ async function stateNow(context: CloudContext, keys: ClusterKeys): Promise<State
     const record = await context.store.read();
     if (!record) return "unknown";
     return record.founded
-      ? await observeCluster(connectToCluster(context, keys, record.apiAddress, 10 * SECOND), record)
+      ? await observeCluster(context.connect(keys, record.apiAddress, 10 * SECOND), record)
       : "unbuilt";
   } catch {
     return "unknown";

@@ -64,7 +64,7 @@ export function coreDns(context: AddonContext): pulumi.Resource[] {
   ];
 }
 
-function podSpec(image: string, configName: pulumi.Output<string>): core.v1.PodSpec {
+function podSpec(image: pulumi.Input<string>, configName: pulumi.Output<string>): core.v1.PodSpec {
   const onWorkers = {
     weight: 100,
     preference: { matchExpressions: [{ key: MASTER_LABEL, operator: "DoesNotExist" }] },

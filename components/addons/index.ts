@@ -6,6 +6,7 @@ import { holdersIn } from "../../model/config/addon-moves";
 import type { Addon, AddonStage } from "../../model/config/addons";
 import type { ChartContext } from "../../model/config/chart-values";
 import { addonImages } from "../../model/kubernetes/images";
+import type { ClusterSpec } from "../../model/spec/cluster-spec";
 import type { MachineContext } from "../machine";
 import type { Stored } from "../stored";
 import { declareChart } from "./chart";
@@ -16,6 +17,8 @@ import { declareManifests } from "./manifests";
 import { type AddonContext, RBAC } from "./parts";
 
 export interface AddonsArgs extends MachineContext {
+  /** Only for the keys that cannot change, and for the options of resources, which cannot be outputs. */
+  readonly spec: ClusterSpec;
   readonly addons: Readonly<Record<string, Addon>>;
   readonly provider: pulumi.ProviderResource;
   readonly teardown: pulumi.Resource;
@@ -98,7 +101,7 @@ export class Addons extends pulumi.ComponentResource {
       apiAddress: network.apiAddress,
       charts: this.chartContext(),
       timeoutInSeconds,
-      images: addonImages(spec.controlPlane.kubernetesVersion),
+      images: this.args.setting(({ controlPlane }) => addonImages(controlPlane.kubernetesVersion)),
       named: (name) => `${this.prefix}-${name}`,
       // These objects are deleted with the machines, so `destroy` needs no API server.
       options: (...own) => ({

@@ -15,7 +15,7 @@ export const RBAC = "rbac.authorization.k8s.io";
 export interface AddonContext {
   readonly spec: ClusterSpec;
   readonly apiAddress: pulumi.Output<string>;
-  readonly images: Readonly<Record<BuiltInAddon, string>>;
+  readonly images: pulumi.Output<Readonly<Record<BuiltInAddon, string>>>;
   readonly charts: pulumi.Output<ChartContext>;
   readonly timeoutInSeconds: number;
   /** The logical name of one of this cluster's resources. */

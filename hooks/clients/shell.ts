@@ -22,9 +22,11 @@ export const localShell: Shell = async ({ command, kubeconfig, variables, timeou
   const folder = await mkdtemp(join(tmpdir(), "baton-"));
   try {
     await writeFile(join(folder, "kubeconfig"), kubeconfig, { mode: 0o600 });
+    // The command may be a secret, so it goes in a file, and not on a command line.
+    await writeFile(join(folder, "command"), command, { mode: 0o600 });
     const env = { ...process.env, ...variables, KUBECONFIG: join(folder, "kubeconfig") };
     // The command gets its own process group, so that a timeout also ends what it started.
-    const child = spawn("/bin/sh", ["-c", command], {
+    const child = spawn("/bin/sh", [join(folder, "command")], {
       cwd: projectFolder(process.cwd()),
       env,
       stdio: ["ignore", "pipe", "pipe"],

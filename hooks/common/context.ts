@@ -1,11 +1,14 @@
+import type { Asker } from "../../model/guard/request";
+import type { Attachments } from "../../model/spec/attachments";
 import type { HookTarget } from "../../model/stored/hook-protocol";
 import type { ClusterKeys } from "../../model/stored/keys";
 import type { Plan } from "../../model/stored/plan";
 import type { CloudProviderResources } from "../clients/azure/cloud-provider-resources";
-import type { Cloud } from "../clients/azure/machines";
+import type { Cloud } from "../clients/azure/compute";
 import type { RecordStore } from "../clients/azure/record-store";
 import type { AzureInventory } from "../clients/azure/skus-and-quota";
 import type { SnapshotStore } from "../clients/azure/snapshot-store";
+import type { Host } from "../clients/host";
 import type { Kubernetes } from "../clients/kubernetes/client";
 import type { Etcd } from "../clients/kubernetes/etcd";
 import type { ClusterInventory } from "../clients/kubernetes/inventory";
@@ -17,16 +20,17 @@ import type { Progress } from "../support/progress";
 export interface CloudContext {
   readonly target: HookTarget;
   readonly clock: Clock;
+  readonly host: Host;
   readonly progress: Progress;
   readonly cloud: Cloud;
   readonly azureInventory: AzureInventory;
   readonly cloudProviderResources: CloudProviderResources;
   readonly store: RecordStore;
-  /** Which snapshots are the cluster's own depends on its keys. */
-  snapshotsFor(keys: ClusterKeys): SnapshotStore;
   readonly shell: Shell;
   /** Returns the ids, in lower case, of the resources that Pulumi itself deletes in a destroy of the stack. */
   idsDeletedByStack(): Promise<string[]>;
+  /** `retryTimeout` is how long a call to the API server is retried. */
+  connect(keys: ClusterKeys, apiAddress: string, retryTimeout: number): ClusterContext;
 }
 
 export interface ClusterContext extends CloudContext {
@@ -36,10 +40,15 @@ export interface ClusterContext extends CloudContext {
   readonly kubernetes: Kubernetes;
   readonly etcd: Etcd;
   readonly clusterInventory: ClusterInventory;
+  /** Issues a short-lived admin kubeconfig. Its rights come through RBAC, and the audit log names the user. */
+  adminKubeconfig(user: string, lifetime: number): Promise<string>;
 }
 
 export interface PlanContext extends ClusterContext {
   readonly plan: Plan;
-  /** To be called wherever stopping is safe. Rejects if someone has paused the cluster. */
+  /** Who asks the guard: this plan's update, or a command that goes on with its settings. */
+  readonly asker: Asker;
+  readonly attachments: Attachments;
+  /** To be called wherever stopping is safe. Rejects if the cluster was paused, or another run has it. */
   safePoint(): Promise<void>;
 }

@@ -1,25 +1,12 @@
-import { randomInt } from "node:crypto";
-import { GENERATION_ALPHABET, GENERATION_LENGTH } from "../../model/spec/names";
-import { revisionsOf } from "../../model/spec/revision";
+import { GENERATION_ALPHABET, GENERATION_LENGTH, generationOf } from "../../model/spec/names";
 import type { Plan } from "../../model/stored/plan";
-import { keepingSlotBindings, type SlotBinding } from "../../model/stored/record";
+import { digest } from "../../model/util/text";
 import type { CloudContext } from "./context";
-import { changeRecord } from "./record";
 
-export function slotBindingFor(plan: Plan, slot: string, machine: string, passedHealthCheck: boolean): SlotBinding {
-  const [value, revision] = [plan.tickets[slot], revisionsOf(plan.spec)[slot]];
-  if (value === undefined || revision === undefined) throw new Error(`The plan has no slot ${slot}.`);
-  return { value, machine, revision, proved: passedHealthCheck };
-}
-
-/**
- * Picks the name suffix of a slot's next machine. The slot's binding is removed, so that after a half-created machine
- * the next run picks another name and does not collide with it.
- */
-export async function startGeneration(context: CloudContext, slot: string): Promise<string> {
-  await changeRecord(context, (record) => keepingSlotBindings(record, (other) => other !== slot));
-  return Array.from(
-    { length: GENERATION_LENGTH },
-    () => GENERATION_ALPHABET[randomInt(GENERATION_ALPHABET.length)],
-  ).join("");
+/** The name suffix of a slot's machine: that of the machine which the plan keeps or adopts, or else a new one. */
+export function generationFor({ host }: CloudContext, plan: Plan, slot: string): string {
+  const existing = plan.machines?.[slot];
+  if (existing) return generationOf(existing);
+  const bytes = Buffer.from(digest(host.randomId(), 2 * GENERATION_LENGTH), "hex");
+  return Array.from(bytes, (byte) => GENERATION_ALPHABET[byte % GENERATION_ALPHABET.length]).join("");
 }

@@ -1,21 +1,21 @@
+import { attached } from "../../model/spec/attachments";
 import type { UpgradeSettings } from "../../model/spec/cluster-spec";
 import { lastLines } from "../../model/util/text";
 import { MINUTE } from "../../model/util/time";
 import { Failure } from "../support/failure";
-import { adminKubeconfig } from "./admin-kubeconfig";
-import type { ClusterContext } from "./context";
+import type { PlanContext } from "./context";
 
 /** Runs the user's `healthCheckCommand`, if there is one. `name` is the machine's, or the pool's. */
 export async function runHealthCheck(
-  context: ClusterContext,
+  context: PlanContext,
   settings: UpgradeSettings,
   stage: "master" | "canary" | "pool",
   name: string,
 ): Promise<void> {
-  const command = settings.healthCheckCommand;
+  const command = attached(settings.healthCheckCommand, context.attachments);
   if (!command) return;
   const timeout = settings.readyTimeoutInMinutes * MINUTE;
-  const kubeconfig = await adminKubeconfig(context, "baton:health-check", timeout + MINUTE);
+  const kubeconfig = await context.adminKubeconfig("baton:health-check", timeout + MINUTE);
   const { succeeded, output } = await context.shell({
     command,
     kubeconfig,

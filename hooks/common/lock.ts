@@ -1,9 +1,9 @@
-import { hostname } from "node:os";
 import { SECOND } from "../../model/util/time";
 import { LEASE_DURATION } from "../clients/azure/record-store";
 import { retry } from "../support/clock";
 import { Failure } from "../support/failure";
 import type { CloudContext } from "./context";
+import { withStorage } from "./record";
 
 const RENEWAL_PAUSE = LEASE_DURATION / 5;
 
@@ -19,8 +19,8 @@ export interface LockRequest {
 export class LockLost extends Failure {}
 
 export async function withLock<T>(context: CloudContext, request: LockRequest, work: () => Promise<T>): Promise<T> {
-  const { clock, store } = context;
-  const holder = `${request.purpose} (process ${process.pid} on ${hostname()}, since ${new Date(clock.now()).toISOString()})`;
+  const { clock, host, store } = context;
+  const holder = `${request.purpose} (process ${host.pid} on ${host.name}, since ${new Date(clock.now()).toISOString()})`;
   // A killed run's lease ends by itself, so it is worth waiting that long.
   const waiting = {
     within: LEASE_DURATION + 5 * SECOND,
@@ -28,7 +28,7 @@ export async function withLock<T>(context: CloudContext, request: LockRequest, w
     isTransient: (thrown: unknown) => thrown instanceof Failure,
   };
   await retry(clock, waiting, async () => {
-    const other = await store.lock(request.id, holder);
+    const other = await withStorage(context, () => store.lock(request.id, holder));
     if (other)
       throw new Failure(
         "locked",
@@ -45,39 +45,29 @@ export async function withLock<T>(context: CloudContext, request: LockRequest, w
     return result;
   } finally {
     done.abort();
-    await renewing.catch(() => undefined);
+    // A renewal in flight would take the lease again after its release.
+    const answered = new AbortController();
+    await Promise.race([renewing.catch(() => undefined), clock.sleep(RENEWAL_PAUSE, answered.signal)]);
+    answered.abort();
     if (request.release === "always" || (failed && request.release === "on-failure"))
       await store.unlock(request.id).catch(() => undefined);
   }
 }
 
+// A renewal that fails is only tried again. If the lease lapses and another run begins, the guard stops this one.
 async function keepRenewing(
   { clock, store }: CloudContext,
   id: string,
   holder: string,
   done: AbortSignal,
 ): Promise<void> {
-  let heldUntil = clock.now() + LEASE_DURATION;
   for (await clock.sleep(RENEWAL_PAUSE, done); !done.aborted; await clock.sleep(RENEWAL_PAUSE, done)) {
-    const [askedAt, answered] = [clock.now(), new AbortController()];
-    const silence = clock
-      .sleep(Math.max(heldUntil - askedAt, SECOND), AbortSignal.any([done, answered.signal]))
-      .then(() => null);
-    const other = await Promise.race([store.lock(id, holder).catch(() => null), silence]);
-    answered.abort();
-    if (other)
+    const other = await store.lock(id, holder).catch(() => undefined);
+    if (other && !done.aborted)
       throw new LockLost(
         "locked",
         `Another run has taken the lock on this cluster: ${other}.`,
         "Wait for it to finish",
       );
-    if (other === undefined) heldUntil = askedAt + LEASE_DURATION;
-    else if (!done.aborted && clock.now() >= heldUntil) {
-      throw new LockLost(
-        "lock-lost",
-        "The cluster's lock could not be renewed, so another run may hold it.",
-        "Check that Azure Storage can be reached, and run the update again",
-      );
-    }
   }
 }

@@ -1,35 +1,46 @@
 import { runsNoWorkload } from "../../model/cluster/drain-filter";
-import type { EtcdMember, VmFacts, Workloads } from "../../model/cluster/facts";
+import { isPresentVoter } from "../../model/cluster/etcd-quorum";
+import type { EtcdMember, NodeFacts, VmFacts, Workloads } from "../../model/cluster/facts";
 import { judgeMaster, judgeWorker, type MasterEvidence, versionsOf } from "../../model/cluster/health";
 import { minorsBetween } from "../../model/kubernetes/versions";
 import type { ClusterRecord } from "../../model/stored/record";
 import { isNodeOf, mistaggedAmong } from "../../model/update/machine-tags";
-import type { ControlPlaneObservation, Master, Observation } from "../../model/update/observation";
+import type { AzureObservation, ControlPlaneObservation, Master, Observation } from "../../model/update/observation";
+import type { Seen } from "../../model/util/seen";
 import { SECOND } from "../../model/util/time";
 import type { CloudContext, ClusterContext } from "./context";
+import { findSlotsWithLostIdentity } from "./identities";
+import {
+  expectedScaleSets,
+  expectedVms,
+  listComputeResources,
+  listInstances,
+  listLooseNics,
+  listScaleSets,
+  listVms,
+} from "./machines";
 
 const TIME_BETWEEN_VM_LISTS = 20 * SECOND;
 
 export async function observeCluster(context: ClusterContext, record: ClusterRecord): Promise<Observation> {
-  const { cloud, kubernetes, clock } = context;
+  const { kubernetes, clock } = context;
   // Nodes are listed before machines. Then a Node is missing from the list of machines only if its machine is really
   // gone.
   const [workloads, addons] = await Promise.all([kubernetes.listNodesAndPods(), kubernetes.listAddons()]);
-  const [resources, vms, scaleSets, looseNics] = await Promise.all([
-    cloud.listComputeResources(),
-    cloud.listVms(),
-    cloud.listScaleSets(),
-    cloud.listLooseNics(),
+  const [azure, vms, looseNics] = await Promise.all([
+    observeAzure(context, record, workloads.nodes.values()),
+    listVms(context, expectedVms(record, workloads.nodes.values())),
+    listLooseNics(context),
   ]);
+  const { scaleSets, mistagged } = azure;
   const [controlPlane, instances] = await Promise.all([
     observeControlPlane(context, record, vms, workloads),
-    Promise.all(scaleSets.map((set) => cloud.listInstances(set))),
+    Promise.all(scaleSets.map((set) => listInstances(context, set))),
   ]);
   const workers = instances.flat().map((machine) => {
     const [node, pods] = [workloads.nodes.get(machine.name), workloads.podsOn(machine.name)];
     return { ...machine, node, health: judgeWorker({ machine, node, pods }, clock.now()), empty: runsNoWorkload(pods) };
   });
-  const mistagged = mistaggedAmong(resources, record, workloads.nodes.values());
   const machines = new Set([...vms, ...workers].map(({ name }) => name));
   const strayNodes = [...workloads.nodes.values()]
     .filter((node) => (node.isMaster || node.pool !== undefined) && !machines.has(node.name))
@@ -39,29 +50,41 @@ export async function observeCluster(context: ClusterContext, record: ClusterRec
     .filter(({ name }) => !machines.has(name) && !strayNodes.includes(name))
     .flatMap(({ name, kubeletVersion }) => (kubeletVersion ? [{ name, kubeletVersion }] : []))
     .sort((a, b) => minorsBetween(b.kubeletVersion, a.kubeletVersion))[0];
-  return { ...controlPlane, record, scaleSets, workers, mistagged, strayNodes, oldestForeignNode, looseNics, addons };
+  return { ...azure, ...controlPlane, workers, strayNodes, oldestForeignNode, looseNics, addons };
 }
 
-/** A restore needs no API server, and keeps no control plane node. So only the scale sets are looked at. */
-export async function observeForRestore({ cloud, clock }: CloudContext, record: ClusterRecord): Promise<Observation> {
-  const unobserved = { masters: [], members: [], workers: [], strayNodes: [], addons: {} };
-  return {
-    ...unobserved,
-    record,
-    mistagged: mistaggedAmong(await cloud.listComputeResources(), record, []),
-    scaleSets: await cloud.listScaleSets(),
-    looseNics: await cloud.listLooseNics(),
-    observedAt: clock.now(),
-  };
+/** This needs no API server. */
+export async function observeAzure(
+  context: CloudContext,
+  record: ClusterRecord,
+  nodes: Iterable<NodeFacts> = [],
+): Promise<AzureObservation> {
+  const [resources, scaleSets, slotsWithLostIdentity] = await Promise.all([
+    listComputeResources(context),
+    listScaleSets(context, expectedScaleSets(record)),
+    findSlotsWithLostIdentity(context, record),
+  ]);
+  return { record, scaleSets, mistagged: mistaggedAmong(resources, record, nodes), slotsWithLostIdentity };
 }
 
 /** Lists the control plane VMs, and caches the list so that a hook that polls stays within Azure's throttle. */
-export function recentVms({ cloud, clock }: CloudContext): () => Promise<VmFacts[]> {
+export function recentVms(context: CloudContext, expected: readonly string[]): () => Promise<VmFacts[]> {
+  const { clock } = context;
   let last: { at: number; vms: VmFacts[] } | undefined;
   return async () => {
-    if (!last || clock.now() - last.at >= TIME_BETWEEN_VM_LISTS) last = { at: clock.now(), vms: await cloud.listVms() };
+    if (!last || clock.now() - last.at >= TIME_BETWEEN_VM_LISTS)
+      last = { at: clock.now(), vms: await listVms(context, expected) };
     return last.vms;
   };
+}
+
+export async function readControlPlane(
+  context: ClusterContext,
+  record: ClusterRecord,
+): Promise<ControlPlaneObservation> {
+  const workloads = await context.kubernetes.listNodesAndPods();
+  const vms = await listVms(context, expectedVms(record, workloads.nodes.values()));
+  return observeControlPlane(context, record, vms, workloads);
 }
 
 export async function observeControlPlane(
@@ -81,7 +104,7 @@ export async function observeMaster(
   record: ClusterRecord,
   machine: VmFacts,
   workloads: Workloads,
-  members: Promise<readonly EtcdMember[]>,
+  members: Promise<Seen<readonly EtcdMember[]>>,
 ): Promise<Master> {
   const evidence: MasterEvidence = {
     machine,
@@ -95,12 +118,13 @@ export async function observeMaster(
     ...machine,
     node: evidence.node,
     health,
+    isServing: evidence.apiServer?.ready === true && isPresentVoter(evidence.members, machine.name),
     versions: versionsOf(evidence),
     certificateExpiresAt: evidence.apiServer?.certificateExpiresAt,
   };
 }
 
 // Asking a machine that is off, or has no kubelet, would only wait for a timeout.
-function isReachable(vm: VmFacts, workloads: Workloads): boolean {
+export function isReachable(vm: VmFacts, workloads: Pick<Workloads, "nodes">): boolean {
   return !vm.stopped && workloads.nodes.has(vm.name);
 }

@@ -1,38 +1,96 @@
 // Reading and changing the cluster state blob where it must exist.
+import { takenOverBy } from "../../model/guard/run-checks";
 import { storageAccountNameOf } from "../../model/spec/names";
-import type { ClusterRecord } from "../../model/stored/record";
+import { type ClusterRecord, DamagedRecord } from "../../model/stored/record";
+import { slotNamedBy } from "../../model/update/machine-tags";
+import { MINUTE, SECOND } from "../../model/util/time";
+import { statusOf } from "../clients/azure/resource-manager";
+import { retry } from "../support/clock";
 import { Failure } from "../support/failure";
-import type { CloudContext } from "./context";
+import type { CloudContext, PlanContext } from "./context";
+import { listComputeResources } from "./machines";
 
-function missingRecord({ target }: CloudContext): Failure {
+/** A drain should not be given up for a short outage of Azure Storage. Nothing is deleted while the blob is unread. */
+const THROUGH_AN_OUTAGE = {
+  within: 2 * MINUTE,
+  longestPause: 5 * SECOND,
+  isTransient: (thrown: unknown) => {
+    const [status, { code }] = [statusOf(thrown), Object(thrown) as { code?: unknown }];
+    return status === 429 || status >= 500 || (status === 0 && typeof code === "string");
+  },
+};
+
+export function withStorage<T>({ clock }: CloudContext, call: () => Promise<T>): Promise<T> {
+  return retry(clock, THROUGH_AN_OUTAGE, call);
+}
+
+export const RECORD_MISSING = "record-missing";
+
+function missingRecord({ target }: CloudContext, problem = "is missing"): Failure {
   return new Failure(
-    "record-missing",
-    `The cluster state blob for ${target.clusterName} is missing from storage account ` +
-      `${storageAccountNameOf(target)}. Without it Baton cannot tell which machines are in use, so it changes ` +
-      "none of them.",
-    "Undelete the blob baton/record.json, or its storage account",
+    RECORD_MISSING,
+    `The cluster state blob for ${target.clusterName}, in storage account ${storageAccountNameOf(target)}, ` +
+      `${problem}. Without it Baton cannot tell which machines are in use, so it changes none of them.`,
+    `Run baton recover -s ${target.stack}, which rebuilds it`,
   );
 }
 
 export async function readRecord(context: CloudContext): Promise<ClusterRecord> {
-  const record = await context.store.read();
+  const record = await readIfThere(context);
   if (!record) throw missingRecord(context);
   return record;
 }
 
 /** Returns undefined if there is no cluster. It is an error if the blob is missing but machines exist. */
 export async function findRecord(context: CloudContext): Promise<ClusterRecord | undefined> {
-  const record = await context.store.read();
-  if (!record && (await context.cloud.listVms()).length > 0) throw missingRecord(context);
+  const record = await readIfThere(context);
+  if (!record && (await hasMachines(context))) throw missingRecord(context);
   return record;
 }
 
+/** In a resource group of Baton's own, a control plane node counts by its name, because it may have lost its tag too. */
+export async function hasMachines(context: CloudContext): Promise<boolean> {
+  return (await listComputeResources(context)).some(
+    (resource) =>
+      resource.hasOwnerTag ||
+      (!context.target.isGroupLent && resource.kind === "virtualMachines" && slotNamedBy(resource) !== undefined),
+  );
+}
+
+/** A write whose reply was lost is made again, so `change` must give the same result when it is applied twice. */
 export function changeRecord(
   context: CloudContext,
   change: (record: ClusterRecord) => ClusterRecord,
 ): Promise<ClusterRecord> {
-  return context.store.update((record) => {
-    if (!record) throw missingRecord(context);
+  return withStorage(context, () =>
+    context.store.update((record) => {
+      if (!record) throw missingRecord(context);
+      return change(record);
+    }),
+  );
+}
+
+/** For the steps of an update. One that has been taken over must not write over what its successor has recorded. */
+export function changeHeldRecord(
+  context: PlanContext,
+  change: (record: ClusterRecord) => ClusterRecord,
+): Promise<ClusterRecord> {
+  return changeRecord(context, (record) => {
+    requireHold(record, context.asker.id);
     return change(record);
   });
+}
+
+export function requireHold({ holder }: ClusterRecord, id: string): void {
+  if (holder?.id === id) return;
+  const { kind, cause, remedy } = takenOverBy(holder);
+  throw new Failure(kind, cause, remedy);
+}
+
+async function readIfThere(context: CloudContext): Promise<ClusterRecord | undefined> {
+  try {
+    return await withStorage(context, () => context.store.read());
+  } catch (thrown) {
+    throw thrown instanceof DamagedRecord ? missingRecord(context, `is damaged: ${thrown.message}`) : thrown;
+  }
 }

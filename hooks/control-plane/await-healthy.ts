@@ -24,7 +24,7 @@ export async function awaitHealthy(
   const { clock, etcd, plan } = context;
   const { controlPlane } = plan.spec;
   const required = healthyDaemonSets(predecessors.flatMap((name) => live.podsOn(name)));
-  const vms = recentVms(context);
+  const vms = recentVms(context, [successor.name]);
   let answeringSince: number | undefined;
   let usableSince: number | undefined;
   const fault = await waitWhile(

@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { lineOfCa } from "../../model/boot/restore";
-import { isPresent, leaderOf } from "../../model/cluster/etcd-quorum";
+import { answeringAmong, isPresentVoter, leaderOf } from "../../model/cluster/etcd-quorum";
 import { distinctVersions } from "../../model/kubernetes/versions";
 import type { Snapshot } from "../../model/stored/plan";
 import type { ControlPlaneObservation } from "../../model/update/observation";
@@ -19,7 +19,8 @@ export async function takeSnapshot(
 ): Promise<Snapshot> {
   const { clock, etcd, snapshots } = context;
   // The leader has every acknowledged write.
-  const source = [leaderOf(members), ...members].find((member) => member && isPresent(member) && !member.isLearner);
+  const voters = answeringAmong(members).filter(({ name }) => isPresentVoter(members, name));
+  const source = leaderOf(voters) ?? voters[0];
   const kubernetesVersion = distinctVersions(masters.map(({ versions }) => versions["kube-apiserver"])).at(-1);
   if (!source?.status || !kubernetesVersion)
     throw new Failure("snapshot-failed", "No etcd member is healthy enough to take a snapshot from.");

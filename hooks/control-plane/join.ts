@@ -1,25 +1,29 @@
 // Turns a new VM into a control plane node. This is the first half of a replacement.
 import { cloudConfig } from "../../model/boot/cloud-config";
 import { joinObjects, MASTER_TOKEN_GROUP, tokenPath, tokenSecret } from "../../model/boot/cluster-objects";
-import { kubeadmInitScript, installScript, joiningScript, type MasterBoot } from "../../model/boot/master";
+import { installScript, joiningScript, kubeadmInitScript, type MasterBoot } from "../../model/boot/master";
+import { attached } from "../../model/spec/attachments";
 import type { CloudSettings } from "../../model/stored/hook-protocol";
 import { bootstrapToken } from "../../model/stored/keys";
-import type { ClusterRecord } from "../../model/stored/record";
+import { type ClusterRecord, isRestoring } from "../../model/stored/record";
 import { type Master, memberOf } from "../../model/update/observation";
 import { membersToRemove } from "../../model/update/repair";
 import { MINUTE } from "../../model/util/time";
 import { runBootScript } from "../common/boot-failure";
 import type { PlanContext } from "../common/context";
-import { requireTags } from "../common/lost-machines";
-import { observeControlPlane } from "../common/observe";
+import { readControlPlane } from "../common/observe";
+import { changeHeldRecord } from "../common/record";
+import { requireTags } from "../common/tags";
+import { watching } from "../common/wait";
 import { Failure } from "../support/failure";
-import { removeMember } from "./etcd-members";
 import { restoreOn } from "./etcd-restore";
+import { removeMaster } from "./remove-master";
 
 const TOKEN_LIFETIME = 15 * MINUTE;
 
 export interface Successor {
   readonly name: string;
+  readonly slot: string;
   readonly cloud: CloudSettings;
   /** An earlier hook began with this machine, and its script may still be running. */
   readonly resumed: boolean;
@@ -29,10 +33,10 @@ export interface Successor {
 export async function bootMaster(
   context: PlanContext,
   record: ClusterRecord,
-  { name, cloud, resumed }: Successor,
+  { name, slot, cloud, resumed }: Successor,
 ): Promise<void> {
   const { plan, keys, apiAddress, progress, target } = context;
-  const { spec } = plan;
+  const spec = attached(plan.spec, context.attachments);
   const machine = { name, address: await context.cloud.addressOfVm(name) };
   const boot = {
     spec,
@@ -45,25 +49,24 @@ export async function bootMaster(
   };
   progress.event(`installing Kubernetes ${spec.controlPlane.kubernetesVersion} on ${name}`);
   await runBootScript(context, name, "install", installScript(boot));
-  if (record.restore) return restoreOn(context, boot, record.restore);
+  if (plan.restore && isRestoring(plan, record)) return restoreOn(context, boot, slot, plan.restore);
   if (record.founded) return join(context, record, boot, resumed);
   progress.event(`initializing the cluster on ${name} with kubeadm init`);
   await runBootScript(context, name, "kubeadm", kubeadmInitScript(boot));
 }
 
 async function join(context: PlanContext, record: ClusterRecord, boot: MasterBoot, resumed: boolean): Promise<void> {
-  const { kubernetes, cloud, clock, keys, progress } = context;
+  const { kubernetes, clock, keys, progress } = context;
   const { name } = boot.machine;
-  const workloads = await kubernetes.listNodesAndPods();
-  const [vms] = await Promise.all([cloud.listVms(), requireTags(context, workloads.nodes.values())]);
-  const live = await observeControlPlane(context, record, vms, workloads);
+  const live = await readControlPlane(context, record);
+  await requireTags(context, (await kubernetes.listNodes()).values());
   const peers = live.masters.filter((master) => master.name !== name && master.health.state === "healthy");
   // An older API server would break the skew policy for a newer kubelet, so the newest control plane node is preferred.
   const peerAddress =
     peers.sort((a, b) => b.createdAt - a.createdAt)[0]?.node?.address ?? addressOfAnyServing(live.masters, name);
-  const others = live.masters.filter((master) => !master.stopped && master.node).map((master) => master.name);
 
-  for (const { id } of membersToRemove(live, resumed)) await removeMember(context, { id }, others);
+  for (const member of membersToRemove(live, resumed))
+    await watching(context, (workloads) => removeMaster(context, workloads, member, { isGone: true }));
   const lost = live.masters.find((master) => master.stopped && memberOf(live, master.name));
   // The next run's preflight removes that node.
   if (lost)
@@ -75,6 +78,9 @@ async function join(context: PlanContext, record: ClusterRecord, boot: MasterBoo
   const token = bootstrapToken(keys, name);
   const secret = tokenSecret(token, name, MASTER_TOKEN_GROUP, clock.now() + TOKEN_LIFETIME);
   await Promise.all([...joinObjects(boot), secret].map((object) => kubernetes.apply(object)));
+  // Once its API server has started, an older minor version may not be able to read etcd.
+  const version = boot.spec.controlPlane.kubernetesVersion;
+  await changeHeldRecord(context, (current) => ({ ...current, newestApiServer: version }));
   progress.event(`joining ${name} to the control plane`);
   try {
     await runBootScript(context, name, "kubeadm", joiningScript(boot, peerAddress, token));

@@ -1,76 +1,51 @@
-import { stopApiServerScript } from "../../model/boot/maintenance";
-import type { VmFacts } from "../../model/cluster/facts";
-import { MINUTE, SECOND } from "../../model/util/time";
+import type { Done, Evidence } from "../../model/guard/request";
 import type { LiveWorkloads } from "../clients/kubernetes/informer";
 import type { PlanContext } from "../common/context";
-import { requireTags } from "../common/lost-machines";
-import { Drain, undoingDrainMarkersOnFailure } from "../drain/drain";
-import { retry } from "../support/clock";
-import { asFailure, Failure } from "../support/failure";
-import { moveLeadershipFrom, removeMember, requireQuorumWithout } from "./etcd-members";
+import { expectedVms, listVms } from "../common/machines";
+import { isReachable } from "../common/observe";
+import { undoingDrainMarkersOnFailure } from "../drain/drain";
+import { readAzure } from "../retire/permits";
+import { type Circumstances, type Group, retire } from "../retire/retire";
 
 /**
- * The order of these steps keeps the API available. The drain comes first, because a control plane node's kubelet talks
- * only to its own API server. That server stops before its etcd member is removed, or it would fail requests until the
- * load balancer noticed.
+ * Retires a control plane node. With the name of one that is gone, it removes that node's etcd member and Node. With an
+ * empty name, it removes a member that never started.
  */
-export async function removeMaster(context: PlanContext, live: LiveWorkloads, name: string): Promise<void> {
-  const { cloud, kubernetes, progress } = context;
-  const [vms] = await Promise.all([cloud.listVms(), requireTags(context, live.nodes.values())]);
-  const vm = vms.find((candidate) => candidate.name === name);
-  // The newest come first, so that leadership goes to a node that will stay.
-  const others = vms
-    .filter((other) => other !== vm && !other.stopped && live.nodes.has(other.name))
-    .sort((a, b) => b.createdAt - a.createdAt)
-    .map((other) => other.name);
-  await requireQuorumWithout(context, { name }, others);
-  if (vm && isRunning(vm) && live.nodes.has(name)) {
-    await moveLeadershipFrom(context, name, others);
-    await undoingDrainMarkersOnFailure(context, name, async () => {
-      progress.event(`draining ${name}`);
-      await new Drain(context, live, name, context.plan.spec.controlPlane.upgradeSettings).run();
-      // Check again, because a drain can take long and stopping an API server cannot be undone.
-      await requireQuorumWithout(context, { name }, others);
-      await requireAnotherApiServer(context, name, others);
-      await stopApiServer(context, live, name);
-    });
-    await moveLeadershipFrom(context, name, others);
-  }
-  await removeMember(context, { name }, others);
-  await cloud.deleteVm(name);
-  await kubernetes.deleteNode(name);
-  progress.event(`deleted ${name}`);
-}
-
-function isRunning(vm: VmFacts): boolean {
-  return !vm.stopped && vm.provisioning !== "deleting";
-}
-
-async function requireAnotherApiServer(
-  { kubernetes, clock }: PlanContext,
+export async function removeMaster(
+  context: PlanContext,
+  live: LiveWorkloads,
   name: string,
-  others: readonly string[],
+  circumstances?: Circumstances,
 ): Promise<void> {
-  await retry(clock, { within: MINUTE, longestPause: 3 * SECOND, isTransient: () => true }, async () => {
-    const answers = await Promise.all(others.map((other) => kubernetes.askApiServer(other)));
-    if (answers.some((answer) => answer?.ready)) return;
-    throw new Failure(
-      "last-api-server",
-      `No other API server is ready, so Baton will not stop the one on ${name}.`,
-      "Start or repair another control plane node",
-    );
-  });
+  const controlPlane: Group = {
+    settings: context.plan.spec.controlPlane.upgradeSettings,
+    read: (_, done) => readEvidence(context, name, done),
+    async deleteMachine(permit) {
+      await context.cloud.deleteVm(permit);
+      context.progress.event(`deleted ${name}`);
+      return true;
+    },
+  };
+  await undoingDrainMarkersOnFailure(context, live, name, () =>
+    retire(context, live, controlPlane, name, circumstances),
+  );
 }
 
-async function stopApiServer({ cloud, plan, progress }: PlanContext, live: LiveWorkloads, name: string): Promise<void> {
-  progress.event(`stopping the API server on ${name}`);
-  const outcome = await cloud
-    .runScript(name, stopApiServerScript(), { name: "stop", location: plan.spec.location, once: false })
-    .catch((thrown: unknown) => ({ succeeded: false, output: asFailure(thrown).message }));
-  // A machine that has stopped responding may run no command at all, and it must still be replaceable.
-  if (outcome.succeeded || live.nodes.get(name)?.ready !== "yes") return;
-  throw new Failure(
-    "stop-failed",
-    `The API server on ${name} did not stop, so its etcd member was not removed.\n${outcome.output}`,
-  );
+async function readEvidence(context: PlanContext, name: string, done: readonly Done[]): Promise<Evidence> {
+  const { etcd, kubernetes } = context;
+  const [nodes, azure] = await Promise.all([kubernetes.listNodes(), readAzure(context)]);
+  if (done.includes("deleted")) return { ...azure, nodes };
+  const machines = await listVms(context, [name, ...expectedVms(azure.record, nodes.values())]);
+  // A control plane node's kubelet talks only to its own API server, so it answers no more once that has stopped.
+  const asked = machines
+    .filter((vm) => isReachable(vm, { nodes }) && !(vm.name === name && done.includes("stopped")))
+    .map((vm) => vm.name);
+  const [members, answers, pods, daemonSets] = await Promise.all([
+    etcd.members(asked),
+    Promise.all(asked.map((master) => kubernetes.askApiServer(master))),
+    nodes.has(name) ? kubernetes.listPodsOn(name) : [],
+    kubernetes.listDaemonSets(),
+  ]);
+  const readyApiServers = asked.filter((_, index) => answers[index]?.ready);
+  return { ...azure, nodes, machines, members, readyApiServers, pods, daemonSets };
 }

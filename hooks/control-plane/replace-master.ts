@@ -1,20 +1,25 @@
-import type { VmFacts } from "../../model/cluster/facts";
+import { replacesEverything } from "../../model/guard/verdict";
 import type { CloudSettings } from "../../model/stored/hook-protocol";
 import {
   bindingOf,
   type ClusterRecord,
+  isRestoring,
+  slotBindingFor,
   withDuration,
   withMarkForReplacement,
   withSlotBinding,
 } from "../../model/stored/record";
+import { NOT_SEEN } from "../../model/util/seen";
 import type { PlanContext } from "../common/context";
-import { slotBindingFor } from "../common/generation";
 import { runHealthCheck } from "../common/health-check";
-import { changeRecord, readRecord } from "../common/record";
+import { expectedVms, listVms } from "../common/machines";
+import { readControlPlane } from "../common/observe";
+import { changeHeldRecord, changeRecord, readRecord } from "../common/record";
+import { requireTags } from "../common/tags";
 import { watching } from "../common/wait";
+import { deleteVmsOutright } from "../retire/permits";
 import { asFailure, Failure } from "../support/failure";
 import { awaitHealthy } from "./await-healthy";
-import { removeMember } from "./etcd-members";
 import { bootMaster } from "./join";
 import { removeMaster } from "./remove-master";
 
@@ -28,31 +33,40 @@ export async function replaceMaster(
   name: string,
   cloud: CloudSettings,
 ): Promise<void> {
-  const inSlot = (await context.cloud.listVms()).filter((vm) => vm.slot === slot);
-  const successor = inSlot.find((vm) => vm.name === name);
-  if (!successor) throw new Failure("machine-missing", `${name} does not exist in Azure, so it cannot become ${slot}.`);
-
+  const { plan } = context;
   const record = await readRecord(context);
-  // A restore has no old nodes to remove here, because it deletes them all before the new one starts.
-  const predecessors = record.restore ? [] : inSlot.filter((vm) => vm !== successor).map((vm) => vm.name);
+  const vms = await listVms(context, [name, ...expectedVms(record)]);
+  const successor = vms.find((vm) => vm.name === name && vm.slot === slot);
+  if (!successor) {
+    await requireTags(context);
+    throw new Failure("machine-missing", `${name} does not exist in Azure, so it cannot become ${slot}.`);
+  }
+
+  // A restore deletes every old node before the new one starts, and leaves the slot's binding alone until then.
+  const restores = isRestoring(plan, record);
+  const predecessors = restores ? [] : vms.filter((vm) => vm.slot === slot && vm !== successor).map((vm) => vm.name);
   const resumed = bindingOf(record, slot)?.machine === name;
   const hasServed = resumed && bindingOf(record, slot)?.proved === true;
   const holding = (current: ClusterRecord, passedHealthCheck: boolean): ClusterRecord =>
-    withSlotBinding(current, slot, slotBindingFor(context.plan, slot, name, passedHealthCheck));
-  await changeRecord(context, (current) => holding(current, hasServed));
+    withSlotBinding(current, slot, slotBindingFor(plan, slot, name, passedHealthCheck));
+  if (!restores) await changeHeldRecord(context, (current) => holding(current, hasServed));
   try {
-    if (!hasServed) await bootMaster(context, record, { name, cloud, resumed });
+    if (!hasServed) await bootMaster(context, record, { name, slot, cloud, resumed });
     await watching(context, (live) => awaitHealthy(context, live, record, successor, predecessors));
   } catch (thrown) {
     const failure = asFailure(thrown);
     const isItsFault = ["boot-failed", "unhealthy-successor"].includes(failure.kind);
-    if (isItsFault && !hasServed) await discard(context, record, successor, failure);
+    if (isItsFault && !hasServed) await discard(context, record, name, failure);
     throw failure;
   }
-  await changeRecord(context, (current) => ({ ...holding(current, true), founded: true, restore: undefined }));
+  await changeHeldRecord(context, (current) => ({
+    ...holding(current, true),
+    founded: true,
+    restore: current.restore && { ...current.restore, isServing: true },
+  }));
   context.progress.event(`${name} is healthy`);
   for (const predecessor of predecessors) await watching(context, (live) => removeMaster(context, live, predecessor));
-  const settings = context.plan.spec.controlPlane.upgradeSettings;
+  const settings = plan.spec.controlPlane.upgradeSettings;
   if (predecessors.length > 0 || hasServed) await runHealthCheck(context, settings, "master", name);
   // The duration counts from the VM's creation, so it is recorded only if the replacement was not interrupted.
   if (predecessors.length > 0 && !resumed)
@@ -61,25 +75,27 @@ export async function replaceMaster(
 
 // A failed node is removed at once, because an unhealthy voter weakens etcd. If that fails too, the node stays marked
 // for replacement, and the next preflight removes it.
-async function discard(
-  context: PlanContext,
-  record: ClusterRecord,
-  successor: VmFacts,
-  failure: Failure,
-): Promise<void> {
+async function discard(context: PlanContext, before: ClusterRecord, name: string, failure: Failure): Promise<void> {
+  const { asker } = context;
   try {
-    await changeRecord(context, (current) => withMarkForReplacement(current, successor.name));
-    if (record.founded && !record.restore) await removeWithItsLearner(context, successor.name);
-    else await context.cloud.deleteVm(successor.name);
-    failure.undone.push(`${successor.name} was deleted, and its log kept.`);
+    await changeHeldRecord(context, (current) => withMarkForReplacement(current, name));
+    if (replacesEverything(asker, before))
+      await deleteVmsOutright(context, { asker, hasFailed: true }, (vm) => vm === name);
+    else await removeFromCluster(context, before, name);
+    failure.undone.push(`${name} was deleted, and its log kept.`);
   } catch (thrown) {
-    failure.undone.push(`Nothing: ${successor.name} could not be removed (${asFailure(thrown).message}).`);
+    failure.undone.push(`Nothing: ${name} could not be removed (${asFailure(thrown).message}).`);
   }
 }
 
-// kubeadm adds the member before it can start, and a member that never started has no name.
-async function removeWithItsLearner(context: PlanContext, name: string): Promise<void> {
-  await watching(context, (live) => removeMaster(context, live, name));
-  const others = (await context.cloud.listVms()).filter((vm) => !vm.stopped).map((vm) => vm.name);
-  await removeMember(context, { name: "" }, others);
+async function removeFromCluster(context: PlanContext, before: ClusterRecord, name: string): Promise<void> {
+  // An API server talks only to its own member, so one whose member never voted has written nothing.
+  const { members } = await readControlPlane(context, before);
+  if (members !== NOT_SEEN && !members.some((member) => member.name === name && !member.isLearner))
+    await changeHeldRecord(context, (current) => ({ ...current, newestApiServer: before.newestApiServer }));
+  await watching(context, async (live) => {
+    await removeMaster(context, live, name, { hasFailed: true });
+    // kubeadm adds the member before it can start, and a member that never started has no name.
+    await removeMaster(context, live, "", { isGone: true });
+  });
 }

@@ -7,6 +7,7 @@ import { counted, someOf } from "../../model/util/text";
 import { describeDuration, MINUTE, SECOND } from "../../model/util/time";
 import type { LiveWorkloads } from "../clients/kubernetes/informer";
 import type { ClusterContext, PlanContext } from "../common/context";
+import { TIME_BETWEEN_LOOKS } from "../common/safe-point";
 import { backoff } from "../support/clock";
 import { asFailure, Failure } from "../support/failure";
 import { awaitAnotherBackend, isBehindLoadBalancer } from "./load-balancers";
@@ -30,6 +31,7 @@ export class Drain {
   private readonly attempts = new Map<string, Attempts>();
   private daemonSets: ReadonlySet<string> = new Set();
   private isLoadBalanced = false;
+  private awaitsVolumes = false;
 
   constructor(
     private readonly context: PlanContext,
@@ -51,7 +53,9 @@ export class Drain {
     for (;;) {
       signal?.throwIfAborted();
       await this.context.safePoint();
-      const changed = this.live.changed(SECOND, this.nodeName);
+      // No watch reports on load balancers or on attachments. Otherwise only a pause calls for a timer.
+      const longest = Math.min(this.isLoadBalanced ? SECOND : TIME_BETWEEN_LOOKS, Math.max(0, deadline - clock.now()));
+      const changed = this.live.changed(longest, this.nodeName);
       const obstacle = await this.pass();
       if (!obstacle) return;
       if (clock.now() >= deadline) {
@@ -65,7 +69,7 @@ export class Drain {
       progress.waiting(() => `draining ${this.nodeName} (up to ${describeDuration(timeout)}). ${obstacle()}`);
       const now = clock.now();
       const due = [...this.attempts.values()].filter(({ nextAt }) => nextAt > now).map(({ nextAt }) => nextAt - now);
-      await Promise.race([changed, clock.sleep(Math.min(SECOND, ...due))]);
+      await Promise.race([changed, clock.sleep(Math.min(this.awaitsVolumes ? SECOND : longest, ...due), signal)]);
     }
   }
 
@@ -81,6 +85,7 @@ export class Drain {
     if (!pods.some((pod) => this.mustLeave(pod, node))) pods = await this.context.kubernetes.listPodsOn(node.name);
     const leaving = pods.filter((pod) => this.mustLeave(pod, node));
     const [first] = leaving;
+    this.awaitsVolumes = !first;
     if (!first) return this.attachedVolumes(node, pods);
     await Promise.all(leaving.map((pod) => this.advance(pod, node)));
     const named = leaving.find((pod) => this.attempts.get(pod.uid)?.refusal) ?? first;
@@ -151,6 +156,7 @@ export class Drain {
 /** Runs work that puts drain markers on a node, and removes them if the work fails. */
 export async function undoingDrainMarkersOnFailure(
   context: ClusterContext,
+  live: LiveWorkloads,
   node: string,
   work: () => Promise<void>,
 ): Promise<void> {
@@ -158,7 +164,7 @@ export async function undoingDrainMarkersOnFailure(
     await work();
   } catch (thrown) {
     const failure = asFailure(thrown);
-    await undoDrainMarkers(context, [node], failure);
+    await undoDrainMarkers(context, live.nodes.get(node)?.hasDrainMarkers ? [node] : [], failure);
     throw failure;
   }
 }

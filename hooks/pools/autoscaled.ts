@@ -1,12 +1,12 @@
-import { kubeletVersionFault } from "../../model/cluster/health";
 import { autoscalerTagsOf, sizeToKeep } from "../../model/spec/autoscaler-tags";
 import type { UpgradeSettings } from "../../model/spec/cluster-spec";
 import { labelOfSlot } from "../../model/spec/names";
 import { withSizeBeforeRoll } from "../../model/stored/record";
+import { isCurrentWorker, type PoolGoal } from "../../model/update/slot-choice";
 import type { LiveWorkloads } from "../clients/kubernetes/informer";
 import type { PlanContext } from "../common/context";
-import { changeRecord, readRecord } from "../common/record";
-import type { PoolGoal } from "./members";
+import { listInstances, listScaleSets } from "../common/machines";
+import { changeHeldRecord, readRecord } from "../common/record";
 import { rollPool } from "./roll-pool";
 
 export interface Rolled {
@@ -24,26 +24,23 @@ export async function rollAtItsSize(
   goal: PoolGoal,
 ): Promise<Rolled> {
   const { cloud, plan, progress } = context;
-  const { pool, scaleSet, markedForReplacement } = goal;
+  const { pool, scaleSet } = goal;
   if (pool.maxCount === undefined)
     return { count: pool.count, deleted: await rollPool(context, live, slot, settings, goal) };
 
-  const sets = (await cloud.listScaleSets()).filter((set) => set.slot === slot);
-  const instances = (await Promise.all(sets.map((set) => cloud.listInstances(set))))
+  const sets = (await listScaleSets(context, [scaleSet])).filter((set) => set.slot === slot);
+  const instances = (await Promise.all(sets.map((set) => listInstances(context, set))))
     .flat()
     .filter(({ provisioning }) => provisioning !== "deleting");
   const sizeBeforeRoll = (await readRecord(context)).notedSizes?.[slot];
   const count = sizeToKeep(pool, instances.length, sizeBeforeRoll);
-  const isAnyOutdated = instances.some(
-    ({ name }) =>
-      markedForReplacement.includes(name) || kubeletVersionFault(live.nodes.get(name), pool.kubernetesVersion),
-  );
+  const isAnyOutdated = instances.some((each) => !isCurrentWorker({ ...each, node: live.nodes.get(each.name) }, goal));
   let deleted = 0;
   if (sizeBeforeRoll !== undefined || sets.length !== 1 || isAnyOutdated || count !== instances.length) {
-    await changeRecord(context, (record) => withSizeBeforeRoll(record, slot, count));
+    await changeHeldRecord(context, (record) => withSizeBeforeRoll(record, slot, count));
     progress.event(`keeping the pool's size at ${count}, with autoscaling off until the roll ends`);
     deleted = await rollPool(context, live, slot, settings, { ...goal, pool: { ...pool, count } });
-    await changeRecord(context, (record) => withSizeBeforeRoll(record, slot, undefined));
+    await changeHeldRecord(context, (record) => withSizeBeforeRoll(record, slot, undefined));
   }
   await cloud.changeTags(
     "virtualMachineScaleSets",

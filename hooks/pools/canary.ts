@@ -1,4 +1,4 @@
-import { type PodFacts, podName } from "../../model/cluster/facts";
+import { type PodFacts, podName, workloadOf } from "../../model/cluster/facts";
 import { daemonSetOf } from "../../model/cluster/health";
 import type { UpgradeSettings } from "../../model/spec/cluster-spec";
 import { describeDuration, MINUTE, SECOND } from "../../model/util/time";
@@ -14,6 +14,8 @@ export interface CanaryCheck {
   /** An outdated node, whose pods give the canary real work. It is drained but kept, so that a failure loses nothing. */
   readonly canarySourceNode: string | undefined;
   readonly settings: UpgradeSettings;
+  /** From the baseline: how many pods of each workload were ready before the roll's first run. */
+  readonly readyBefore: Readonly<Record<string, number>>;
   readonly signal: AbortSignal;
 }
 
@@ -22,27 +24,21 @@ export function hasCanaryChecks({ canarySoakInMinutes = 0, healthCheckCommand }:
 }
 
 /**
- * Rejects unless the workloads that were healthy on the source node are healthy on the canary, and stay so through the
+ * Rejects unless the workloads that were healthy before the roll are healthy on the canary, and stay so through the
  * soak.
  */
 export async function tryCanary(
   context: PlanContext,
   live: LiveWorkloads,
-  { canary, canarySourceNode, settings, signal }: CanaryCheck,
+  { canary, canarySourceNode, settings, readyBefore, signal }: CanaryCheck,
 ): Promise<void> {
   const { clock, progress } = context;
-  // Pods that an earlier run already moved to the canary are checked too.
-  const watched = new Set(
-    [...(canarySourceNode ? live.podsOn(canarySourceNode) : []).filter((pod) => pod.ready), ...live.podsOn(canary)].map(
-      workloadOf,
-    ),
-  );
   const unready = (): PodFacts[] =>
     live
       .podsOn(canary)
       .filter(
         (pod) =>
-          watched.has(workloadOf(pod)) &&
+          readyBefore[workloadOf(pod)] !== 0 &&
           !daemonSetOf(pod) &&
           !pod.ready &&
           !pod.finished &&
@@ -72,8 +68,4 @@ export async function tryCanary(
   );
   if (stuck) throw failure(stuck);
   await runHealthCheck(context, settings, "canary", canary);
-}
-
-function workloadOf({ namespace, controller, name }: PodFacts): string {
-  return `${namespace}/${controller?.name ?? name}`;
 }

@@ -1,17 +1,13 @@
 import { daemonSetFault, healthyDaemonSets } from "../../model/cluster/daemon-set-health";
 import { runsNoWorkload } from "../../model/cluster/drain-filter";
 import type { InstanceFacts, Workloads } from "../../model/cluster/facts";
-import { judgeWorker, kubeletVersionFault } from "../../model/cluster/health";
+import { daemonSetOf, judgeWorker, kubeletVersionFault } from "../../model/cluster/health";
+import { hasServed } from "../../model/guard/pool-checks";
 import type { PoolSpec } from "../../model/spec/cluster-spec";
 import type { PoolMember } from "../../model/update/rollout-step";
+import { isCurrentWorker, type PoolGoal } from "../../model/update/slot-choice";
 import { MINUTE } from "../../model/util/time";
-import type { ScaleSet } from "./scale-set";
-
-export interface PoolGoal {
-  readonly pool: PoolSpec;
-  readonly scaleSet: string;
-  readonly markedForReplacement: readonly string[];
-}
+import type { Pool } from "./pool";
 
 export interface Member extends PoolMember {
   readonly instance: InstanceFacts;
@@ -19,7 +15,7 @@ export interface Member extends PoolMember {
   readonly fault: string | undefined;
   /** Waiting for it longer will not help. */
   readonly givenUp: boolean;
-  /** Whether it has ever been usable, or was there before this rollout. */
+  /** Whether it has ever been usable, or was there before the roll's first run. */
   readonly hasServed: boolean;
 }
 
@@ -29,40 +25,34 @@ export class PoolView {
   readonly outdatedAtStart: number;
   readonly diskZones = new Set<string>();
   private readonly outdated = new Set<string>();
-  private readonly served = new Set<string>();
   private readonly faultySince = new Map<string, number>();
   private readonly healthySince = new Map<string, number>();
   private readonly requiredDaemonSets: ReadonlySet<string>;
 
   /** Without a goal, the pool is being removed. */
   constructor(
-    private readonly sets: readonly ScaleSet[],
+    private readonly pool: Pool,
     private readonly live: Workloads,
     private readonly goal: PoolGoal | undefined,
   ) {
-    for (const { name, scaleSet } of this.instances()) {
-      const node = live.nodes.get(name);
-
-      // The version that the kubelet reports decides, whatever a tag or the scale set's model says.
-      const isCurrent =
-        scaleSet === goal?.scaleSet &&
-        !goal.markedForReplacement.includes(name) &&
-        !kubeletVersionFault(node, goal.pool.kubernetesVersion);
-      if (!isCurrent) this.outdated.add(name);
-    }
+    for (const instance of pool.instances())
+      if (!isCurrentWorker({ ...instance, node: live.nodes.get(instance.name) }, goal))
+        this.outdated.add(instance.name);
     this.outdatedAtStart = this.outdated.size;
-    const canary = this.idleCanary();
-    for (const { name } of this.instances()) if (live.nodes.has(name) && name !== canary) this.served.add(name);
-    this.requiredDaemonSets = healthyDaemonSets([...this.outdated].flatMap((name) => live.podsOn(name)));
+    // A DaemonSet that has since failed on the old nodes too says nothing about the new ones.
+    const onOldNodes = [...this.outdated].flatMap((name) => live.podsOn(name));
+    const [present, healthy] = [new Set(onOldNodes.map(daemonSetOf)), healthyDaemonSets(onOldNodes)];
+    const before = (pool.baseline?.daemonSets ?? []).filter((name) => !present.has(name));
+    this.requiredDaemonSets = new Set([...before, ...healthy]);
   }
 
   forget(name: string): void {
-    for (const names of [this.leaving, this.outdated, this.served, this.faultySince, this.healthySince])
+    for (const names of [this.leaving, this.outdated, this.pool.served, this.faultySince, this.healthySince])
       names.delete(name);
   }
 
   members(now: number): Member[] {
-    return this.instances().map((instance) => {
+    return this.pool.instances().map((instance) => {
       const { name, zone, provisioning } = instance;
       const isCurrent = this.goal !== undefined && instance.scaleSet === this.goal.scaleSet && !this.outdated.has(name);
       const holdsZonalDisk =
@@ -79,23 +69,8 @@ export class PoolView {
     });
   }
 
-  /**
-   * Finds a canary that a killed run left behind, and that runs no workload yet. Any other machine with a Node may have
-   * served.
-   */
-  private idleCanary(): string | undefined {
-    const [only, ...others] = this.instances().filter(({ scaleSet }) => scaleSet === this.goal?.scaleSet);
-    const old = this.instances().filter((instance) => instance !== only && this.isUp(instance));
-    const isSpare = others.length === 0 && this.goal !== undefined && old.length >= this.goal.pool.count;
-    return only && isSpare && runsNoWorkload(this.live.podsOn(only.name)) ? only.name : undefined;
-  }
-
   private isUp({ name, stopped }: InstanceFacts): boolean {
     return !stopped && this.live.nodes.get(name)?.ready === "yes";
-  }
-
-  private instances(): InstanceFacts[] {
-    return this.sets.flatMap((set) => set.instances);
   }
 
   private judge(
@@ -111,13 +86,14 @@ export class PoolView {
     const fault =
       wrongVersion ??
       (health.state === "healthy" ? daemonSetFault(this.requiredDaemonSets, pods, healthyFor) : health.reason);
-    const failedToBoot = machine.provisioning === "failed" && !this.served.has(name);
-    if (!fault) this.served.add(name);
+    if (!fault) this.pool.served.add(name);
+    const served = hasServed(name, this.pool.served, pods);
+    const failedToBoot = machine.provisioning === "failed" && !served;
     const faultyFor = lasting(this.faultySince, name, fault !== undefined && node !== undefined, now);
     const overdue = faultyFor > pool.upgradeSettings.readyTimeoutInMinutes * MINUTE;
     const givenUp =
       fault !== undefined && (overdue || failedToBoot || wrongVersion !== undefined || health.state === "broken");
-    return { usable: !fault, fault, givenUp, hasServed: this.served.has(name) };
+    return { usable: !fault, fault, givenUp, hasServed: served };
   }
 }
 

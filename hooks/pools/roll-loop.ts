@@ -1,18 +1,18 @@
-import type { UpgradeSettings } from "../../model/spec/cluster-spec";
 import { computerNamePrefixOf } from "../../model/spec/names";
-import { withoutMarkForReplacement } from "../../model/stored/record";
 import { decideRollout, machinesIn, type PoolMember, type RolloutStep } from "../../model/update/rollout-step";
 import { takesPods } from "../../model/update/scale-in";
+import type { PoolGoal } from "../../model/update/slot-choice";
 import { counted } from "../../model/util/text";
 import { SECOND } from "../../model/util/time";
 import type { LiveWorkloads } from "../clients/kubernetes/informer";
 import { bootFailure } from "../common/boot-failure";
 import type { PlanContext } from "../common/context";
-import { changeRecord } from "../common/record";
-import { Drain, undoDrainMarkers } from "../drain/drain";
+import { undoDrainMarkers } from "../drain/drain";
+import { type Circumstances, retire } from "../retire/retire";
 import { asFailure, Failure } from "../support/failure";
 import { hasCanaryChecks, tryCanary } from "./canary";
-import { type Member, type PoolGoal, PoolView } from "./members";
+import { type Member, PoolView } from "./members";
+import type { Pool } from "./pool";
 import type { ScaleSet } from "./scale-set";
 
 // Azure is asked again when a write ends, when an unknown Node appears, and otherwise only to notice a lost machine.
@@ -52,12 +52,12 @@ export class PoolRoll {
   constructor(
     private readonly context: PlanContext,
     private readonly live: LiveWorkloads,
-    private readonly sets: readonly ScaleSet[],
+    private readonly pool: Pool,
     private readonly current: ScaleSet | undefined,
-    private readonly settings: UpgradeSettings,
     private readonly goal: PoolGoal | undefined,
   ) {
-    this.view = new PoolView(sets, live, goal);
+    const { settings } = pool;
+    this.view = new PoolView(pool, live, goal);
     this.count = goal?.pool.count ?? 0;
     this.listedAt = context.clock.now();
     const members = this.view.members(this.listedAt);
@@ -114,15 +114,19 @@ export class PoolRoll {
     if (canary) this.start(this.tryCanary(canary, members));
     for (const member of members.filter(({ name }) => step.drainAndDelete.includes(name))) {
       this.view.leaving.add(member.name);
-      this.start(this.tainted.then(() => this.drainAndDelete(member, this.stop.signal)));
+      this.start(this.beforeEvictions().then(() => this.retire(member, { signal: this.stop.signal })));
     }
     if (this.isListStale(members)) {
       this.listedAt = this.context.clock.now();
-      this.start(Promise.all(this.sets.map((set) => set.refresh())));
+      this.start(this.pool.refresh());
     }
   }
 
-  // Drains wait for `tainted`, so that no pod moves to an outdated node.
+  // Drains wait for the taints, so that no pod moves to an outdated node.
+  private beforeEvictions(): Promise<unknown> {
+    return Promise.all([this.tainted, this.pool.saveServed()]);
+  }
+
   private taintOldNodes(members: readonly Member[]): void {
     const names = members.filter(({ name, current }) => !current && !this.marked.has(name)).map(({ name }) => name);
     if (names.length === 0) return;
@@ -136,14 +140,15 @@ export class PoolRoll {
 
   private async tryCanary({ name: canary }: Member, members: readonly Member[]): Promise<void> {
     this.canary = "on trial";
-    await this.tainted;
+    await this.beforeEvictions();
     const candidates = members.filter((member) => !member.current && takesPods(member) && !member.holdsZonalDisk);
     // Without a surge, a node has already gone to make room for the canary.
     const canarySourceNode = this.surge > 0 ? candidates[0]?.name : undefined;
     await tryCanary(this.context, this.live, {
       canary,
       canarySourceNode,
-      settings: this.settings,
+      settings: this.pool.settings,
+      readyBefore: this.pool.baseline?.readyPods ?? {},
       signal: this.stop.signal,
     });
     this.canary = "passed";
@@ -162,7 +167,7 @@ export class PoolRoll {
   private async grow(set: ScaleSet, by: number): Promise<void> {
     this.context.progress.event(`adding ${counted(by, "machine")} to ${set.facts.name}`);
     try {
-      await set.grow(by);
+      await this.pool.grow(set, by);
     } catch (thrown) {
       const failed = this.view
         .members(this.context.clock.now())
@@ -171,17 +176,10 @@ export class PoolRoll {
     }
   }
 
-  private async drainAndDelete({ name, instance, current }: Member, signal?: AbortSignal): Promise<void> {
-    const { kubernetes, progress } = this.context;
+  private async retire({ name, current }: Member, circumstances: Circumstances): Promise<void> {
+    const { progress } = this.context;
     this.marked.add(name);
-    if (!instance.stopped && this.live.nodes.has(name)) {
-      progress.event(`draining ${name}`);
-      await new Drain(this.context, this.live, name, this.settings).run(signal);
-    }
-    await this.sets.find(({ facts }) => facts.name === instance.scaleSet)?.delete(instance);
-    await kubernetes.deleteNode(name);
-    if (this.goal?.markedForReplacement.includes(name))
-      await changeRecord(this.context, (record) => withoutMarkForReplacement(record, name));
+    await retire(this.context, this.live, this.pool, name, { ...circumstances, alsoLeaving: this.view.leaving });
     // Azure may give the name to a later instance.
     for (const names of [this.marked, this.announced]) names.delete(name);
     this.view.forget(name);
@@ -216,18 +214,20 @@ export class PoolRoll {
 
   /**
    * Lets running writes end, deletes new machines that failed, and removes the drain markers from the nodes that stay.
+   * The guard keeps a failed machine that has served.
    */
   private async backOut(failure: Failure): Promise<void> {
     const { clock, cloud, store } = this.context;
     await Promise.all(this.tasks);
-    const failed = this.view.members(clock.now()).filter(({ hasServed, givenUp }) => givenUp && !hasServed);
+    const failed = this.view.members(clock.now()).filter(({ givenUp }) => givenUp);
     await Promise.allSettled(
       failed.map(async (member) => {
         await store.saveLog(member.name, await cloud.bootOutputOf(member.instance));
-        await this.drainAndDelete(member);
+        await this.retire(member, { hasFailed: true });
         failure.undone.push(`${member.name} was deleted, and its log kept.`);
       }),
     );
+    await this.pool.saveServed().catch(() => undefined);
     await undoDrainMarkers(this.context, [...this.marked], failure);
   }
 

@@ -4,11 +4,13 @@ import { poolOfSlot } from "../../model/spec/names";
 import { bindingOf, type ClusterRecord, keepingSlotBindings, withStage } from "../../model/stored/record";
 import { controlPlaneDrift, masterSlotDrift } from "../../model/update/drift";
 import type { ControlPlaneObservation } from "../../model/update/observation";
+import { NOT_SEEN } from "../../model/util/seen";
 import { MINUTE } from "../../model/util/time";
 import type { LiveWorkloads } from "../clients/kubernetes/informer";
 import type { PlanContext } from "../common/context";
+import { expectedVms, listVms } from "../common/machines";
 import { observeControlPlane, recentVms } from "../common/observe";
-import { changeRecord, readRecord } from "../common/record";
+import { changeHeldRecord, readRecord } from "../common/record";
 import { waitWhile, watching } from "../common/wait";
 import { removeMaster } from "../control-plane/remove-master";
 import { Failure } from "../support/failure";
@@ -18,24 +20,26 @@ import { Failure } from "../support/failure";
  * target version, and no other control plane node is left.
  */
 export async function controlPlaneReady(context: PlanContext): Promise<void> {
-  const { cloud, kubernetes, plan, progress } = context;
+  const { kubernetes, plan, progress } = context;
   const { controlPlane } = plan.spec;
   const record = await readRecord(context);
   await watching(context, async (live) => {
     const holders = masterSlotsOf(plan.spec).map((slot) => bindingOf(record, slot)?.machine);
-    const surplus = (await cloud.listVms()).filter(({ name }) => !holders.includes(name));
+    const surplus = (await listVms(context, expectedVms(record, live.nodes.values()))).filter(
+      ({ name }) => !holders.includes(name),
+    );
     if (surplus.length > 0) {
       await requireNoDrift(context, live, record, (observed) => ({
         ...observed,
         masters: observed.masters.filter(({ name }) => holders.includes(name)),
-        members: [],
+        members: NOT_SEEN,
       }));
     }
     for (const { name } of surplus.toReversed()) await removeMaster(context, live, name);
     await requireNoDrift(context, live, record, (observed) => observed);
   });
   await Promise.all(WORKER_BINDINGS.map((binding) => kubernetes.apply(binding)));
-  await changeRecord(context, (current) => ({
+  await changeHeldRecord(context, (current) => ({
     ...withStage(
       keepingSlotBindings(current, (slot) => slot in plan.tickets || poolOfSlot(slot) !== undefined),
       "gated",
@@ -52,7 +56,7 @@ async function requireNoDrift(
   narrow: (observed: ControlPlaneObservation) => ControlPlaneObservation,
 ): Promise<void> {
   const { spec } = context.plan;
-  const vms = recentVms(context);
+  const vms = recentVms(context, expectedVms(record));
   const failure = (drift: string): Failure =>
     new Failure("control-plane-not-ready", `The control plane is not as declared: ${drift}.`);
   // A machine that was marked for replacement after this plan began is left for the next plan.

@@ -1,14 +1,24 @@
 import { backupSecret } from "../../model/boot/backup";
 import type { ScaleSetFacts, VmFacts } from "../../model/cluster/facts";
+import { attached } from "../../model/spec/attachments";
 import { poolInSlot, type Tags } from "../../model/spec/cluster-spec";
 import { keepingSlotBindings, withStage } from "../../model/stored/record";
 import { snapshotFoldersOf } from "../../model/stored/snapshot-folders";
 import { DAY } from "../../model/util/time";
 import type { PlanContext } from "../common/context";
-import { requireTags } from "../common/lost-machines";
-import { changeRecord, readRecord } from "../common/record";
+import {
+  expectedScaleSets,
+  expectedVms,
+  listInstances,
+  listLooseNics,
+  listScaleSets,
+  listVms,
+} from "../common/machines";
+import { changeHeldRecord, readRecord } from "../common/record";
+import { requireTags } from "../common/tags";
 import { watching } from "../common/wait";
 import { rollPool } from "../pools/roll-pool";
+import { allOf } from "../support/all-of";
 
 /** This outlasts the control plane's certificates. Renewing those takes an update, which issues a new SAS token too. */
 const BACKUP_SAS_LIFETIME = 400 * DAY;
@@ -21,33 +31,35 @@ export async function finalize(context: PlanContext): Promise<void> {
   const { cloud, plan } = context;
   const { spec } = plan;
   await watching(context, async (live) => {
-    const [listed] = await Promise.all([cloud.listScaleSets(), requireTags(context, live.nodes.values())]);
+    const [listed] = await Promise.all([listScaleSets(context), requireTags(context, live.nodes.values())]);
     const removedSlots = new Set(listed.map(({ slot }) => slot).filter((slot) => !poolInSlot(spec, slot)));
     // The pools are drained together, so that no pod moves from one removed pool to another.
-    const results = await Promise.allSettled(
-      [...removedSlots].map((slot) => rollPool(context, live, slot, spec.upgradeSettings)),
-    );
-    for (const result of results) if (result.status === "rejected") throw result.reason;
+    await allOf([...removedSlots].map((slot) => rollPool(context, live, slot, spec.upgradeSettings)));
   });
-  await Promise.all((await cloud.listLooseNics()).map((name) => cloud.deleteNic(name)));
+  await Promise.all((await listLooseNics(context)).map((name) => cloud.deleteNic(name)));
   const sasUrl = await context.snapshots.containerSasUrl(context.clock.now() + BACKUP_SAS_LIFETIME);
   await context.kubernetes.apply(
     backupSecret(sasUrl, snapshotFoldersOf(context.target, context.keys).own, spec.etcdBackup),
   );
 
-  const { appliedTagNames } = await readRecord(context);
-  const [vms, sets] = await Promise.all([cloud.listVms(), cloud.listScaleSets()]);
+  const before = await readRecord(context);
+  const { appliedTagNames } = before;
+  const [vms, sets] = await Promise.all([
+    listVms(context, expectedVms(before)),
+    listScaleSets(context, expectedScaleSets(before)),
+  ]);
   for (const vm of vms) await retag(context, "virtualMachines", vm, spec.controlPlane.tags, appliedTagNames);
   for (const set of sets)
     await retag(context, "virtualMachineScaleSets", set, poolInSlot(spec, set.slot)?.tags ?? {}, appliedTagNames);
-  const instances = await Promise.all(sets.map((set) => cloud.listInstances(set)));
-  const machines = new Set([...vms, ...instances.flat()].map(({ name }) => name));
+  const instances = await Promise.all(sets.map((set) => listInstances(context, set)));
+  const machines = new Set([...vms, ...sets, ...instances.flat()].map(({ name }) => name));
   const groups = [spec.controlPlane, ...Object.values(spec.nodePools)];
-  await changeRecord(context, (record) => ({
+  await changeHeldRecord(context, (record) => ({
     ...withStage(
       keepingSlotBindings(record, (slot) => slot in plan.tickets),
       "settled",
     ),
+    holder: record.holder && { ...record.holder, until: undefined },
     hasNodeAddons: true,
     hasOwnSnapshotFolder: true,
     notedSizes: undefined,
@@ -59,14 +71,14 @@ export async function finalize(context: PlanContext): Promise<void> {
 
 /** Leaves alone the tags that others, such as Azure Policy, have added. */
 async function retag(
-  { cloud }: PlanContext,
+  { cloud, attachments }: PlanContext,
   kind: "virtualMachines" | "virtualMachineScaleSets",
   { name, tags }: VmFacts | ScaleSetFacts,
   wanted: Tags,
   appliedBefore: readonly string[],
 ): Promise<void> {
   const stale = Object.entries(tags).filter(([key]) => appliedBefore.includes(key) && !Object.hasOwn(wanted, key));
-  const changed = Object.entries(wanted).filter(([key, value]) => tags[key] !== value);
+  const changed = Object.entries(attached(wanted, attachments)).filter(([key, value]) => tags[key] !== value);
   if (stale.length > 0) await cloud.changeTags(kind, name, "Delete", Object.fromEntries(stale));
   if (changed.length > 0) await cloud.changeTags(kind, name, "Merge", Object.fromEntries(changed));
 }

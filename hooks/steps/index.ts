@@ -2,22 +2,28 @@
 import { type ObserveResult, review } from "../../model/rules/review";
 import { existingIdsOf } from "../../model/spec/cluster-spec";
 import { groupIdOf, poolOfSlot } from "../../model/spec/names";
-import { type CloudSettings, HOOK_VARIABLES, type HookStep, type Intent } from "../../model/stored/hook-protocol";
-import type { ClusterKeys } from "../../model/stored/keys";
+import {
+  type CloudSettings,
+  HOOK_VARIABLES,
+  type HookInput,
+  type HookStep,
+  type Intent,
+} from "../../model/stored/hook-protocol";
 import type { Plan } from "../../model/stored/plan";
 import { hasReached, type Stage } from "../../model/stored/record";
 import { changeOf } from "../../model/update/machine-changes";
-import type { Observation } from "../../model/update/observation";
+import type { AzureObservation } from "../../model/update/observation";
 import { MINUTE, SECOND } from "../../model/util/time";
 import type { ClusterInventory } from "../clients/kubernetes/inventory";
 import type { CloudContext, PlanContext } from "../common/context";
-import { startGeneration } from "../common/generation";
+import { generationFor } from "../common/generation";
+import { keepingHold } from "../common/holder";
 import { type LockRequest, withLock } from "../common/lock";
-import { refuseMistagged } from "../common/lost-machines";
-import { observeCluster, observeForRestore } from "../common/observe";
-import { stoppingWhenPaused } from "../common/pause";
-import { findRecord, readRecord } from "../common/record";
-import { connectToCluster } from "../connect";
+import { observeAzure, observeCluster } from "../common/observe";
+import { findRecord, readRecord, requireHold } from "../common/record";
+import { safePointOf } from "../common/safe-point";
+import { refuseMistagged } from "../common/tags";
+import { refuseDuringRestore } from "../common/unfinished-restore";
 import { replaceMaster } from "../control-plane/replace-master";
 import { asFailure, describeFailure, Failure } from "../support/failure";
 import { controlPlaneReady } from "./control-plane-ready";
@@ -38,7 +44,7 @@ const LAST_OUTPUT = "PULUMI_COMMAND_STDOUT";
 export interface Invocation {
   readonly context: CloudContext;
   /** From standard input; absent for hooks that do not reach the cluster. */
-  readonly keys: ClusterKeys | undefined;
+  readonly input: HookInput | undefined;
   variable(name: string, ifUnset?: string): string;
 }
 
@@ -55,16 +61,18 @@ export const STEPS: Readonly<Record<HookStep, Step>> = {
   observe: async (invocation) => JSON.stringify(await observe(invocation)),
   preflight: async (invocation) => {
     const plan = JSON.parse(invocation.variable(HOOK_VARIABLES.plan)) as Plan;
-    const registerOwner = { id: plan.id, purpose: "preflight", release: "on-failure" } as const;
-    await withLock(invocation.context, registerOwner, async () => preflight(await enterCluster(invocation, plan)));
+    const { context } = invocation;
+    await withLock(context, { id: plan.id, purpose: "preflight", release: "on-failure" }, () =>
+      keepingHold(context, plan.id, async () => preflight(await enterCluster(invocation, plan))),
+    );
     return undefined;
   },
   generation: (invocation) => {
     const slot = invocation.variable(HOOK_VARIABLES.slot);
     const [stage, release] = poolOfSlot(slot) ? (["gated", "never"] as const) : (["prepared", "on-failure"] as const);
-    return withinPlan(invocation, { purpose: `naming the next machine of ${slot}`, stage, release }, async () => {
-      await stoppingWhenPaused(invocation.context)();
-      return startGeneration(invocation.context, slot);
+    return withinPlan(invocation, { purpose: `naming the next machine of ${slot}`, stage, release }, async (plan) => {
+      await safePointOf(invocation.context, plan.id, "obeyed")();
+      return generationFor(invocation.context, plan, slot);
     });
   },
   handover: (invocation) =>
@@ -97,10 +105,14 @@ async function pki({ context }: Invocation): Promise<string> {
 }
 
 // Errors are returned as a result, because a failed invoke would bury the cause under its command line and output.
-async function observe({ context, keys, variable }: Invocation): Promise<ObserveResult> {
-  const reviewed = async (observation?: Observation, clusterInventory?: ClusterInventory): Promise<ObserveResult> => {
+async function observe({ context, input, variable }: Invocation): Promise<ObserveResult> {
+  const intent = JSON.parse(variable(HOOK_VARIABLES.intent)) as Intent;
+  const reviewed = async (
+    observation?: AzureObservation,
+    clusterInventory?: ClusterInventory,
+  ): Promise<ObserveResult> => {
     refuseMistagged(context, observation?.mistagged ?? []);
-    const change = changeOf(JSON.parse(variable(HOOK_VARIABLES.intent)) as Intent, observation);
+    const change = changeOf(intent, observation);
     const existing = await readExisting(context, existingIdsOf(change.spec));
     const inventory = await readInventory(change, context.azureInventory, clusterInventory, {
       existing,
@@ -116,22 +128,26 @@ async function observe({ context, keys, variable }: Invocation): Promise<Observe
   try {
     const record = await findRecord(context);
     if (!record?.founded) return await reviewed();
-    if (record.restore) return await reviewed(await observeForRestore(context, record));
-    if (!keys) return { state: "needs-keys" };
-    const cluster = connectToCluster(context, keys, record.apiAddress, RETRY_TIMEOUT.looking);
+    if (intent.restore) return await reviewed(await observeAzure(context, record));
+    refuseDuringRestore(context, record);
+    if (!input) return { state: "needs-keys" };
+    const cluster = context.connect(input, record.apiAddress, RETRY_TIMEOUT.looking);
     return await reviewed(await observeCluster(cluster, record), cluster.clusterInventory);
   } catch (thrown) {
     return { state: "error", message: describeFailure(asFailure(thrown)) };
   }
 }
 
-async function enterCluster({ context, keys }: Invocation, plan: Plan): Promise<PlanContext> {
-  if (!keys) throw new Error("This hook takes the cluster's keys on standard input.");
+async function enterCluster({ context, input }: Invocation, plan: Plan): Promise<PlanContext> {
+  if (!input) throw new Error("This hook takes the cluster's keys on standard input.");
+  const { attachments = {}, ...keys } = input;
   const { apiAddress } = await readRecord(context);
   return {
-    ...connectToCluster(context, keys, apiAddress, RETRY_TIMEOUT.acting),
+    ...context.connect(keys, apiAddress, RETRY_TIMEOUT.acting),
     plan,
-    safePoint: stoppingWhenPaused(context),
+    asker: { id: plan.id, purpose: plan.restore ? "restore" : "update", spec: plan.spec },
+    attachments,
+    safePoint: safePointOf(context, plan.id, "obeyed"),
   };
 }
 
@@ -147,8 +163,12 @@ function withinPlan<T>(
 ): Promise<T> {
   const id = variable(HOOK_VARIABLES.planId);
   return withLock(context, { ...required, id }, async () => {
-    const { run } = await readRecord(context);
-    if (run?.plan.id === id && hasReached(run, required.stage)) return work(run.plan);
+    const record = await readRecord(context);
+    const { run } = record;
+    if (run?.plan.id === id && hasReached(run, required.stage)) {
+      requireHold(record, id);
+      return keepingHold(context, id, () => work(run.plan));
+    }
     const missing = required.stage === "gated" && run?.plan.id === id ? "The control plane check (gate)" : "Preflight";
     const cause = `${missing} has not passed in this update, or another update has started since.`;
     throw new Failure("out-of-order", cause, "Leave out --target and --exclude");

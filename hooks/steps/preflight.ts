@@ -1,68 +1,120 @@
 import { applyRules } from "../../model/rules";
 import { upgradeSettingsOf } from "../../model/spec/cluster-spec";
-import { bindingOf, withoutMarkForReplacement, withRun, withStage } from "../../model/stored/record";
-import { changesMasters, summarise } from "../../model/update/make-plan";
-import type { Observation } from "../../model/update/observation";
-import { isDead, mastersToRemove, membersToRemove, workersToRemove } from "../../model/update/repair";
+import { poolOfSlot, poolSlot } from "../../model/spec/names";
+import { bindingOf, type ClusterRecord, withMarkForReplacement, withRun, withStage } from "../../model/stored/record";
+import { changesMasters, summarise, withAdoptions } from "../../model/update/make-plan";
+import { type AzureObservation, isOfCluster, type Observation, type Worker } from "../../model/update/observation";
+import { hasLostItsNode, mastersToRemove, membersToRemove, workersToRemove } from "../../model/update/repair";
 import { describeRefusal, errorsIn } from "../../model/util/finding";
+import { groupBy } from "../../model/util/text";
 import type { LiveWorkloads } from "../clients/kubernetes/informer";
 import { logsOf } from "../common/boot-failure";
 import type { PlanContext } from "../common/context";
-import { deleteStrayNodes, refuseMistagged, requireTags } from "../common/lost-machines";
-import { observeCluster, observeForRestore } from "../common/observe";
-import { changeRecord, readRecord } from "../common/record";
+import { stateOfHolder, stillRunning, updateHolderFor } from "../common/holder";
+import { readClientIds } from "../common/identities";
+import { observeAzure, observeCluster } from "../common/observe";
+import { changeHeldRecord, changeRecord, readRecord } from "../common/record";
+import { refuseMistagged } from "../common/tags";
+import { refuseDuringRestore } from "../common/unfinished-restore";
 import { watching } from "../common/wait";
-import { removeMember } from "../control-plane/etcd-members";
 import { takeSnapshot } from "../control-plane/etcd-snapshot";
+import { registerAgain } from "../control-plane/register-again";
 import { removeMaster } from "../control-plane/remove-master";
-import { Drain, undoingDrainMarkersOnFailure } from "../drain/drain";
+import { undoingDrainMarkersOnFailure } from "../drain/drain";
+import { Pool } from "../pools/pool";
+import { deleteEveryMachine } from "../retire/permits";
+import { retire } from "../retire/retire";
+import { allOf } from "../support/all-of";
 import { Failure } from "../support/failure";
-import { deleteEveryMachine } from "./teardown";
 
 /** Begins a plan. It applies the rules to the cluster as it is now, and removes broken machines and leftovers. */
 export async function preflight(context: PlanContext): Promise<void> {
-  const { plan, clock } = context;
+  const { plan } = context;
   const record = await readRecord(context);
-  const observe = record.restore ? observeForRestore : observeCluster;
-  const observation = record.founded ? await observe(context, record) : undefined;
-  refuseMistagged(context, observation?.mistagged ?? []);
-  const findings = applyRules({ spec: plan.spec, running: observation && summarise(observation), now: clock.now() });
-  if (errorsIn(findings).length > 0) throw new Failure("refused", describeRefusal(findings));
+  const { holder } = record;
+  // Pulumi's own lock keeps two updates of a stack apart, unless someone has cancelled it.
+  if (holder && holder.id !== plan.id && holder.enginePort !== plan.enginePort)
+    if ((await stateOfHolder(context, holder)) === "running") throw stillRunning(context, holder, true);
+  let seen = await observeFor(context, record);
+  await begin(context, seen);
 
-  await changeRecord(context, (current) => withRun(current, plan, clock.now()));
-  if (!observation) await deleteUninitializedMachines(context);
-  else if (!record.restore) {
+  if (!seen) {
+    await deleteEveryMachine(context, context.asker);
+    await changeHeldRecord(context, (current) => ({ ...current, tickets: {}, condemned: [] }));
+  }
+  const withoutNode = isOfCluster(seen) ? seen.masters.filter((master) => hasLostItsNode(master, record)) : [];
+  for (const { name } of withoutNode) await registerAgain(context, name);
+  if (withoutNode.length > 0) seen = await observeFor(context, await readRecord(context));
+  if (isOfCluster(seen)) {
+    const observation = { ...seen, record: await readRecord(context) };
     if (changesMasters(plan, observation))
       context.progress.event(`saved snapshot ${(await takeSnapshot(context, observation)).name}`);
     await watching(context, (live) => clearAway(context, live, observation));
   }
-  await changeRecord(context, (current) => withStage(current, "prepared"));
+  await changeHeldRecord(context, (current) => withStage(current, "prepared"));
 }
 
-async function deleteUninitializedMachines(context: PlanContext): Promise<void> {
-  await requireTags(context);
-  await deleteEveryMachine(context);
-  await changeRecord(context, (record) => ({ ...record, tickets: {}, condemned: [] }));
+async function observeFor(context: PlanContext, record: ClusterRecord): Promise<AzureObservation | undefined> {
+  const { spec, restore } = context.plan;
+  if (!restore) refuseDuringRestore(context, record);
+  const seen = record.founded ? await (restore ? observeAzure : observeCluster)(context, record) : undefined;
+  refuseMistagged(context, seen?.mistagged ?? []);
+  const running = isOfCluster(seen) ? summarise(seen) : undefined;
+  const findings = applyRules({ spec, running, restore, now: context.clock.now() });
+  if (errorsIn(findings).length > 0) throw new Failure("refused", describeRefusal(findings));
+  return seen;
+}
+
+async function begin(context: PlanContext, seen: AzureObservation | undefined): Promise<void> {
+  const { plan, clock, target } = context;
+  const clientIds: Record<string, string> = {};
+  for (const [id, clientId] of await readClientIds(context, plan.spec)) {
+    if (!clientId)
+      throw new Failure(
+        "identity-missing",
+        `The managed identity ${id} was deleted.`,
+        `Run pulumi refresh -s ${target.stack}`,
+      );
+    clientIds[id] = clientId;
+  }
+  const lost = seen?.slotsWithLostIdentity ?? [];
+  const machines = [...(seen?.scaleSets ?? []), ...(isOfCluster(seen) ? seen.masters : [])];
+  const marked = machines.filter(({ slot }) => lost.includes(slot)).map(({ name }) => name);
+  await changeRecord(context, (record) => {
+    if (!plan.restore) refuseDuringRestore(context, record);
+    const started = withAdoptions(withRun(record, plan, clock.now()), plan);
+    return {
+      ...marked.reduce(withMarkForReplacement, started),
+      holder: updateHolderFor(context, plan),
+      clientIds,
+      // The cloud controller manager's leader may be refused everything, and so give a new node no route, until the last
+      // old control plane node has gone.
+      hasNodeAddons: record.hasNodeAddons && lost.every(poolOfSlot),
+      ...(plan.restore && {
+        restore: { ...plan.restore, hasRemovedMasters: record.restore?.hasRemovedMasters },
+        pause: undefined,
+      }),
+    };
+  });
 }
 
 async function clearAway(context: PlanContext, live: LiveWorkloads, observation: Observation): Promise<void> {
   const { cloud, kubernetes, plan, progress } = context;
-  const { record, masters, workers } = observation;
-  // This comes first, because a control plane Node that is still Ready shows that its etcd member must stay.
-  await deleteStrayNodes(context, live, observation.strayNodes);
+  const { record, masters, workers, strayNodes } = observation;
   const leaving = mastersToRemove(plan, record, observation);
   const staying = masters.filter((master) => !leaving.includes(master));
   const isJoining = staying.some(
     ({ slot, name }) => bindingOf(record, slot)?.machine === name && !bindingOf(record, slot)?.proved,
   );
-  const others = masters.filter((master) => !master.stopped && master.node).map(({ name }) => name);
-  for (const { id } of membersToRemove(observation, isJoining)) await removeMember(context, { id }, others);
+  const lostMasters = strayNodes.filter((name) => live.nodes.get(name)?.isMaster);
+  for (const name of new Set([...membersToRemove(observation, isJoining), ...lostMasters]))
+    await removeMaster(context, live, name, { isGone: true });
   for (const { name, health, stopped } of leaving) {
     progress.event(`removing ${name}: ${health.state === "healthy" ? "it never finished joining" : health.reason}`);
     if (!stopped) await context.store.saveLog(name, await logsOf(context, plan.spec.location, name));
     await removeMaster(context, live, name);
   }
-  await removeBrokenWorkers(context, live, observation);
+  await removeLostWorkers(context, live, observation);
   await Promise.all([
     ...observation.looseNics.map((name) => cloud.deleteNic(name)),
     // Remove the drain markers that a killed run left. This run adds them again to the nodes that it drains.
@@ -73,19 +125,26 @@ async function clearAway(context: PlanContext, live: LiveWorkloads, observation:
 }
 
 // This must precede the node addons, whose rollout would wait for these nodes forever.
-async function removeBrokenWorkers(
+async function removeLostWorkers(
   context: PlanContext,
   live: LiveWorkloads,
-  { workers, record }: Observation,
+  { workers, record, strayNodes }: Observation,
 ): Promise<void> {
-  const { cloud, kubernetes, plan, progress, store } = context;
-  for (const worker of workersToRemove(workers, record.condemned)) {
-    if (worker.health.state !== "healthy") progress.event(`removing ${worker.name}: ${worker.health.reason}`);
-    await store.saveLog(worker.name, await cloud.bootOutputOf(worker));
-    const drain = new Drain(context, live, worker.name, upgradeSettingsOf(plan.spec, worker.slot));
-    if (!isDead(worker)) await undoingDrainMarkersOnFailure(context, worker.name, () => drain.run());
-    await cloud.deleteInstances(worker.scaleSet, [worker.instanceId]);
-    await kubernetes.deleteNode(worker.name);
-    await changeRecord(context, (current) => withoutMarkForReplacement(current, worker.name));
+  const { cloud, plan, progress, store } = context;
+  const strays = strayNodes.flatMap((name) => {
+    const pool = live.nodes.get(name)?.pool;
+    return pool === undefined ? [] : [{ name, slot: poolSlot(pool) }];
+  });
+  for (const [slot, lost] of groupBy([...strays, ...workersToRemove(workers, record.condemned)], (each) => each.slot)) {
+    const pool = await Pool.open(context, live, slot, upgradeSettingsOf(plan.spec, slot));
+    await allOf(
+      lost.map(async (worker: Worker | { name: string }) => {
+        const { name } = worker;
+        if (!("health" in worker)) return retire(context, live, pool, name, { isGone: true });
+        if (worker.health.state !== "healthy") progress.event(`removing ${name}: ${worker.health.reason}`);
+        await store.saveLog(name, await cloud.bootOutputOf(worker));
+        return undoingDrainMarkersOnFailure(context, live, name, () => retire(context, live, pool, name));
+      }),
+    );
   }
 }

@@ -4,13 +4,12 @@ import { minorsBetween, versionOfImage } from "../../model/kubernetes/versions";
 import { poolInSlot } from "../../model/spec/cluster-spec";
 import { labelOfSlot } from "../../model/spec/names";
 import { bootstrapToken } from "../../model/stored/keys";
-import { withDuration, withSlotBinding } from "../../model/stored/record";
+import { slotBindingFor, withDuration, withSlotBinding } from "../../model/stored/record";
 import { roundsOf } from "../../model/update/rollout-step";
 import { MINUTE } from "../../model/util/time";
 import type { PlanContext } from "../common/context";
-import { slotBindingFor } from "../common/generation";
 import { runHealthCheck } from "../common/health-check";
-import { changeRecord } from "../common/record";
+import { changeHeldRecord, changeRecord } from "../common/record";
 import { watching } from "../common/wait";
 import { rollAtItsSize } from "../pools/autoscaled";
 import { Failure } from "../support/failure";
@@ -22,7 +21,7 @@ export async function rollOut(context: PlanContext, slot: string, scaleSet: stri
   if (!pool) throw new Error(`The plan has no slot ${slot}.`);
   await watching(context, async (live) => {
     refuseOlderApiServers(live, pool.kubernetesVersion);
-    const { condemned: markedForReplacement, hasNodeAddons: wasBuilt } = await changeRecord(context, (record) =>
+    const { condemned: markedForReplacement, hasNodeAddons: wasBuilt } = await changeHeldRecord(context, (record) =>
       withSlotBinding(record, slot, slotBindingFor(plan, slot, scaleSet, true)),
     );
     // The token never expires, because the scale set runs the same boot script whenever it grows. It is deleted with

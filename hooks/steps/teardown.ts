@@ -1,11 +1,12 @@
-import { randomUUID } from "node:crypto";
 import { describeOthers, othersAmong } from "../../model/cluster/resource-group-contents";
 import { type ClusterSpec, existingIdsOf } from "../../model/spec/cluster-spec";
 import { emptyRecord } from "../../model/stored/record";
 import type { CloudContext } from "../common/context";
+import { holderFor } from "../common/holder";
 import { withLock } from "../common/lock";
-import { requireTags } from "../common/lost-machines";
-import { findRecord } from "../common/record";
+import { changeRecord, findRecord } from "../common/record";
+import { requireTags } from "../common/tags";
+import { deleteEveryMachine } from "../retire/permits";
 import { asFailure, Failure } from "../support/failure";
 
 /**
@@ -15,7 +16,7 @@ import { asFailure, Failure } from "../support/failure";
  */
 export async function registerOwner(context: CloudContext, apiAddress: string, held?: string): Promise<string> {
   const found = await findRecord(context);
-  const ownerId = found && found.ownerId === held ? held : randomUUID();
+  const ownerId = found && found.ownerId === held ? held : context.host.randomId();
   await context.store.update((record) =>
     record ? { ...record, ownerId, apiAddress } : emptyRecord(ownerId, apiAddress),
   );
@@ -24,8 +25,8 @@ export async function registerOwner(context: CloudContext, apiAddress: string, h
 
 /** Changes nothing. It fails, and so stops the engine, if a destroy would delete something that is not this stack's. */
 export async function checkDestroy(context: CloudContext, ownerId: string): Promise<void> {
-  const { cloud, store, target } = context;
-  const record = await store.read();
+  const { cloud, target } = context;
+  const record = await findRecord(context);
   if (record && record.ownerId !== ownerId) {
     const cause = `Another stack has taken over the cluster ${target.clusterName}, and this one may not destroy it.`;
     throw new Failure(
@@ -47,19 +48,24 @@ export async function checkDestroy(context: CloudContext, ownerId: string): Prom
 export async function tearDown(context: CloudContext, ownerId: string): Promise<void> {
   // This is checked again, because a first build that failed has no protection Command to check it.
   await checkDestroy(context, ownerId);
-  const record = await context.store.read();
-  if (!record) return deleteEverything(context, undefined);
-  await withLock(context, { id: randomUUID(), purpose: "destroy", release: "always" }, async () => {
-    await deleteEverything(context, record.run?.plan.spec);
-    // Reset the blob, so that an `up` after an interrupted destroy builds a new cluster.
+  // With no cluster state blob, the check has found no machine either.
+  if (!(await findRecord(context))) return deleteProviderResources(context, undefined);
+  const id = context.host.randomId();
+  await withLock(context, { id, purpose: "destroy", release: "always" }, async () => {
+    const record = await changeRecord(context, (current) =>
+      current.ownerId === ownerId ? { ...current, holder: holderFor(context, id, "a destroy") } : current,
+    );
+    await deleteEveryMachine(context, { id, purpose: "destroy" });
+    // These are deleted after the control plane, or the cloud controller manager would create them again.
+    await deleteProviderResources(context, record.run?.plan.spec);
+    // Reset the blobs, so that an `up` after an interrupted destroy builds a new cluster.
+    for (const slot of Object.keys(record.tickets)) await context.store.saveBaseline(slot, undefined);
     await context.store.update(() => emptyRecord(ownerId, record.apiAddress));
   });
 }
 
-// The cloud controller manager's resources are deleted after the control plane, or it would create them again.
-async function deleteEverything(context: CloudContext, spec: ClusterSpec | undefined): Promise<void> {
+async function deleteProviderResources(context: CloudContext, spec: ClusterSpec | undefined): Promise<void> {
   const { cloudProviderResources, azureInventory, progress } = context;
-  await deleteEveryMachine(context);
   for (const name of await cloudProviderResources.deleteLoadBalancers()) progress.event(`deleted ${name}`);
   const { subnetId } = existingIdsOf(spec);
   if (!subnetId || spec?.networkPlugin !== "kubenet") return;
@@ -73,14 +79,4 @@ async function deleteEverything(context: CloudContext, spec: ClusterSpec | undef
         `${asFailure(thrown).message}`,
     );
   }
-}
-
-export async function deleteEveryMachine({ cloud, progress }: CloudContext): Promise<void> {
-  const [vms, scaleSets] = await Promise.all([cloud.listVms(), cloud.listScaleSets()]);
-  const deleted = (name: string) => (): void => progress.event(`deleted ${name}`);
-  await Promise.all([
-    ...vms.map(({ name }) => cloud.deleteVm(name).then(deleted(name))),
-    ...scaleSets.map(({ name }) => cloud.deleteScaleSet(name).then(deleted(name))),
-  ]);
-  await Promise.all((await cloud.listLooseNics()).map((name) => cloud.deleteNic(name)));
 }

@@ -81,7 +81,8 @@ status=$(etcd status)
 settings=$(kubectl get secret ${BACKUP_SECRET} -n kube-system --ignore-not-found -o 'jsonpath={.data.settings}' | base64 -d)
 [ -n "$settings" ] || exit 0
 read -r container signature folder interval retention <<<"$settings"
-kept=$(list)
+# A snapshot that is dated in the future, by a wrong clock, must not count as the newest.
+kept=$(list | awk -v now="$(name_at now)" '$0 <= now')
 if [[ $interval -gt 0 && $(tail -n 1 <<<"$kept") < $(name_at "$interval minutes ago") ]]; then take; fi
 
 oldest=$(name_at "$retention days ago")

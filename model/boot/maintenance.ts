@@ -1,7 +1,8 @@
 // The scripts that run on a control plane node after it has joined.
+import { MASTER_LABEL } from "../spec/names";
 import { PRINT_KUBELET_LOG } from "./kubelet";
 import { CLUSTER_CONFIG, type MachineScript } from "./master";
-import { BOOT_LOG, script, step } from "./script";
+import { BOOT_LOG, quoted, script, step } from "./script";
 
 /**
  * Ends once the load balancer has moved on and the API server has finished its requests. etcd keeps running, because it
@@ -20,6 +21,21 @@ export function stopApiServerScript(): MachineScript {
       '  [ "$SECONDS" -lt "$deadline" ] || fail "The API server is still running."',
       "  sleep 0.2",
       "done",
+    ),
+  );
+  return { text, secrets: {} };
+}
+
+/** A kubelet registers its Node when it starts. kubeadm, not the kubelet, gave the first one its label and taint. */
+export function registerAgainScript(node: string): MachineScript {
+  const kubectl = "kubectl --kubeconfig /etc/kubernetes/admin.conf";
+  const text = script(
+    step(
+      "register the Node again",
+      "systemctl restart kubelet",
+      `${kubectl} wait --for=create --timeout=60s ${quoted(`node/${node}`)}`,
+      `${kubectl} taint --overwrite node ${quoted(node)} ${MASTER_LABEL}:NoSchedule`,
+      `${kubectl} label --overwrite node ${quoted(node)} ${MASTER_LABEL}=`,
     ),
   );
   return { text, secrets: {} };

@@ -1,3 +1,4 @@
+import { NOT_SEEN, type Seen } from "../util/seen";
 import type { EtcdMember } from "./facts";
 
 export interface Quorum {
@@ -15,7 +16,9 @@ export function isPresent(member: EtcdMember): boolean {
   return member.status !== undefined && !member.status.errors.some((text) => text.includes("no leader"));
 }
 
-export function quorumOf(members: readonly EtcdMember[]): Quorum {
+/** Members that were not seen give no voters, which `describeQuorum` and the rules tell from a lost quorum. */
+export function quorumOf(members: Seen<readonly EtcdMember[]>): Quorum {
+  if (members === NOT_SEEN) return { voters: 0, present: 0 };
   const voters = members.filter((member) => !member.isLearner);
   return { voters: voters.length, present: voters.filter(isPresent).length };
 }
@@ -38,5 +41,15 @@ export function leaderOf(members: readonly EtcdMember[]): EtcdMember | undefined
 }
 
 export function describeQuorum({ voters, present }: Quorum): string {
-  return `${present}/${voters} etcd voters`;
+  return voters === 0 ? "etcd not seen" : `${present}/${voters} etcd voters`;
+}
+
+/** The members that answered for themselves. */
+export function answeringAmong(members: Seen<readonly EtcdMember[]>): Required<EtcdMember>[] {
+  return members === NOT_SEEN ? [] : members.filter((member): member is Required<EtcdMember> => !!member.status);
+}
+
+/** Whether this control plane node's member votes, answers and follows a leader. */
+export function isPresentVoter(members: Seen<readonly EtcdMember[]>, name: string): boolean {
+  return answeringAmong(members).some((member) => member.name === name && !member.isLearner && isPresent(member));
 }

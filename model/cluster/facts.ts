@@ -24,6 +24,8 @@ export interface ScaleSetFacts {
   readonly name: string;
   readonly slot: string;
   readonly tags: Readonly<Record<string, string>>;
+  /** It counts an instance from the moment that it is ordered, which may be before any list shows it. */
+  readonly capacity: number;
 }
 
 /** Any VM or scale set in the cluster's resource group. */
@@ -110,7 +112,17 @@ export function podName(pod: Pick<PodFacts, "namespace" | "name">): string {
   return `${pod.namespace}/${pod.name}`;
 }
 
+/** The pods of one controller are one workload. A pod with none is a workload by itself. */
+export function workloadOf({ namespace, controller, name }: PodFacts): string {
+  return `${namespace}/${controller?.name ?? name}`;
+}
+
 /** Preflight removes only the cordons that a killed run left. */
 export function isCordonedByOthers(node: NodeFacts | undefined): boolean {
   return node !== undefined && node.cordoned && !node.hasDrainMarkers;
+}
+
+/** Whether nothing can be running on it, so that there is nothing to drain. */
+export function isDead(machine: MachineFacts & { readonly node: NodeFacts | undefined }): boolean {
+  return machine.stopped || machine.provisioning === "deleting" || (machine.provisioning === "failed" && !machine.node);
 }

@@ -1,6 +1,7 @@
 // Decides whether a machine is healthy. Replacement, the control plane check, repair and verify all use this.
 import { versionOfImage } from "../kubernetes/versions";
 import type { ControlPlaneSpec } from "../spec/cluster-spec";
+import { NOT_SEEN, type Seen } from "../util/seen";
 import { MINUTE } from "../util/time";
 import type { ApiServerFacts, EtcdMember, MachineFacts, NodeFacts, PodFacts } from "./facts";
 
@@ -28,8 +29,7 @@ export interface WorkerEvidence {
 }
 
 export interface MasterEvidence extends WorkerEvidence {
-  /** Empty if no member could be asked. */
-  readonly members: readonly EtcdMember[];
+  readonly members: Seen<readonly EtcdMember[]>;
   readonly apiServer: ApiServerFacts | undefined;
 }
 
@@ -96,7 +96,7 @@ function controlPlaneFaults(evidence: MasterEvidence): Fault[] {
     if (!pod?.ready) faults.push({ reason: `${component} is not ready (${pod?.state ?? "no pod"})`, brokenAt });
   }
   const passing = (reason: string): number => faults.push({ reason, brokenAt: Infinity });
-  if (members.length === 0) passing("etcd does not answer");
+  if (members === NOT_SEEN) passing("etcd does not answer");
   else if (!member) faults.push({ reason: "it is not a member of etcd", brokenAt: node.createdAt + BROKEN_AFTER });
   else if (member.isLearner) passing("its etcd member does not vote yet");
   else if (!member.status) passing("its etcd member does not answer");
@@ -106,7 +106,7 @@ function controlPlaneFaults(evidence: MasterEvidence): Fault[] {
 }
 
 function memberIn({ machine, members }: MasterEvidence): EtcdMember | undefined {
-  return members.find(({ name }) => name === machine.name);
+  return members === NOT_SEEN ? undefined : members.find(({ name }) => name === machine.name);
 }
 
 function staticPodOf({ machine, pods }: WorkerEvidence, component: StaticPod): PodFacts | undefined {

@@ -1,6 +1,7 @@
 // Every rule that needs no live data.
 import { parseStack } from "../config/parse";
 import type { ProjectFiles } from "../config/referenced-files";
+import { withStandIns } from "../config/secure-values";
 import { clusterKeysOf, type StackFile } from "../config/stack-file";
 import { withYamlMistakes } from "../config/yaml-mistakes";
 import { applyRules } from "../rules";
@@ -67,7 +68,7 @@ function specIn(
   trim = (keys: object): unknown => keys,
 ): ReturnType<typeof parseStack> {
   if (file.problems.length > 0) return { findings: file.problems };
-  const keys = clusterKeysOf(file, project);
+  const keys = withStandIns(clusterKeysOf(file, project)) as Record<string, unknown>;
   return parseStack(trim({ ...keys, clusterName: keys.clusterName ?? defaultClusterName(stackName) }), files);
 }
 

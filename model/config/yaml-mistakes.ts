@@ -2,6 +2,7 @@
 import type { Finding } from "../util/finding";
 import { misplacedKeysIn } from "./misplaced-keys";
 import { rewrittenValuesIn } from "./rewritten-values";
+import { exposedSecretsIn } from "./secure-values";
 import type { StackFile } from "./stack-file";
 
 /** Adds those mistakes to `found`. A value that is already refused is not reported a second time. */
@@ -13,5 +14,8 @@ export function withYamlMistakes(found: readonly Finding[], file?: StackFile, pr
     .map((mistake) => ({ ...mistake, message: `In Pulumi.yaml, ${mistake.message}`, line: undefined }));
   const isNew = ({ rule, path }: Finding): boolean =>
     rule !== "rewritten-number" || !found.some((other) => other.path === path && other.severity === "error");
-  return [...found, ...[...mistakesIn(file), ...inherited].filter(isNew)];
+  // Any other finding on such a value would quote it.
+  const exposed = file ? exposedSecretsIn(file) : [];
+  const others = found.filter(({ path }) => !exposed.some((secret) => secret.path === path));
+  return [...others, ...exposed, ...[...mistakesIn(file), ...inherited].filter(isNew)];
 }

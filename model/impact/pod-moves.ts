@@ -1,7 +1,7 @@
 // The pods that an update moves.
 import { treatmentOf } from "../cluster/drain-filter";
-import { type Change, groupsOf, type GroupChange } from "../update/machine-changes";
-import { isDead } from "../update/repair";
+import { isDead } from "../cluster/facts";
+import { type Change, type GroupChange, groupsOf } from "../update/machine-changes";
 import { groupBy } from "../util/text";
 import type { PodDetails, WorkloadInventory } from "./inventory";
 

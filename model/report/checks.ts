@@ -1,6 +1,8 @@
 // Every rule's result for one change.
 import { judge, RULES } from "../rules";
+import { restoreVersion } from "../rules/operations";
 import type { Check, Review } from "../rules/review";
+import type { Rule } from "../rules/rule";
 import { buildsMachines, type Change } from "../update/machine-changes";
 import { summarise } from "../update/make-plan";
 import type { Finding } from "../util/finding";
@@ -16,10 +18,14 @@ const DOWNLOADS: Check = {
 /** `others` are findings from outside the lists of rules. */
 export function checksOf(change: Change, review: Review, others: readonly Finding[], now: number): Check[] {
   const running = change.observation && summarise(change.observation);
-  const input = { spec: change.spec, running, now };
-  const ofRules = RULES.filter(({ needsCluster }) => running || !needsCluster).map((rule): Check => {
+  const input = { spec: change.spec, running, restore: change.restore, now };
+  const applies = (rule: Rule): boolean =>
+    !!running || !rule.needsCluster || (rule === restoreVersion && !!change.restore);
+  const ofRules = RULES.filter(applies).map((rule): Check => {
     const { findings, waivers } = judge(rule, input);
-    const gap = running && rule.gapIn?.(running);
+    const gap = change.restore
+      ? rule.gapIn && "a restore does not look at the cluster"
+      : running && rule.gapIn?.(running);
     const status = findings.length > 0 ? rule.severity : gap ? "unknown" : "ok";
     const notes = [gap ?? (findings.length > 0 ? undefined : rule.summarise?.(input)), ...waivers];
     return { rule: rule.name, status, summary: notes.filter(Boolean).join("; "), findings };

@@ -49,12 +49,12 @@ export function makeReport(change: Change, review: Review, others: readonly Find
     isSettled: isUpToDate,
     isRefused: checks.some(({ status }) => status === "error"),
     kubernetesVersion: { from: isUpToDate ? to : (plan.running?.apiServerVersions[0] ?? null), to },
-    running: observation && !observation.record.restore ? sharesOf(observation) : null,
+    running: observation ? sharesOf(observation) : null,
     machines: { replaced: total("replaced"), added: total("added"), removed: total("removed") },
     podsMoved: review.podsMoved ?? null,
     seconds: Math.max(0, ...steps.map(({ startsAtSecond, seconds }) => startsAtSecond + seconds)),
     steps,
-    repairs: observation ? describeRepairs(plan, observation) : [],
+    repairs: describeRepairs(change),
     noReturn: noReturnIn(change, steps),
     untouched: untouchedBy(change),
     checks,
@@ -79,8 +79,8 @@ function noReturnIn(change: Change, steps: readonly Step[]): string | null {
   return `once the first ${minor} API server starts, in step ${steps.find(({ what }) => what === change.controlPlane.name)?.number}`;
 }
 
-function untouchedBy({ spec, observation, peeringsDigest }: Change): string[] {
-  const [finalized, last] = [observation && finalizedSpecOf(observation.record), observation?.record.run?.plan];
+function untouchedBy({ spec, record, observation, peeringsDigest }: Change): string[] {
+  const [finalized, last] = [record && finalizedSpecOf(record), record?.run?.plan];
   if (!finalized || !last) return [];
   const keeps = (...keys: (keyof typeof spec)[]): boolean =>
     keys.every((key) => canonicalJson(last.spec[key]) === canonicalJson(spec[key]));
@@ -89,7 +89,7 @@ function untouchedBy({ spec, observation, peeringsDigest }: Change): string[] {
     network: keeps("network", "tags", "authorizedIpRanges"),
     peerings: last.peeringsDigest === peeringsDigest,
     endpoint: keeps("privateIpAddress", "tags", "authorizedIpRanges"),
-    identities: keeps("tags", "lent"),
+    identities: keeps("tags", "lent") && !observation?.slotsWithLostIdentity.length,
     CA: true,
     "node image":
       images.size === 1 && machineGroupsOf(spec).every(({ machine }) => images.has(machine.nodeImage.toLowerCase())),

@@ -1,18 +1,17 @@
 import { labelOfSlot, poolOfSlot, poolSlot } from "../spec/names";
-import type { Plan } from "../stored/plan";
 import { bindingOf } from "../stored/record";
-import { SETTINGS_CHANGED } from "../update/make-plan";
-import type { Observation } from "../update/observation";
+import type { Change } from "../update/machine-changes";
 import { workersToRemove } from "../update/repair";
+import { SETTINGS_CHANGED } from "../update/slot-choice";
 import { counted } from "../util/text";
 
-/** What the update rebuilds although the stack file does not ask for it. */
-export function describeRepairs(plan: Plan, { record, workers }: Observation): string[] {
-  if (record.restore)
-    return [
-      `This update restores snapshot ${record.restore.name} on new control plane nodes, and then repairs the pools.`,
-    ];
-  if (plan.id === record.run?.plan.id) return [];
+/** What the update rebuilds or adopts although the stack file does not ask for it. */
+export function describeRepairs({ plan, observation, restore, isUpToDate }: Change): string[] {
+  if (restore)
+    return [`This update restores snapshot ${restore.name} on new control plane nodes, and then repairs the pools.`];
+  if (!observation || isUpToDate) return [];
+  const { record, workers } = observation;
+  const adopted = Object.entries(plan.machines ?? {}).filter(([slot]) => plan.tickets[slot] === plan.id);
   const finalized = record.run?.stage === "settled" ? record.run.plan : undefined;
   const slots = Object.entries(plan.replacements)
     .filter(([slot, reason]) => reason !== SETTINGS_CHANGED && bindingOf(record, slot) !== undefined)
@@ -29,5 +28,8 @@ export function describeRepairs(plan: Plan, { record, workers }: Observation): s
       workers.filter(({ slot }) => slot === poolSlot(name)).length;
     return lost > 0 ? [`${counted(lost, "machine")} of pool ${name} (gone)`] : [];
   });
-  return [...slots, ...machines, ...missing].map((what) => `This update rebuilds ${what}.`);
+  return [
+    ...adopted.map(([, name]) => `This update adopts ${name}, which exists and matches the stack file.`),
+    ...[...slots, ...machines, ...missing].map((what) => `This update rebuilds ${what}.`),
+  ];
 }

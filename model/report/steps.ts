@@ -53,12 +53,12 @@ function plainStep(what: string, change: string, wayBack: string, time: number):
 }
 
 function snapshotStep({ plan, observation }: Change): Unplaced[] {
-  const isTaken = observation && !observation.record.restore && changesMasters(plan, observation);
+  const isTaken = observation && changesMasters(plan, observation);
   return isTaken ? [plainStep("snapshot", "of etcd", "", USUAL.snapshot)] : [];
 }
 
-function addonsStep({ spec, observation }: Change, what: string, names: readonly BuiltInAddon[]): Unplaced[] {
-  if (observation?.record.restore) return [];
+function addonsStep({ spec, observation, restore }: Change, what: string, names: readonly BuiltInAddon[]): Unplaced[] {
+  if (restore) return [];
   const images = addonImages(spec.controlPlane.kubernetesVersion);
   const changed = names.filter((name) => observation?.addons[name]?.image !== images[name]);
   const listed = new Set(
@@ -107,15 +107,15 @@ interface StepTiming extends Pick<Step, "pace" | "wayBack"> {
 }
 
 function groupStep(
-  { observation, spec }: Change,
+  { record, spec }: Change,
   group: GroupChange,
   noun: string,
   { pace: concurrency, wayBack, turns, usual, extra = 0 }: StepTiming,
 ): Unplaced[] {
   const { replaced, added, removed } = tallyOf(group);
   if (replaced + added + removed === 0) return [];
-  const measured = observation?.record.pace?.[durationKeyOf(group.slot)];
-  const finalized = observation && finalizedSpecOf(observation.record);
+  const measured = record?.pace?.[durationKeyOf(group.slot)];
+  const finalized = record && finalizedSpecOf(record);
   const causes = finalized ? causesOf(group, finalized, spec) : [];
   const parts = [
     replaced > 0 && counted(replaced, noun) + (poolInSlot(spec, group.slot)?.maxCount ? " (live)" : ""),

@@ -8,13 +8,19 @@ export const quorum: Rule = {
   description: "Nothing changes while etcd has no quorum.",
   severity: "error",
   needsCluster: true,
-  gapIn: ({ restore }) => restore && "a restore replaces every etcd member",
+  gapIn: ({ quorum: { voters } }) => (voters === 0 ? "no member of etcd could be asked" : undefined),
   check: ({ running }) => {
     // One voter that follows a leader proves a majority, even if others cannot be asked through their kubelets.
-    if (!running || running.restore || running.quorum.present > 0) return [];
+    if (!running || running.quorum.present > 0) return [];
+    const { voters } = running.quorum;
+    // Preflight registers a deleted Node again, and then applies this rule once more.
+    if (voters === 0 && running.mastersWithoutNode?.length) return [];
     const message =
-      `etcd has no leader, and needs ${majorityOf(running.quorum.voters)} running control plane nodes to elect ` +
-      "one. Start the ones that are down. If they are lost, run baton restore.";
+      voters === 0
+        ? "The API server answers, so etcd has its quorum. But Baton reaches etcd through the control plane's " +
+          "kubelets, and none of them answers. Restart the control plane VMs in Azure, one at a time."
+        : `etcd has no leader, and needs ${majorityOf(voters)} running control plane nodes to elect one. Start the ` +
+          "ones that are down. If they are lost, run baton restore.";
     return [{ path: "baton:controlPlane", message }];
   },
 };

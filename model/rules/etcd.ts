@@ -1,10 +1,18 @@
+import { answeringAmong } from "../cluster/etcd-quorum";
+import type { EtcdStatus } from "../cluster/facts";
 import { ETCD_QUOTA, MEGABYTE } from "../kubernetes/etcd-quota";
 import type { Change } from "../update/machine-changes";
+import type { Observation } from "../update/observation";
+import { NOT_SEEN } from "../util/seen";
 import { type LiveRule, violationBy } from "./rule";
 
 const WARN_ABOVE = 0.8 * ETCD_QUOTA;
 
 const changesACluster = ({ observation, isUpToDate }: Change): boolean => observation !== undefined && !isUpToDate;
+
+function statusesIn(observation: Observation | undefined): EtcdStatus[] {
+  return answeringAmong(observation?.members ?? NOT_SEEN).map(({ status }) => status);
+}
 
 export const etcdAlarm: LiveRule<never> = {
   name: "etcd-alarm",
@@ -13,7 +21,8 @@ export const etcdAlarm: LiveRule<never> = {
   needs: [],
   applies: changesACluster,
   check: ({ observation }) => {
-    const errors = observation?.members.flatMap(({ status }) => status?.errors ?? []) ?? [];
+    const statuses = statusesIn(observation);
+    const errors = statuses.flatMap((status) => status.errors);
     const remedyFor = (alarm: string): string =>
       alarm === "NOSPACE"
         ? "Run baton defragment."
@@ -23,7 +32,7 @@ export const etcdAlarm: LiveRule<never> = {
       violations: [...new Set(errors.flatMap((text) => /alarm:\s*(\w+)/.exec(text)?.[1] ?? []))].map((alarm) =>
         violationBy(alarm, `etcd has the alarm ${alarm}, and refuses writes. ${remedyFor(alarm)}`),
       ),
-      gaps: observation?.members.some(({ status }) => status) ? [] : ["no member of etcd answers"],
+      gaps: statuses.length > 0 ? [] : ["no member of etcd answers"],
     };
   },
 };
@@ -35,7 +44,7 @@ export const etcdSize: LiveRule<never> = {
   needs: [],
   applies: changesACluster,
   check: ({ observation }) => {
-    const sizes = observation?.members.flatMap(({ status }) => status?.size ?? []) ?? [];
+    const sizes = statusesIn(observation).map(({ size }) => size);
     const largest = Math.max(0, ...sizes);
     const summary = `${Math.ceil(largest / MEGABYTE)} of ${ETCD_QUOTA / MEGABYTE} MB`;
     const message = `etcd's database holds ${summary}, and moving pods adds to it. Delete what is not needed, and run baton defragment.`;

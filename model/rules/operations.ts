@@ -19,9 +19,9 @@ export const restoreVersion: Rule = {
   description: "A snapshot is restored at the Kubernetes version that wrote it.",
   severity: "error",
   needsCluster: true,
-  check: ({ spec: { controlPlane }, running }) => {
-    if (!running?.restore || running.restore.kubernetesVersion === controlPlane.kubernetesVersion) return [];
-    const { name, kubernetesVersion } = running.restore;
+  check: ({ spec: { controlPlane }, restore }) => {
+    if (!restore || restore.kubernetesVersion === controlPlane.kubernetesVersion) return [];
+    const { name, kubernetesVersion } = restore;
     const because = `snapshot ${name} was taken at ${kubernetesVersion}. Set "${kubernetesVersion}" to restore it, and upgrade afterwards.`;
     return [violation("baton:kubernetesVersion", controlPlane.kubernetesVersion, because)];
   },

@@ -5,7 +5,7 @@ import { movesOf } from "../impact/pod-moves";
 import { applyWaivers } from "../spec/waivers";
 import type { Plan } from "../stored/plan";
 import { type Change, groupsOf } from "../update/machine-changes";
-import type { Observation } from "../update/observation";
+import type { AzureObservation } from "../update/observation";
 import type { Finding } from "../util/finding";
 import { LIVE_RULES } from ".";
 import type { LiveRule } from "./rule";
@@ -34,7 +34,7 @@ export interface InventoryResult {
 
 // A restore does not observe the machines, and no live rule may block it.
 function rulesFor(change: Change): LiveRule[] {
-  return change.observation?.record.restore ? [] : LIVE_RULES.filter((rule) => rule.applies(change));
+  return change.restore ? [] : LIVE_RULES.filter((rule) => rule.applies(change));
 }
 
 export function partsNeededFor(change: Change): (keyof Inventory)[] {
@@ -74,12 +74,16 @@ const LONGEST_MESSAGE = 400;
  * Adds the live rules' findings to the plan, where the policy pack reads them. They are cut short, because the plan
  * must fit in one variable.
  */
-export function planToStore({ plan, isUpToDate, peeringsDigest }: Change, { checks }: Review, madeAt: number): Plan {
+export function planToStore(
+  { plan, isUpToDate, peeringsDigest }: Change,
+  { checks }: Review,
+  made: Pick<Plan, "madeAt" | "enginePort">,
+): Plan {
   if (isUpToDate) return plan;
   const findings = checks.flatMap((check) => check.findings.slice(0, FINDINGS_IN_A_PLAN));
   return {
     ...plan,
-    madeAt,
+    ...made,
     peeringsDigest,
     findings: findings.map(({ rule, message }) => ({ rule, message: message.slice(0, LONGEST_MESSAGE) })),
   };
@@ -87,7 +91,7 @@ export function planToStore({ plan, isUpToDate, peeringsDigest }: Change, { chec
 
 export interface PreviewResult {
   /** Absent for a cluster that is not built yet. */
-  readonly observation?: Observation;
+  readonly observation?: AzureObservation;
   readonly review: Review;
   readonly existing: ExistingFacts;
 }

@@ -1,13 +1,15 @@
 import type { Inventory } from "../impact/inventory";
 import type { ClusterSpec } from "../spec/cluster-spec";
-import type { Running } from "../stored/plan";
+import type { Running, Snapshot } from "../stored/plan";
 import type { Change } from "../update/machine-changes";
 import type { Finding } from "../util/finding";
 
 export interface RuleInput {
   readonly spec: ClusterSpec;
-  /** Absent where there is no cluster yet. */
+  /** Absent where there is no cluster yet, and in a restore. */
   readonly running?: Running;
+  /** The snapshot that this update restores. */
+  readonly restore?: Snapshot;
   readonly now: number;
 }
 

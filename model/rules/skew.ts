@@ -43,6 +43,13 @@ export const unfinishedUpgrade: Rule = {
 function controlPlaneSkew({ spec, running }: RuleInput): Violation[] {
   const target = spec.controlPlane.kubernetesVersion;
   const [oldest, newest] = [running?.apiServerVersions[0], running?.apiServerVersions.at(-1)];
+  const gone = running?.newestApiServer;
+  if (gone && minorsBetween(gone, target) < 0 && (!newest || minorsBetween(newest, gone) > 0)) {
+    const because =
+      `an API server at ${gone} has already run on this etcd, and may have written what ${target} cannot read. Set ` +
+      `"${gone}", or go back with baton restore and the snapshot from before that upgrade.`;
+    return [violation(VERSION_KEY, target, because)];
+  }
   if (!oldest || !newest) return [];
   if (minorsBetween(newest, target) < 0) {
     const because = `an API server already runs ${newest}. The control plane cannot go back a minor version. Set "${newest}".`;

@@ -1,5 +1,5 @@
 import type { ExistingIds } from "../azure/existing-resources";
-import { masterSlot, PART_NAMES, poolSlot } from "./names";
+import { type ClusterAddress, groupIdOf, masterSlot, PART_NAMES, poolOfSlot, poolSlot } from "./names";
 
 /** A stack file with every default and inherited value filled in. It is plain JSON, and is stored in plans. */
 export interface ClusterSpec {
@@ -27,6 +27,8 @@ export interface ClusterSpec {
   /** The Kubernetes versions that each addon supports, where it says. */
   readonly addonRanges?: Readonly<Record<string, string>>;
   readonly waivers?: Readonly<Record<string, Waiver>>;
+  /** Set if attachments stand here as digests. The template hashes are of their text, so they are worked out before. */
+  readonly revisions?: Readonly<Record<string, string>>;
 }
 
 export interface BackupSpec {
@@ -161,6 +163,17 @@ export function upgradeSettingsOf(spec: ClusterSpec, slot: string): UpgradeSetti
   return poolInSlot(spec, slot)?.upgradeSettings ?? spec.upgradeSettings;
 }
 
+/** Which slots exist, and in what order they are filled. It decides which resources the program declares. */
+export interface ClusterShape {
+  readonly masterSlots: readonly string[];
+  readonly pools: readonly string[];
+  readonly poolOrder: readonly string[];
+}
+
+export function shapeOf(spec: ClusterSpec): ClusterShape {
+  return { masterSlots: masterSlotsOf(spec), pools: Object.keys(spec.nodePools), poolOrder: spec.poolOrder };
+}
+
 /** In the library, an id may be another resource's output, which is checked once it is known. */
 export type Deferred = { readonly apply: unknown } | { readonly then: unknown };
 
@@ -182,4 +195,11 @@ export function ownName({ lent: existing, clusterName }: ClusterSpec, part: keyo
 /** The ids of the resources that the user brings. */
 export function existingIdsOf(spec: ClusterSpec | undefined): ExistingIds {
   return spec?.lent ?? {};
+}
+
+/** The id of the managed identity that a slot's machines sign in with, if they have one. */
+export function identityIdOf(spec: ClusterSpec, address: ClusterAddress, slot: string): string | undefined {
+  const { kubeletIdentityId, controlPlaneIdentityId } = existingIdsOf(spec);
+  const own = `${groupIdOf(address)}/providers/Microsoft.ManagedIdentity/userAssignedIdentities`;
+  return poolOfSlot(slot) ? kubeletIdentityId : (controlPlaneIdentityId ?? `${own}/${ownName(spec, "identity")}`);
 }

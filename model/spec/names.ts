@@ -129,3 +129,16 @@ export function parseVirtualNetworkId(id: string): VirtualNetworkId | undefined 
 export function formatVirtualNetworkId({ subscriptionId, resourceGroupName, name }: VirtualNetworkId): string {
   return `/subscriptions/${subscriptionId}/resourceGroups/${resourceGroupName}/providers/Microsoft.Network/virtualNetworks/${name}`;
 }
+
+export function generationOf(machine: string): string {
+  return machine.slice(-GENERATION_LENGTH);
+}
+
+/** The scale set that a worker's name points to. */
+export function scaleSetOfWorker(name: string): string {
+  return name.replace(/-[^-]*$/, "");
+}
+
+export function computeIdOf(address: ClusterAddress, kind: string, name: string): string {
+  return `${groupIdOf(address)}/providers/Microsoft.Compute/${kind}/${name}`;
+}

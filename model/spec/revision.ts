@@ -50,7 +50,8 @@ function poolRevision(spec: ClusterSpec, pool: PoolSpec): string {
 }
 
 /** The template hash that the spec asks for in each slot. */
-export function revisionsOf(spec: ClusterSpec): Record<string, string> {
+export function revisionsOf(spec: ClusterSpec): Readonly<Record<string, string>> {
+  if (spec.revisions) return spec.revisions;
   const masters = masterSlotsOf(spec).map((slot, index) => [slot, masterRevision(spec, index)]);
   const pools = Object.entries(spec.nodePools).map(([name, pool]) => [poolSlot(name), poolRevision(spec, pool)]);
   return Object.fromEntries([...masters, ...pools]);

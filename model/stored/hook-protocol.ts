@@ -1,7 +1,10 @@
 // How the program calls hooks. Stacks store these command lines and variables, and old ones run against new code.
 import type { CloudName } from "../azure/clouds";
+import type { Attachments } from "../spec/attachments";
 import type { ClusterSpec } from "../spec/cluster-spec";
 import type { ClusterAddress } from "../spec/names";
+import type { ClusterKeys } from "./keys";
+import type { Snapshot } from "./plan";
 
 export type HookStep =
   | "pki"
@@ -80,7 +83,29 @@ export interface Intent {
   readonly peeringsDigest: string;
   /** The id that the plan takes if it is new. */
   readonly nonce: string;
+  /** What the stack's state holds of this cluster. Without it, the state is taken to agree with the cluster state blob. */
+  readonly inState?: InState;
+  /** The snapshot, if `baton restore` runs this update. */
+  readonly restore?: Snapshot;
 }
+
+export interface InState {
+  /** The id of the last plan that this state saw to its end. */
+  readonly planId?: string;
+  /** Each slot's machine. A slot is left out if its resources name different machines, as after a failed create. */
+  readonly machines: Readonly<Record<string, string>>;
+}
+
+/** Set by `baton restore` for the update that it runs, and for no other: a RestoreRequest, as JSON. */
+export const RESTORE_VARIABLE = "BATON_RESTORE";
+
+export interface RestoreRequest {
+  readonly clusterName: string;
+  readonly snapshot: Snapshot;
+}
+
+/** What a hook that reaches the cluster gets on standard input, as JSON. */
+export type HookInput = ClusterKeys & { readonly attachments?: Attachments };
 
 /** Set by `baton plan`: a file to which each cluster adds its report, as one line of JSON. */
 export const REPORT_FILE_VARIABLE = "BATON_REPORT_FILE";

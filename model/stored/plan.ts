@@ -10,14 +10,20 @@ export interface Plan {
   readonly formatVersion: number;
   readonly id: string;
   readonly spec: ClusterSpec;
-  /** Absent for a cluster that is not built yet. */
+  /** Set only in the update that `baton restore` runs. */
+  readonly restore?: Snapshot;
+  /** Absent for a cluster that is not built yet, and in a restore. */
   readonly running?: Running;
-  /** The replacement id of each slot. A slot whose id changes gets a new machine. */
+  /** The replacement id of each slot. When it changes, Pulumi asks for the name of the slot's machine again. */
   readonly tickets: Readonly<Record<string, string>>;
-  /** The reason for each slot's replacement. */
+  /** The existing VM or scale set that each slot keeps or adopts. Release 0.1.0 did not store it. */
+  readonly machines?: Readonly<Record<string, string>>;
+  /** The reason for each slot that gets a new machine. */
   readonly replacements: Readonly<Record<string, string>>;
   /** An up-to-date stack repeats an old plan, whose `running` and `findings` describe the past. */
   readonly madeAt?: number;
+  /** The loopback port of the Pulumi engine that runs it. */
+  readonly enginePort?: number;
   readonly peeringsDigest?: string;
   /** The first few findings of each live rule. */
   readonly findings?: readonly Pick<Finding, "rule" | "message">[];
@@ -26,6 +32,8 @@ export interface Plan {
 /** Lists of versions are oldest first. */
 export interface Running {
   readonly apiServerVersions: readonly string[];
+  /** The newest version that an API server has run on this etcd, even if that server is gone. */
+  readonly newestApiServer?: string;
   readonly etcdVersions: readonly string[];
   readonly kubeletVersionsByPool: Readonly<Record<string, readonly string[]>>;
   readonly oldestForeignNode?: ForeignNode;
@@ -38,8 +46,8 @@ export interface Running {
   /** The earliest expiry among the control plane nodes. */
   readonly certificatesExpireAt?: number;
   readonly pause?: string;
-  /** While this is set, the control plane nodes are not observed, and the lists above are empty. */
-  readonly restore?: Snapshot;
+  /** Control plane nodes that have served and still run, but whose Node was deleted. */
+  readonly mastersWithoutNode?: readonly string[];
 }
 
 export interface ForeignNode {

@@ -1,70 +1,108 @@
+import { z } from "zod";
 import type { ClusterSpec } from "../spec/cluster-spec";
-import { poolOfSlot } from "../spec/names";
-import type { Plan, Snapshot } from "./plan";
+import { masterSlot, poolOfSlot } from "../spec/names";
+import { revisionsOf } from "../spec/revision";
+import { isMap } from "../util/text";
+import type { Plan } from "./plan";
 
-const RECORD_FORMAT = 1;
+const RECORD_FORMAT = 2;
 
-/**
- * The cluster state blob, `record.json`. It holds what must be readable while the API server is down. It records
- * intent, never health. Its keys are a stored format, so they keep their spelling.
- */
-export interface ClusterRecord {
-  readonly formatVersion: number;
-  /** Printed by the teardown Command that may delete this cluster's machines. */
-  readonly ownerId: string;
-  /** The address of the API load balancer. */
-  readonly apiAddress: string;
-  /**
-   * True once the cluster is initialized and its first node is healthy. From then on nothing runs `kubeadm init` on an
-   * empty etcd.
-   */
-  readonly founded: boolean;
-  readonly hasNodeAddons: boolean;
-  /** Release 0.1.0 put snapshots in a folder that all clusters of one name share. */
-  readonly hasOwnSnapshotFolder?: boolean;
-  /** The number of control plane nodes that last passed the control plane check. */
-  readonly masterCount: number;
-  /** The slot bindings. A slot has none from when its next name is picked until its replacement or rollout begins. */
-  readonly tickets: Readonly<Record<string, SlotBinding>>;
-  /** The machines that are marked for replacement. The next run replaces them, whatever their health. */
-  readonly condemned: readonly string[];
-  /** The user's tags that Baton has put on machines, and so may take off again. */
-  readonly appliedTagNames: readonly string[];
-  readonly run?: Run;
-  /**
-   * Durations of the last control plane replacement, and of a round of each pool's last roll. Keyed by `durationKeyOf`.
-   */
-  readonly pace?: Readonly<Record<string, number>>;
-  /** The size of each autoscaled pool before its unfinished roll began, by slot. */
-  readonly notedSizes?: Readonly<Record<string, number | undefined>>;
-  /** Who asked updates to stop, and when. */
-  readonly pause?: string;
-  /** Set by `baton restore`, until the first control plane node made from this snapshot is healthy. */
-  readonly restore?: Snapshot;
-}
-
-/**
- * Binds a slot to its VM or scale set. `value` is the replacement id. While it is unchanged, Pulumi keeps the machine.
- */
-export interface SlotBinding {
-  readonly value: string;
-  readonly machine: string;
-  readonly revision: string;
+/** Binds a slot to its VM or scale set. */
+const slotBinding = z.object({
+  /** The replacement id. While it is unchanged, Pulumi keeps the machine. */
+  value: z.string(),
+  machine: z.string(),
+  revision: z.string(),
   /** Whether the machine has passed its health checks. It is false while a control plane node is still joining. */
-  readonly proved: boolean;
-}
+  proved: z.boolean(),
+});
+export type SlotBinding = Readonly<z.output<typeof slotBinding>>;
 
 export const STAGES = ["started", "prepared", "gated", "settled"] as const;
 export type Stage = (typeof STAGES)[number];
 
 /** The latest plan that began, and how far it got. */
-export interface Run {
-  readonly plan: Plan;
-  readonly stage: Stage;
-  readonly startedAt: number;
+const run = z.object({
+  plan: z.custom<Plan>((plan) => isMap(plan) && typeof plan.id === "string" && isMap(plan.spec)),
+  stage: z.enum(STAGES),
+  startedAt: z.number(),
   /** The spec of the last plan that finished before this one. */
-  readonly from?: ClusterSpec;
-}
+  from: z.custom<ClusterSpec>(isMap).optional(),
+});
+export type Run = Readonly<z.output<typeof run>>;
+
+/** The one update or command that may change the cluster. Any earlier one stops when it reads this. */
+const holder = z.object({
+  /** An update's is its plan's id. */
+  id: z.string(),
+  description: z.string(),
+  host: z.string(),
+  /** The loopback port, on that host, of an update's Pulumi engine. */
+  enginePort: z.number().optional(),
+  /** Until then an update may be running although no hook is, as while Azure builds a VM. Absent once it has ended. */
+  until: z.number().optional(),
+});
+export type Holder = Readonly<z.output<typeof holder>>;
+
+/** A restore that has not finished. No update acts on this: an ordinary one is refused while it is set. */
+const restore = z.object({
+  name: z.string(),
+  takenAt: z.number(),
+  kubernetesVersion: z.string(),
+  etcdVersion: z.string(),
+  /** Once this is set, the restore can no longer be cancelled. */
+  hasRemovedMasters: z.boolean().optional(),
+  /** The new control plane node on which the snapshot has passed its test. */
+  testedOn: z.string().optional(),
+  /** That node is healthy. What remains is to refresh the stack's state, which knows of objects that are now gone. */
+  isServing: z.boolean().optional(),
+});
+export type Restore = Readonly<z.output<typeof restore>>;
+
+/**
+ * The cluster state blob, `record.json`. It holds what must be readable while the API server is down. It records
+ * intent, never health. Its keys are a stored format, so they keep their spelling.
+ */
+const clusterRecord = z.object({
+  formatVersion: z.literal(RECORD_FORMAT),
+  /** Printed by the teardown Command that may delete this cluster's machines. */
+  ownerId: z.string(),
+  /** The address of the API load balancer. */
+  apiAddress: z.string(),
+  /**
+   * True once the cluster is initialized and its first node is healthy. From then on nothing runs `kubeadm init` on an
+   * empty etcd.
+   */
+  founded: z.boolean(),
+  /** Whether the node addons can be expected to work, so that a control plane node is unhealthy without them. */
+  hasNodeAddons: z.boolean(),
+  /** Release 0.1.0 put snapshots in a folder that all clusters of one name share. */
+  hasOwnSnapshotFolder: z.boolean().optional(),
+  /** The number of control plane nodes that last passed the control plane check. */
+  masterCount: z.number(),
+  /** The slot bindings. */
+  tickets: z.record(z.string(), slotBinding),
+  /** The machines and scale sets that are marked for replacement. The next run replaces them, whatever their health. */
+  condemned: z.array(z.string()).readonly(),
+  /** The user's tags that Baton has put on machines, and so may take off again. */
+  appliedTagNames: z.array(z.string()).readonly(),
+  run: run.optional(),
+  holder: holder.optional(),
+  /**
+   * Durations of the last control plane replacement, and of a round of each pool's last roll. Keyed by `durationKeyOf`.
+   */
+  pace: z.record(z.string(), z.number()).optional(),
+  /** The size of each autoscaled pool before its unfinished roll began, by slot. */
+  notedSizes: z.record(z.string(), z.number().optional()).optional(),
+  /** Who asked updates to stop, and when. */
+  pause: z.string().optional(),
+  restore: restore.optional(),
+  /** The newest version that an API server may have run on this etcd. */
+  newestApiServer: z.string().optional(),
+  /** The client id that machines were built with, by the id of their managed identity. */
+  clientIds: z.record(z.string(), z.string()).optional(),
+});
+export type ClusterRecord = Readonly<z.output<typeof clusterRecord>>;
 
 export function emptyRecord(ownerId: string, apiAddress: string): ClusterRecord {
   return {
@@ -80,12 +118,30 @@ export function emptyRecord(ownerId: string, apiAddress: string): ClusterRecord 
   };
 }
 
+/** The blob is there, but is not a cluster state blob of any release. */
+export class DamagedRecord extends Error {}
+
 export function parseRecord(json: string): ClusterRecord {
-  const record = JSON.parse(json) as ClusterRecord;
-  if (record.formatVersion === RECORD_FORMAT) return record;
-  throw new Error(
-    `The cluster state blob has format ${record.formatVersion}, but this release of Baton reads format ${RECORD_FORMAT}. Install a newer release.`,
-  );
+  let stored: Partial<ClusterRecord> | { formatVersion?: number };
+  try {
+    stored = Object(JSON.parse(json)) as typeof stored;
+  } catch {
+    throw new DamagedRecord("it is not JSON");
+  }
+  const { formatVersion = 0 } = stored;
+  if (formatVersion > RECORD_FORMAT)
+    throw new Error(
+      `The cluster state blob has format ${formatVersion}, but this release of Baton reads formats up to ${RECORD_FORMAT}. Install a newer release.`,
+    );
+  const { data, error } = clusterRecord.safeParse(formatVersion === 1 ? { ...stored, formatVersion: 2 } : stored);
+  if (error) throw new DamagedRecord(`its key ${error.issues[0]?.path.join(".")} is missing or wrong`);
+  return formatVersion === 1 ? fromFormat1(data) : data;
+}
+
+// Format 1 did not say how far a restore had come. Its restore may have deleted nodes once it had bound a new one.
+function fromFormat1(record: ClusterRecord): ClusterRecord {
+  const hasRemovedMasters = bindingOf(record, masterSlot(0))?.proved !== true;
+  return record.restore ? { ...record, restore: { ...record.restore, hasRemovedMasters } } : record;
 }
 
 export function hasReached(run: Run, stage: Stage): boolean {
@@ -113,11 +169,29 @@ export function withSizeBeforeRoll(record: ClusterRecord, slot: string, size: nu
 }
 
 export function withStage(record: ClusterRecord, stage: Stage): ClusterRecord {
-  return record.run ? { ...record, run: { ...record.run, stage } } : record;
+  if (!record.run) return record;
+  return { ...record, run: { ...record.run, stage, from: stage === "settled" ? undefined : record.run.from } };
 }
 
 export function bindingOf({ tickets }: Pick<ClusterRecord, "tickets">, slot: string): SlotBinding | undefined {
   return tickets[slot];
+}
+
+/** The machine that a plan puts in a slot, and whether that has passed its health checks. */
+export function slotBindingFor(plan: Plan, slot: string, machine: string, proved: boolean): SlotBinding {
+  const [value, revision] = [plan.tickets[slot], revisionsOf(plan.spec)[slot]];
+  if (value === undefined || revision === undefined) throw new Error(`The plan has no slot ${slot}.`);
+  return { value, machine, revision, proved };
+}
+
+/** The existing machine that a slot keeps or adopts. A repeated plan says what it built, so the binding is asked too. */
+export function machineKeptIn(plan: Plan, record: ClusterRecord, slot: string): string | undefined {
+  const binding = bindingOf(record, slot);
+  return plan.machines?.[slot] ?? (binding?.value === plan.tickets[slot] ? binding?.machine : undefined);
+}
+
+export function boundMachinesOf({ tickets }: ClusterRecord): string[] {
+  return Object.values(tickets).map(({ machine }) => machine);
 }
 
 export function withSlotBinding(record: ClusterRecord, slot: string, binding: SlotBinding): ClusterRecord {
@@ -135,4 +209,9 @@ export function withMarkForReplacement(record: ClusterRecord, machine: string): 
 /** Azure may give a deleted instance's name to a later one. */
 export function withoutMarkForReplacement(record: ClusterRecord, machine: string): ClusterRecord {
   return { ...record, condemned: record.condemned.filter((name) => name !== machine) };
+}
+
+/** Whether this plan's next control plane node starts on a snapshot, rather than join the others. */
+export function isRestoring(plan: Plan, record: ClusterRecord): boolean {
+  return plan.restore !== undefined && !record.restore?.isServing;
 }

@@ -1,6 +1,8 @@
 // A stack's state as `pulumi stack export` prints it, and the clusters in it.
+import { nameOf } from "../azure/existing-resources";
+import { generationName, poolOfSlot } from "../spec/names";
 import { groupBy, isMap } from "../util/text";
-import { HOOK_VARIABLES, type HookTarget } from "./hook-protocol";
+import { HOOK_VARIABLES, type HookTarget, type InState } from "./hook-protocol";
 
 export const CLUSTER_TYPE = "baton:index:Cluster";
 export const COMMAND_TYPE = "command:local:Command";
@@ -65,15 +67,14 @@ export function clustersIn({ deployment }: StackState): StoredCluster[] {
       const follower = existing.find(
         (each) => isCommand(each, "protection") && teardown && each.dependencies?.includes(teardown.urn),
       );
-      const environment = revealed(teardown?.inputs?.environment);
-      const target = isMap(environment) ? revealed(environment[HOOK_VARIABLES.target]) : undefined;
+      const target = variableOf(teardown, "target");
       return {
         component,
         resources,
         teardown,
         // Release 0.1.0 kept it inside the component.
         protection: commandOf({ component, resources }, "protection") ?? follower,
-        target: typeof target === "string" ? (JSON.parse(target) as HookTarget) : undefined,
+        target: target === undefined ? undefined : (JSON.parse(target) as HookTarget),
       };
     });
 }
@@ -81,9 +82,38 @@ export function clustersIn({ deployment }: StackState): StoredCluster[] {
 /** One of the Commands directly below a cluster's component. */
 export function commandOf(
   { component, resources }: Pick<StoredCluster, "component" | "resources">,
-  purpose: "pki" | "teardown" | "protection",
+  purpose: "pki" | "teardown" | "protection" | "preflight" | "settle",
 ): StoredResource | undefined {
   return resources.find((each) => each.parent === component.urn && isCommand(each, purpose));
+}
+
+export function variableOf(command: StoredResource | undefined, name: keyof typeof HOOK_VARIABLES): string | undefined {
+  const environment = revealed(command?.inputs?.environment);
+  const value = isMap(environment) ? revealed(environment[HOOK_VARIABLES[name]]) : undefined;
+  return typeof value === "string" ? value : undefined;
+}
+
+/** The VM and its NIC, or the scale set, that the state holds for each slot, with the name that was last picked. */
+export function slotsIn({ resources }: StoredCluster): Map<string, { name: string; parts: StoredResource[] }> {
+  const ofAzure = groupBy(
+    resources.filter(({ type }) => type.startsWith("azure-native:")),
+    ({ parent, urn }) => `${parent} ${nameIn(urn)}-generation`,
+  );
+  const slots = resources.flatMap((command) => {
+    const slot = isCommand(command, "generation") ? variableOf(command, "slot") : undefined;
+    const parts = ofAzure.get(`${command.parent} ${nameIn(command.urn)}`) ?? [];
+    return slot ? [[slot, { name: generationName(slot, String(command.outputs?.stdout)), parts }] as const] : [];
+  });
+  return new Map(slots);
+}
+
+export function inStateOf(cluster: StoredCluster): InState {
+  const whole = [...slotsIn(cluster)].filter(
+    ([slot, { name, parts }]) =>
+      parts.length === (poolOfSlot(slot) ? 1 : 2) && parts.every(({ id = "" }) => nameOf(id) === name),
+  );
+  const [planId] = (commandOf(cluster, "settle")?.inputs?.triggers ?? []) as string[];
+  return { planId, machines: Object.fromEntries(whole.map(([slot, { name }]) => [slot, name])) };
 }
 
 function isCommand({ type, urn }: StoredResource, purpose: string): boolean {

@@ -6,11 +6,12 @@ import { certificateFault } from "../kubernetes/certificate-expiry";
 import { addonImages } from "../kubernetes/images";
 import { autoscalerTagsOf } from "../spec/autoscaler-tags";
 import { type ClusterSpec, existingIdsOf, masterSlotsOf, poolInSlot, type PoolSpec } from "../spec/cluster-spec";
-import { computerNamePrefixOf, poolSlot } from "../spec/names";
+import { computerNamePrefixOf, labelOfSlot, poolSlot } from "../spec/names";
 import { revisionsOf } from "../spec/revision";
 import { bindingOf, type ClusterRecord } from "../stored/record";
 import { counted } from "../util/text";
 import type { ControlPlaneObservation, Master, Observation, Worker } from "./observation";
+import { membersToRemove } from "./repair";
 
 export function driftOf(spec: ClusterSpec, observation: Observation): string[] {
   // The checks below would report these machines as gone.
@@ -19,6 +20,7 @@ export function driftOf(spec: ClusterSpec, observation: Observation): string[] {
   return [
     ...controlPlaneDrift(spec, observation.record, observation),
     ...Object.entries(spec.nodePools).flatMap(([name, pool]) => poolDrift(name, pool, spec, observation)),
+    ...observation.slotsWithLostIdentity.map((slot) => `the managed identity of ${labelOfSlot(slot)} was deleted`),
     ...leftovers(spec, observation),
     ...addonDrift(spec, observation),
     ...(existingIdsOf(spec).containerId && !observation.record.hasOwnSnapshotFolder
@@ -48,9 +50,7 @@ export function controlPlaneDrift(spec: ClusterSpec, record: ClusterRecord, live
     ...live.masters
       .filter(({ name }) => !holders.includes(name))
       .map(({ name }) => `${name} is not part of the declared control plane`),
-    ...live.members
-      .filter(({ name }) => !live.masters.some((master) => master.name === name))
-      .map(({ name, id }) => `etcd member ${name || id} has no machine`),
+    ...membersToRemove(live, false).map((name) => `etcd member ${name || "(not started)"} has no machine`),
   ];
 }
 
@@ -65,6 +65,7 @@ function poolDrift(name: string, pool: PoolSpec, spec: ClusterSpec, observation:
   const set = observation.scaleSets.find((each) => each.name === binding?.machine);
   if (!binding || !set) return [`pool ${name} has no scale set`];
   if (binding.revision !== revisionsOf(spec)[slot]) return [`${binding.machine} was built from other settings`];
+  if (observation.record.condemned.includes(set.name)) return [`${set.name} is marked for replacement`];
   const workers = observation.workers.filter((worker) => worker.scaleSet === binding.machine);
   const { count, maxCount = count } = pool;
   const size = workers.filter(({ provisioning }) => provisioning !== "deleting").length;

@@ -1,6 +1,5 @@
 // What one update does to machines. The live rules and the report judge only this.
-import { isCordonedByOthers } from "../cluster/facts";
-import { kubeletVersionFault } from "../cluster/health";
+import { isCordonedByOthers, isDead } from "../cluster/facts";
 import { minorsBetween } from "../kubernetes/versions";
 import { sizeToKeep } from "../spec/autoscaler-tags";
 import {
@@ -15,12 +14,13 @@ import {
 import { labelOfSlot, masterSlot, poolOfSlot, poolSlot } from "../spec/names";
 import type { Intent } from "../stored/hook-protocol";
 import type { Plan } from "../stored/plan";
-import { bindingOf } from "../stored/record";
+import { type ClusterRecord, machineKeptIn } from "../stored/record";
 import { digest, groupBy } from "../util/text";
 import { makePlan } from "./make-plan";
-import type { Master, Observation, Worker } from "./observation";
-import { isDead, mastersToRemove, workersToRemove } from "./repair";
+import { type AzureObservation, isOfCluster, type Master, type Observation, type Worker } from "./observation";
+import { mastersToRemove, workersToRemove } from "./repair";
 import { inScaleInOrder } from "./scale-in";
+import { isCurrentWorker } from "./slot-choice";
 
 export type Machine = Master | Worker;
 
@@ -44,6 +44,8 @@ export interface GroupChange {
 export interface Change extends Intent {
   readonly plan: Plan;
   /** Absent for a cluster that is not built yet. */
+  readonly record: ClusterRecord | undefined;
+  /** Also absent in a restore, which does not look at the cluster, and so cannot say what becomes of the workers. */
   readonly observation: Observation | undefined;
   readonly isUpToDate: boolean;
   readonly controlPlane: GroupChange;
@@ -66,15 +68,16 @@ export function intentOf(spec: ClusterSpec, declared: Readonly<Record<string, Pe
   };
 }
 
-export function changeOf(intent: Intent, observation: Observation | undefined): Change {
-  const plan = makePlan(intent.spec, observation, intent.nonce);
+export function changeOf(intent: Intent, seen: AzureObservation | undefined): Change {
+  const plan = makePlan(intent, seen);
+  const observation = isOfCluster(seen) ? seen : undefined;
   const workers = groupBy(observation?.workers ?? [], ({ slot }) => slot);
-  // A restore has not looked at the workers, so it cannot say what becomes of them.
-  const declared = observation?.record.restore ? [] : Object.keys(plan.spec.nodePools).map(poolSlot);
+  const declared = intent.restore ? [] : Object.keys(plan.spec.nodePools).map(poolSlot);
   const slots = new Set([...declared, ...workers.keys()]);
   return {
     ...intent,
     plan,
+    record: seen?.record,
     observation,
     isUpToDate: plan.id !== intent.nonce,
     controlPlane: controlPlaneChange(plan, observation),
@@ -82,15 +85,12 @@ export function changeOf(intent: Intent, observation: Observation | undefined): 
   };
 }
 
-function isHeld(plan: Plan, slot: string, machine: string, observation: Observation | undefined): boolean {
-  const binding = observation && bindingOf(observation.record, slot);
-  return binding?.machine === machine && binding.value === plan.tickets[slot];
-}
-
 function controlPlaneChange(plan: Plan, observation: Observation | undefined): GroupChange {
   const wanted = plan.spec.controlPlane;
   const masters = observation?.masters ?? [];
-  const kept = masters.filter(({ slot, name }) => isHeld(plan, slot, name, observation));
+  const kept = masters.filter(
+    ({ slot, name }) => observation && machineKeptIn(plan, observation.record, slot) === name,
+  );
   return {
     name: "control plane",
     path: "baton:controlPlane",
@@ -113,12 +113,9 @@ function poolChange(
   const wanted = poolInSlot(plan.spec, slot);
   const markedForReplacement = observation?.record.condemned ?? [];
   const cleared = workersToRemove(workers, markedForReplacement);
-  const isCurrent = (worker: Worker): boolean =>
-    wanted !== undefined &&
-    isHeld(plan, slot, worker.scaleSet, observation) &&
-    !markedForReplacement.includes(worker.name) &&
-    !cleared.includes(worker) &&
-    !kubeletVersionFault(worker.node, wanted.kubernetesVersion);
+  const scaleSet = observation && machineKeptIn(plan, observation.record, slot);
+  const goal = wanted && scaleSet ? { pool: wanted, scaleSet, markedForReplacement } : undefined;
+  const isCurrent = (worker: Worker): boolean => isCurrentWorker(worker, goal) && !cleared.includes(worker);
   const count = wanted
     ? sizeToKeep(wanted, workers.length - cleared.length, observation?.record.notedSizes?.[slot])
     : 0;

@@ -2,9 +2,9 @@
 import type { ComputeResource, NodeFacts } from "../cluster/facts";
 import {
   type ClusterAddress,
+  computeIdOf,
   computerNamePrefixOf,
   GENERATION_LENGTH,
-  groupIdOf,
   ownerOf,
   poolSlot,
   TAGS,
@@ -20,7 +20,7 @@ export function isNodeOf({ kind, name }: Pick<ComputeResource, "kind" | "name">,
   return kind === "virtualMachines" ? node === name : node.startsWith(computerNamePrefixOf(name));
 }
 
-function slotNamedBy({ kind, name }: ComputeResource): string | undefined {
+export function slotNamedBy({ kind, name }: Pick<ComputeResource, "kind" | "name">): string | undefined {
   const label = new RegExp(`^(.+)-[a-z0-9]{${GENERATION_LENGTH}}$`).exec(name)?.[1];
   if (kind === "virtualMachineScaleSets") return label && poolSlot(label);
   return /^master-\d+$/.test(label ?? "") ? label : undefined;
@@ -46,7 +46,7 @@ export function mistaggedAmong(
 
 /** A line that says what is wrong with it, and a command that fixes that. */
 export function describeMistagged({ kind, name, slot }: Mistagged, address: ClusterAddress): string {
-  const update = `az tag update --resource-id ${groupIdOf(address)}/providers/Microsoft.Compute/${kind}/${name}`;
+  const update = `az tag update --resource-id ${computeIdOf(address, kind, name)}`;
   const owner = `${TAGS.owner}=${ownerOf(address)}`;
   return slot
     ? `${name} belongs to this cluster, but its tags are missing or wrong: ${update} --operation Merge --tags ` +

@@ -1,70 +1,71 @@
 import { quorumOf } from "../cluster/etcd-quorum";
 import { distinctVersions } from "../kubernetes/versions";
-import type { ClusterSpec } from "../spec/cluster-spec";
 import { poolOfSlot } from "../spec/names";
 import { revisionsOf } from "../spec/revision";
+import type { Intent } from "../stored/hook-protocol";
 import type { Plan, Running } from "../stored/plan";
-import { bindingOf, finalizedSpecOf } from "../stored/record";
+import { bindingOf, type ClusterRecord, finalizedSpecOf, slotBindingFor, withSlotBinding } from "../stored/record";
 import { canonicalJson } from "../util/text";
-import { driftOf, outdatedBecause } from "./drift";
-import type { Observation } from "./observation";
-import { correlatedFailures } from "./repair";
+import { driftOf } from "./drift";
+import { type AzureObservation, isOfCluster, type Observation } from "./observation";
+import { correlatedFailures, hasLostItsNode } from "./repair";
+import { chooseForSlot } from "./slot-choice";
 
 const PLAN_FORMAT = 1;
-export const SETTINGS_CHANGED = "its settings changed";
 
 /**
  * An up-to-date stack repeats its recorded plan, so that its preview is empty. Otherwise the plan's id is this run's
- * nonce.
+ * nonce. There is no observation for a cluster that is not built yet.
  */
-export function makePlan(spec: ClusterSpec, observation: Observation | undefined, nonce: string): Plan {
+export function makePlan(
+  { spec, nonce, inState, restore }: Pick<Intent, "spec" | "nonce" | "inState" | "restore">,
+  observation: AzureObservation | undefined,
+): Plan {
   const run = observation?.record.run;
-  if (observation && run?.stage === "settled" && canonicalJson(run.plan.spec) === canonicalJson(spec)) {
-    if (driftOf(spec, observation).length === 0) return run.plan;
-  }
-  const replacementIds: Record<string, string> = {};
+  const isInState = (slot: string, machine: string): boolean => !inState || inState.machines[slot] === machine;
+  const isUpToDate =
+    isOfCluster(observation) &&
+    run?.stage === "settled" &&
+    canonicalJson(run.plan.spec) === canonicalJson(spec) &&
+    !run.plan.restore &&
+    (!inState || inState.planId === run.plan.id) &&
+    Object.entries(observation.record.tickets).every(([slot, { machine }]) => isInState(slot, machine)) &&
+    driftOf(spec, observation).length === 0;
+  if (isUpToDate) return run.plan;
+  const tickets: Record<string, string> = {};
+  const machines: Record<string, string> = {};
   const replacements: Record<string, string> = {};
-  for (const [slot, revision] of Object.entries(revisionsOf(spec))) {
-    const reason = observation ? reasonToReplace(slot, revision, spec, observation) : "the cluster is new";
-    replacementIds[slot] = (reason || !observation ? undefined : bindingOf(observation.record, slot)?.value) ?? nonce;
-    if (reason) replacements[slot] = reason;
+  for (const slot of Object.keys(revisionsOf(spec))) {
+    const choice = observation ? chooseForSlot(slot, spec, observation) : { reasonToBuild: "the cluster is new" };
+    const binding = observation && bindingOf(observation.record, slot);
+    if ("machine" in choice) machines[slot] = choice.machine;
+    else replacements[slot] = choice.reasonToBuild;
+    const isKept = binding && binding.machine === machines[slot] && isInState(slot, binding.machine);
+    tickets[slot] = isKept ? binding.value : nonce;
   }
-  const running = observation && summarise(observation);
   return {
     formatVersion: PLAN_FORMAT,
     id: nonce,
     spec,
-    ...(running && { running }),
-    tickets: replacementIds,
+    ...(restore && { restore }),
+    ...(isOfCluster(observation) && { running: summarise(observation) }),
+    tickets,
+    machines,
     replacements,
   };
 }
 
-export function changesMasters({ replacements, spec }: Plan, { masters }: Observation): boolean {
-  return masters.length !== spec.controlPlane.count || Object.keys(replacements).some((slot) => !poolOfSlot(slot));
+/** Binds each slot to the machine that the plan adopts. A control plane node that is still joining stays unproved. */
+export function withAdoptions(record: ClusterRecord, plan: Plan): ClusterRecord {
+  return Object.entries(plan.machines ?? {}).reduce((current, [slot, machine]) => {
+    const binding = bindingOf(current, slot);
+    const proved = binding?.machine !== machine || binding.proved;
+    return withSlotBinding(current, slot, slotBindingFor(plan, slot, machine, proved));
+  }, record);
 }
 
-function reasonToReplace(
-  slot: string,
-  revision: string,
-  spec: ClusterSpec,
-  observation: Observation,
-): string | undefined {
-  const binding = bindingOf(observation.record, slot);
-  if (observation.record.restore && !poolOfSlot(slot))
-    return `the cluster is restored from snapshot ${observation.record.restore.name}`;
-  if (!binding) return "it has no finished machine";
-  if (binding.revision !== revision) return SETTINGS_CHANGED;
-  if (poolOfSlot(slot))
-    return observation.scaleSets.some(({ name }) => name === binding.machine)
-      ? undefined
-      : `${binding.machine} is gone`;
-  const master = observation.masters.find(({ name }) => name === binding.machine);
-  if (!master) return `${binding.machine} is gone`;
-  if (observation.record.condemned.includes(master.name)) return `${master.name} is marked for replacement`;
-  const fault =
-    master.health.state === "broken" ? master.health.reason : outdatedBecause(master, spec, observation.observedAt);
-  return fault && `${master.name}: ${fault}`;
+export function changesMasters({ replacements, spec }: Plan, { masters }: Observation): boolean {
+  return masters.length !== spec.controlPlane.count || Object.keys(replacements).some((slot) => !poolOfSlot(slot));
 }
 
 export function summarise({ masters, members, workers, record, oldestForeignNode }: Observation): Running {
@@ -78,6 +79,7 @@ export function summarise({ masters, members, workers, record, oldestForeignNode
   }
   return {
     apiServerVersions: distinctVersions(masters.map(({ versions }) => versions["kube-apiserver"])),
+    newestApiServer: record.newestApiServer,
     etcdVersions: distinctVersions(masters.map(({ versions }) => versions.etcd)),
     kubeletVersionsByPool: kubelets,
     oldestForeignNode,
@@ -88,6 +90,6 @@ export function summarise({ masters, members, workers, record, oldestForeignNode
     suspectWorkers: correlatedFailures(workers),
     certificatesExpireAt: masters.flatMap((master) => master.certificateExpiresAt ?? []).sort((a, b) => a - b)[0],
     pause: record.pause,
-    restore: record.restore,
+    mastersWithoutNode: masters.filter((master) => hasLostItsNode(master, record)).map(({ name }) => name),
   };
 }

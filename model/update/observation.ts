@@ -2,11 +2,14 @@ import type { EtcdMember, InstanceFacts, NodeFacts, ScaleSetFacts, VmFacts } fro
 import type { Health, MasterVersions } from "../cluster/health";
 import type { ForeignNode } from "../stored/plan";
 import type { ClusterRecord } from "../stored/record";
+import { NOT_SEEN, type Seen } from "../util/seen";
 import type { Mistagged } from "./machine-tags";
 
 export interface Master extends VmFacts {
   readonly node: NodeFacts | undefined;
   readonly health: Health;
+  /** Its API server is ready and its etcd member votes. Its Node may still be unhealthy. */
+  readonly isServing: boolean;
   readonly versions: MasterVersions;
   readonly certificateExpiresAt: number | undefined;
 }
@@ -20,17 +23,23 @@ export interface Worker extends InstanceFacts {
 
 export interface ControlPlaneObservation {
   readonly masters: readonly Master[];
-  readonly members: readonly EtcdMember[];
+  readonly members: Seen<readonly EtcdMember[]>;
   readonly observedAt: number;
 }
 
-/** What is really running. It holds no secret. */
-export interface Observation extends ControlPlaneObservation {
+/** What Azure alone says. A restore looks no further, because the API server may be down. */
+export interface AzureObservation {
   readonly record: ClusterRecord;
   readonly scaleSets: readonly ScaleSetFacts[];
-  readonly workers: readonly Worker[];
-  /** The lists above may lack these, or have them in the wrong slot. */
+  /** The lists of machines may lack these, or have them in the wrong slot. */
   readonly mistagged: readonly Mistagged[];
+  /** The slots whose managed identity was deleted, or made again, after their machines were built. */
+  readonly slotsWithLostIdentity: readonly string[];
+}
+
+/** What is really running. It holds no secret. */
+export interface Observation extends AzureObservation, ControlPlaneObservation {
+  readonly workers: readonly Worker[];
   /** The Nodes of the control plane and the pools whose machine is gone. */
   readonly strayNodes: readonly string[];
   /** The oldest of the Nodes that belong to neither the control plane nor a pool. */
@@ -47,6 +56,10 @@ export interface AddonFacts {
   readonly podsBehind: number;
 }
 
-export function memberOf(observation: ControlPlaneObservation, master: string): EtcdMember | undefined {
-  return observation.members.find((member) => member.name === master);
+export function memberOf({ members }: ControlPlaneObservation, master: string): EtcdMember | undefined {
+  return members === NOT_SEEN ? undefined : members.find((member) => member.name === master);
+}
+
+export function isOfCluster(observation: AzureObservation | undefined): observation is Observation {
+  return observation !== undefined && "masters" in observation;
 }

@@ -1,15 +1,11 @@
 // Decides which machines and etcd members preflight removes before anything is built.
 import { isPresent } from "../cluster/etcd-quorum";
-import type { EtcdMember } from "../cluster/facts";
+import { isDead } from "../cluster/facts";
 import { labelOfSlot } from "../spec/names";
 import type { Plan } from "../stored/plan";
-import { bindingOf, type ClusterRecord } from "../stored/record";
+import { bindingOf, type ClusterRecord, machineKeptIn } from "../stored/record";
+import { NOT_SEEN } from "../util/seen";
 import { type ControlPlaneObservation, type Master, memberOf, type Worker } from "./observation";
-
-/** Whether nothing can be running on it, so that there is nothing to drain. */
-export function isDead(machine: Master | Worker): boolean {
-  return machine.stopped || machine.provisioning === "deleting" || (machine.provisioning === "failed" && !machine.node);
-}
 
 /**
  * Finds, by pool, running machines that are not Ready together, of which at least one is broken. The cause is then
@@ -34,6 +30,12 @@ export function workersToRemove(workers: readonly Worker[], markedForReplacement
   );
 }
 
+/** A kubelet registers its Node only when it starts. Until it does, Baton cannot reach that node's etcd member. */
+export function hasLostItsNode(master: Master, record: ClusterRecord): boolean {
+  const binding = bindingOf(record, master.slot);
+  return binding?.machine === master.name && binding.proved && !master.node && !isDead(master);
+}
+
 /**
  * Finds the control plane nodes that would block a join or pile up: those that never finished joining, and broken ones
  * whose etcd member is down. A node that has served and still votes is replaced in the usual order instead.
@@ -41,21 +43,21 @@ export function workersToRemove(workers: readonly Worker[], markedForReplacement
 export function mastersToRemove(plan: Plan, record: ClusterRecord, live: ControlPlaneObservation): Master[] {
   return live.masters.filter((master) => {
     const binding = bindingOf(record, master.slot);
-    const isBound = binding?.machine === master.name;
-    if (isBound && binding.value === plan.tickets[master.slot]) return false;
-    if (isBound && !binding.proved) return true;
+    if (machineKeptIn(plan, record, master.slot) === master.name) return false;
+    if (binding?.machine === master.name && !binding.proved) return true;
+    if (live.members === NOT_SEEN) return false;
     const member = memberOf(live, master.name);
-    if (!member || member.isLearner) return live.members.length > 0;
-    return master.health.state === "broken" && !isPresent(member);
+    if (!member || member.isLearner) return true;
+    // A marked node may have had its API server stopped by a run that was then killed.
+    return (master.health.state === "broken" || record.condemned.includes(master.name)) && !isPresent(member);
   });
 }
 
 /**
- * Members with no machine. One that has not started has no name, and may belong to a control plane node that is
- * joining.
+ * The names of the members with no machine. One that has not started has an empty name, and may belong to a control
+ * plane node that is joining.
  */
-export function membersToRemove(live: ControlPlaneObservation, joining: boolean): EtcdMember[] {
-  return live.members.filter(({ name }) =>
-    name === "" ? !joining : !live.masters.some((master) => master.name === name),
-  );
+export function membersToRemove({ members, masters }: ControlPlaneObservation, joining: boolean): string[] {
+  const names = members === NOT_SEEN ? [] : members.map(({ name }) => name);
+  return names.filter((name) => (name === "" ? !joining : !masters.some((master) => master.name === name)));
 }

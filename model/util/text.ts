@@ -66,3 +66,16 @@ export function groupBy<T>(items: readonly T[], keyOf: (item: T) => string): Map
   }
   return groups;
 }
+
+/** Copies plain JSON, with each string changed. */
+export function mapTexts<T>(
+  value: T,
+  change: (text: string, path: readonly string[]) => string,
+  path: string[] = [],
+): T {
+  if (typeof value === "string") return change(value, path) as T;
+  if (Array.isArray(value)) return value.map((item, index) => mapTexts(item, change, [...path, String(index)])) as T;
+  if (!isMap(value)) return value;
+  const entries = Object.entries(value).map(([key, inner]) => [key, mapTexts(inner, change, [...path, key])]);
+  return Object.fromEntries(entries) as T;
+}

@@ -139,7 +139,7 @@ export function aMaster(name, slot, { kubernetesVersion, etcdVersion } = aSpec()
   const components = ["kubelet", "kube-apiserver", "kube-controller-manager", "kube-scheduler"];
   const versions = { ...Object.fromEntries(components.map((key) => [key, kubernetesVersion])), etcd: etcdVersion };
   const node = aNode({ name, isMaster: true, kubeletVersion: kubernetesVersion });
-  return { ...aMachine({ name, slot }), tags: {}, node, health: HEALTHY, versions };
+  return { ...aMachine({ name, slot }), tags: {}, node, health: HEALTHY, isServing: true, versions };
 }
 
 /**
@@ -169,7 +169,7 @@ export function anUpToDateCluster(spec = aSpec(), machineIn = (slot) => generati
       masterCount: masters.length,
       tickets: Object.fromEntries(tickets),
       run: {
-        plan: JSON.parse(JSON.stringify(makePlan(spec, undefined, "first"))),
+        plan: JSON.parse(JSON.stringify(makePlan({ spec, nonce: "first" }, undefined))),
         stage: "settled",
         startedAt: LONG_AGO,
       },
@@ -180,10 +180,12 @@ export function anUpToDateCluster(spec = aSpec(), machineIn = (slot) => generati
       name: machineIn(poolSlot(name)),
       slot: poolSlot(name),
       tags: autoscalerTagsOf(spec.clusterName, name, pool),
+      capacity: pool.count,
     })),
     workers,
     observedAt: NOW,
     mistagged: [],
+    slotsWithLostIdentity: [],
     strayNodes: [],
     looseNics: [],
     addons: Object.fromEntries(images.map(([name, image]) => [name, { image, podsBehind: 0 }])),
@@ -195,7 +197,7 @@ export function runningOf(keys = {}, facts = {}) {
   const spec = aSpec(keys);
   const cluster = anUpToDateCluster(spec);
   cluster.record.run.stage = "started";
-  return { ...makePlan(spec, cluster, "second").running, ...facts };
+  return { ...makePlan({ spec, nonce: "second" }, cluster).running, ...facts };
 }
 
 /** Fakes for the cluster's keys. Every secret holds "PRIVATE". */

@@ -1,7 +1,7 @@
 import {
-  parentResourceOf,
   type IdentityFacts,
   nameOf,
+  parentResourceOf,
   type SubnetFacts,
   subscriptionOf,
 } from "../../../model/azure/existing-resources";
@@ -15,6 +15,7 @@ const AUTHORIZATION = "providers/Microsoft.Authorization";
 /** Reads the resources that the user brings, and who has access to them. */
 export interface ExistingResourceReader {
   subnet(id: string): Promise<SubnetFacts>;
+  /** Rejects with the status 404 if it does not exist. */
   identity(id: string): Promise<IdentityFacts>;
   /** Returns the ranges of the subnet's vnet and of its peers. */
   rangesAround(subnetId: string): Promise<string[]>;

@@ -1,6 +1,7 @@
 import { text } from "node:stream/consumers";
 import type { BlockBlobClient } from "@azure/storage-blob";
-import { type ClusterRecord, parseRecord } from "../../../model/stored/record";
+import { type Baseline, parseBaseline } from "../../../model/stored/baseline";
+import { type ClusterRecord, DamagedRecord, parseRecord } from "../../../model/stored/record";
 import { MINUTE, SECOND } from "../../../model/util/time";
 import { type Clock, retry } from "../../support/clock";
 import type { Container } from "./blob-container";
@@ -16,12 +17,18 @@ export const LEASE_DURATION = 15 * SECOND;
 export interface RecordStore {
   /** Undefined only when Azure says that there is none. */
   read(): Promise<ClusterRecord | undefined>;
-  /** Applies a change to the newest version of the blob, and retries if another hook wrote in between. */
+  /**
+   * Applies a change to the newest version of the blob, and retries if another hook wrote in between. A damaged blob
+   * counts as none.
+   */
   update(change: (record: ClusterRecord | undefined) => ClusterRecord): Promise<ClusterRecord>;
   /** Takes or renews the lock. Hooks that give the same id share it. Returns who has it, if someone else does. */
   lock(id: string, holder: string): Promise<string | undefined>;
   unlock(id: string): Promise<void>;
   lockHolder(): Promise<string | undefined>;
+  readBaseline(slot: string): Promise<Baseline | undefined>;
+  /** Without a baseline, it deletes the slot's. */
+  saveBaseline(slot: string, baseline: Baseline | undefined): Promise<void>;
   saveLog(machine: string, log: string): Promise<void>;
   readLog(machine: string): Promise<string | undefined>;
 }
@@ -33,14 +40,15 @@ export class BlobRecordStore implements RecordStore {
   ) {}
 
   async read(): Promise<ClusterRecord | undefined> {
-    return (await this.download())?.record;
+    const current = await this.download(RECORD_BLOB);
+    return current && parseRecord(current.json);
   }
 
   update(change: (record: ClusterRecord | undefined) => ClusterRecord): Promise<ClusterRecord> {
     const isTransient = (thrown: unknown): boolean => [409, 412].includes(statusOf(thrown));
     return retry(this.clock, { within: 2 * MINUTE, longestPause: 2 * SECOND, isTransient }, async () => {
-      const current = await this.download();
-      const record = change(current?.record);
+      const current = await this.download(RECORD_BLOB);
+      const record = change(current && unlessDamaged(current.json));
       const body = Buffer.from(JSON.stringify(record));
       const conditions = current ? { ifMatch: current.etag } : { ifNoneMatch: "*" };
       await (await this.container.require()).getBlockBlobClient(RECORD_BLOB).upload(body, body.length, { conditions });
@@ -73,6 +81,16 @@ export class BlobRecordStore implements RecordStore {
     return lock?.leaseState === "leased" ? decodeURIComponent(lock.metadata?.holder ?? "another run") : undefined;
   }
 
+  async readBaseline(slot: string): Promise<Baseline | undefined> {
+    const current = await this.download(baselineBlob(slot));
+    return current && parseBaseline(current.json);
+  }
+
+  async saveBaseline(slot: string, baseline: Baseline | undefined): Promise<void> {
+    const blob = (await this.container.require()).getBlockBlobClient(baselineBlob(slot));
+    await (baseline ? blob.uploadData(Buffer.from(JSON.stringify(baseline))) : blob.deleteIfExists());
+  }
+
   async saveLog(machine: string, log: string): Promise<void> {
     await (await this.logOf(machine)).uploadData(Buffer.from(log));
   }
@@ -86,10 +104,23 @@ export class BlobRecordStore implements RecordStore {
     return (await this.container.require()).getBlockBlobClient(`logs/${encodeURIComponent(machine)}.log`);
   }
 
-  private async download(): Promise<{ record: ClusterRecord; etag: string | undefined } | undefined> {
+  private async download(blob: string): Promise<{ json: string; etag: string | undefined } | undefined> {
     const container = await this.container.find();
-    const response = container && (await unlessNotFound(container.getBlobClient(RECORD_BLOB).download()));
+    const response = container && (await unlessNotFound(container.getBlobClient(blob).download()));
     if (!response?.readableStreamBody) return undefined;
-    return { record: parseRecord(await text(response.readableStreamBody)), etag: response.etag };
+    return { json: await text(response.readableStreamBody), etag: response.etag };
+  }
+}
+
+function baselineBlob(slot: string): string {
+  return `baselines/${slot}.json`;
+}
+
+function unlessDamaged(json: string): ClusterRecord | undefined {
+  try {
+    return parseRecord(json);
+  } catch (thrown) {
+    if (thrown instanceof DamagedRecord) return undefined;
+    throw thrown;
   }
 }

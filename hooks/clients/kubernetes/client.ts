@@ -16,7 +16,8 @@ import {
   patchToAddMarkers,
   patchToRemoveMarkers,
 } from "../../../model/cluster/drain-markers";
-import type { ApiServerFacts, PodFacts, Workloads } from "../../../model/cluster/facts";
+import type { ApiServerFacts, NodeFacts, PodFacts, Workloads } from "../../../model/cluster/facts";
+import type { PermitFor } from "../../../model/guard/verdict";
 import type { Served } from "../../../model/kubernetes/api-objects";
 import { reportedVersion } from "../../../model/kubernetes/versions";
 import type { AddonFacts } from "../../../model/update/observation";
@@ -25,7 +26,7 @@ import { retry } from "../../support/clock";
 import { coalesced } from "../../support/coalesce";
 import { ApiError, type ApiServer, hasStatus, unlessGone } from "./http";
 import { type LiveWorkloads, WorkloadCopy } from "./informer";
-import { daemonSetFacts, deploymentFacts, podFacts } from "./objects";
+import { daemonSetFacts, deploymentFacts, nodeFacts, podFacts } from "./objects";
 import { apiServerOn, callPod } from "./port-forward";
 
 export type Eviction =
@@ -34,6 +35,7 @@ export type Eviction =
 /** The cluster's API. Changing or removing what is gone succeeds. */
 export interface Kubernetes {
   listNodesAndPods(): Promise<Workloads>;
+  listNodes(): Promise<ReadonlyMap<string, NodeFacts>>;
   watch(): Promise<LiveWorkloads>;
   listPodsOn(node: string): Promise<PodFacts[]>;
   /** Each as namespace/name. */
@@ -47,8 +49,8 @@ export interface Kubernetes {
   listAttachedVolumes(node: string, except: readonly PodFacts[]): Promise<string[]>;
   addDrainMarkers(node: string, markers: readonly DrainMarker[]): Promise<void>;
   removeDrainMarkers(node: string): Promise<void>;
-  /** Only for a node whose machine is gone. */
-  deleteNode(node: string): Promise<void>;
+  /** Also deletes the pods that were on it. */
+  deleteNode(permit: PermitFor<"node">): Promise<void>;
   apply(object: ClusterObject): Promise<void>;
   remove(path: string): Promise<void>;
 }
@@ -74,6 +76,11 @@ export class ApiKubernetes implements Kubernetes {
 
   listNodesAndPods(): Promise<Workloads> {
     return new WorkloadCopy(this.api).load(false);
+  }
+
+  async listNodes(): Promise<ReadonlyMap<string, NodeFacts>> {
+    const { items } = await this.api.list("/api/v1/nodes", nodeFacts);
+    return new Map(items.map((node) => [node.name, node]));
   }
 
   watch(): Promise<LiveWorkloads> {
@@ -151,7 +158,7 @@ export class ApiKubernetes implements Kubernetes {
     return this.patchNode(node, patchToRemoveMarkers);
   }
 
-  async deleteNode(node: string): Promise<void> {
+  async deleteNode({ name: node }: PermitFor<"node">): Promise<void> {
     await this.remove(`/api/v1/nodes/${node}`);
     // Kubernetes would leave its pods for most of a minute, during which they stall their DaemonSets and StatefulSets.
     const deletions = (await this.listPodsOn(node)).map(async ({ namespace, name, uid }) => {

@@ -1,6 +1,8 @@
 import { json } from "node:stream/consumers";
 import type { EtcdMember, EtcdStatus } from "../../../model/cluster/facts";
+import type { PermitFor } from "../../../model/guard/verdict";
 import { bundleOf, type ClusterKeys } from "../../../model/stored/keys";
+import { NOT_SEEN, type Seen } from "../../../model/util/seen";
 import type { ApiServer } from "./http";
 import { callPod, type PodServer } from "./port-forward";
 
@@ -8,9 +10,9 @@ const CLIENT_PORT = 2379;
 
 /** etcd, through its JSON gateway. A member has its control plane node's name. No call is retried here. */
 export interface Etcd {
-  /** Every member, with the status of those among `masters` that answer. Empty if none does. */
-  members(masters: readonly string[]): Promise<EtcdMember[]>;
-  removeMember(via: string, id: string): Promise<void>;
+  /** Every member, with the status of those among `masters` that answer. NOT_SEEN if none does. */
+  members(masters: readonly string[]): Promise<Seen<EtcdMember[]>>;
+  removeMember(permit: PermitFor<"member">, via: string): Promise<void>;
   moveLeadership(leader: string, toId: string): Promise<void>;
   /** Streams the database, followed by its SHA-256. */
   snapshot(master: string, consume: (content: AsyncIterable<Buffer>) => Promise<void>): Promise<void>;
@@ -35,7 +37,7 @@ export class GatewayEtcd implements Etcd {
     private readonly keys: ClusterKeys,
   ) {}
 
-  async members(masters: readonly string[]): Promise<EtcdMember[]> {
+  async members(masters: readonly string[]): Promise<Seen<EtcdMember[]>> {
     const asked = await Promise.allSettled(
       masters.map(async (name) => ({ name, ...(await this.call<StatusAnswer>(name, "/v3/maintenance/status", {})) })),
     );
@@ -51,10 +53,10 @@ export class GatewayEtcd implements Etcd {
         return { id, name, isLearner, ...(answer && { status: statusIn(answer) }) };
       });
     }
-    return [];
+    return NOT_SEEN;
   }
 
-  async removeMember(via: string, id: string): Promise<void> {
+  async removeMember({ id }: PermitFor<"member">, via: string): Promise<void> {
     await this.call(via, "/v3/cluster/member/remove", { ID: id });
   }
 

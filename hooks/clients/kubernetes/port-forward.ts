@@ -51,10 +51,14 @@ function openTunnel(api: ApiServer, { pod, port }: PodServer): Promise<Duplex> {
 }
 
 // Each message starts with its channel's number. Each channel's first message also holds the port number.
-function streamOver(socket: WebSocket): Duplex {
-  const silence = setTimeout(() => stream.destroy(new Error("timed out")), SILENCE_LIMIT);
+export function streamOver(socket: WebSocket): Duplex {
+  // While the reader is behind, the socket is paused, and its silence says nothing about the server.
+  const silence = setTimeout(() => socket.isPaused || stream.destroy(new Error("timed out")), SILENCE_LIMIT);
   const stream = new Duplex({
-    read: () => socket.resume(),
+    read: () => {
+      if (socket.isPaused) silence.refresh();
+      socket.resume();
+    },
     write: (chunk: Buffer, _encoding, done) => socket.send(Buffer.concat([Buffer.of(DATA_CHANNEL), chunk]), done),
     destroy: (error, done) => {
       clearTimeout(silence);

@@ -12,7 +12,7 @@ import { natGatewayKind, publicAddressKind } from "../network/public-address";
 import { routeTableKind } from "../network/route-table";
 import { securityGroupKind, securityRuleKind } from "../network/security-group";
 import { subnetKind, virtualNetworkKind } from "../network/virtual-network";
-import { blobContainerKind, storageAccountKind } from "../storage/account";
+import { blobContainerKind, blobServiceKind, storageAccountKind } from "../storage/account";
 import { sameId } from "./ids";
 import type { Kind } from "./resource";
 import { resourceGroupKind } from "./resource-group";
@@ -32,6 +32,7 @@ const KINDS: readonly Kind[] = [
   userIdentityKind,
   roleAssignmentKind,
   storageAccountKind,
+  blobServiceKind,
   blobContainerKind,
   diskKind,
   virtualMachineKind,

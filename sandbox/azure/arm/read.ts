@@ -10,6 +10,9 @@ import { etagHeader } from "./write";
 const FIRST_PAGE_SIZE = 2;
 const PAGE_SIZE = 50;
 const VIRTUAL_MACHINES = "Microsoft.Compute/virtualMachines";
+/** A list of these may lack one that was just made, which a read by name already finds. */
+const LISTED_LATE = [VIRTUAL_MACHINES, "Microsoft.Compute/virtualMachineScaleSets"];
+const LIST_DELAY_MS = 5000;
 
 export function get(cloud: Cloud, kind: Kind, request: ArmRequest): Reply {
   const resource = cloud.store.addressed(request.path);
@@ -24,12 +27,18 @@ export function list(cloud: Cloud, kind: Kind, containerId: string, request: Arm
     if (expand) throw badRequest("BadRequest", "Expanding the instance view needs a scale set filter.");
     if (!inGroup && request.query.get("statusOnly") === "true") expand = "instanceView";
   }
-  const members = cloud.store.within(containerId).filter((resource) => resource.kind === kind);
+  const members = cloud.store
+    .within(containerId)
+    .filter((resource) => resource.kind === kind && isListed(cloud, resource));
   const shouts = kind.type.startsWith("Microsoft.Compute/");
   return page(members, request, (each) => ({
     ...each.render(expand),
     id: shouts ? withUpperCaseGroup(each.id) : each.id,
   }));
+}
+
+function isListed({ now }: Cloud, { kind, acceptedAt }: Resource): boolean {
+  return !LISTED_LATE.includes(kind.type) || now() - acceptedAt >= LIST_DELAY_MS;
 }
 
 export function page(resources: readonly Resource[], request: ArmRequest, render: (each: Resource) => unknown): Reply {

@@ -1,15 +1,15 @@
 import { randomUUID } from "node:crypto";
 import type { z } from "zod";
 import type { Hardware } from "../../support/hardware";
-import { Faults } from "../faults";
-import { Issuer } from "../identity/issuer";
-import { Tokens } from "../identity/tokens";
-import { Recorder } from "../journal";
+import type { Faults } from "../faults";
+import type { Issuer } from "../identity/issuer";
+import type { Tokens } from "../identity/tokens";
+import type { Recorder } from "../journal";
 import type { JsonObject } from "../json";
-import { Azurite } from "../storage/azurite";
+import type { Azurite } from "../storage/azurite";
 import { nameOf } from "./ids";
-import { type Operation, Operations, type ProvisioningState, type Work } from "./operations";
-import { Store } from "./store";
+import type { Operation, Operations, ProvisioningState, Work } from "./operations";
+import type { Store } from "./store";
 
 /** Everything that a resource can reach. */
 export interface Cloud {
@@ -71,6 +71,7 @@ export abstract class Resource<B extends Body = Body> {
   /** Orders lists, so that paging survives deletes. */
   readonly serial = ++resourcesMade;
   readonly createdAt = new Date().toISOString();
+  readonly acceptedAt: number;
   state: ProvisioningState = "Succeeded";
   revision = 1;
   operation: Operation | undefined;
@@ -79,7 +80,9 @@ export abstract class Resource<B extends Body = Body> {
     protected readonly cloud: Cloud,
     readonly id: string,
     public body: B,
-  ) {}
+  ) {
+    this.acceptedAt = cloud.now();
+  }
 
   get name(): string {
     return nameOf(this.id);

@@ -1,6 +1,6 @@
 import type { Machine, ScriptOptions, ScriptResult } from "../../support/hardware";
 import { ArmError, conflict } from "../arm/errors";
-import { Resource, type ActionResult, type Body } from "../arm/resource";
+import { type ActionResult, type Body, Resource } from "../arm/resource";
 import type { PowerState } from "../control";
 import type { JsonObject } from "../json";
 import type { NetworkInterface } from "../network/network-interface";
@@ -97,7 +97,9 @@ export abstract class Computer<B extends Body = Body> extends Resource<B> {
       state === "Failed" && failure
         ? { code: `ProvisioningState/failed/${failure.code}`, level: "Error", message: failure.message }
         : { code: `ProvisioningState/${state.toLowerCase()}`, level: "Info" };
-    const power = { code: `PowerState/${powerState}`, level: "Info", displayStatus: `VM ${powerState}` };
+    // Azure reports a machine as stopped for a moment while it creates it. Here that lasts until it runs.
+    const shown = state === "Creating" && powerState === "starting" ? "stopped" : powerState;
+    const power = { code: `PowerState/${shown}`, level: "Info", displayStatus: `VM ${shown}` };
     const agent = powerState === "running" ? "Ready" : "Not Ready";
     return {
       computerName: this.hostName,

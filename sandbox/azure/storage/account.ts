@@ -38,6 +38,8 @@ export class StorageAccount extends Resource<AccountBody> {
   slot = "";
 
   override admit(previous: AccountBody | undefined): void {
+    if (previous && /ZRS/.test(previous.sku.name) !== /ZRS/.test(this.body.sku.name))
+      throw conflict("AccountTypeCannotBeChanged", "A change of zone redundancy needs a conversion.");
     if (previous) return;
     const others = this.cloud.store.all(StorageAccount).filter((other) => other !== this);
     if (others.some(({ name }) => name === this.name)) {
@@ -68,6 +70,30 @@ export const storageAccountKind: Kind<AccountBody> = {
   schema: accountSchema,
   namePattern: /^[a-z0-9]{3,24}$/,
   create: (cloud, id, body) => new StorageAccount(cloud, id, body),
+};
+
+const retention = z
+  .strictObject({ enabled: z.boolean(), days: z.number().int().min(1).max(365).optional() })
+  .optional();
+const blobServiceSchema = z.strictObject({
+  ...childEnvelope,
+  properties: z
+    .strictObject({ deleteRetentionPolicy: retention, containerDeleteRetentionPolicy: retention })
+    .prefault({}),
+});
+type BlobServiceBody = z.infer<typeof blobServiceSchema>;
+
+/** It only keeps its settings. Azurite has no soft delete. */
+class BlobService extends Resource<BlobServiceBody> {
+  readonly kind: Kind = blobServiceKind;
+}
+
+export const blobServiceKind: Kind<BlobServiceBody> = {
+  type: "Microsoft.Storage/storageAccounts/blobServices",
+  apiVersions: API_VERSIONS.storage,
+  schema: blobServiceSchema,
+  namePattern: /^default$/,
+  create: (cloud, id, body) => new BlobService(cloud, id, body),
 };
 
 const containerSchema = z.strictObject({

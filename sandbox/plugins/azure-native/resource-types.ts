@@ -95,6 +95,12 @@ const RESOURCE_TYPES: Readonly<Record<string, ResourceType>> = {
      enableHttpsTrafficOnly publicNetworkAccess`,
     { replaceOn: ["location"] },
   ),
+  "storage:BlobServiceProperties": tracked(
+    "Microsoft.Storage/storageAccounts/{accountName}/blobServices/{blobServicesName}",
+    "2024-01-01",
+    "",
+    { autoName: "copy", inputs: ["deleteRetentionPolicy", "containerDeleteRetentionPolicy"] },
+  ),
   "storage:BlobContainer": tracked(
     "Microsoft.Storage/storageAccounts/{accountName}/blobServices/default/containers/{containerName}",
     "2024-01-01",

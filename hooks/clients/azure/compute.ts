@@ -1,0 +1,169 @@
+import type { VirtualMachine, VirtualMachineScaleSet, VirtualMachineScaleSetVM } from "@azure/arm-compute";
+import type { MachineScript } from "../../../model/boot/master";
+import type { ComputeResource, InstanceFacts } from "../../../model/cluster/facts";
+import type { GroupResource } from "../../../model/cluster/resource-group-contents";
+import type { PermitFor } from "../../../model/guard/verdict";
+import type { Tags } from "../../../model/spec/cluster-spec";
+import { groupIdOf } from "../../../model/spec/names";
+import { coalesced } from "../../support/coalesce";
+import { isPassingConflict, NETWORK_API, type ResourceManager, statusOf, unlessNotFound } from "./resource-manager";
+import { runCommand, type RunOptions, type ScriptOutcome } from "./run-command";
+
+const RESOURCES_API = "2021-04-01";
+const NICS = "Microsoft.Network/networkInterfaces";
+
+/** Rejects if a new instance's boot script fails. Ends early when the signal fires, or another write pre-empts this one. */
+export type AwaitBoots = (signal: AbortSignal) => Promise<void>;
+
+/**
+ * The VMs, scale sets and NICs of the cluster's resource group, as Azure describes them. A list may lack what was made a
+ * moment ago, which a read by name finds. Deleting what is gone succeeds.
+ */
+export interface Cloud {
+  listVms(): Promise<VirtualMachine[]>;
+  /** With its instance view. */
+  getVm(name: string): Promise<VirtualMachine | undefined>;
+  listScaleSets(): Promise<VirtualMachineScaleSet[]>;
+  getScaleSet(name: string): Promise<VirtualMachineScaleSet | undefined>;
+  /** With their instance views. */
+  listInstances(set: string): Promise<VirtualMachineScaleSetVM[]>;
+  listNics(): Promise<Nic[]>;
+  /** Everything in the resource group, of any type. */
+  listGroup(): Promise<GroupResource[]>;
+  addressOfVm(name: string): Promise<string>;
+  runScript(vm: string, script: MachineScript, options: RunOptions): Promise<ScriptOutcome>;
+  bootOutputOf(instance: InstanceFacts): Promise<string>;
+  changeTags(kind: ComputeResource["kind"], name: string, operation: "Merge" | "Delete", tags: Tags): Promise<void>;
+  /** Resolves once Azure has accepted it. */
+  setCapacity(permit: PermitFor<"capacity">): Promise<AwaitBoots>;
+  deleteVm(permit: PermitFor<"machine">): Promise<void>;
+  /** Takes the permits by instance id. Also lowers the set's capacity. */
+  deleteInstances(set: string, permits: ReadonlyMap<string, PermitFor<"machine">>): Promise<void>;
+  deleteScaleSet(permit: PermitFor<"scaleSet">): Promise<void>;
+  /** Azure itself refuses this while a VM uses the NIC. */
+  deleteNic(name: string): Promise<void>;
+}
+
+interface Nic {
+  readonly name: string;
+  readonly tags?: Tags;
+  readonly properties: {
+    readonly virtualMachine?: object;
+    readonly ipConfigurations: readonly { readonly properties: { readonly privateIPAddress: string } }[];
+  };
+}
+
+export class AzureCloud implements Cloud {
+  private readonly group: string;
+  readonly listVms = coalesced(() => collect(this.arm.compute.virtualMachines.list(this.group)));
+  readonly listScaleSets = coalesced(() => collect(this.arm.compute.virtualMachineScaleSets.list(this.group)));
+
+  constructor(private readonly arm: ResourceManager) {
+    this.group = arm.address.resourceGroupName;
+  }
+
+  getVm(name: string): Promise<VirtualMachine | undefined> {
+    return unlessNotFound(this.arm.compute.virtualMachines.get(this.group, name, { expand: "instanceView" }));
+  }
+
+  getScaleSet(name: string): Promise<VirtualMachineScaleSet | undefined> {
+    return unlessNotFound(this.arm.compute.virtualMachineScaleSets.get(this.group, name));
+  }
+
+  listInstances(set: string): Promise<VirtualMachineScaleSetVM[]> {
+    return collect(this.arm.compute.virtualMachineScaleSetVMs.list(this.group, set, { expand: "instanceView" }));
+  }
+
+  async listNics(): Promise<Nic[]> {
+    return (await unlessNotFound(this.arm.list<Nic>(NICS, NETWORK_API))) ?? [];
+  }
+
+  async listGroup(): Promise<GroupResource[]> {
+    const path = `${groupIdOf(this.arm.address)}/resources`;
+    return (await unlessNotFound(this.arm.list<GroupResource>(path, RESOURCES_API))) ?? [];
+  }
+
+  // A control plane node's NIC has its VM's name.
+  async addressOfVm(name: string): Promise<string> {
+    const nic = await this.arm.call<Nic>("GET", `${NICS}/${name}`, NETWORK_API);
+    const address = nic.properties.ipConfigurations[0]?.properties.privateIPAddress;
+    if (!address) throw new Error(`The NIC of ${name} has no address.`);
+    return address;
+  }
+
+  runScript(vm: string, script: MachineScript, options: RunOptions): Promise<ScriptOutcome> {
+    return runCommand(this.arm, vm, script, options);
+  }
+
+  deleteVm({ name }: PermitFor<"machine">): Promise<void> {
+    return this.remove(() => this.arm.compute.virtualMachines.delete(this.group, name));
+  }
+
+  async setCapacity({ name: set, capacity }: PermitFor<"capacity">): Promise<AwaitBoots> {
+    // An accepted capacity is never sent again. By then it may be below the current capacity, and would delete
+    // machines.
+    const { poller } = await this.arm.write(async () => {
+      const update = this.arm.compute.virtualMachineScaleSets.update(this.group, set, { sku: { capacity } });
+      await update.submitted();
+      return { poller: update };
+    });
+    return async (abortSignal) => {
+      try {
+        await poller.pollUntilDone({ abortSignal });
+      } catch (thrown) {
+        if (!abortSignal.aborted && !isPassingConflict(thrown)) throw thrown;
+      }
+    };
+  }
+
+  async bootOutputOf({ scaleSet, instanceId }: InstanceFacts): Promise<string> {
+    const view = await unlessNotFound(
+      this.arm.compute.virtualMachineScaleSetVMs.getInstanceView(this.group, scaleSet, instanceId),
+    );
+    const statuses = (view?.extensions ?? []).flatMap((extension) => extension.statuses ?? []);
+    return (statuses.length > 0 ? statuses : (view?.statuses ?? [])).flatMap(({ message }) => message ?? []).join("\n");
+  }
+
+  deleteInstances(set: string, permits: ReadonlyMap<string, PermitFor<"machine">>): Promise<void> {
+    const instanceIds = [...permits.keys()];
+    const { virtualMachineScaleSets: sets, virtualMachineScaleSetVMs: instances } = this.arm.compute;
+    return this.remove(async () => {
+      try {
+        await sets.deleteInstances(this.group, set, { instanceIds });
+      } catch (thrown) {
+        if (![400, 404].includes(statusOf(thrown))) throw thrown;
+        // Azure refuses the whole call if one instance is gone, which may be so by the time of a retry.
+        const live = new Set((await collect(instances.list(this.group, set))).map(({ instanceId }) => instanceId));
+        const left = instanceIds.filter((id) => live.has(id));
+        if (left.length > 0) await sets.deleteInstances(this.group, set, { instanceIds: left });
+      }
+    });
+  }
+
+  deleteScaleSet({ name }: PermitFor<"scaleSet">): Promise<void> {
+    return this.remove(() => this.arm.compute.virtualMachineScaleSets.delete(this.group, name));
+  }
+
+  deleteNic(name: string): Promise<void> {
+    return this.remove(() => this.arm.call("DELETE", `${NICS}/${name}`, NETWORK_API));
+  }
+
+  // Uses the tags API, because a write to the scale set itself could carry a stale capacity.
+  async changeTags(kind: string, name: string, operation: "Merge" | "Delete", tags: Tags): Promise<void> {
+    const path = `Microsoft.Compute/${kind}/${name}/providers/Microsoft.Resources/tags/default`;
+    await this.arm.write(() => this.arm.call("PATCH", path, RESOURCES_API, { operation, properties: { tags } }));
+  }
+
+  private async remove(action: () => Promise<unknown>): Promise<void> {
+    await unlessNotFound(this.arm.write(action));
+  }
+}
+
+async function collect<T>(pages: AsyncIterable<T>): Promise<T[]> {
+  const read = async (): Promise<T[]> => {
+    const items: T[] = [];
+    for await (const item of pages) items.push(item);
+    return items;
+  };
+  return (await unlessNotFound(read())) ?? [];
+}

@@ -1,0 +1,34 @@
+import { randomUUID } from "node:crypto";
+import { connect } from "node:net";
+import { hostname, userInfo } from "node:os";
+
+/** The computer and the process that Baton runs in. */
+export interface Host {
+  readonly name: string;
+  readonly pid: number;
+  /** Who runs this, as user@host. */
+  operator(): string;
+  /** A UUID. */
+  randomId(): string;
+  /** Whether a process of this computer accepts connections on this loopback port. */
+  isListening(port: number): Promise<boolean>;
+}
+
+export const localHost: Host = {
+  name: hostname(),
+  pid: process.pid,
+  operator() {
+    try {
+      return `${userInfo().username}@${hostname()}`;
+    } catch {
+      // A container may run under a user id that has no name.
+      return hostname();
+    }
+  },
+  randomId: () => randomUUID(),
+  isListening: (port) =>
+    new Promise((resolve) => {
+      const socket = connect(port, "127.0.0.1", () => resolve(!!socket.destroy()));
+      socket.on("error", () => resolve(false));
+    }),
+};
