@@ -1,8 +1,11 @@
 import { hasMachines, RECORD_MISSING } from "../hooks/common/record";
 import { asFailure } from "../hooks/support/failure";
+import { type ClusterSpec, identityIdOf } from "../model/spec/cluster-spec";
+import { masterSlot } from "../model/spec/names";
+import type { CloudSettings, HookTarget } from "../model/stored/hook-protocol";
 import type { Plan } from "../model/stored/plan";
 import { type ClusterRecord, emptyRecord } from "../model/stored/record";
-import { commandOf, revealed, type StoredResource, variableOf } from "../model/stored/stack-state";
+import { commandOf, revealed, type StoredCluster, type StoredResource, variableOf } from "../model/stored/stack-state";
 import { counted, someOf } from "../model/util/text";
 import { exclusively, findCluster, openSession, type Session, type StackOptions, upCommand } from "./session";
 import type { Terminal } from "./terminal";
@@ -31,17 +34,31 @@ export async function recover(terminal: Terminal, options: StackOptions & { forc
 async function rebuildRecord({ pulumi, connect, print }: Terminal, options: StackOptions): Promise<void> {
   const cluster = await findCluster(pulumi, options.cluster);
   const context = connect(cluster.target, "recover");
-  const plan = variableOf(commandOf(cluster, "preflight"), "plan");
+  const plan = JSON.parse(variableOf(commandOf(cluster, "preflight"), "plan") ?? "null") as Plan | null;
   const ownerId = String(revealed(cluster.teardown?.outputs?.stdout));
   const rebuilt: ClusterRecord = {
     ...emptyRecord(ownerId, variableOf(cluster.teardown, "apiAddress") ?? ""),
     // If in doubt the cluster counts as initialized, because the machines of one that is not are discarded.
     founded: await hasMachines(context),
     hasNodeAddons: commandOf(cluster, "settle") !== undefined,
-    ...(plan && { run: { plan: JSON.parse(plan) as Plan, stage: "started", startedAt: context.clock.now() } }),
+    ...(plan && {
+      clientIds: clientIdsIn(cluster, plan.spec),
+      run: { plan, stage: "started", startedAt: context.clock.now() },
+    }),
   };
   await context.store.update((record) => record ?? rebuilt);
   print("Rebuilt the cluster state blob from the stack's state. Any pause, or mark for replacement, is forgotten.");
+}
+
+// Each control plane node's Command keeps the client id that the node joined with. If they differ, none is trusted.
+function clientIdsIn(
+  { resources, target }: StoredCluster & { target: HookTarget },
+  spec: ClusterSpec,
+): Record<string, string> {
+  const settings = resources.flatMap((resource) => variableOf(resource, "cloud") ?? []);
+  const [first, ...others] = new Set(settings.map((json) => (JSON.parse(json) as CloudSettings).identityClientId));
+  const id = identityIdOf(spec, target, masterSlot(0));
+  return id && first ? { [id]: others.length > 0 ? "mixed" : first } : {};
 }
 
 async function clearPendingOperations({ pulumi, print }: Session): Promise<boolean> {

@@ -20,7 +20,13 @@ export async function restore(
 ): Promise<boolean> {
   const session = await openSession(terminal, options, "restore");
   const { context, record, pulumi } = session;
-  if (record.restore?.name !== name || !record.restore.isServing) await restoreControlPlane(session, name, options);
+  const answers = (): Promise<boolean> =>
+    context.kubernetes.listNodes().then(
+      () => true,
+      () => false,
+    );
+  const isServing = record.restore?.name === name && record.restore.isServing === true && (await answers());
+  if (!isServing) await restoreControlPlane(session, name, options);
 
   // The state still lists the objects that were made after the snapshot, so an update would not make them again.
   terminal.print("The control plane runs on the snapshot. Next, the objects that the program declares are put back.");

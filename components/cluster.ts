@@ -6,7 +6,7 @@ import { shapeOf } from "../model/spec/cluster-spec";
 import { defaultClusterName, endpointOf, ownerOf } from "../model/spec/names";
 import { bundleOf, type ClusterKeys, kubeconfigOf } from "../model/stored/keys";
 import { CLUSTER_TYPE, slotsIn } from "../model/stored/stack-state";
-import { CLUSTER_ADDONS, NODE_ADDONS } from "../model/update/order";
+import { CLUSTER_ADDONS_STEP, NODE_ADDONS_STEP } from "../model/update/order";
 import { describeRefusal, errorsIn, quote } from "../model/util/finding";
 import { Addons } from "./addons";
 import type { ClusterArgs } from "./args";
@@ -117,10 +117,10 @@ export class Cluster extends pulumi.ComponentResource {
       { ...machines, spec, addons: parsed.addons, provider: this.provider, teardown, stored },
       child,
     );
-    steps.add(NODE_ADDONS, (after) => addons.declareNodeAddons(after));
+    steps.add(NODE_ADDONS_STEP, (after) => addons.declareNodeAddons(after));
     warnOfEngineLimit(shape.pools.length - shape.poolOrder.length, this);
     for (const slot of steps.slotsOf("rollout")) new NodePool(name, slot, machines, child);
-    steps.add(CLUSTER_ADDONS, (after) => addons.declareClusterAddons(after));
+    steps.add(CLUSTER_ADDONS_STEP, (after) => addons.declareClusterAddons(after));
     const finalize = steps.hook("settle", {}, child);
     declareProtection(outerName, {
       isOn: parsed.deletionProtection || opts.protect === true,

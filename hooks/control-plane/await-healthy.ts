@@ -2,12 +2,12 @@ import { PROBE_INTERVAL_SECONDS } from "../../model/boot/kubeadm";
 import { daemonSetFault, healthyDaemonSets } from "../../model/cluster/daemon-set-health";
 import type { VmFacts } from "../../model/cluster/facts";
 import { versionFault } from "../../model/cluster/health";
-import type { ClusterRecord } from "../../model/stored/record";
 import { MINUTE, SECOND } from "../../model/util/time";
 import type { LiveWorkloads } from "../clients/kubernetes/informer";
 import { bootFailure, logsOf } from "../common/boot-failure";
 import type { PlanContext } from "../common/context";
 import { observeMaster, recentVms } from "../common/observe";
+import { readRecord } from "../common/record";
 import { waitWhile } from "../common/wait";
 
 /** Azure does not show the results of a load balancer's probes, so this wait has to be a fixed time. */
@@ -17,12 +17,12 @@ const TIME_TO_ENTER_LOAD_BALANCER = (PROBE_INTERVAL_SECONDS + 1) * SECOND;
 export async function awaitHealthy(
   context: PlanContext,
   live: LiveWorkloads,
-  record: ClusterRecord,
   successor: VmFacts,
   predecessors: readonly string[],
 ): Promise<void> {
   const { clock, etcd, plan } = context;
   const { controlPlane } = plan.spec;
+  const record = await readRecord(context);
   const required = healthyDaemonSets(predecessors.flatMap((name) => live.podsOn(name)));
   const vms = recentVms(context, [successor.name]);
   let answeringSince: number | undefined;

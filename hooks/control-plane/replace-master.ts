@@ -52,7 +52,7 @@ export async function replaceMaster(
   if (!restores) await changeHeldRecord(context, (current) => holding(current, hasServed));
   try {
     if (!hasServed) await bootMaster(context, record, { name, slot, cloud, resumed });
-    await watching(context, (live) => awaitHealthy(context, live, record, successor, predecessors));
+    await watching(context, (live) => awaitHealthy(context, live, successor, predecessors));
   } catch (thrown) {
     const failure = asFailure(thrown);
     const isItsFault = ["boot-failed", "unhealthy-successor"].includes(failure.kind);

@@ -35,8 +35,9 @@ export const restore: Check = ({ kind, name }, { hasFailed }, { record, machines
 };
 
 /** It takes two witnesses to show that a machine is gone: Azure, and the silence of its kubelet. */
-export const gone: Check = ({ kind, name }, { done = [] }, { machines, nodes }) => {
+export const gone: Check = ({ kind, name }, { done = [] }, evidence) => {
   if (done.includes("deleted")) return undefined;
+  const { machines, nodes } = evidence;
   if (machines.some((machine) => machine.name === name))
     return kind === "member" ? undefined : { kind: "machine-exists", cause: `${name} still has its machine.` };
   if ((nodes.get(name)?.ready ?? "unknown") === "unknown") return undefined;

@@ -16,8 +16,8 @@ export interface UpdateStep {
   readonly after: readonly string[];
 }
 
-export const NODE_ADDONS = "node-addons";
-export const CLUSTER_ADDONS = "cluster-addons";
+export const NODE_ADDONS_STEP = "node-addons";
+export const CLUSTER_ADDONS_STEP = "cluster-addons";
 
 /** Each step is listed after all that it waits for. */
 export function orderOf({ masterSlots, pools, poolOrder }: ClusterShape): UpdateStep[] {
@@ -36,7 +36,7 @@ export function orderOf({ masterSlots, pools, poolOrder }: ClusterShape): Update
   for (const slot of masterSlots)
     previous = add(`${slot}-handover`, "handover", [machineOf(slot, [previous])], ["machine"], slot);
   // An older API server drops fields that it does not know, so the addons wait for the whole control plane.
-  previous = add(NODE_ADDONS, "addons", [add("gate", "gate", [previous], ["plan"])], []);
+  previous = add(NODE_ADDONS_STEP, "addons", [add("gate", "gate", [previous], ["plan"])], []);
 
   // The pools in `poolOrder` roll one at a time, and then the others roll in parallel.
   const inTurn = [...new Set(poolOrder)].filter((pool) => pools.includes(pool));
@@ -52,6 +52,6 @@ export function orderOf({ masterSlots, pools, poolOrder }: ClusterShape): Update
     if (inTurn.includes(pool)) previous = rollout;
     return rollout;
   });
-  add("settle", "settle", [...rollouts, add(CLUSTER_ADDONS, "addons", rollouts, [])], ["plan"]);
+  add("settle", "settle", [...rollouts, add(CLUSTER_ADDONS_STEP, "addons", rollouts, [])], ["plan"]);
   return steps;
 }

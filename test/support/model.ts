@@ -234,3 +234,5 @@ export function aWorkerBoot(spec = aSpec()) {
     keys: someKeys(),
   };
 }
+
+export const KEYS = someKeys();

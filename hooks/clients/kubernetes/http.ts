@@ -33,7 +33,7 @@ export class ApiError extends Error {
   }
 }
 
-function unreachable(endpoint: string, { code, message }: NodeJS.ErrnoException): Failure {
+export function unreachable(endpoint: string, { code, message }: NodeJS.ErrnoException): Failure {
   if (code === "CERT_HAS_EXPIRED") {
     return new Failure(
       "certificates-expired",

@@ -1,0 +1,131 @@
+// Azure's compute API, as one process sees it.
+import { SECOND } from "../../model/util/time";
+import { NEVER } from "./clock";
+import { runOn } from "./scripts";
+
+export function cloudOf(world, actor) {
+  const { vms, scaleSets, instances, nics, faults, clock } = world;
+  const act = (line) => world.act(line, actor);
+  const listed = (resources) => [...resources].filter(({ createdAt }) => clock.now() - createdAt >= faults.listLag);
+  const withView = ({ state, stopped, createdAt }) => ({
+    provisioningState: state,
+    timeCreated: new Date(createdAt),
+    // A machine shows as stopped for a moment while it is created.
+    instanceView: {
+      statuses: [
+        {
+          code:
+            stopped || (state === "Creating" && clock.now() - createdAt < 3 * SECOND)
+              ? "PowerState/stopped"
+              : "PowerState/running",
+        },
+      ],
+    },
+  });
+  const asVm = (vm) => ({ name: vm.name, tags: { ...vm.tags }, hardwareProfile: { vmSize: vm.size }, ...withView(vm) });
+  const asSet = ({ name, tags }) => ({ name, tags: { ...tags }, sku: { capacity: world.instancesOf(name).length } });
+  return {
+    listVms: async () => listed(vms.values()).map(asVm),
+    getVm: async (name) => vms.get(name) && asVm(vms.get(name)),
+    listScaleSets: async () => listed(scaleSets.values()).map(asSet),
+    getScaleSet: async (name) => scaleSets.get(name) && asSet(scaleSets.get(name)),
+    listInstances: async (set) =>
+      listed(world.instancesOf(set)).map((instance) => ({
+        name: instance.name,
+        instanceId: instance.instanceId,
+        sku: { name: instance.size },
+        zones: instance.zone && [instance.zone],
+        ...withView(instance),
+      })),
+    listNics: async () =>
+      [...nics].map(([name, tags]) => ({ name, tags, properties: { virtualMachine: vms.has(name) ? {} : undefined } })),
+    listGroup: async () => structuredClone(world.others),
+    addressOfVm: async () => "10.20.0.9",
+    bootOutputOf: async ({ name }) => `log of ${name}`,
+    async runScript(vm, script, { name, once }) {
+      const key = `${name} ${vm}`;
+      if (once && world.scripts.has(key)) return world.scripts.get(key).outcome;
+      await act(`run ${key}`);
+      if (vms.get(vm)?.stopped !== false) throw new Error(`OperationNotAllowed: ${vm} is not running.`);
+      // The script goes on even if the process that started it does not.
+      world.scripts.set(key, { ...script, outcome: runOn(world, vms.get(vm), name, script, actor) });
+      const outcome = await world.scripts.get(key).outcome;
+      if (!actor.isDead) await act(`ran ${key}`);
+      return outcome;
+    },
+    async changeTags(kind, name, operation, tags) {
+      await act(`tag ${name}`);
+      const resource = (kind === "virtualMachines" ? vms : scaleSets).get(name);
+      if (!resource) throw new Error(`ResourceNotFound: ${name}`);
+      const kept = Object.entries(resource.tags).filter(([key]) => !(key in tags));
+      resource.tags = { ...Object.fromEntries(kept), ...(operation === "Merge" && tags) };
+    },
+    async setCapacity({ name, capacity }) {
+      await act(`capacity ${name} ${capacity}`);
+      if (!scaleSets.has(name)) throw new Error(`ResourceNotFound: ${name}`);
+      // Capacity is absolute: what is over it goes at once, undrained.
+      for (const instance of world.instancesOf(name).slice(capacity)) {
+        await act(`lose machine ${instance.name}`);
+        world.destroy(instance.name);
+      }
+      const boots = Promise.all(
+        Array.from({ length: capacity - world.instancesOf(name).length }, () => boot(world, name)),
+      );
+      return async (signal) => {
+        const aborted = new Promise((resolve) => signal.addEventListener("abort", () => resolve([])));
+        const results = signal.aborted ? [] : await Promise.race([boots, aborted]);
+        if (actor.isDead) await NEVER();
+        if (results.includes("Failed")) throw new Error("VMExtensionProvisioningError");
+      };
+    },
+    deleteVm: ({ name }) => remove([name].filter((each) => vms.has(each))),
+    deleteInstances: (set, permits) =>
+      remove(world.instancesOf(set).flatMap(({ name, instanceId }) => (permits.has(instanceId) ? name : []))),
+    async deleteScaleSet({ name }) {
+      await act(`delete set ${name}`);
+      for (const instance of world.instancesOf(name)) {
+        await act(`lose machine ${instance.name}`);
+        world.destroy(instance.name);
+      }
+      scaleSets.delete(name);
+    },
+    async deleteNic(name) {
+      await act(`delete nic ${name}`);
+      if (vms.has(name)) throw new Error(`NicInUse: ${name}`);
+      nics.delete(name);
+    },
+  };
+
+  async function remove(names) {
+    for (const name of names) {
+      await act(`delete machine ${name}`);
+      const machine = instances.get(name) ?? vms.get(name);
+      if (!machine) continue;
+      machine.state = "Deleting";
+      world.powerOff(name);
+      clock.after(5 * SECOND, () => world.destroy(name));
+    }
+    await clock.sleep(5 * SECOND);
+  }
+}
+
+/** Adds an instance, and resolves to its provisioning state once it has booted. */
+export async function boot(world, scaleSet) {
+  const { clock, faults } = world;
+  const instance = world.addInstance(scaleSet, "Creating");
+  await clock.sleep(faults.bootTimeOf?.(instance.name) ?? 20 * SECOND);
+  if (instance.state !== "Creating") return instance.state;
+  instance.state = faults.workersFailToBoot ? "Failed" : "Succeeded";
+  instance.awaitsJoin = !faults.workersFailToBoot && !faults.workersNeverRegister;
+  world.reconcile();
+  return instance.state;
+}
+
+export function identitiesOf(world) {
+  return {
+    async identity() {
+      if (!world.clientId) throw Object.assign(new Error("ResourceNotFound"), { statusCode: 404 });
+      return { tenantId: "tenant", clientId: world.clientId, principalId: "principal" };
+    },
+  };
+}

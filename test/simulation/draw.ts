@@ -1,0 +1,116 @@
+// Draws a history from a seed. Each seed has its own cluster and its own mix of faults, so that histories differ in
+// character.
+import { FAULTS } from "./faults";
+import { ACTIONS, EDITS } from "./operator";
+import { Random } from "./random";
+
+const EDIT_WEIGHTS = {
+  "change the version": 5,
+  "resize a pool's machines": 5,
+  "resize the control plane's machines": 3,
+  undo: 5,
+};
+const ACTION_WEIGHTS = {
+  update: 22,
+  restore: 4,
+  "roll back": 3,
+  recover: 3,
+  "clear the pause": 2,
+  replace: 2,
+  "import an old state": 2,
+  wait: 2,
+};
+/** What a second terminal does while something runs. */
+const MEANWHILE = [
+  "pause",
+  "cancel and update",
+  "update",
+  "recover",
+  "force a recover",
+  "roll back",
+  "replace",
+  "restore",
+  "cancel the restore",
+  "status",
+];
+/** A fault strikes some calls after the Nth change that starts so. */
+const MOMENTS = [
+  "",
+  "",
+  "create",
+  "capacity",
+  "mark",
+  "evict",
+  "delete machine",
+  "run stop",
+  "remove member",
+  "run kubeadm",
+  "ran",
+  "lead",
+];
+const RESTORE_MOMENTS = ["", "create", "run snapshot", "ran snapshot", "delete machine", "ran kubeadm"];
+
+export function drawHistory(seed) {
+  const random = new Random(`history ${seed}`);
+  const mixOf = (names, weights, percent) =>
+    Object.fromEntries(
+      names.map((name) => [name, name === "update" || random.chance(percent) ? (weights[name] ?? 1) : 0]),
+    );
+  const edits = { ...mixOf(Object.keys(EDITS), EDIT_WEIGHTS, 75), undo: 4 };
+  const actions = mixOf(Object.keys(ACTIONS), ACTION_WEIGHTS, 65);
+  const faults = { ...mixOf(Object.keys(FAULTS), {}, 30), "kill a hook": 1 + random.below(2) };
+  const steps = [];
+  const add = (kind, what, rest = {}) => steps.push({ kind, what, n: random.below(1024), ...rest });
+  const arm = (moments) => {
+    const when = {
+      after: random.pick(moments),
+      skip: random.pick([0, 0, 0, 1, 2, 4]),
+      calls: random.pick([0, 0, 1, 2, 4, 8, 16, 40]),
+    };
+    if (random.chance(22))
+      add("meanwhile", moments === MOMENTS || random.chance(50) ? random.pick(MEANWHILE) : "cancel the restore", when);
+    else add("during", random.weighted(faults), when);
+  };
+
+  if (random.chance(10)) arm(MOMENTS);
+  add("action", "update");
+  if (random.chance(85)) add("action", "snapshot");
+  for (const length = 24 + random.below(24); steps.length < length;) {
+    const action = random.weighted(actions);
+    if (action === "update" && random.chance(70)) add("edit", random.weighted(edits));
+    if (random.chance(25)) add("fault", random.weighted(faults));
+    if (["update", "restore", "roll back"].includes(action))
+      for (let armed = random.pick([0, 1, 1, 1, 2]); armed > 0; armed--)
+        arm(action === "restore" ? RESTORE_MOMENTS : MOMENTS);
+    add("action", action);
+    if (random.chance(25)) add("fault", "lift the faults");
+    if (random.chance(30)) add("remedy", "follow");
+  }
+  return { seed, file: drawFile(random), steps, destroys: random.chance(10) };
+}
+
+function drawFile(random) {
+  const size = random.chance(20) ? { minCount: 1, maxCount: 5 } : { count: random.pick([1, 2, 3, 4]) };
+  const upgradeSettings = random.pick([
+    { maxSurge: 1 },
+    { maxSurge: 1 },
+    { maxSurge: 2 },
+    { maxSurge: 0, maxUnavailable: 1 },
+  ]);
+  return {
+    kubernetesVersion: "1.35.8",
+    controlPlane: { count: random.pick([1, 1, 3]), vmSize: "Standard_D4ds_v5" },
+    nodePools: { apps: { vmSize: "Standard_D4ds_v5", ...size, upgradeSettings } },
+    upgradeSettings: {
+      drainTimeoutInMinutes: 1.5,
+      readyTimeoutInMinutes: 1,
+      ...(random.chance(25) && { healthCheckCommand: "./smoke.sh" }),
+    },
+    addons: [],
+  };
+}
+
+export function describeStep({ kind, what, n, after, skip, calls }) {
+  const when = after === undefined ? "" : `, ${calls} calls after change ${skip + 1}${after && ` of "${after}"`}`;
+  return `${kind}: ${what} (${n})${when}`;
+}

@@ -1,0 +1,128 @@
+// The Kubernetes API, as one process sees it.
+import { unreachable } from "../../hooks/clients/kubernetes/http";
+import { DAY, SECOND } from "../../model/util/time";
+import { NOW } from "../support/model";
+import { DAEMON_SETS, podsBehind, removeNode, replacePod } from "./controllers";
+import { API_ADDRESS } from "./world";
+
+export function kubernetesOf(world, actor, retryTimeout) {
+  const { nodes, pods, clock } = world;
+  const act = (line) => world.act(line, actor);
+  const calls = {
+    listNodesAndPods: () => copyOf(world),
+    listNodes: () => copyOf({ nodes, pods: new Map() }).nodes,
+    watch: () => ({
+      get nodes() {
+        return world.frozen?.nodes ?? nodes;
+      },
+      allPods: () => world.frozen?.allPods() ?? pods.values(),
+      podsOn: (node) =>
+        (world.frozen ?? world).podsOn(node).filter(({ name }) => name !== world.faults.podUnseenByWatch),
+      changed: (within, node) =>
+        new Promise((resolve) => {
+          const wake = () => {
+            timer.action = undefined;
+            waiting.delete(wake);
+            if (!actor.isDead) resolve(undefined);
+          };
+          const [timer, waiting] = [clock.after(within, wake), world.watchers.get(node) ?? new Set()];
+          world.watchers.set(node, waiting.add(wake));
+        }),
+      close: () => undefined,
+    }),
+    listPodsOn: (node) => world.podsOn(node).map((pod) => ({ ...pod })),
+    listDaemonSets: () =>
+      new Set(DAEMON_SETS.filter((name) => world.addons[name]).map((name) => `kube-system/${name}`)),
+    listAddons: () =>
+      Object.fromEntries(
+        Object.entries(world.addons).map(([name, image]) => [name, { image, podsBehind: podsBehind(world, name) }]),
+      ),
+    async evict({ uid }, grace = 5) {
+      const pod = pods.get(uid);
+      if (!pod || pod.deletionDeadline !== undefined) return { accepted: true };
+      const reason = refusalOf(world, pod);
+      await act(`${reason ? "refuse" : "evict"} ${pod.name}`);
+      if (reason) return { accepted: false, reason, retryAfter: world.faults.evictionRetryAfter ?? 0 };
+      Object.assign(pod, { ready: false, deletionDeadline: clock.now() + grace * SECOND });
+      // Only its kubelet can confirm that a pod has stopped.
+      clock.after(
+        grace * SECOND,
+        () => world.hasKubelet(pod.nodeName) && pods.delete(uid) && world.changed(pod.nodeName),
+      );
+      replacePod(world, pod);
+      world.reconcile(pod.nodeName);
+      return { accepted: true };
+    },
+    listAttachedVolumes: (node) => world.volumes.get(node) ?? [],
+    async addDrainMarkers(name, markers) {
+      await act(`mark ${name} ${markers.join(",")}`);
+      const node = nodes.get(name);
+      if (!node) return;
+      node.hasDrainMarkers = true;
+      // A cordon that a person set stays theirs.
+      if (markers.includes("cordon") && !node.cordoned) Object.assign(node, { cordoned: true, hasOwnCordon: true });
+      if (markers.includes("taint")) node.taintKeys = ["baton/retiring"];
+      world.changed(name);
+    },
+    async removeDrainMarkers(name) {
+      await act(`unmark ${name}`);
+      const node = nodes.get(name);
+      if (!node?.hasDrainMarkers) return;
+      Object.assign(node, {
+        hasDrainMarkers: false,
+        cordoned: node.cordoned && !node.hasOwnCordon,
+        hasOwnCordon: false,
+        taintKeys: [],
+      });
+      world.reconcile(name);
+    },
+    async deleteNode({ name }) {
+      await act(`delete node ${name}`);
+      removeNode(world, name);
+    },
+    async apply({ path, body }) {
+      await act(`apply ${path.split("/").at(-1)}`);
+      world.objects.set(path, body);
+      world.reconcile();
+    },
+    remove: (path) => void world.objects.delete(path),
+  };
+  const whileServing =
+    (call) =>
+    async (...values) => {
+      for (
+        const deadline = clock.now() + retryTimeout;
+        !world.isServing();
+        await clock.sleep(5 * SECOND, undefined, actor)
+      )
+        if (clock.now() >= deadline) throw unreachable(API_ADDRESS, new Error("timed out"));
+      return call(...values);
+    };
+  return {
+    ...Object.fromEntries(Object.entries(calls).map(([name, call]) => [name, whileServing(call)])),
+    askApiServer: async (master) =>
+      world.canAsk(master)
+        ? { version: world.vms.get(master).version, ready: true, certificateExpiresAt: NOW + 365 * DAY }
+        : undefined,
+  };
+}
+
+export function copyOf(world) {
+  const pods = [...world.pods.values()].map((pod) => ({ ...pod }));
+  return {
+    nodes: new Map([...world.nodes].map(([name, node]) => [name, { ...node }])),
+    allPods: () => pods,
+    podsOn: (node) => pods.filter(({ nodeName }) => nodeName === node),
+  };
+}
+
+function refusalOf({ budgets, pods }, pod) {
+  const own = budgets.filter(({ controller }) => controller === pod.controller?.name);
+  if (own.length > 1) return "This pod has more than one PodDisruptionBudget, which eviction does not support.";
+  const [budget] = own;
+  if (!budget || pod.state === "Pending") return undefined;
+  const others = [...pods.values()].filter((p) => p !== pod && p.ready && p.controller?.name === budget.controller);
+  return others.length < budget.minAvailable
+    ? `The disruption budget ${budget.controller} needs ${budget.minAvailable} healthy pods.`
+    : undefined;
+}

@@ -1,0 +1,194 @@
+// What an operator types. Each action gives its exit status and all that it printed.
+import { pause } from "../../cli/pause";
+import { recover } from "../../cli/recover";
+import { replace } from "../../cli/replace";
+import { cancelRestore, restore } from "../../cli/restore";
+import { rollback } from "../../cli/rollback";
+import { snapshot } from "../../cli/snapshot";
+import { status } from "../../cli/status";
+import { asFailure, describeFailure } from "../../hooks/support/failure";
+import { MINUTE } from "../../model/util/time";
+import { NEVER } from "./clock";
+import { Process } from "./process";
+
+const nth = (items, n) => items[n % items.length];
+const SIZES = ["Standard_D4ds_v5", "Standard_D8ds_v5", "Standard_D2ds_v5"];
+const VERSIONS = ["1.35.8", "1.35.9", "1.36.5", "1.36.6", "1.37.2"];
+const other = (items, now, n) =>
+  nth(
+    items.filter((item) => item !== now),
+    n,
+  );
+
+export class Operator {
+  /** The updates and commands that are running. */
+  runs = new Set();
+  background = [];
+  files = [];
+  states = [];
+
+  constructor(
+    readonly world,
+    readonly stack,
+    readonly checker,
+    readonly trace,
+  ) {}
+
+  edit(change) {
+    this.files.push(this.stack.file);
+    this.stack.file = structuredClone(this.stack.file);
+    change(this.stack.file);
+  }
+
+  async start(n, purpose, work) {
+    const { world } = this;
+    const host = n % 4 === 3 ? "pipeline" : "laptop";
+    const run = { host, processes: new Set(), startedAt: world.clock.now(), output: [], ...purpose };
+    this.runs.add(run);
+    const { error } = await work(run);
+    this.runs.delete(run);
+    // A hook may outlive its engine, and can still be killed.
+    if (run.processes.size > 0) this.runs.add(run);
+    const output = [...run.output, error].filter(Boolean).join("\n");
+    this.trace(error ? `  failed: ${output}` : `  succeeded ${output}`);
+    return { succeeded: !error, output };
+  }
+
+  up(n = 0) {
+    return this.start(n, {}, (run) => this.update(run));
+  }
+
+  async update(run, variables = {}) {
+    const { checker, stack, world } = this;
+    const [sound, startedAt] = [checker.soundMachines(stack.file), world.clock.now()];
+    run.isRestoring = variables.BATON_RESTORE !== undefined;
+    const outcome = await stack.up(run, variables);
+    if (!outcome.error && !run.isRestoring) checker.succeeded({ file: run.file, startedAt }, sound);
+    if (!outcome.error && ![...world.pods.values()].some(({ controller }) => controller?.name === "web"))
+      deployWeb(world);
+    if (stack.state.steps?.teardown) this.states.push(stack.state);
+    return outcome;
+  }
+
+  /** Runs one of the product's commands, as a process of its own. */
+  baton(n, command, purpose = {}) {
+    const { stack, world } = this;
+    return this.start(n, { ...purpose, file: this.lastAppliedFile() }, (run) => {
+      const process = new Process(world, run);
+      const succeeds = async (operation) => {
+        const { error } = await operation;
+        if (process.isDead) await NEVER();
+        if (error) run.output.push(error);
+        return !error;
+      };
+      const pulumi = {
+        exportState: async () => stack.export(),
+        importState: async () => stack.clearPending(),
+        cancel: async () => stack.cancel(),
+        up: (variables) => succeeds(this.update(run, variables)),
+        refresh: () => succeeds(stack.refresh(run)),
+      };
+      const terminal = {
+        pulumi,
+        print: (text) => run.output.push(text),
+        confirm: async () => undefined,
+        connect: (target, subject) => process.connect(subject, target),
+      };
+      const outcome = command(terminal).then(
+        (isFine) => (isFine ? {} : { error: "exit 1" }),
+        (thrown) =>
+          thrown instanceof TypeError
+            ? Promise.reject(thrown)
+            : { error: `error: ${describeFailure(asFailure(thrown))}` },
+      );
+      return process.exit(outcome);
+    });
+  }
+
+  /** `baton rollback` goes on with the settings of the last update that began. */
+  lastAppliedFile() {
+    const pools = Object.entries(this.world.record?.run?.plan.spec.nodePools ?? {});
+    return { ...this.stack.file, nodePools: Object.fromEntries(pools) };
+  }
+
+  restore(n, name) {
+    return this.baton(n, (terminal) => restore(terminal, name, { yes: true }), { isRestore: true });
+  }
+
+  async cancelRestore(n) {
+    const [restoring, was] = [[...this.runs].filter(({ isRestore }) => isRestore), this.world.record?.restore];
+    const outcome = await this.baton(n, (terminal) => cancelRestore(terminal, {}));
+    if (was && outcome.output.includes("is cancelled"))
+      for (const run of restoring) run.cancelledAt = this.world.clock.now();
+    return outcome;
+  }
+
+  /** Does something in a second terminal, while whatever is running goes on. */
+  meanwhile(action, n, delay = 0) {
+    const act = async () => {
+      await this.world.clock.sleep(delay);
+      this.trace(`meanwhile: ${action}`);
+      await ACTIONS[action](this, n);
+    };
+    this.background.push(act());
+  }
+}
+
+function deployWeb(world) {
+  for (let replica = 0; replica < 6; replica++)
+    world.addPod(undefined, { name: `web-${replica}`, ready: false, state: "Pending" });
+  world.reconcile();
+}
+
+const onPool = (change) => (operator, n) =>
+  operator.edit(({ nodePools }) => change(nth(Object.values(nodePools), n), n >> 4));
+
+export const EDITS = {
+  "change the version": (operator, n) =>
+    operator.edit((file) => {
+      const at = VERSIONS.indexOf(file.kubernetesVersion);
+      file.kubernetesVersion = VERSIONS[at + nth([1, 1, 1, 2, -1], n)] ?? VERSIONS.at(-2);
+    }),
+  "resize a pool's machines": onPool((pool, n) => (pool.vmSize = other(SIZES, pool.vmSize, n))),
+  "resize the control plane's machines": (operator, n) =>
+    operator.edit(({ controlPlane }) => (controlPlane.vmSize = other(SIZES.slice(0, 2), controlPlane.vmSize, n))),
+  "change a pool's count": onPool(
+    (pool, n) => (pool["count" in pool ? "count" : "minCount"] = other([0, 1, 2, 3, 4], pool.count, n)),
+  ),
+  "change the control plane's count": (operator, n) =>
+    operator.edit(({ controlPlane }) => (controlPlane.count = other([1, 3, 3, 5], controlPlane.count, n))),
+  "add or remove a pool": (operator) =>
+    operator.edit(({ nodePools }) =>
+      nodePools.batch ? delete nodePools.batch : (nodePools.batch = { vmSize: SIZES[0], count: 1 }),
+    ),
+  "add an addon": (operator) => operator.edit((file) => file.addons.push(`shop${file.addons.length}`)),
+  undo: ({ stack, files }) => (stack.file = files.pop() ?? stack.file),
+};
+
+export const ACTIONS = {
+  update: (operator, n) => operator.up(n),
+  "cancel and update"(operator, n) {
+    operator.stack.cancel();
+    return operator.up(n | 3);
+  },
+  refresh: (operator, n) => operator.start(n, {}, (run) => operator.stack.refresh(run)),
+  pause: (operator, n) => operator.baton(n, (terminal) => pause(terminal, {})),
+  "clear the pause": (operator, n) => operator.baton(n, (terminal) => pause(terminal, { clear: true })),
+  "roll back": (operator, n) => operator.baton(n, (terminal) => rollback(terminal, n % 5 === 4 ? "batch" : "apps", {})),
+  replace: (operator, n) =>
+    operator.baton(n, (terminal) => replace(terminal, nth(operator.world.machines(), n >> 2)?.name ?? "none", {})),
+  recover: (operator, n) => operator.baton(n, (terminal) => recover(terminal, {})),
+  "force a recover": (operator, n) => operator.baton(n, (terminal) => recover(terminal, { force: true })),
+  status: (operator, n) => operator.baton(n, (terminal) => status(terminal, {})),
+  snapshot: (operator, n) => operator.baton(n, (terminal) => snapshot(terminal, {})),
+  restore(operator, n) {
+    const kept = nth([...operator.world.snapshots.values()].reverse().slice(0, 3), n >> 2)?.snapshot;
+    if (kept && n % 7 > 0) operator.edit((file) => (file.kubernetesVersion = kept.kubernetesVersion));
+    return operator.restore(n, kept?.name ?? "none");
+  },
+  "cancel the restore": (operator, n) => operator.cancelRestore(n),
+  "import an old state"({ stack, states }, n) {
+    if (!stack.lock && states.length > 0) stack.state = nth(states, n);
+  },
+  wait: ({ world }, n) => world.clock.sleep(nth([1, 6, 25], n) * MINUTE),
+};

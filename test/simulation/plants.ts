@@ -1,0 +1,38 @@
+// Bugs to put into the product's source as it is loaded. A simulation that finds none of them proves nothing.
+import assert from "node:assert/strict";
+import fs from "node:fs";
+
+const GUARD = "model/guard/verdict.ts";
+const CHECK_NAMES = [...fs.readFileSync(GUARD, "utf8").matchAll(/^ {2}(\w+): \w+\.\1,$/gm)].map(([, name]) => name);
+
+/** Each is a list of edits: a file, what to find in it, and what to put there. */
+export const PLANTS = {
+  ...Object.fromEntries(
+    CHECK_NAMES.map((name) => [
+      `no-${name}-check`,
+      [[GUARD, new RegExp(`${name}: \\w+\\.${name},`), `${name}: () => undefined,`]],
+    ]),
+  ),
+  // What has served is known only to the process that saw it.
+  "forgets-what-served": [
+    ["hooks/pools/pool.ts", /for \(const name of this\.baseline\?\.served.*/, ""],
+    ["model/guard/pool-checks.ts", / \|\| !runsNoWorkload\(pods\)/, ""],
+  ],
+  "restores-untested": [
+    [
+      "hooks/control-plane/etcd-restore.ts",
+      /(await runBootScript\(context, name, "snapshot".*)([^]*await deleteVmsOutright.*)/,
+      "$2\n$1",
+    ],
+  ],
+  "believes-tags": [["model/update/machine-tags.ts", /return isWrong \?.*/, "return [];"]],
+};
+
+export function plant(name) {
+  const read = fs.readFileSync;
+  for (const [file, pattern] of PLANTS[name]) assert.match(read(file, "utf8"), pattern);
+  fs.readFileSync = (path, ...rest) => {
+    const edits = PLANTS[name].filter(([file]) => String(path).endsWith(`/${file}`));
+    return edits.reduce((text, [, pattern, put]) => String(text).replace(pattern, put), read(path, ...rest));
+  };
+}

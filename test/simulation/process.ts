@@ -1,0 +1,100 @@
+// A hook or a command. A kill is a process whose clients and clock never answer again, so no `finally` gets to tidy up.
+import { Progress } from "../../hooks/support/progress";
+import { SECOND } from "../../model/util/time";
+import { cloudOf, identitiesOf } from "./azure";
+import { NEVER } from "./clock";
+import { etcdOf } from "./etcd";
+import { kubernetesOf } from "./kubernetes";
+import { snapshotsOf, storeOf } from "./storage";
+import { TARGET } from "./world";
+
+const WRITES = /^(delete|remove|set|change|add|apply|evict|move|run|save|update|lock|unlock)/;
+const UNMODELLED = new Proxy({}, { get: () => () => Promise.reject(new Error("the simulation has no model of this")) });
+
+export class Process {
+  isDead = false;
+  /** Until then this process alone cannot reach Azure Storage. */
+  cutOffUntil = 0;
+  killed = new Promise((resolve) => (this.onKill = resolve));
+
+  /** `run` is the operator's update or command that it belongs to. */
+  constructor(
+    readonly world,
+    readonly run = { host: "laptop", processes: new Set() },
+  ) {
+    run.processes.add(this);
+  }
+
+  kill() {
+    this.isDead = true;
+    this.run.processes.delete(this);
+    this.onKill({ error: "signal: killed" });
+  }
+
+  /** The process ends with its work, whatever that has left running. */
+  async exit(work) {
+    const outcome = await Promise.race([work, this.killed]);
+    this.kill();
+    return outcome;
+  }
+
+  connect(subject, target = TARGET) {
+    const { world, run } = this;
+    const clock = { now: () => world.clock.now(), sleep: (time, signal) => world.clock.sleep(time, signal, this) };
+    const context = {
+      target,
+      clock,
+      host: {
+        name: run.host,
+        pid: 1,
+        operator: () => `operator@${run.host}`,
+        randomId: () => world.random.id(),
+        isListening: async (port) => world.enginePorts?.has(port) === true,
+      },
+      progress: new Progress(subject, clock, (line) => world.lines.push(line.slice("00:00:00  ".length))),
+      cloud: this.client("azure", cloudOf(world, this)),
+      azureInventory: Object.create(UNMODELLED, { existing: { value: this.client("azure", identitiesOf(world)) } }),
+      cloudProviderResources: { backendAddresses: async () => world.backends, deleteLoadBalancers: async () => [] },
+      store: this.client("storage", storeOf(world, this)),
+      ...this.client("shell", {
+        shell: async ({ variables }) => {
+          await world.act(`check ${variables.BATON_CHECK_STAGE}`, this);
+          return { succeeded: world.faults.failingCheck !== variables.BATON_CHECK_STAGE, output: "the shop is down" };
+        },
+      }),
+      idsDeletedByStack: async () => [],
+      connect: (keys, apiAddress, retryTimeout) => ({
+        ...context,
+        keys,
+        apiAddress,
+        snapshots: this.client("storage", snapshotsOf(world)),
+        kubernetes: this.client("kubernetes", kubernetesOf(world, this, retryTimeout)),
+        etcd: this.client("etcd", etcdOf(world, this)),
+        clusterInventory: UNMODELLED,
+        adminKubeconfig: async () => "a kubeconfig",
+      }),
+    };
+    return context;
+  }
+
+  client(service, methods) {
+    const calls = {};
+    for (const name in methods) calls[name] = (...values) => this.call(service, name, methods[name], values);
+    return calls;
+  }
+
+  async call(service, name, method, values) {
+    const { world } = this;
+    const { clock, faults, timing } = world;
+    world.onCall?.(this, name);
+    // The SDK waits out a 429 by itself, so a throttled call is a slow one.
+    const wait = service === "azure" && clock.now() < faults.throttledUntil ? world.random.below(15 * SECOND) : 0;
+    if (timing.call > 0) await clock.sleep(timing.call + wait, undefined, this);
+    if (this.isDead) return NEVER();
+    const reset = () => Object.assign(new Error("read ECONNRESET"), { code: "ECONNRESET" });
+    if (service === "storage" && clock.now() < Math.max(faults.storageDownUntil, this.cutOffUntil)) throw reset();
+    const result = await method(...values).finally(() => this.isDead && NEVER());
+    if (faults.lostReplies > 0 && name !== "lock" && WRITES.test(name) && faults.lostReplies--) throw reset();
+    return result;
+  }
+}

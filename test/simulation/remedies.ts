@@ -1,0 +1,77 @@
+// An operator who does what Baton prints, and nothing else.
+import { replace } from "../../cli/replace";
+import { MINUTE } from "../../model/util/time";
+import { ACTIONS } from "./operator";
+
+/** The first whose words are in the output is followed. Each gives what it printed, if it printed anything. */
+const REMEDIES = [
+  [/baton recover --force/, (operator) => ACTIONS["force a recover"](operator, 0)],
+  [/Run baton recover/, (operator) => ACTIONS.recover(operator, 0)],
+  [/baton pause --clear/, (operator) => ACTIONS["clear the pause"](operator, 0)],
+  [/az tag update/, putTagsBack],
+  [/Set "([\d.]+)"/, setVersion],
+  [
+    /Set (\d) until the upgrade is done/,
+    (operator, [, count]) => operator.edit((file) => (file.controlPlane.count = Number(count))),
+  ],
+  [/baton restore --cancel/, (operator) => operator.cancelRestore(0)],
+  [/baton restore (\d+-\d+)/, (operator, [, name]) => operator.restore(0, name)],
+  [/[Rr]un pulumi refresh/, (operator) => ACTIONS.refresh(operator, 0)],
+  [
+    /kubectl uncordon (\S+),/,
+    ({ world }, [, name]) => void Object.assign(world.nodes.get(name) ?? {}, { cordoned: false }),
+  ],
+  [/baton replace (\w+-\S+?),? /, (operator, [, name]) => operator.baton(0, (terminal) => replace(terminal, name, {}))],
+  [/[Ss]tart (any control|or repair|the ones)/, startMastersOrRestore],
+  [/Restart the control plane VMs/, restartMasters],
+];
+
+const MOST_UPDATES = 12;
+
+/** Returns the last error, if that many updates do not reach the stack file. */
+export async function followRemedies(operator) {
+  let outcome;
+  for (let updates = 0; updates < MOST_UPDATES; updates++) {
+    outcome = await operator.up();
+    if (outcome.succeeded) return undefined;
+    // A remedy may fail, and name another.
+    for (let depth = 0, next = outcome; depth < 4 && next && !next.succeeded; depth++)
+      next = await follow(operator, next.output);
+    await operator.world.clock.sleep(2 * MINUTE);
+  }
+  return outcome.output;
+}
+
+export async function follow(operator, output) {
+  const [words, remedy] = REMEDIES.find(([pattern]) => pattern.test(output)) ?? [];
+  if (!remedy) return undefined;
+  operator.trace(`remedy: ${words.exec(output)[0]}`);
+  return remedy(operator, words.exec(output), output);
+}
+
+function setVersion(operator, [, version], output) {
+  operator.edit((file) => (file.kubernetesVersion = version));
+  const [, snapshot] = /snapshot (\S+) was taken at/.exec(output) ?? [];
+  return snapshot && operator.restore(0, snapshot);
+}
+
+function putTagsBack({ world }, _, output) {
+  for (const [, name, tags] of output.matchAll(/--resource-id \S+\/(\S+) --operation Merge --tags (\S+ \S+)/g))
+    Object.assign(
+      (world.vms.get(name) ?? world.scaleSets.get(name))?.tags ?? {},
+      Object.fromEntries(tags.split(" ").map((tag) => tag.split("="))),
+    );
+}
+
+async function startMastersOrRestore(operator, _, output) {
+  const { world } = operator;
+  const off = [...world.vms.values()].filter(({ stopped, state }) => stopped && state === "Succeeded");
+  for (const { name } of off) world.powerOn(name);
+  await world.clock.sleep(MINUTE);
+  const newest = [...world.snapshots.keys()].at(-1);
+  return !world.isServing() && newest && output.includes("baton restore") ? operator.restore(0, newest) : undefined;
+}
+
+async function restartMasters({ world }) {
+  for (const { name, state } of world.vms.values()) if (state === "Succeeded") world.powerOn(name);
+}

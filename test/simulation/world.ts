@@ -1,0 +1,298 @@
+// Azure, Kubernetes and etcd in memory. It starts empty, and changes only through the clients and through faults.
+import { STATIC_PODS } from "../../model/cluster/health";
+import { isNewer } from "../../model/kubernetes/versions";
+import { ownerOf, poolOfSlot } from "../../model/spec/names";
+import { SECOND } from "../../model/util/time";
+import { aNode, aPod } from "../support/model";
+import { VirtualClock } from "./clock";
+import { runControllers } from "./controllers";
+import { Random } from "./random";
+
+export const TARGET = {
+  subscriptionId: "00000000-0000-0000-0000-00000000000a",
+  resourceGroupName: "baton-prod",
+  clusterName: "prod",
+  stack: "prod",
+  signIn: {},
+  cloud: "public",
+};
+export const CLOUD = {
+  tenantId: "tenant",
+  identityClientId: "client",
+  subnetId: "/subscriptions/sub/resourceGroups/group/providers/Microsoft.Network/virtualNetworks/vnet/subnets/nodes",
+  subnetPrefix: "10.20.0.0/17",
+  securityGroupName: "nodes",
+};
+export const API_ADDRESS = "203.0.113.10";
+
+export class World {
+  clock = new VirtualClock();
+  /** Every change that a process asked for, in order. */
+  log = [];
+  /** The processes' progress lines. */
+  lines = [];
+  /** Each is told of a change just before it happens, and may hold it up or make it fail. */
+  observers = [];
+  faults = {
+    /** The name of a Run Command. */
+    failingScript: undefined,
+    /** A static or DaemonSet pod that is never ready on a new machine. */
+    crashingPod: undefined,
+    /** The stage at which the user's health check fails. */
+    failingCheck: undefined,
+    damagesSnapshots: false,
+    failsCreates: false,
+    workersFailToBoot: false,
+    workersNeverRegister: false,
+    podUnseenByWatch: undefined,
+    evictionRetryAfter: undefined,
+    /** For how long Azure's lists lack what it has just made. */
+    listLag: 0,
+    /** The next so many writes take effect, and their replies are lost. */
+    lostReplies: 0,
+    throttledUntil: 0,
+    storageDownUntil: 0,
+  };
+
+  vms = new Map();
+  scaleSets = new Map();
+  instances = new Map();
+  nics = new Map();
+  /** What else is in the resource group. */
+  others = [];
+  /** The addresses behind the load balancers of Services. */
+  backends = new Set();
+  /** Where Azure puts the next instances. */
+  zonesToCome = [];
+  /** The control plane's managed identity. Undefined while there is none. */
+  clientId;
+  scripts = new Map();
+
+  record;
+  lease;
+  baselines = new Map();
+  savedLogs = new Map();
+  snapshots = new Map();
+
+  members = [];
+  leaderId;
+  /** The newest version of an API server that has run on today's database. */
+  newestWriter;
+  nodes = new Map();
+  pods = new Map();
+  objects = new Map();
+  /** By name. The built-in ones have an image. */
+  addons = {};
+  volumes = new Map();
+  budgets = [];
+  /** What watches show while they lag. */
+  frozen;
+  watchers = new Map();
+
+  /** With `timing`, calls take time, and a silent kubelet is noticed only after a while. */
+  constructor(
+    readonly random = new Random(0),
+    readonly timing = { call: 0, nodeGrace: 0 },
+  ) {}
+
+  async act(line, actor = undefined) {
+    for (const observer of this.observers) await observer(line, actor);
+    this.log.push(line);
+  }
+
+  machine(name) {
+    return this.vms.get(name) ?? this.instances.get(name);
+  }
+
+  machines() {
+    return [...this.vms.values(), ...this.instances.values()];
+  }
+
+  instancesOf(scaleSet) {
+    return [...this.instances.values()].filter((instance) => instance.scaleSet === scaleSet);
+  }
+
+  podsOn(node) {
+    return [...this.pods.values()].filter(({ nodeName }) => nodeName === node);
+  }
+
+  tagsFor(slot, revision) {
+    return { "baton-cluster": ownerOf(TARGET), "baton-slot": slot, "baton-revision": revision };
+  }
+
+  /** `template` is what Pulumi gave it: its size and, for a scale set, its kubelet's version. */
+  addVm(name, slot, { revision = "", ...template } = {}, createdAt = this.clock.now()) {
+    const tags = this.tagsFor(slot, revision);
+    const vm = {
+      name,
+      slot,
+      tags,
+      createdAt,
+      state: "Succeeded",
+      stopped: false,
+      clientId: this.clientId,
+      ...template,
+    };
+    this.vms.set(name, vm);
+    return vm;
+  }
+
+  addScaleSet(name, slot, { revision = "", ...template } = {}, createdAt = this.clock.now()) {
+    this.scaleSets.set(name, { name, slot, tags: this.tagsFor(slot, revision), createdAt, template, made: 0 });
+  }
+
+  addInstance(scaleSet, state = "Succeeded") {
+    const set = this.scaleSets.get(scaleSet);
+    const instanceId = String(set.made++);
+    const [name, zone, createdAt] = [`${scaleSet}-${instanceId}`, this.zonesToCome.shift(), this.clock.now()];
+    this.instances.set(name, {
+      name,
+      slot: set.slot,
+      scaleSet,
+      instanceId,
+      zone,
+      createdAt,
+      state,
+      stopped: false,
+      ...set.template,
+    });
+    return this.instances.get(name);
+  }
+
+  destroy(name) {
+    this.vms.delete(name);
+    this.instances.delete(name);
+    this.nics.delete(name);
+    this.loseKubelet(name);
+  }
+
+  powerOff(name) {
+    this.machine(name).stopped = true;
+    this.loseKubelet(name);
+  }
+
+  powerOn(name) {
+    Object.assign(this.machine(name), { stopped: false, isKubeletDown: false });
+    this.clock.after(10 * SECOND, () => this.restartKubelet(name));
+  }
+
+  /** Kubernetes notices after the grace period. */
+  loseKubelet(name) {
+    const notice = () => this.hasKubelet(name) || this.markUnknown(name);
+    if (this.timing.nodeGrace > 0) this.clock.after(this.timing.nodeGrace, notice);
+    else notice();
+    this.reconcile();
+  }
+
+  /** Its kubelet stops, while the machine runs on. */
+  silence(name) {
+    if (this.machine(name)) this.machine(name).isKubeletDown = true;
+    this.loseKubelet(name);
+  }
+
+  markUnknown(name) {
+    const node = this.nodes.get(name);
+    if (!node || node.ready === "unknown") return;
+    Object.assign(node, { ready: "unknown", readyChangedAt: this.clock.now() });
+    for (const pod of this.podsOn(name)) Object.assign(pod, { ready: false, readyChangedAt: this.clock.now() });
+    this.changed(name);
+  }
+
+  /** A kubelet that starts registers its Node, if there is none. */
+  restartKubelet(name) {
+    const [machine, node] = [this.machine(name), this.nodes.get(name)];
+    if (!machine?.hasJoined || !this.hasKubelet(name)) return;
+    if (!node) return this.isServing() ? this.register(machine) : undefined;
+    if (node.ready !== "yes") Object.assign(node, { ready: "yes", readyChangedAt: this.clock.now() });
+    for (const pod of this.podsOn(name)) {
+      if (pod.deletionDeadline !== undefined) this.pods.delete(pod.uid);
+      else if (pod.state === "Running") pod.ready = true;
+    }
+    this.reconcile(name);
+  }
+
+  // A control plane node's kubelet talks only to its own API server.
+  hasKubelet(name) {
+    const machine = this.machine(name);
+    if (!machine || machine.stopped || machine.isKubeletDown) return false;
+    return machine.scaleSet !== undefined || machine.runsApiServer === true;
+  }
+
+  addPod(nodeName, facts = {}) {
+    const pod = aPod({ ...facts, nodeName });
+    pod.uid = `${pod.name}@${nodeName}`;
+    this.pods.set(pod.uid, pod);
+    if (pod.controller?.kind === "ReplicaSet" && this.machine(nodeName)) this.machine(nodeName).hasRunWorkload = true;
+    return pod;
+  }
+
+  startWorker(name) {
+    this.register(Object.assign(this.instances.get(name), { hasJoined: true }));
+  }
+
+  startMaster(name) {
+    const vm = Object.assign(this.vms.get(name), { hasJoined: true, runsApiServer: true });
+    this.members = [...this.members.filter((member) => member.name !== name), { id: name, name, isLearner: false }];
+    if (!this.newestWriter || isNewer(vm.version, this.newestWriter)) this.newestWriter = vm.version;
+    this.register(vm);
+  }
+
+  /** Its etcd member votes on. */
+  stopApiServer(name) {
+    this.vms.get(name).runsApiServer = false;
+    this.loseKubelet(name);
+  }
+
+  register({ name, slot, version, etcdVersion }) {
+    const [pool, now] = [poolOfSlot(slot), this.clock.now()];
+    const facts = { name, pool, isMaster: !pool, kubeletVersion: version, createdAt: now, readyChangedAt: now };
+    this.nodes.set(name, aNode({ ...facts, routed: false }));
+    for (const component of pool ? [] : STATIC_PODS) {
+      const image = `registry.k8s.io/${component}:${component === "etcd" ? `${etcdVersion}-0` : `v${version}`}`;
+      const mirror = { namespace: "kube-system", controller: undefined, isMirror: true };
+      this.addPod(name, { ...mirror, name: `${component}-${name}`, image, ...this.startOf(component) });
+    }
+    this.reconcile(name);
+  }
+
+  startOf(pod) {
+    const ready = this.faults.crashingPod !== pod;
+    return { ready, readyChangedAt: this.clock.now(), state: ready ? "Running" : "CrashLoopBackOff" };
+  }
+
+  /** None without a majority of the voters. */
+  leader() {
+    const voters = this.members.filter(({ isLearner }) => !isLearner);
+    const up = voters.filter(({ name }) => this.vms.get(name)?.stopped === false);
+    return up.length * 2 > voters.length ? (up.find(({ id }) => id === this.leaderId) ?? up[0]) : undefined;
+  }
+
+  /** Whether its API server answers requests. */
+  serves(name) {
+    const vm = this.vms.get(name);
+    const isMember = this.members.some((member) => member.name === name);
+    return vm?.runsApiServer === true && !vm.stopped && isMember && this.leader() !== undefined;
+  }
+
+  /** Whether a port-forward to this control plane node gets through. */
+  canAsk(name) {
+    return this.serves(name) && this.hasKubelet(name) && this.nodes.has(name);
+  }
+
+  isServing() {
+    return this.members.some(({ name }) => this.serves(name));
+  }
+
+  reconcile(node = undefined) {
+    runControllers(this);
+    this.changed(node);
+  }
+
+  changed(node) {
+    for (const key of [node, undefined]) {
+      const waiting = this.watchers.get(key);
+      this.watchers.delete(key);
+      for (const wake of waiting ?? []) wake();
+    }
+  }
+}
