@@ -102,6 +102,6 @@ async function undoDrainMarkers({ context: { kubernetes }, record, print }: Sess
  * Whether an interrupted operation can be dropped from the state. Hooks find a half-created machine by its tags, and
  * Kubernetes objects are applied again. Any other Azure resource that was being created would block its own name.
  */
-function isForgettable(operation: string, { type }: StoredResource): boolean {
+export function isForgettable(operation: string, { type }: StoredResource): boolean {
   return operation !== "creating" || !type.startsWith("azure-native:") || /:compute:|:NetworkInterface$/.test(type);
 }

@@ -24,6 +24,7 @@ export async function listComputeResources({ cloud, target }: Azure): Promise<Co
       kind,
       name,
       hasOwnerTag: isOwn(target, { tags }),
+      isUnclaimed: !target.isGroupLent && tags?.[TAGS.owner] === undefined,
       slotTag: tags?.[TAGS.slot],
     });
   return [...vms.map(factsOf("virtualMachines")), ...sets.map(factsOf("virtualMachineScaleSets"))];

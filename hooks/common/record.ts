@@ -2,7 +2,7 @@
 import { takenOverBy } from "../../model/guard/run-checks";
 import { storageAccountNameOf } from "../../model/spec/names";
 import { type ClusterRecord, DamagedRecord } from "../../model/stored/record";
-import { slotNamedBy } from "../../model/update/machine-tags";
+import { mistaggedAmong } from "../../model/update/machine-tags";
 import { MINUTE, SECOND } from "../../model/util/time";
 import { statusOf } from "../clients/azure/resource-manager";
 import { retry } from "../support/clock";
@@ -48,13 +48,10 @@ export async function findRecord(context: CloudContext): Promise<ClusterRecord |
   return record;
 }
 
-/** In a resource group of Baton's own, a control plane node counts by its name, because it may have lost its tag too. */
+/** A machine that has lost its tags counts too. */
 export async function hasMachines(context: CloudContext): Promise<boolean> {
-  return (await listComputeResources(context)).some(
-    (resource) =>
-      resource.hasOwnerTag ||
-      (!context.target.isGroupLent && resource.kind === "virtualMachines" && slotNamedBy(resource) !== undefined),
-  );
+  const resources = await listComputeResources(context);
+  return resources.some(({ hasOwnerTag }) => hasOwnerTag) || mistaggedAmong(resources, { tickets: {} }, []).length > 0;
 }
 
 /** A write whose reply was lost is made again, so `change` must give the same result when it is applied twice. */

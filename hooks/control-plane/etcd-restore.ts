@@ -8,6 +8,7 @@ import { runBootScript } from "../common/boot-failure";
 import type { PlanContext } from "../common/context";
 import { listInstances, listScaleSets, listVms } from "../common/machines";
 import { changeHeldRecord } from "../common/record";
+import { requireTags } from "../common/tags";
 import { deleteVmsOutright, readAzure, requirePermit } from "../retire/permits";
 
 const SAS_LIFETIME = 30 * MINUTE;
@@ -24,6 +25,8 @@ export async function restoreOn(
   const sasUrl = await snapshots.sasUrlOf(snapshot.name, clock.now() + SAS_LIFETIME);
   progress.event(`testing snapshot ${snapshot.name} on ${name}`);
   await runBootScript(context, name, "snapshot", unpackingScript(boot, sasUrl));
+  // This is the last moment at which the old node's binding can show that it has lost a tag.
+  await requireTags(context);
   await changeHeldRecord(context, (record) => {
     if (!record.restore) return record;
     const restore = { ...record.restore, testedOn: name, hasRemovedMasters: true };

@@ -1,7 +1,13 @@
 // Asking the guard, for a removal that is not a step in one machine's retirement.
-import { type Asker, type Evidence, NOTHING_SEEN, type Question, type Removal } from "../../model/guard/request";
+import {
+  type Asker,
+  type Evidence,
+  type Known,
+  NOTHING_SEEN,
+  type Question,
+  type Removal,
+} from "../../model/guard/request";
 import { type Permit, type Refusal, verdictOn } from "../../model/guard/verdict";
-import type { ClusterRecord } from "../../model/stored/record";
 import { mistaggedAmong } from "../../model/update/machine-tags";
 import { NOT_SEEN } from "../../model/util/seen";
 import { MINUTE } from "../../model/util/time";
@@ -15,14 +21,14 @@ import {
   listVms,
 } from "../common/machines";
 import { readRecord } from "../common/record";
-import { mistaggedFailure } from "../common/tags";
+import { mistaggedFailure, refuseMistagged } from "../common/tags";
 import { Failure } from "../support/failure";
 
 /** Long enough for a lost kubelet to be noticed, for etcd to elect a leader, and for Azure's lists to catch up. */
 export const PATIENCE = 2 * MINUTE;
 
 /** What every verdict needs. None of it comes from the API server. */
-export async function readAzure(context: CloudContext): Promise<Evidence & { record: ClusterRecord }> {
+export async function readAzure(context: CloudContext): Promise<Evidence & Pick<Known, "record" | "resources">> {
   const [record, resources] = await Promise.all([readRecord(context), listComputeResources(context)]);
   return { ...NOTHING_SEEN, now: context.clock.now(), record, resources };
 }
@@ -51,6 +57,8 @@ export async function deleteVmsOutright(
   goes: (name: string) => boolean,
 ): Promise<void> {
   const azure = await readAzure(context);
+  // A VM that has lost its tag is in no list, so the guard would never be asked about it.
+  refuseMistagged(context, mistaggedAmong(azure.resources, azure.record, []));
   const machines = await listVms(context, expectedVms(azure.record));
   const permits = machines
     .filter(({ name }) => goes(name))

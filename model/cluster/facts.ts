@@ -33,6 +33,8 @@ export interface ComputeResource {
   readonly kind: "virtualMachines" | "virtualMachineScaleSets";
   readonly name: string;
   readonly hasOwnerTag: boolean;
+  /** It has no cluster's tag, in a resource group that Baton made. */
+  readonly isUnclaimed?: boolean;
   readonly slotTag: string | undefined;
 }
 

@@ -5,8 +5,11 @@ import { workersToRemove } from "../update/repair";
 import { SETTINGS_CHANGED } from "../update/slot-choice";
 import { counted } from "../util/text";
 
+const OLD_STATE =
+  "The stack's state has not seen the last update. If it was imported, run pulumi refresh, or Pulumi may miss changes to addons.";
+
 /** What the update rebuilds or adopts although the stack file does not ask for it. */
-export function describeRepairs({ plan, observation, restore, isUpToDate }: Change): string[] {
+export function describeRepairs({ plan, observation, restore, isUpToDate, inState }: Change): string[] {
   if (restore)
     return [`This update restores snapshot ${restore.name} on new control plane nodes, and then repairs the pools.`];
   if (!observation || isUpToDate) return [];
@@ -29,6 +32,7 @@ export function describeRepairs({ plan, observation, restore, isUpToDate }: Chan
     return lost > 0 ? [`${counted(lost, "machine")} of pool ${name} (gone)`] : [];
   });
   return [
+    ...(finalized && inState && inState.planId !== finalized.id ? [OLD_STATE] : []),
     ...adopted.map(([, name]) => `This update adopts ${name}, which exists and matches the stack file.`),
     ...[...slots, ...machines, ...missing].map((what) => `This update rebuilds ${what}.`),
   ];

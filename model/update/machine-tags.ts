@@ -4,8 +4,11 @@ import {
   type ClusterAddress,
   computeIdOf,
   computerNamePrefixOf,
+  GENERATION_ALPHABET,
   GENERATION_LENGTH,
+  generationOf,
   ownerOf,
+  poolOfSlot,
   poolSlot,
   TAGS,
 } from "../spec/names";
@@ -20,10 +23,20 @@ export function isNodeOf({ kind, name }: Pick<ComputeResource, "kind" | "name">,
   return kind === "virtualMachines" ? node === name : node.startsWith(computerNamePrefixOf(name));
 }
 
-export function slotNamedBy({ kind, name }: Pick<ComputeResource, "kind" | "name">): string | undefined {
+function slotNamedBy({ kind, name }: ComputeResource): string | undefined {
   const label = new RegExp(`^(.+)-[a-z0-9]{${GENERATION_LENGTH}}$`).exec(name)?.[1];
   if (kind === "virtualMachineScaleSets") return label && poolSlot(label);
   return /^master-\d+$/.test(label ?? "") ? label : undefined;
+}
+
+// A machine that is half made, or on its way out, is in no binding and may have no Node. Only its name is left.
+function looksLikeBatons(
+  { name, isUnclaimed, slotTag }: ComputeResource,
+  slot: string,
+  record: Pick<ClusterRecord, "tickets">,
+): boolean {
+  const hasOwnSuffix = [...generationOf(name)].every((character) => GENERATION_ALPHABET.includes(character));
+  return isUnclaimed === true && hasOwnSuffix && (!poolOfSlot(slot) || slotTag === slot || slot in record.tickets);
 }
 
 /** Those whose tags disagree with their name, the cluster state blob or the cluster's Nodes. */
@@ -36,10 +49,11 @@ export function mistaggedAmong(
   return resources.flatMap((resource) => {
     const { kind, name, hasOwnerTag, slotTag } = resource;
     const slot = slotNamedBy(resource);
-    const isWrong = hasOwnerTag
-      ? slot === undefined || slotTag !== slot
-      : slot !== undefined &&
-        (bindingOf(record, slot)?.machine === name || ownNodes.some((node) => isNodeOf(resource, node.name)));
+    const isKnown = (named: string): boolean =>
+      bindingOf(record, named)?.machine === name ||
+      ownNodes.some((node) => isNodeOf(resource, node.name)) ||
+      looksLikeBatons(resource, named, record);
+    const isWrong = hasOwnerTag ? slot === undefined || slotTag !== slot : slot !== undefined && isKnown(slot);
     return isWrong ? [{ kind, name, slot }] : [];
   });
 }

@@ -7,7 +7,7 @@ import { Status } from "@pulumi/pulumi/proto/status_pb";
 import type { JavaScriptValue, Struct as StructMessage } from "google-protobuf/google/protobuf/struct_pb";
 import { servePlugin, unary } from "./plugin";
 import { Any, Empty, Struct } from "./protobuf";
-import { PartialFailure, type Difference, type Provider, type Stored, type Subject } from "./provider";
+import { type Difference, PartialFailure, type Provider, type Stored, type Subject } from "./provider";
 import type { Properties } from "./values";
 
 const { Kind } = rpc.PropertyDiff;
@@ -17,12 +17,16 @@ const DIFF_KINDS = {
   update: [Kind.UPDATE, Kind.UPDATE_REPLACE],
 } as const;
 
-/** Speaks Pulumi's gRPC protocol for a provider. */
 export function serveProvider(provider: Provider): void {
   const cancellation = new AbortController();
   setMaxListeners(0, cancellation.signal);
   process.on("exit", () => cancellation.abort());
-  servePlugin(ResourceProviderService, {
+  servePlugin(ResourceProviderService, providerMethods(provider, cancellation));
+}
+
+/** Speaks Pulumi's gRPC protocol for a provider. */
+export function providerMethods(provider: Provider, cancellation: AbortController): grpc.UntypedServiceImplementation {
+  return {
     getPluginInfo: unary(() => new PluginInfo().setVersion(provider.version)),
     configure: unary((request: rpc.ConfigureRequest) => {
       provider.configure?.(decode(request.getArgs()));
@@ -38,7 +42,7 @@ export function serveProvider(provider: Provider): void {
     }),
     ...planningMethods(provider),
     ...changingMethods(provider, cancellation.signal),
-  });
+  };
 }
 
 function planningMethods(provider: Provider): grpc.UntypedServiceImplementation {

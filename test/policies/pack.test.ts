@@ -18,7 +18,7 @@ function reportsOn(resource, level = "mandatory") {
 
 function planCommand(kubernetesVersion, { keys, madeAt = Date.now(), ...situation } = {}) {
   const { change, review } = reviewOf({ to: { kubernetesVersion, ...keys }, ...situation });
-  const plan = planToStore(change, review, madeAt);
+  const plan = planToStore(change, review, { madeAt });
   return {
     type: "command:local:Command",
     name: "prod-plan",

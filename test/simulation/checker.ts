@@ -13,6 +13,9 @@ export class Checker {
   disturbedAt = -Infinity;
   /** With the cluster state blob goes the only note of an API server that no longer runs. */
   hasLostRecord = false;
+  hasLostIdentity = false;
+  /** Until a refresh, Pulumi believes an imported state about the user's addons, and Baton does not look at those. */
+  isStateOld = false;
 
   constructor(readonly world) {
     world.observers.push((line, actor) => this.before(line, actor));
@@ -60,15 +63,10 @@ export class Checker {
   }
 
   hasWrongTag() {
-    const { vms, scaleSets, nodes, record } = this.world;
-    // A machine that nothing else knows of cannot be told from a stranger's.
-    const isKnown = ({ name, slot }) =>
-      record?.tickets[slot]?.machine === name && (nodes.has(name) || scaleSets.has(name));
-    return [...vms.values(), ...scaleSets.values()].some(
-      (each) =>
-        each.createdAt + this.world.faults.listLag < this.world.mistaggedAt &&
-        (each.tags["baton-cluster"] ? each.tags["baton-slot"] !== each.slot : isKnown(each)),
-    );
+    const { vms, scaleSets, faults, mistaggedAt } = this.world;
+    const isListed = ({ createdAt }) => createdAt + faults.listLag < mistaggedAt;
+    const isWrong = ({ tags, slot }) => !tags["baton-cluster"] || tags["baton-slot"] !== slot;
+    return [...vms.values(), ...scaleSets.values()].some((each) => isListed(each) && isWrong(each));
   }
 
   isReady({ name, stopped }) {
@@ -178,7 +176,11 @@ export class Checker {
         (each) =>
           this.fits(each, file) && this.isHealthy(each) && !isMarked(each) && holderOf(each).tags["baton-revision"],
       )
-      .filter((each) => each.scaleSet || (this.world.serves(each.name) && each.clientId === clientId));
+      .filter(
+        (each) =>
+          each.scaleSet ||
+          (this.world.serves(each.name) && each.clientId === clientId && !(this.hasLostRecord && this.hasLostIdentity)),
+      );
   }
 
   /** `sound` is what `soundMachines` said when the update began. */
@@ -218,7 +220,7 @@ export class Checker {
         (node) =>
           !world.machine(node.name) && !isScaled({ slot: node.pool ?? "" }) && `Node ${node.name} has no machine`,
       ),
-      ...file.addons.map((name) => !world.addons[name] && `the addon ${name} is missing`),
+      ...file.addons.map((name) => !world.addons[name] && !this.isStateOld && `the addon ${name} is missing`),
       !world.addons["kube-proxy"]?.endsWith(`:v${file.kubernetesVersion}`) && "kube-proxy has another version",
     ].filter(Boolean);
   }

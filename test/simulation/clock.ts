@@ -9,6 +9,8 @@ export class VirtualClock {
   /** The latest first. Timers that are due at the same time fire in the order in which they were set. */
   timers = [];
   isScheduled = false;
+  /** Real processes that the simulation waits for. */
+  outsideWork = 0;
   limit = NOW + DAY;
   onStuck = (why) => {
     if (why === "waits for ever") throw new Error("A day has passed: something waits for ever.");
@@ -51,6 +53,16 @@ export class VirtualClock {
     });
   }
 
+  async outside(work) {
+    this.outsideWork++;
+    try {
+      return await work;
+    } finally {
+      this.outsideWork--;
+      this.schedule();
+    }
+  }
+
   schedule() {
     if (this.isScheduled) return;
     this.isScheduled = true;
@@ -61,9 +73,10 @@ export class VirtualClock {
     this.isScheduled = false;
     let timer = this.timers.pop();
     while (timer && !timer.action) timer = this.timers.pop();
+    if (!timer && this.outsideWork > 0) return undefined;
     if (!timer || timer.at > this.limit) return this.onStuck(timer ? "waits for ever" : "nothing wakes it");
     this.time = timer.at;
     timer.action();
-    this.schedule();
+    return this.schedule();
   };
 }

@@ -89,6 +89,53 @@ export function drawHistory(seed) {
   return { seed, file: drawFile(random), steps, destroys: random.chance(10) };
 }
 
+const CALM_ACTIONS = { update: 10, "roll back": 2, replace: 1, restore: 1, "import an old state": 3, refresh: 1 };
+const CALM_FAULTS = [
+  "block drains",
+  "block drains",
+  "fail a script",
+  "fail boots",
+  "crash a DaemonSet",
+  "power off a worker",
+  "delete a machine",
+  "delete the cluster state blob",
+  "delete the identity",
+];
+const CALM_MOMENTS = ["create", "capacity", "run kubeadm", "run stop", "remove member", "delete machine", "delete set"];
+
+/**
+ * A history whose course does not depend on how long the engine takes, so that two engines can be compared. Nothing
+ * runs side by side, and the world comes to rest after each step.
+ */
+export function drawCalmHistory(seed) {
+  const random = new Random(`calm history ${seed}`);
+  const steps = [];
+  const add = (kind, what, rest = {}) => steps.push({ kind, what, n: 4 * random.below(256), ...rest });
+  add("action", "update");
+  add("action", "snapshot");
+  while (steps.length < 16) {
+    const action = random.weighted(CALM_ACTIONS);
+    const edits = action === "update" && random.chance(80);
+    if (edits)
+      add(
+        "edit",
+        random.weighted({
+          ...Object.fromEntries(Object.keys(EDITS).map((name) => [name, 1])),
+          ...EDIT_WEIGHTS,
+          undo: 0,
+        }),
+      );
+    if (random.chance(40)) add("fault", random.pick(CALM_FAULTS));
+    else if (random.chance(50)) add("during", "kill a hook", { after: random.pick(CALM_MOMENTS), skip: 0, calls: 0 });
+    add("action", action);
+    if (random.chance(70)) add("fault", "lift the faults");
+    if (edits && random.chance(50)) add("edit", "undo");
+  }
+  const file = drawFile(random);
+  file.nodePools.apps.upgradeSettings = { maxSurge: 1 };
+  return { seed, file: { ...file, poolOrder: ["apps"] }, steps, isCalm: true };
+}
+
 function drawFile(random) {
   const size = random.chance(20) ? { minCount: 1, maxCount: 5 } : { count: random.pick([1, 2, 3, 4]) };
   const upgradeSettings = random.pick([

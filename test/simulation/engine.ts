@@ -33,6 +33,15 @@ export class ModelStack {
     world.enginePorts = new Set();
   }
 
+  /** Undefined before there is a cluster in it. */
+  copyOfState() {
+    return this.state.steps.teardown && this.state;
+  }
+
+  import(state) {
+    if (!this.lock) this.state = state;
+  }
+
   export() {
     return exported(this.state);
   }

@@ -94,7 +94,10 @@ export const FAULTS = {
     world.record = undefined;
     checker.hasLostRecord = true;
   },
-  "delete the identity": ({ world }) => (world.clientId = undefined),
+  "delete the identity"({ world, checker }) {
+    world.clientId = undefined;
+    checker.hasLostIdentity = true;
+  },
   "lift the faults": ({ world }) => liftFaults(world),
 };
 

@@ -27,7 +27,7 @@ export class Simulation {
     this.checker = new Checker(world);
     this.stack = Object.assign(stackOf(world), { file: history.file });
     this.operator = new Operator(world, this.stack, this.checker, (line) => this.note(line));
-    world.faults.bootTimeOf = () => (10 + world.random.below(20)) * SECOND;
+    if (!history.isCalm) world.faults.bootTimeOf = () => (10 + world.random.below(20)) * SECOND;
     world.observers.push((line) => this.onChange(line));
     world.onCall = (_, name) => name === "lock" || this.onCall();
   }
@@ -71,13 +71,14 @@ export class Simulation {
     this.note(describeStep(step));
     if (kind === "edit") EDITS[what](operator, n);
     if (kind === "fault") this.fault(what, n);
+    if (kind === "fault" && this.history.isCalm) await this.world.clock.sleep(10 * MINUTE);
     if (kind === "during" || kind === "meanwhile") this.armed.push({ ...step });
     if (kind === "remedy" && this.last?.succeeded === false) this.last = await follow(operator, this.last.output);
     if (kind !== "action") return;
     this.last = await ACTIONS[what](operator, n);
     this.armed = [];
     while (operator.background.length > 0) await operator.background.pop();
-    await this.world.clock.sleep(SECOND);
+    await this.world.clock.sleep(this.history.isCalm ? 10 * MINUTE : SECOND);
   }
 
   async heal() {

@@ -66,7 +66,13 @@ export class Operator {
     if (!outcome.error && !run.isRestoring) checker.succeeded({ file: run.file, startedAt }, sound);
     if (!outcome.error && ![...world.pods.values()].some(({ controller }) => controller?.name === "web"))
       deployWeb(world);
-    if (stack.state.steps?.teardown) this.states.push(stack.state);
+    this.states.push(...[await stack.copyOfState()].filter(Boolean));
+    return outcome;
+  }
+
+  async refresh(run) {
+    const outcome = await this.stack.refresh(run);
+    if (!outcome.error) this.checker.isStateOld = false;
     return outcome;
   }
 
@@ -83,10 +89,10 @@ export class Operator {
       };
       const pulumi = {
         exportState: async () => stack.export(),
-        importState: async () => stack.clearPending(),
+        importState: async (state) => stack.clearPending(state),
         cancel: async () => stack.cancel(),
         up: (variables) => succeeds(this.update(run, variables)),
-        refresh: () => succeeds(stack.refresh(run)),
+        refresh: () => succeeds(this.refresh(run)),
       };
       const terminal = {
         pulumi,
@@ -171,7 +177,7 @@ export const ACTIONS = {
     operator.stack.cancel();
     return operator.up(n | 3);
   },
-  refresh: (operator, n) => operator.start(n, {}, (run) => operator.stack.refresh(run)),
+  refresh: (operator, n) => operator.start(n, {}, (run) => operator.refresh(run)),
   pause: (operator, n) => operator.baton(n, (terminal) => pause(terminal, {})),
   "clear the pause": (operator, n) => operator.baton(n, (terminal) => pause(terminal, { clear: true })),
   "roll back": (operator, n) => operator.baton(n, (terminal) => rollback(terminal, n % 5 === 4 ? "batch" : "apps", {})),
@@ -187,8 +193,9 @@ export const ACTIONS = {
     return operator.restore(n, kept?.name ?? "none");
   },
   "cancel the restore": (operator, n) => operator.cancelRestore(n),
-  "import an old state"({ stack, states }, n) {
-    if (!stack.lock && states.length > 0) stack.state = nth(states, n);
+  "import an old state"({ stack, states, checker }, n) {
+    checker.isStateOld ||= states.length > 0;
+    return states.length > 0 && stack.import(nth(states, n));
   },
   wait: ({ world }, n) => world.clock.sleep(nth([1, 6, 25], n) * MINUTE),
 };

@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import type { Attempt, Checked, Difference, Provider, Stored, Subject } from "../provider";
-import { changesBetween, revealSecrets, UNKNOWN, type Properties } from "../values";
+import { changesBetween, type Properties, revealSecrets, UNKNOWN } from "../values";
 import { runShell, type ShellOutput, type ShellSettings } from "./shell";
 
 const SHARED_INPUTS = ["addPreviousOutputInEnv", "dir", "environment", "interpreter", "logging", "stdin"];
@@ -20,7 +20,10 @@ export class CommandProvider implements Provider {
   readonly version = "1.2.1";
   readonly acceptsSecrets = true;
 
-  constructor(private readonly show: (urn: string, line: string) => Promise<void>) {}
+  constructor(
+    private readonly show: (urn: string, line: string) => Promise<void>,
+    private readonly run = runShell,
+  ) {}
 
   async check({ type }: Subject, _olds: Properties, news: Properties): Promise<Checked> {
     if (type !== "command:local:Command") throw new Error(`The sandbox's command provider has no ${type}.`);
@@ -66,7 +69,7 @@ export class CommandProvider implements Provider {
     const [failure] = failuresOf(inputs, RUN_INPUTS);
     if (failure) throw new Error(`${failure.property}: ${failure.reason}`);
     const settings = revealSecrets(inputs) as ShellSettings & { command: string };
-    return { ...inputs, ...(await runShell(settings.command, settings, (line) => this.show("", line), signal)) };
+    return { ...inputs, ...(await this.run(settings.command, settings, (line) => this.show("", line), signal)) };
   }
 
   private async step(
@@ -83,7 +86,7 @@ export class CommandProvider implements Provider {
       ...(stderr && { PULUMI_COMMAND_STDERR: stderr }),
     };
     const environment = { ...settings.environment, ...(settings.addPreviousOutputInEnv !== false && previous) };
-    return runShell(command, { ...settings, environment }, (line) => this.show(urn, line), signal);
+    return this.run(command, { ...settings, environment }, (line) => this.show(urn, line), signal);
   }
 }
 

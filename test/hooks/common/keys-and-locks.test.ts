@@ -8,27 +8,30 @@ import { STEPS } from "../../../hooks/steps";
 import { registerOwner, tearDown } from "../../../hooks/steps/teardown";
 import { HOOK_VARIABLES } from "../../../model/stored/hook-protocol";
 import { MINUTE } from "../../../model/util/time";
+import { Case, OLD } from "../../simulation/case";
 import { NOW } from "../../support/model";
-import { OLD, World } from "../../support/world";
 
 const invoke = (step, { context }, variables = {}) => STEPS[step]({ context, variable: (name) => variables[name] });
 const aClaim = (id, release = "always") => ({ id, purpose: `run ${id}`, release });
 
 test("no new keys are made for an initialized cluster", async () => {
-  await assert.rejects(invoke("pki", new World()), { kind: "keys-missing" });
+  await assert.rejects(invoke("pki", new Case()), { kind: "keys-missing" });
 });
 
 test("a missing cluster state blob beside control plane nodes is an error, never an unbuilt cluster", async () => {
-  const world = new World();
+  const world = new Case();
   world.record = undefined;
   await assert.rejects(invoke("pki", world), { kind: "record-missing" });
   await assert.rejects(registerOwner(world.context, "203.0.113.10"), { kind: "record-missing" });
-  assert.match(JSON.parse(await invoke("observe", world)).message, /^record-missing/);
+  assert.match(
+    JSON.parse(await invoke("observe", world, { [HOOK_VARIABLES.intent]: "{}" })).message,
+    /^record-missing/,
+  );
   assert.deepEqual([world.record, world.log], [undefined, []]);
 });
 
 test("a pool gets no new scale set name before the control plane is ready", async () => {
-  const world = new World(OLD);
+  const world = new Case(OLD);
   const { id } = await world.begin();
   const variables = { [HOOK_VARIABLES.slot]: "pool-apps", [HOOK_VARIABLES.planId]: id };
   await assert.rejects(invoke("generation", world, variables), {
@@ -38,7 +41,7 @@ test("a pool gets no new scale set name before the control plane is ready", asyn
 });
 
 test("only the latest owner's teardown deletes anything", async () => {
-  const world = new World();
+  const world = new Case();
   const owner = await registerOwner(world.context, "203.0.113.10");
   await assert.rejects(tearDown(world.context, "owner"), { kind: "not-owner" });
   assert.deepEqual([world.log, world.record.founded], [[], true]);
@@ -47,21 +50,21 @@ test("only the latest owner's teardown deletes anything", async () => {
 });
 
 test("a second run is told who holds the lock", async () => {
-  const { context, clock } = new World();
+  const { context, clock } = new Case();
   const first = withLock(context, aClaim("one"), () => clock.sleep(MINUTE));
   const second = withLock(context, aClaim("two"), () => assert.fail("it ran"));
-  await assert.rejects(second, { kind: "locked", message: new RegExp(`run one \\(process ${process.pid} `) });
+  await assert.rejects(second, { kind: "locked", message: /run one \(process 1 on laptop/ });
   await first;
 });
 
 test("a killed run's lease is taken once it lapses", async () => {
-  const { context, clock } = new World();
+  const { context, clock } = new Case();
   await context.store.lock("one", "a killed run");
   assert.ok((await withLock(context, aClaim("two"), async () => clock.now())) >= NOW + LEASE_DURATION);
 });
 
 test("a run that loses the lock stops waiting for its work, and leaves the lock alone", async () => {
-  const world = new World();
+  const world = new Case();
   const running = withLock(world.context, aClaim("one"), async () => {
     world.lease = { id: "two", holder: "the other run", until: Infinity };
     await world.clock.sleep(MINUTE);
@@ -71,7 +74,7 @@ test("a run that loses the lock stops waiting for its work, and leaves the lock 
 });
 
 test("a hook keeps the lock for the next, unless it fails", async () => {
-  const world = new World();
+  const world = new Case();
   await withLock(world.context, aClaim("one", "on-failure"), async () => undefined);
   assert.equal(world.lease.id, "one");
   await assert.rejects(withLock(world.context, aClaim("one", "on-failure"), () => Promise.reject(new Error("no"))));

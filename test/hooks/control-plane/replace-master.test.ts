@@ -1,18 +1,19 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { removeMember } from "../../../hooks/control-plane/etcd-members";
+import { watching } from "../../../hooks/common/wait";
+import { removeMaster } from "../../../hooks/control-plane/remove-master";
 import { controlPlaneReady } from "../../../hooks/steps/control-plane-ready";
 import { tokenPath } from "../../../model/boot/cluster-objects";
 import { bootstrapToken } from "../../../model/stored/keys";
 import { MINUTE } from "../../../model/util/time";
-import { OLD, QUICK, World } from "../../support/world";
+import { Case, OLD, QUICK } from "../../simulation/case";
 
 const [PREDECESSOR, SUCCESSOR] = ["master-0-bbbbb", "master-0-ccccc"];
 const FIRST_MASTERS = [PREDECESSOR, "master-1-bbbbb", "master-2-bbbbb"];
 const memberIds = (world) => world.members.map(({ id }) => id).sort();
 
 async function duringPatchBump(keys = {}) {
-  const world = new World({ ...OLD, ...keys });
+  const world = new Case({ ...OLD, ...keys });
   await world.begin({ ...QUICK, ...keys });
   return world;
 }
@@ -45,7 +46,7 @@ test("a patch bump writes kubeadm's binding and settings before the join", async
 });
 
 test("each join gets the keys as protected parameters, and its token is removed", async () => {
-  const world = new World(OLD);
+  const world = new Case(OLD);
   await world.upToPools();
   const { keys } = world.context;
   for (const name of [SUCCESSOR, "master-1-ccccc", "master-2-ccccc"]) {
@@ -124,8 +125,8 @@ test("a learner that never started is cleared before the join", async () => {
 });
 
 test("preflight removes the member and Node of a control plane node that was deleted by hand", async () => {
-  const world = new World();
-  await world.context.cloud.deleteVm(PREDECESSOR);
+  const world = new Case();
+  world.destroy(PREDECESSOR);
   const { replacements } = await world.begin();
   assert.deepEqual(Object.keys(replacements), ["master-0"]);
   assert.deepEqual(memberIds(world), FIRST_MASTERS.slice(1));
@@ -133,7 +134,7 @@ test("preflight removes the member and Node of a control plane node that was del
 });
 
 test("preflight removes a powered-off control plane node without waiting on it", async () => {
-  const world = new World();
+  const world = new Case();
   world.powerOff(PREDECESSOR);
   await world.begin();
   assert.deepEqual(
@@ -143,27 +144,30 @@ test("preflight removes a powered-off control plane node without waiting on it",
 });
 
 test("preflight removes the VM and NIC that a killed run half made", async () => {
-  const world = new World(OLD);
+  const world = new Case(OLD);
   world.addVm("master-0-zzzzz", "master-0");
-  world.looseNics.add("master-1-zzzzz");
+  world.nics.set("master-1-zzzzz", world.tagsFor("master-1", ""));
   await world.begin();
-  assert.deepEqual([[...world.vms.keys()], [...world.looseNics]], [FIRST_MASTERS, []]);
+  assert.deepEqual([[...world.vms.keys()], [...world.nics.keys()]], [FIRST_MASTERS, []]);
 });
 
 test("no member is removed when those that stay would be no majority", async () => {
-  const world = new World();
+  const world = new Case();
   world.powerOff("master-2-bbbbb");
-  await assert.rejects(removeMember(world.context, { name: PREDECESSOR }, ["master-1-bbbbb"]), {
-    kind: "quorum",
-    message: /would leave 1\/2 etcd voters/,
-  });
+  await assert.rejects(
+    watching(world.context, (live) => removeMaster(world.context, live, PREDECESSOR)),
+    {
+      kind: "quorum",
+      message: /would leave 1\/2 etcd voters/,
+    },
+  );
   assert.deepEqual(world.log, []);
 });
 
 test("the old node stays when etcd loses its majority during the replacement", async () => {
   const world = await duringPatchBump();
   world.before("run stop", () => FIRST_MASTERS.slice(1).forEach((name) => world.powerOff(name)));
-  await assert.rejects(world.fill("master-0"), { kind: "quorum" });
+  await assert.rejects(world.fill("master-0"), { kind: "unreachable" });
   assert.deepEqual([world.did("remove member"), world.did("delete")], [[], []]);
 });
 
@@ -180,7 +184,7 @@ test("the control plane check refuses at once when a replacement was skipped", a
 });
 
 test("the control plane check removes the nodes that a smaller count leaves over", async () => {
-  const world = new World({ controlPlane: { count: 5 } });
+  const world = new Case({ controlPlane: { count: 5 } });
   await world.upToPools();
   assert.deepEqual([[...world.vms.keys()], memberIds(world)], [FIRST_MASTERS, FIRST_MASTERS]);
   assert.equal(world.record.masterCount, 3);

@@ -4,14 +4,15 @@ import { withLock } from "../../../hooks/common/lock";
 import { observeCluster } from "../../../hooks/common/observe";
 import { explainFailure } from "../../../hooks/explain";
 import { Failure } from "../../../hooks/support/failure";
+import { NOT_SEEN } from "../../../model/util/seen";
 import { MINUTE } from "../../../model/util/time";
+import { Case, OLD, QUICK } from "../../simulation/case";
 import { withPool } from "../../support/model";
-import { OLD, QUICK, World } from "../../support/world";
 
 const ONE = { ...QUICK, controlPlane: { count: 1 } };
 
 test("the last API server is not stopped when the successor's has failed during the drain", async () => {
-  const world = new World({ ...OLD, ...ONE });
+  const world = new Case({ ...OLD, ...ONE });
   await world.begin(ONE);
   world.addPod("master-0-bbbbb");
   world.before("evict", () => world.stopApiServer("master-0-ccccc"));
@@ -20,38 +21,49 @@ test("the last API server is not stopped when the successor's has failed during 
 });
 
 test("a control plane node whose API server will not stop is uncordoned", async () => {
-  const world = new World(OLD);
+  const world = new Case(OLD);
   await world.begin();
   world.faults.failingScript = "stop";
   await assert.rejects(world.fill("master-0"), { kind: "stop-failed" });
   assert.deepEqual(world.markedNodes(), []);
 });
 
-test("a run that cannot renew its lease stops before another takes the lock", async () => {
-  const { context, clock } = new World();
-  const cutOff = { ...context, store: { ...context.store } };
-  const first = withLock(cutOff, { id: "one", purpose: "one", release: "never" }, async () => {
-    cutOff.store.lock = () => Promise.reject(new Error("ETIMEDOUT"));
-    await clock.sleep(5 * MINUTE);
-  });
-  const second = withLock(context, { id: "two", purpose: "two", release: "always" }, () => clock.sleep(MINUTE));
-  const results = await Promise.allSettled([first, second]);
-  assert.deepEqual(
-    results.map(({ status }) => status),
-    ["rejected", "fulfilled"],
-  );
+test("a minute without Azure Storage holds a roll up, and does not end it", async () => {
+  const world = new Case(withPool(OLD));
+  world.addPod("apps-bbbbb-0");
+  await world.upToPools();
+  world.before("evict", () => (world.faults.storageDownUntil = world.clock.now() + MINUTE));
+  await withLock(world.context, { id: "one", purpose: "one", release: "never" }, () => world.fill("pool-apps"));
+  assert.deepEqual([...world.scaleSets.keys()], ["apps-ccccc"]);
+});
+
+test("a longer outage of Azure Storage deletes nothing, and leaves no cordon", async () => {
+  const world = new Case(withPool(OLD));
+  world.addPod("apps-bbbbb-0");
+  await world.upToPools();
+  world.before("evict", () => (world.faults.storageDownUntil = Infinity));
+  await assert.rejects(world.fill("pool-apps"), /ECONNRESET/);
+  assert.deepEqual([world.did("delete"), world.markedNodes()], [[], []]);
+});
+
+test("a VM and a scale set that Azure does not list yet are found by name", async () => {
+  const world = new Case({ ...OLD, ...ONE });
+  world.faults.listLag = MINUTE;
+  await world.upToPools(ONE);
+  await world.fill("pool-apps");
+  assert.deepEqual([...world.vms.keys(), ...world.scaleSets.keys()], ["master-0-ccccc", "apps-ccccc"]);
 });
 
 test("a failure is not said to be able to wait when no etcd member answers and no worker is Ready", async () => {
-  const world = new World();
-  world.context.etcd.members = async () => [];
+  const world = new Case();
+  world.context.etcd.members = async () => NOT_SEEN;
   for (const name of world.instances.keys()) world.silence(name);
   const now = await observeCluster(world.context, world.record);
   assert.doesNotMatch(explainFailure(new Failure("failed", "No."), "gate", "prod", now), /this can wait/);
 });
 
 test("a sick canary that a killed run left is replaced by a rerun", async () => {
-  const world = new World(withPool(OLD));
+  const world = new Case(withPool(OLD));
   await world.upToPools(QUICK);
   world.faults.crashingPod = "kube-proxy";
   world.interruptAt("delete machine");
@@ -65,9 +77,9 @@ test("a sick canary that a killed run left is replaced by a rerun", async () => 
 });
 
 test("a control plane node is not judged to be outside etcd because etcd could not be asked", async () => {
-  const world = new World();
+  const world = new Case();
   await world.clock.sleep(10 * MINUTE);
-  world.context.etcd.members = async () => [];
+  world.context.etcd.members = async () => NOT_SEEN;
   const { masters } = await observeCluster(world.context, world.record);
   assert.deepEqual(
     masters.filter(({ health }) => health.state === "broken").map(({ name }) => name),
@@ -76,7 +88,7 @@ test("a control plane node is not judged to be outside etcd because etcd could n
 });
 
 test("a successor whose join added a learner that never started takes it along", async () => {
-  const world = new World(OLD);
+  const world = new Case(OLD);
   await world.begin(QUICK);
   world.faults.failingScript = "kubeadm";
   world.before("ran kubeadm", () => world.members.push({ id: "7", name: "", isLearner: true }));

@@ -3,15 +3,15 @@ import { test } from "node:test";
 import { watching } from "../../../hooks/common/wait";
 import { Drain } from "../../../hooks/drain/drain";
 import { SECOND } from "../../../model/util/time";
+import { Case, QUICK } from "../../simulation/case";
 import { NOW } from "../../support/model";
-import { QUICK, World } from "../../support/world";
 
 const NODE = "apps-bbbbb-0";
 const drain = (world) =>
   watching(world.context, (live) => new Drain(world.context, live, NODE, world.spec.upgradeSettings).run());
 
 function withOnePod() {
-  const world = new World(QUICK);
+  const world = new Case(QUICK);
   world.addPod(NODE);
   return world;
 }
@@ -76,7 +76,7 @@ test("a refused eviction is tried again no sooner than the server asks", async (
 });
 
 test("a pod with no controller that starts after the preview holds the drain, and is not evicted", async () => {
-  const world = new World(QUICK);
+  const world = new Case(QUICK);
   world.addPod(NODE, { name: "debug", controller: undefined });
   await assert.rejects(drain(world), { kind: "drain-blocked", message: /shop\/debug stays until .* waive bare-pod/ });
   assert.deepEqual(world.did("evict"), []);
@@ -84,7 +84,7 @@ test("a pod with no controller that starts after the preview holds the drain, an
 
 test("a waiver lets a pod with no controller go", async () => {
   const waiver = { rule: "bare-pod", target: "shop/debug", reason: "It is a shell.", expires: "2026-02-01" };
-  const world = new World({ ...QUICK, waivers: { debug: waiver } });
+  const world = new Case({ ...QUICK, waivers: { debug: waiver } });
   world.addPod(NODE, { name: "debug", controller: undefined });
   await drain(world);
   assert.deepEqual(world.did("evict"), ["evict debug"]);

@@ -4,14 +4,14 @@ import { describe, test } from "node:test";
 import { finalize } from "../../../hooks/steps/finalize";
 import { verify } from "../../../hooks/steps/verify";
 import { SECOND } from "../../../model/util/time";
+import { Case, OLD, QUICK } from "../../simulation/case";
 import { withPool } from "../../support/model";
-import { OLD, QUICK, World } from "../../support/world";
 
 const workers = (world) => [...world.instances.keys()];
 const setsOf = (world) => [...world.instances.values()].map(({ scaleSet }) => scaleSet);
 
 async function beforeRoll(pool, prepare = () => undefined) {
-  const world = new World(withPool({ ...pool, ...OLD }));
+  const world = new Case(withPool({ ...pool, ...OLD }));
   prepare(world);
   await world.upToPools({ ...QUICK, ...withPool(pool) });
   return world;

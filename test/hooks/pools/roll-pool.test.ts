@@ -1,13 +1,13 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { ScaleSet } from "../../../hooks/pools/scale-set";
 import { finalize } from "../../../hooks/steps/finalize";
 import { verify } from "../../../hooks/steps/verify";
 import { tokenPath } from "../../../model/boot/cluster-objects";
 import { addonImages } from "../../../model/kubernetes/images";
 import { bootstrapToken } from "../../../model/stored/keys";
+import { MINUTE, SECOND } from "../../../model/util/time";
+import { Case, OLD, QUICK } from "../../simulation/case";
 import { aNode, aPool, withPool } from "../../support/model";
-import { OLD, QUICK, World } from "../../support/world";
 
 const OLD_WORKERS = ["apps-bbbbb-0", "apps-bbbbb-1", "apps-bbbbb-2"];
 const NEW_WORKERS = ["apps-ccccc-0", "apps-ccccc-1", "apps-ccccc-2"];
@@ -16,7 +16,7 @@ const workers = (world) => [...world.instances.keys()];
 const tokenOf = (world, set) => tokenPath(bootstrapToken(world.context.keys, set));
 
 async function beforeRoll() {
-  const world = new World(withPool({ count: 3, ...OLD }));
+  const world = new Case(withPool({ count: 3, ...OLD }));
   for (const [index, node] of OLD_WORKERS.entries()) world.addPod(node, { name: `web-${index}` });
   await world.upToPools(BUMPED);
   return world;
@@ -46,7 +46,7 @@ test("a scale set's token never expires, and goes with the set", async () => {
 });
 
 test("a pool gets no machine newer than an API server", async () => {
-  const world = new World({ kubernetesVersion: "1.34.9" });
+  const world = new Case({ kubernetesVersion: "1.34.9" });
   await world.begin();
   await world.fill("master-0");
   await assert.rejects(world.fill("pool-apps"), { kind: "version-skew" });
@@ -84,13 +84,13 @@ for (const [what, faults, kind] of [
 test("a Node without an instance does not stand in for an instance without a Node", async () => {
   const world = await beforeRoll();
   world.faults.workersNeverRegister = true;
-  world.register("apps-ccccc-9", { pool: "apps" }, []);
+  world.register({ name: "apps-ccccc-9", slot: "pool-apps", version: "1.35.9" });
   await assert.rejects(world.fill("pool-apps"), { message: /apps-ccccc-0 did not become healthy: it has no Node/ });
   assert.deepEqual([workers(world), world.did("evict")], [OLD_WORKERS, []]);
 });
 
 test("a worker with an old kubelet is replaced, though its scale set is current", async () => {
-  const world = new World();
+  const world = new Case();
   world.nodes.get("apps-bbbbb-0").kubeletVersion = "1.35.8";
   await world.upToPools();
   await world.fill("pool-apps");
@@ -98,17 +98,18 @@ test("a worker with an old kubelet is replaced, though its scale set is current"
   assert.deepEqual(workers(world), ["apps-bbbbb-1", "apps-bbbbb-2"]);
 });
 
-test("a scale set grows from its live size, not from the last that was read", async () => {
-  const world = new World();
-  const set = new ScaleSet(world.context, world.scaleSets.get("apps-bbbbb"));
-  await set.refresh();
-  await world.context.cloud.setCapacity("apps-bbbbb", 6);
-  await set.grow(1);
-  assert.deepEqual([world.instances.size, world.did("lose")], [7, []]);
+test("a capacity is never sent that is below the live one, even if no list shows that yet", async () => {
+  const world = new Case();
+  await world.upToPools({ ...QUICK, ...withPool({ count: 3 }) });
+  await world.clock.sleep(MINUTE);
+  world.faults.listLag = 30 * SECOND;
+  for (let added = 0; added < 3; added++) world.startWorker(world.addInstance("apps-bbbbb").name);
+  await world.fill("pool-apps");
+  assert.deepEqual([world.instances.size, world.did("lose"), world.did("capacity")], [3, [], []]);
 });
 
 test("a slow boot holds up neither the next order nor the other nodes", async () => {
-  const world = new World(withPool({ count: 8, ...OLD }));
+  const world = new Case(withPool({ count: 8, ...OLD }));
   await world.upToPools({ ...QUICK, ...withPool({ count: 8, upgradeSettings: { maxSurge: 3 } }) });
   world.faults.bootTimeOf = (name) => (name === "apps-ccccc-1" ? 600_000 : 20_000);
 
@@ -123,7 +124,7 @@ test("a slow boot holds up neither the next order nor the other nodes", async ()
 });
 
 test("finalize drains and deletes a removed pool", async () => {
-  const world = new World({ nodePools: { apps: aPool(), batch: aPool() } });
+  const world = new Case({ nodePools: { apps: aPool(), batch: aPool() } });
   world.addPod("batch-bbbbb-1");
   await world.upToPools();
   await finalize(world.context);
@@ -133,27 +134,32 @@ test("finalize drains and deletes a removed pool", async () => {
 });
 
 test("finalize takes off the tags that it applied before, and leaves those of others", async () => {
-  const world = new World();
+  const world = new Case();
   const resources = [...world.vms.values(), ...world.scaleSets.values()];
-  for (const resource of resources) resource.tags = { policy: "theirs" };
+  for (const resource of resources) resource.tags.policy = "theirs";
   for (const tags of [{ team: "shop", cost: "1" }, { cost: "2" }]) {
     await world.upToPools({ tags });
     await finalize(world.context);
-    for (const resource of resources) assert.deepEqual(resource.tags, { policy: "theirs", ...tags });
+    for (const resource of resources)
+      assert.deepEqual(resource.tags, {
+        ...world.tagsFor(resource.slot, resource.tags["baton-revision"]),
+        policy: "theirs",
+        ...tags,
+      });
   }
 });
 
 for (const [what, spoil, message] of [
   [
     "an old addon",
-    (world) => (world.addons["kube-proxy"].image = addonImages("1.35.8")["kube-proxy"]),
+    (world) => (world.addons["kube-proxy"] = addonImages("1.35.8")["kube-proxy"]),
     /addon kube-proxy runs .*v1\.35\.8/,
   ],
   ["an old kubelet", (world) => (world.nodes.get("apps-bbbbb-1").kubeletVersion = "1.35.8"), /kubelet runs 1\.35\.8/],
   ["a stray Node", (world) => world.nodes.set("lost", aNode({ name: "lost", pool: "apps" })), /lost has no machine/],
 ]) {
   test(`verify fails on ${what}`, async () => {
-    const world = new World();
+    const world = new Case();
     spoil(world);
     await assert.rejects(verify(world.context, world.spec), { kind: "not-as-declared", message });
   });

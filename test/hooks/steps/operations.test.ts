@@ -3,38 +3,36 @@ import { createHash } from "node:crypto";
 import { describe, test } from "node:test";
 import fc from "fast-check";
 import { localShell } from "../../../hooks/clients/shell";
-import { observeForRestore } from "../../../hooks/common/observe";
+import { readControlPlane } from "../../../hooks/common/observe";
 import { makeKeys } from "../../../hooks/common/pki";
-import { checked, verifySnapshot } from "../../../hooks/control-plane/etcd-snapshot";
-import { preflight } from "../../../hooks/steps/preflight";
-import { makePlan } from "../../../model/update/make-plan";
+import { checked, takeSnapshot, verifySnapshot } from "../../../hooks/control-plane/etcd-snapshot";
 import { MINUTE } from "../../../model/util/time";
+import { Case, OLD, QUICK } from "../../simulation/case";
 import { withPool } from "../../support/model";
-import { OLD, QUICK, World } from "../../support/world";
 
 const CHECKED = { upgradeSettings: { healthCheckCommand: "./smoke.sh" } };
 
 describe("a snapshot", () => {
   test("is kept before the control plane nodes roll, and not for a change of pools alone", async () => {
-    const world = new World(OLD);
+    const world = new Case(OLD);
     await world.begin({ ...OLD, ...withPool({ count: 5 }) });
     assert.equal(world.snapshots.size, 0);
     await world.begin();
     assert.deepEqual(
-      [...world.snapshots.values()].map(({ kubernetesVersion }) => kubernetesVersion),
+      [...world.snapshots.values()].map(({ snapshot }) => snapshot.kubernetesVersion),
       ["1.35.8"],
     );
   });
 
   test("that reads back damaged stops the update before any change", async () => {
-    const world = new World(OLD);
+    const world = new Case(OLD);
     world.faults.damagesSnapshots = true;
     await assert.rejects(world.begin(), { kind: "snapshot-failed", message: /checksum does not match/ });
     assert.deepEqual([world.record.run.stage, world.log], ["started", []]);
   });
 
   test("is told from that of a cluster with other keys, however it is cut into chunks", async () => {
-    const { context, snapshots } = new World();
+    const { context, snapshots } = new Case();
     const [own, other] = await Promise.all([makeKeys(0), makeKeys(0)]);
     const data = Buffer.from(`objects ${own.clusterCas[0].certificate} objects`);
     const whole = Buffer.concat([data, createHash("sha256").update(data).digest()]);
@@ -67,10 +65,8 @@ describe("a snapshot", () => {
 
 describe("a restore", () => {
   const restoring = async (world) => {
-    const snapshot = { name: "old", takenAt: world.clock.now(), kubernetesVersion: "1.35.9", etcdVersion: "3.6.17" };
-    world.record = { ...world.record, restore: snapshot };
-    world.context.plan = makePlan(world.spec, await observeForRestore(world.context, world.record), "restore");
-    await preflight(world.context);
+    const snapshot = await takeSnapshot(world.context, await readControlPlane(world.context, world.record));
+    await world.begin({}, snapshot);
   };
 
   for (const [script, until] of [
@@ -78,44 +74,54 @@ describe("a restore", () => {
     ["snapshot", "its snapshot has run on the successor"],
   ]) {
     test(`deletes no control plane node until ${until}`, async () => {
-      const world = new World();
+      const world = new Case();
       await restoring(world);
       world.faults.failingScript = script;
       await assert.rejects(world.fill("master-0"), { kind: "boot-failed" });
       assert.deepEqual(world.did("delete machine"), ["delete machine master-0-ccccc"]);
-      assert.equal(world.record.restore.name, "old");
+      assert.equal(world.record.restore.hasRemovedMasters, undefined);
     });
   }
 
+  test("that was interrupted is never continued by an ordinary update", async () => {
+    const world = new Case();
+    await restoring(world);
+    world.interruptAt("ran snapshot");
+    await assert.rejects(world.fill("master-0"), /interrupted/);
+    await assert.rejects(world.begin(), { kind: "restore-unfinished", remedy: /baton restore --cancel/ });
+    assert.deepEqual(world.did("delete"), []);
+  });
+
+  test("that is cancelled while it runs deletes nothing, and the next update keeps the old nodes", async () => {
+    const world = new Case();
+    await restoring(world);
+    world.before("ran snapshot", () => (world.record = { ...world.record, restore: undefined }));
+    await assert.rejects(world.fill("master-0"), { kind: "restore-cancelled" });
+    assert.deepEqual((await world.begin()).replacements, {});
+    assert.deepEqual(world.did("delete machine"), ["delete machine master-0-ccccc"]);
+  });
+
   test("rebuilds every control plane node and keeps the pools", async () => {
-    const world = new World();
+    const world = new Case();
     await restoring(world);
     assert.deepEqual(Object.keys(world.context.plan.replacements), ["master-0", "master-1", "master-2"]);
   });
 
   test("keeps the snapshot's SAS URL out of the script's text", async () => {
-    const world = new World();
+    const world = new Case();
     await restoring(world);
-    world.before("run kubeadm", () => (world.members = []));
     await world.fill("master-0");
     const { text, secrets } = world.scripts.get("snapshot master-0-ccccc");
     assert.match(text, /--bump-revision \d+ --mark-compacted/);
     assert.doesNotMatch(text, /sig=secret/);
     assert.ok(Object.values(secrets).some((value) => Buffer.from(value, "base64").includes("sig=secret")));
-    assert.deepEqual([[...world.vms.keys()], world.record.restore], [["master-0-ccccc"], undefined]);
+    assert.deepEqual([[...world.vms.keys()], world.record.restore.isServing], [["master-0-ccccc"], true]);
   });
 });
 
 describe("the health check", () => {
-  // The check's kubeconfig is signed with them.
-  const worldWithKeys = async (keys) => {
-    const world = new World(keys);
-    world.context.keys = await makeKeys(world.clock.now());
-    return world;
-  };
-
   test("runs after each control plane node, the canary and the pool", async () => {
-    const world = await worldWithKeys(OLD);
+    const world = new Case(OLD);
     await world.upToPools(CHECKED);
     await world.fill("pool-apps");
     assert.deepEqual(world.did("check"), [
@@ -128,7 +134,7 @@ describe("the health check", () => {
   });
 
   test("that fails at the canary leaves every old node, and no mark", async () => {
-    const world = await worldWithKeys(withPool(OLD));
+    const world = new Case(withPool(OLD));
     await world.upToPools(CHECKED);
     world.faults.failingCheck = "canary";
     await assert.rejects(world.fill("pool-apps"), { kind: "health-check", message: /the shop is down/ });
@@ -137,7 +143,7 @@ describe("the health check", () => {
   });
 
   test("that failed after a pool runs again in a rerun that has nothing left to replace", async () => {
-    const world = await worldWithKeys(withPool(OLD));
+    const world = new Case(withPool(OLD));
     world.faults.failingCheck = "pool";
     for (let run = 0; run < 2; run++) {
       await world.upToPools(CHECKED);
@@ -160,7 +166,7 @@ describe("a canary's soak", () => {
   const SOAKING = { upgradeSettings: { canarySoakInMinutes: 10 } };
 
   test("passes before any old node is deleted", async () => {
-    const world = new World(withPool(OLD));
+    const world = new Case(withPool(OLD));
     await world.upToPools(SOAKING);
     const startedAt = world.clock.now();
     world.before("delete machine", () => assert.ok(world.clock.now() - startedAt >= 10 * MINUTE));
@@ -169,7 +175,7 @@ describe("a canary's soak", () => {
   });
 
   test("fails when a pod that was healthy crashes on the canary", async () => {
-    const world = new World(withPool(OLD));
+    const world = new Case(withPool(OLD));
     world.addPod("apps-bbbbb-0");
     await world.upToPools(SOAKING);
     world.clock.after(3 * MINUTE, () => {
@@ -185,7 +191,7 @@ describe("a pause", () => {
   const pause = (world) => () => (world.record = { ...world.record, pause: "someone" });
 
   test("stops a pool's roll, and removes its drain markers", async () => {
-    const world = new World(withPool({ ...OLD, count: 6 }));
+    const world = new Case(withPool({ ...OLD, count: 6 }));
     await world.upToPools({ ...withPool({ count: 6 }), upgradeSettings: { maxSurge: 1 } });
     world.before("delete machine", pause(world));
     await assert.rejects(world.fill("pool-apps"), { kind: "paused" });
@@ -193,7 +199,7 @@ describe("a pause", () => {
   });
 
   test("does not part a stopped API server from the removal of its member", async () => {
-    const world = new World(OLD);
+    const world = new Case(OLD);
     await world.begin(QUICK);
     world.before("run stop", pause(world));
     await world.fill("master-0");

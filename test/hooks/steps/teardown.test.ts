@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { registerOwner, tearDown } from "../../../hooks/steps/teardown";
 import { ownerOf, storageAccountNameOf } from "../../../model/spec/names";
-import { World } from "../../support/world";
+import { Case } from "../../simulation/case";
 
 const resource = (type, name, tags) => ({ id: `/Group/${type}/${name}`, type: `Microsoft.${type}`, name, tags });
 const DISK = resource("Compute/disks", "pvc-1", {
@@ -12,7 +12,7 @@ const DISK = resource("Compute/disks", "pvc-1", {
 const ACCOUNT = resource("Storage/storageAccounts", "invoices");
 
 function worldWith(...others) {
-  const world = new World();
+  const world = new Case();
   const { target } = world.context;
   world.others = [
     resource("Compute/virtualMachines", "master-0-bbbbb", { "baton-cluster": ownerOf(target) }),
@@ -48,7 +48,7 @@ test("a destroy passes what the stack itself deletes, and anything in an existin
 });
 
 test("a Command that claims again keeps its id", async () => {
-  const { context, record } = new World();
+  const { context, record } = new Case();
   assert.equal(await registerOwner(context, "203.0.113.10", record.ownerId), record.ownerId);
   assert.notEqual(await registerOwner(context, "203.0.113.10", "another"), "another");
 });

@@ -6,9 +6,9 @@ import { retry } from "../../../hooks/support/clock";
 import { Failure } from "../../../hooks/support/failure";
 import { Progress } from "../../../hooks/support/progress";
 import { MINUTE, SECOND } from "../../../model/util/time";
+import { Case } from "../../simulation/case";
+import { VirtualClock } from "../../simulation/clock";
 import { anUpToDateCluster, NOW } from "../../support/model";
-import { World } from "../../support/world";
-import { VirtualClock } from "../../support/world-clock";
 
 async function timesOfTries(facts, isTransient = () => true) {
   const [clock, times, error] = [new VirtualClock(), [], Object.assign(new Error("busy"), facts)];
@@ -61,7 +61,7 @@ test("a failure says whether the cluster serves, the cause, the state, what was 
 });
 
 test("a failure is not said to be able to wait when a machine is down, or the cluster unread", async () => {
-  const world = new World();
+  const world = new Case();
   world.powerOff("master-1-bbbbb");
   const explain = (now) => explainFailure(new Failure("failed", "No."), "gate", "prod", now);
   assert.match(

@@ -5,6 +5,7 @@ import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "no
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { after, describe, test } from "node:test";
+import { BACKUP_SCRIPT } from "../../../model/boot/backup";
 import { CREDENTIAL_SCRIPT } from "../../../model/boot/image-pulls";
 import { installScript } from "../../../model/boot/master";
 import { approverScript } from "../../../model/boot/serving-certificates";
@@ -88,5 +89,27 @@ describe("by default", () => {
       /systemctl mask .*ssh\.service/.test(text),
     );
     assert.deepEqual(masked, [true, true, false]);
+  });
+});
+
+describe("a scheduled snapshot", () => {
+  const nameAt = (minutes) =>
+    new Date(Date.now() + minutes * 60_000)
+      .toISOString()
+      .replace(/[-:]|\..*/g, "")
+      .replace("T", "-");
+  const isTakenBeside = (...minutes) => {
+    const blobs = minutes.map((each) => `<Name>prod/${nameAt(each)}</Name>`).join("");
+    const curl = `case "$*" in
+      *maintenance/status*) echo '{"member_id": "1", "leader": "1"}' ;;
+      *maintenance/snapshot*) echo snapshot >>calls ;;
+      *comp=list*) echo '${blobs}' ;;
+    esac`;
+    const kubectl = `case "$2" in secret) echo ${btoa("https://storage sig prod/ 60 30\n")} ;; *) echo image:v1.35.9 ;; esac`;
+    return runWith(BACKUP_SCRIPT, { curl, kubectl }).calls !== "";
+  };
+
+  test("is due by the newest snapshot that is not dated in the future", () => {
+    assert.deepEqual([isTakenBeside(-10), isTakenBeside(-90), isTakenBeside(-90, 100_000)], [false, true, true]);
   });
 });

@@ -4,6 +4,7 @@ import fc from "fast-check";
 import { daemonSetFault, healthyDaemonSets } from "../../../model/cluster/daemon-set-health";
 import { canRemove, holds, leaderOf, majorityOf, quorumOf } from "../../../model/cluster/etcd-quorum";
 import { judgeMaster, judgeWorker, STATIC_PODS, versionFault, versionsOf } from "../../../model/cluster/health";
+import { NOT_SEEN } from "../../../model/util/seen";
 import { MINUTE } from "../../../model/util/time";
 import { aDaemonPod, aMachine, aMember, anEtcdStatus, aNode, aPod, aSpec, check, NOW } from "../../support/model";
 
@@ -96,7 +97,7 @@ describe("a control plane node's health", () => {
       ["a scheduler down for 4 minutes", master({}, { ready: false, ...since(4) }), "unhealthy", /kube-scheduler/],
       ["a scheduler down for 5 minutes", master({}, { ready: false, ...since(5) }), "broken", /kube-scheduler/],
       ["not in etcd", master({ members: [aMember("other")] }), "broken", /not a member/],
-      ["etcd that cannot be asked", master({ members: [] }), "unhealthy", /etcd does not answer/],
+      ["etcd that cannot be asked", master({ members: NOT_SEEN }), "unhealthy", /etcd does not answer/],
       ["a learner", member({ isLearner: true }), "unhealthy", /does not vote/],
       ["a silent member", member({ status: undefined }), "unhealthy", /does not answer/],
       ["an alarm", member({ status: anEtcdStatus({ errors: ["NOSPACE"] }) }), "unhealthy", /NOSPACE/],

@@ -1,9 +1,12 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { makeReport } from "../../../model/report";
 import { reportAsMarkdown } from "../../../model/report/markdown";
 import { reportAsText } from "../../../model/report/text";
+import { review } from "../../../model/rules/review";
+import { changeOf, intentOf } from "../../../model/update/machine-changes";
 import { MINUTE } from "../../../model/util/time";
-import { aPool, BROKEN, withPool } from "../../support/model";
+import { anUpToDateCluster, aPool, aSpec, BROKEN, NOW, withPool } from "../../support/model";
 import { aBudget, aPodOf, FIRST, reportOf, SECOND } from "../../support/review";
 
 const causesOf = (to, from) => [...new Set(reportOf({ from, to }).steps.flatMap(({ causes }) => causes))];
@@ -136,11 +139,12 @@ test("Markdown has the timeline and every finding, and the cluster's text stays 
 
 test("a restore claims nothing about the workers and addons that it did not look at", () => {
   const restore = { name: "old", takenAt: 0, kubernetesVersion: "1.35.9", etcdVersion: "3.6.17" };
-  const alter = (cluster) => {
-    Object.assign(cluster, { masters: [], members: [], workers: [], addons: {} });
-    cluster.record.restore = restore;
-  };
-  const report = reportOf({ from: {}, to: {}, alter });
+  const { record, scaleSets, mistagged, slotsWithLostIdentity } = anUpToDateCluster();
+  const change = changeOf(
+    { ...intentOf(aSpec(), {}, "next"), restore },
+    { record, scaleSets, mistagged, slotsWithLostIdentity },
+  );
+  const report = makeReport(change, review(change, { parts: {}, failures: {} }, NOW), [], NOW);
   assert.deepEqual(reportAsText(report).split("\n").slice(0, 3), [
     "Kubernetes 1.35.9. Builds 3 machines, in about 30 min.",
     "This update restores snapshot old on new control plane nodes, and then repairs the pools.",

@@ -7,6 +7,7 @@ import { RELEASES } from "../../../model/kubernetes/releases";
 import { describeRepairs } from "../../../model/report/repairs";
 import { applyRules } from "../../../model/rules";
 import { revisionsOf } from "../../../model/spec/revision";
+import { changeOf, intentOf } from "../../../model/update/machine-changes";
 import { makePlan, summarise } from "../../../model/update/make-plan";
 import { DAY } from "../../../model/util/time";
 import { aMasterBoot, anUpToDateCluster, aSpec, BROKEN, NOW, stackKeys } from "../../support/model";
@@ -24,7 +25,7 @@ describe("certificates", () => {
     test(`with ${days} days left, a warning is ${warns} and a roll is ${rolls}`, () => {
       const [spec, cluster] = [aSpec(), anUpToDateCluster()];
       cluster.masters[1].certificateExpiresAt = NOW + days * DAY;
-      const plan = makePlan(spec, cluster, "second");
+      const plan = makePlan({ spec, nonce: "second" }, cluster);
       assert.equal(rulesBroken(spec, cluster).includes("certificate-expiry"), warns);
       assert.deepEqual(plan.id === "second" ? Object.keys(plan.replacements) : [], rolls ? ["master-1"] : []);
     });
@@ -32,18 +33,20 @@ describe("certificates", () => {
 });
 
 test("a snapshot is restored only at its own version, and needs no quorum", () => {
-  const cluster = { ...anUpToDateCluster(), masters: [], members: [] };
-  cluster.record.restore = { name: "old", takenAt: NOW, kubernetesVersion: "1.34.12", etcdVersion: "3.6.17" };
-  assert.deepEqual(rulesBroken(aSpec(), cluster), ["restore-version", "open-endpoint"]);
-  assert.deepEqual(rulesBroken(aSpec({ kubernetesVersion: "1.34.12" }), cluster), ["open-endpoint"]);
+  const restore = { name: "old", takenAt: NOW, kubernetesVersion: "1.34.12", etcdVersion: "3.6.17" };
+  const broken = (spec) => applyRules({ spec, restore, now: NOW }).map(({ rule }) => rule);
+  assert.deepEqual(broken(aSpec()), ["restore-version", "open-endpoint"]);
+  assert.deepEqual(broken(aSpec({ kubernetesVersion: "1.34.12" })), ["open-endpoint"]);
 });
 
 test("a preview names repairs, and not the replacements that the stack file asks for", () => {
   const cluster = anUpToDateCluster();
-  assert.deepEqual(describeRepairs(makePlan(aSpec({ kubernetesVersion: "1.36.6" }), cluster, "second"), cluster), []);
+  const repairsFor = (keys) => describeRepairs(changeOf(intentOf(aSpec(keys), {}, "second"), cluster));
+  assert.deepEqual(repairsFor({ kubernetesVersion: "1.36.6" }), []);
   cluster.masters[0].health = BROKEN;
+  cluster.masters[0].isServing = false;
   cluster.workers.pop();
-  assert.deepEqual(describeRepairs(makePlan(aSpec(), cluster, "second"), cluster), [
+  assert.deepEqual(repairsFor({}), [
     "This update rebuilds master-0 (master-0-bbbbb: it is beyond help).",
     "This update rebuilds 1 machine of pool apps (gone).",
   ]);

@@ -3,15 +3,15 @@ import { describe, test } from "node:test";
 import { judgeWorker } from "../../../model/cluster/health";
 import { driftOf } from "../../../model/update/drift";
 import { makePlan } from "../../../model/update/make-plan";
-import { mastersToRemove, membersToRemove, correlatedFailures, workersToRemove } from "../../../model/update/repair";
+import { correlatedFailures, mastersToRemove, membersToRemove, workersToRemove } from "../../../model/update/repair";
 import {
   aDaemonPod,
   aMachine,
   aMaster,
   aMember,
   aNode,
-  aPool,
   anUpToDateCluster,
+  aPool,
   aSpec,
   aWorker,
   BROKEN,
@@ -35,7 +35,7 @@ describe("an up-to-date cluster", () => {
   test("it has no drift, and repeats its recorded plan", () => {
     const cluster = anUpToDateCluster(spec);
     assert.deepEqual(driftOf(spec, cluster), []);
-    assert.deepEqual(makePlan(spec, cluster, "second"), cluster.record.run.plan);
+    assert.deepEqual(makePlan({ spec, nonce: "second" }, cluster), cluster.record.run.plan);
   });
 
   const changes = [
@@ -48,7 +48,7 @@ describe("an up-to-date cluster", () => {
   ];
   for (const [situation, keys, slots] of changes) {
     test(`${situation} renews the plan, and ${slots.length} of its replacement ids`, () => {
-      const plan = makePlan(aSpec(keys), anUpToDateCluster(spec), "second");
+      const plan = makePlan({ spec: aSpec(keys), nonce: "second" }, anUpToDateCluster(spec));
       assert.equal(plan.id, "second");
       assert.deepEqual(renewed(plan), slots);
       assert.deepEqual(Object.keys(plan.replacements), slots);
@@ -119,7 +119,7 @@ describe("drift renews the plan", () => {
   for (const [situation, change, words, slots] of drifts) {
     test(`${situation}: ${slots[0] ?? "no slot"} gets a new replacement id`, () => {
       const cluster = clusterWhere(change);
-      const plan = makePlan(spec, cluster, "second");
+      const plan = makePlan({ spec, nonce: "second" }, cluster);
       assert.match(driftOf(spec, cluster).join("\n"), words);
       assert.equal(plan.id, "second");
       assert.deepEqual(renewed(plan), slots);
@@ -129,16 +129,15 @@ describe("drift renews the plan", () => {
 
 describe("other plans", () => {
   test("a new cluster has a new replacement id in every slot, and nothing running", () => {
-    const plan = makePlan(spec, undefined, "second");
+    const plan = makePlan({ spec, nonce: "second" }, undefined);
     assert.deepEqual(renewed(plan), ["master-0", "master-1", "master-2", "pool-apps"]);
     assert.equal(plan.running, undefined);
   });
 
   test("a run that stopped before it was finalized is planned anew, and keeps its machines", () => {
     const plan = makePlan(
-      spec,
+      { spec, nonce: "second" },
       clusterWhere((c) => (c.record.run.stage = "gated")),
-      "second",
     );
     assert.equal(plan.id, "second");
     assert.deepEqual(renewed(plan), []);
@@ -149,7 +148,7 @@ describe("other plans", () => {
     const cluster = anUpToDateCluster(odd);
     cluster.masters[0].versions["kube-apiserver"] = "1.35.10";
     cluster.workers[1].node.kubeletVersion = "1.34.2";
-    const { running } = makePlan(odd, cluster, "second");
+    const { running } = makePlan({ spec: odd, nonce: "second" }, cluster);
     assert.deepEqual(running.apiServerVersions, ["1.35.9", "1.35.10"]);
     assert.deepEqual(running.kubeletVersionsByPool, { constructor: ["1.34.2", "1.35.9"] });
   });
@@ -193,22 +192,29 @@ describe("repair", () => {
   for (const [situation, changes, removed] of situations) {
     test(situation, () => {
       const cluster = clusterWhere((c) => changes.forEach((change) => change(c)));
-      assert.deepEqual(namesOf(mastersToRemove(makePlan(spec, cluster, "second"), cluster.record, cluster)), removed);
+      assert.deepEqual(
+        namesOf(mastersToRemove(makePlan({ spec, nonce: "second" }, cluster), cluster.record, cluster)),
+        removed,
+      );
     });
   }
 
   test("an upgrade removes no healthy control plane node beforehand", () => {
     const cluster = anUpToDateCluster(spec);
     assert.deepEqual(
-      mastersToRemove(makePlan(aSpec({ kubernetesVersion: "1.36.6" }), cluster, "second"), cluster.record, cluster),
+      mastersToRemove(
+        makePlan({ spec: aSpec({ kubernetesVersion: "1.36.6" }), nonce: "second" }, cluster),
+        cluster.record,
+        cluster,
+      ),
       [],
     );
   });
 
   test("members with no machine go, except a nameless one while a control plane node joins", () => {
     const cluster = clusterWhere((c) => c.members.push(aMember("ghost"), aMember("")));
-    assert.deepEqual(namesOf(membersToRemove(cluster, false)), ["ghost", ""]);
-    assert.deepEqual(namesOf(membersToRemove(cluster, true)), ["ghost"]);
+    assert.deepEqual(membersToRemove(cluster, false), ["ghost", ""]);
+    assert.deepEqual(membersToRemove(cluster, true), ["ghost"]);
   });
 });
 

@@ -9,8 +9,8 @@ import * as x509 from "@peculiar/x509";
 import { ApiKubernetes } from "../../../../hooks/clients/kubernetes/client";
 import { ApiServer } from "../../../../hooks/clients/kubernetes/http";
 import { SECOND } from "../../../../model/util/time";
+import { VirtualClock } from "../../../simulation/clock";
 import { aPod, NOW, someKeys } from "../../../support/model";
-import { VirtualClock } from "../../../support/world-clock";
 
 const LIMIT = { timeout: 20 * SECOND };
 
