@@ -12,8 +12,10 @@ import type { Terminal } from "./terminal";
 
 /** Cleans up after a killed run. It takes the cluster first, so it refuses while an update is still running. */
 export async function recover(terminal: Terminal, options: StackOptions & { force?: boolean }): Promise<boolean> {
+  let wasLost = false;
   const session = await openSession(terminal, options, "recover").catch(async (thrown: unknown) => {
     if (asFailure(thrown).kind !== RECORD_MISSING) throw thrown;
+    wasLost = true;
     await rebuildRecord(terminal, options);
     return openSession(terminal, options, "recover");
   });
@@ -24,6 +26,8 @@ export async function recover(terminal: Terminal, options: StackOptions & { forc
       (thrown: unknown) => terminal.print(`Pulumi's lock was left as it is: ${asFailure(thrown).message}`),
     );
     const results = [await clearPendingOperations(session), await undoDrainMarkers(session)];
+    // The lost blob may have noted that a restore still had to refresh the state.
+    if (wasLost && session.record.run?.plan.restore) results.push(await terminal.pulumi.refresh());
     terminal.print(`To continue, run ${upCommand(session)}`);
     return results.every(Boolean);
   };

@@ -1,12 +1,14 @@
 import { GENERATION_ALPHABET, GENERATION_LENGTH, generationOf } from "../../model/spec/names";
 import type { Plan } from "../../model/stored/plan";
+import { machineKeptIn } from "../../model/stored/record";
 import { digest } from "../../model/util/text";
 import type { CloudContext } from "./context";
+import { readRecord } from "./record";
 
 /** The name suffix of a slot's machine: that of the machine which the plan keeps or adopts, or else a new one. */
-export function generationFor({ host }: CloudContext, plan: Plan, slot: string): string {
-  const existing = plan.machines?.[slot];
+export async function generationFor(context: CloudContext, plan: Plan, slot: string): Promise<string> {
+  const existing = machineKeptIn(plan, await readRecord(context), slot);
   if (existing) return generationOf(existing);
-  const bytes = Buffer.from(digest(host.randomId(), 2 * GENERATION_LENGTH), "hex");
+  const bytes = Buffer.from(digest(context.host.randomId(), 2 * GENERATION_LENGTH), "hex");
   return Array.from(bytes, (byte) => GENERATION_ALPHABET[byte % GENERATION_ALPHABET.length]).join("");
 }

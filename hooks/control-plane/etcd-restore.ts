@@ -1,5 +1,6 @@
 import { type MasterBoot, restoringScript } from "../../model/boot/master";
 import { unpackingScript } from "../../model/boot/restore";
+import { RESTORE_CANCELLED } from "../../model/guard/run-checks";
 import type { PermitFor } from "../../model/guard/verdict";
 import type { Snapshot } from "../../model/stored/plan";
 import { slotBindingFor, withSlotBinding } from "../../model/stored/record";
@@ -10,6 +11,7 @@ import { listInstances, listScaleSets, listVms } from "../common/machines";
 import { changeHeldRecord } from "../common/record";
 import { requireTags } from "../common/tags";
 import { deleteVmsOutright, readAzure, requirePermit } from "../retire/permits";
+import { Failure } from "../support/failure";
 
 const SAS_LIFETIME = 30 * MINUTE;
 
@@ -27,7 +29,7 @@ export async function restoreOn(
   await runBootScript(context, name, "snapshot", unpackingScript(boot, sasUrl));
   // This is the last moment at which the old node's binding can show that it has lost a tag.
   await requireTags(context);
-  await changeHeldRecord(context, (record) => {
+  const { restore: underWay } = await changeHeldRecord(context, (record) => {
     if (!record.restore) return record;
     const restore = { ...record.restore, testedOn: name, hasRemovedMasters: true };
     const bound = withSlotBinding(record, slot, slotBindingFor(plan, slot, name, false));
@@ -36,6 +38,8 @@ export async function restoreOn(
   });
   // The old nodes must be gone before the new one starts, so that two databases never answer behind one endpoint.
   await deleteVmsOutright(context, { asker }, (other) => other !== name);
+  // If no old node was left, the guard was not asked.
+  if (!underWay) throw new Failure(RESTORE_CANCELLED.kind, RESTORE_CANCELLED.cause);
   progress.event(`restoring snapshot ${snapshot.name} on ${name}`);
   await runBootScript(context, name, "kubeadm", restoringScript(boot));
   await reconcileMachines(context, name, snapshot);

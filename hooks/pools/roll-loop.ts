@@ -1,3 +1,4 @@
+import { setMaxListeners } from "node:events";
 import { computerNamePrefixOf } from "../../model/spec/names";
 import { decideRollout, machinesIn, type PoolMember, type RolloutStep } from "../../model/update/rollout-step";
 import { takesPods } from "../../model/update/scale-in";
@@ -57,6 +58,8 @@ export class PoolRoll {
     private readonly goal: PoolGoal | undefined,
   ) {
     const { settings } = pool;
+    // Every drain listens for it.
+    setMaxListeners(0, this.stop.signal);
     this.view = new PoolView(pool, live, goal);
     this.count = goal?.pool.count ?? 0;
     this.listedAt = context.clock.now();

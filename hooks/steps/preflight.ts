@@ -4,7 +4,7 @@ import { poolOfSlot, poolSlot } from "../../model/spec/names";
 import { bindingOf, type ClusterRecord, withMarkForReplacement, withRun, withStage } from "../../model/stored/record";
 import { changesMasters, summarise, withAdoptions } from "../../model/update/make-plan";
 import { type AzureObservation, isOfCluster, type Observation, type Worker } from "../../model/update/observation";
-import { hasLostItsNode, mastersToRemove, membersToRemove, workersToRemove } from "../../model/update/repair";
+import { mastersToRemove, membersToRemove, workersToRemove } from "../../model/update/repair";
 import { describeRefusal, errorsIn } from "../../model/util/finding";
 import { groupBy } from "../../model/util/text";
 import type { LiveWorkloads } from "../clients/kubernetes/informer";
@@ -42,8 +42,8 @@ export async function preflight(context: PlanContext): Promise<void> {
     await deleteEveryMachine(context, context.asker);
     await changeHeldRecord(context, (current) => ({ ...current, tickets: {}, condemned: [] }));
   }
-  const withoutNode = isOfCluster(seen) ? seen.masters.filter((master) => hasLostItsNode(master, record)) : [];
-  for (const { name } of withoutNode) await registerAgain(context, name);
+  const withoutNode = (isOfCluster(seen) && summarise(seen).mastersWithoutNode) || [];
+  for (const name of withoutNode) await registerAgain(context, name);
   if (withoutNode.length > 0) seen = await observeFor(context, await readRecord(context));
   if (isOfCluster(seen)) {
     const observation = { ...seen, record: await readRecord(context) };

@@ -21,11 +21,16 @@ export const tags: Check = (_removal, _question, { resources, record, nodesIfSee
   return { kind: "missing-tag", cause: `The tags of ${someOf(wrong)} are missing or wrong.`, isFinal: true };
 };
 
+export const RESTORE_CANCELLED: Objection = {
+  kind: "restore-cancelled",
+  cause: "The restore was cancelled, so it deletes nothing.",
+  isFinal: true,
+};
+
 /** A restore deletes the old control plane nodes only for a snapshot that has passed its test on a running node. */
 export const restore: Check = ({ kind, name }, { hasFailed }, { record, machines }) => {
   if (hasFailed && !isProvedMaster(record, name)) return undefined;
-  if (!record.restore)
-    return { kind: "restore-cancelled", cause: "The restore was cancelled, so it deletes nothing.", isFinal: true };
+  if (!record.restore) return RESTORE_CANCELLED;
   const { testedOn } = record.restore;
   const successor = machines.find((machine) => machine.name === testedOn);
   const isMaster = kind === "machine" && machines.some((machine) => machine.name === name && !("scaleSet" in machine));

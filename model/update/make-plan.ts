@@ -90,6 +90,6 @@ export function summarise({ masters, members, workers, record, oldestForeignNode
     suspectWorkers: correlatedFailures(workers),
     certificatesExpireAt: masters.flatMap((master) => master.certificateExpiresAt ?? []).sort((a, b) => a - b)[0],
     pause: record.pause,
-    mastersWithoutNode: masters.filter((master) => hasLostItsNode(master, record)).map(({ name }) => name),
+    mastersWithoutNode: masters.filter((master) => hasLostItsNode(master, { record, members })).map(({ name }) => name),
   };
 }

@@ -5,7 +5,7 @@ import { labelOfSlot } from "../spec/names";
 import type { Plan } from "../stored/plan";
 import { bindingOf, type ClusterRecord, machineKeptIn } from "../stored/record";
 import { NOT_SEEN } from "../util/seen";
-import { type ControlPlaneObservation, type Master, memberOf, type Worker } from "./observation";
+import { type ControlPlaneObservation, type Master, memberOf, type Observation, type Worker } from "./observation";
 
 /**
  * Finds, by pool, running machines that are not Ready together, of which at least one is broken. The cause is then
@@ -31,9 +31,14 @@ export function workersToRemove(workers: readonly Worker[], markedForReplacement
 }
 
 /** A kubelet registers its Node only when it starts. Until it does, Baton cannot reach that node's etcd member. */
-export function hasLostItsNode(master: Master, record: ClusterRecord): boolean {
+export function hasLostItsNode(master: Master, { record, members }: Pick<Observation, "record" | "members">): boolean {
   const binding = bindingOf(record, master.slot);
-  return binding?.machine === master.name && binding.proved && !master.node && !isDead(master);
+  // A node has its Node before its member votes. A cluster state blob that was rebuilt has no bindings.
+  const hasJoined =
+    members === NOT_SEEN
+      ? !binding || (binding.machine === master.name && binding.proved)
+      : members.some(({ name, isLearner }) => name === master.name && !isLearner);
+  return hasJoined && !master.node && !isDead(master);
 }
 
 /**

@@ -68,7 +68,7 @@ function reasonToReplace(
   if (!isOfCluster(observation)) return "the cluster is restored from a snapshot";
   const master = observation.masters.find((each) => each.name === name);
   if (!master) return `${name} is gone`;
-  if (hasLostItsNode(master, record)) return `${name}: its Node was deleted`;
+  if (hasLostItsNode(master, observation)) return `${name}: its Node was deleted`;
   const fault =
     master.health.state === "broken" ? master.health.reason : outdatedBecause(master, spec, observation.observedAt);
   return fault && `${name}: ${fault}`;

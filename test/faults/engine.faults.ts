@@ -4,7 +4,8 @@ import assert from "node:assert/strict";
 import { after, before, describe, it } from "node:test";
 import { startWatcher } from "../../sandbox/harness/watcher";
 import { deployWeb } from "../../sandbox/harness/workload";
-import { NEW, OLD, Scenario, urn } from "../support/scenario";
+import { OLD } from "../simulation/case";
+import { NEW, Scenario, urn } from "../support/scenario";
 
 const PATCH = "1.34.0";
 const COMMAND = "command:local:Command";
@@ -90,10 +91,10 @@ describe("the engine's failures", () => {
     await finish(NEW, 1);
   });
 
-  it("rebuilds a pool on --replace of its generation Command", async () => {
+  it("keeps a pool on --replace of its generation Command", async () => {
     const before = await scenario.machineNames("other-");
     await scenario.stack.up(["--replace", urn("NodePool", COMMAND, "pool-other-generation")]);
-    assert.notDeepEqual(await scenario.machineNames("other-"), before);
+    assert.deepEqual(await scenario.machineNames("other-"), before);
     await finish(NEW, 1);
   });
 

@@ -9,6 +9,7 @@ import { startTraffic } from "../../sandbox/harness/traffic";
 import { deployWeb, writeData } from "../../sandbox/harness/workload";
 import { isOfFoundation } from "../../sandbox/runs/demo/preview";
 import { PACKAGE_ROOT } from "../../sandbox/support/paths";
+import { OLD } from "../simulation/case";
 import { plantObstacles, REMOVED_API } from "../support/obstacles";
 import {
   assertAddonsFollowedApiServers,
@@ -18,7 +19,8 @@ import {
   failADownload,
   failAnotherDownload,
 } from "../support/other-tools";
-import { GROUP, NEW, OLD, Scenario, urn } from "../support/scenario";
+import { GROUP, NEW, Scenario, urn } from "../support/scenario";
+import { addAnAddonAfterASnapshot, assertUpdateAdopts, onRecordBlob, setSecret } from "../support/sequences";
 
 const SMALL_VNET = "10.20.0.0/26";
 const AWKWARD = `a "b" 'c' $(POD_NAME) $$ \`d\``;
@@ -229,6 +231,40 @@ describe("the life of a cluster", () => {
     assert.notDeepEqual(await scenario.machineNames("apps-"), worker);
     const node = (await scenario.cluster.list("nodes")).find(({ metadata }) => metadata.name.startsWith("apps-"));
     assert.equal(node.metadata.labels["node.kubernetes.io/instance-type"], "Standard_D8ds_v5");
+  });
+
+  it("goes back to the old nodes when an edit is undone, and keeps secret settings secret throughout", async () => {
+    const [machines, { stack }] = [await scenario.machineNames(), scenario];
+    await setSecret(scenario, "nodePools.apps.tags.billing", "HUSH-1");
+    await setSecret(
+      scenario,
+      "nodePools.apps.upgradeSettings.healthCheckCommand",
+      'test "$BATON_CHECK_STAGE" = pool # HUSH-2',
+    );
+    stack.set({ "nodePools.apps.vmSize": "Standard_D2ds_v5" });
+    const output = await scenario.failingUp();
+    assert.match(output, /health-check: pool apps stopped/);
+    // The undone edit has a canary too.
+    await setSecret(scenario, "nodePools.apps.upgradeSettings.healthCheckCommand", "true HUSH-3");
+    stack.set({ "nodePools.apps.vmSize": "Standard_D8ds_v5" });
+    await assertUpdateAdopts(scenario, machines);
+
+    const set = `${GROUP}/providers/Microsoft.Compute/virtualMachineScaleSets/${machines[0].replace(/-\w+$/, "")}`;
+    assert.equal((await callAzure(scenario.sandbox, "GET", set, "2024-11-01")).tags.billing, "HUSH-1");
+    await scenario.pulumi("passes", "refresh", "--yes", "--skip-preview");
+    const state = await scenario.pulumi("passes", "stack", "export");
+    for (const text of [output, state, await onRecordBlob(scenario, "downloadToBuffer")])
+      assert.doesNotMatch(text, /.{0,200}HUSH/);
+    stack.set({ "nodePools.apps.upgradeSettings": undefined });
+  });
+
+  it("restores a snapshot, and ends with an addon that was added after it", async () => {
+    const workers = await scenario.machineNames("apps-");
+    const { name, assertAddonIsThere } = await addAnAddonAfterASnapshot(scenario);
+    await scenario.batonSays("restore", name, "--yes");
+    await scenario.assertHealthy(NEW, 1, 2);
+    await assertAddonIsThere();
+    assert.deepEqual(await scenario.machineNames("apps-"), workers);
   });
 
   it("scales out, adds a pool and tags machines, replacing none", async () => {

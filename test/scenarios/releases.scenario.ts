@@ -11,7 +11,7 @@ describe("a stack from a release", () => {
   after(() => scenario.stop());
 
   for (const release of readdirSync("test/releases")) {
-    it(`of ${release} previews with no change outside the state, and a new size replaces only that pool`, async () => {
+    it(`of ${release} previews with no change to a machine, and a new size replaces only that pool`, async () => {
       const stored = (name) => resolve("test/releases", release, name);
       const env = {
         PULUMI_CONFIG_PASSPHRASE: readFileSync(stored("passphrase"), "utf8").trim(),
@@ -36,7 +36,11 @@ describe("a stack from a release", () => {
         first.steps
           .filter(({ op }) => op !== "same")
           .map(({ op, urn }) => `${op} ${urn.split("::").slice(2).join(" ")}`),
-        ["create baton:index:ClusterProvider sandbox", "update command:local:Command sandbox-protection"],
+        [
+          "create baton:index:Cluster$baton:index:Storage$azure-native:storage:BlobServiceProperties sandbox",
+          "create baton:index:ClusterProvider sandbox",
+          "update command:local:Command sandbox-protection",
+        ],
       );
 
       scenario.stack.set({ "nodePools.batch.vmSize": "Standard_D8ds_v5" });

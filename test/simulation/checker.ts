@@ -5,7 +5,7 @@ const MOMENT = 2000;
 const SLOW_MOMENT = 90_000;
 
 const minorOf = (version) => Number(version.split(".")[1]);
-const isWorkload = ({ controller }) => controller?.kind === "ReplicaSet";
+const isWorkload = ({ controller }) => ["ReplicaSet", "Job"].includes(controller?.kind);
 
 export class Checker {
   violations = [];

@@ -50,6 +50,8 @@ const MOMENTS = [
 ];
 const RESTORE_MOMENTS = ["", "create", "run snapshot", "ran snapshot", "delete machine", "ran kubeadm"];
 
+const MASTER_FAULTS = ["power off a control plane node", "power off the newest control plane node"];
+
 export function drawHistory(seed) {
   const random = new Random(`history ${seed}`);
   const mixOf = (names, weights, percent) =>
@@ -78,6 +80,11 @@ export function drawHistory(seed) {
   for (const length = 24 + random.below(24); steps.length < length;) {
     const action = random.weighted(actions);
     if (action === "update" && random.chance(70)) add("edit", random.weighted(edits));
+    if (action === "update" && random.chance(12)) {
+      // Quorum is at stake only while a control plane node leaves, and most of all when their count falls.
+      add("edit", random.pick(["change the control plane's count", "resize the control plane's machines"]));
+      add("during", random.pick(MASTER_FAULTS), { after: "mark master", skip: 0, calls: random.below(4) });
+    }
     if (random.chance(25)) add("fault", random.weighted(faults));
     if (["update", "restore", "roll back"].includes(action))
       for (let armed = random.pick([0, 1, 1, 1, 2]); armed > 0; armed--)
@@ -146,7 +153,7 @@ function drawFile(random) {
   ]);
   return {
     kubernetesVersion: "1.35.8",
-    controlPlane: { count: random.pick([1, 1, 3]), vmSize: "Standard_D4ds_v5" },
+    controlPlane: { count: random.pick([1, 3]), vmSize: "Standard_D4ds_v5" },
     nodePools: { apps: { vmSize: "Standard_D4ds_v5", ...size, upgradeSettings } },
     upgradeSettings: {
       drainTimeoutInMinutes: 1.5,

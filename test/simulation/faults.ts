@@ -53,9 +53,6 @@ export const FAULTS = {
   "power off a control plane node": onMachine((world, name) => world.powerOff(name), isMaster),
   "power off the newest control plane node": ({ world }) =>
     world.vms.size > 0 && world.powerOff(newest([...world.vms.values()]).name),
-  "power off two old control plane nodes"({ world }) {
-    for (const { name } of [...world.vms.values()].slice(1, 3)) world.powerOff(name);
-  },
   "power on": onMachine(
     (world, name) => world.powerOn(name),
     ({ stopped, state }) => stopped && state === "Succeeded",

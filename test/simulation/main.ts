@@ -30,7 +30,7 @@ async function work({ index, of }) {
     { length: Math.ceil((options.histories - index) / of) },
     (_, at) => options.seed + index + at * of,
   );
-  process.send(await search(seeds, { shrinks: !options.plant }), () => process.exit());
+  process.send(await search(seeds), () => process.exit());
 }
 
 async function lead() {

@@ -162,7 +162,7 @@ export const EDITS = {
     (pool, n) => (pool["count" in pool ? "count" : "minCount"] = other([0, 1, 2, 3, 4], pool.count, n)),
   ),
   "change the control plane's count": (operator, n) =>
-    operator.edit(({ controlPlane }) => (controlPlane.count = other([1, 3, 3, 5], controlPlane.count, n))),
+    operator.edit(({ controlPlane }) => (controlPlane.count = other([1, 1, 3, 3, 5], controlPlane.count, n))),
   "add or remove a pool": (operator) =>
     operator.edit(({ nodePools }) =>
       nodePools.batch ? delete nodePools.batch : (nodePools.batch = { vmSize: SIZES[0], count: 1 }),

@@ -15,17 +15,16 @@ for (const [name, check] of Object.entries(CHECKS)) {
 }
 
 /** Stops at the first violation, and then returns a report of it. */
-export async function search(seeds, { shrinks = true, onSeed = () => undefined } = {}) {
+export async function search(seeds) {
   const tally = { histories: 0, steps: 0, beyondRepair: 0, objections };
   for (const seed of seeds) {
     const history = drawHistory(seed);
     const simulation = new Simulation(history);
     const violation = await simulation.run();
-    if (violation) return { ...tally, report: await reportOn(shrinks ? await shrink(history, violation) : history) };
+    if (violation) return { ...tally, report: await reportOn(await shrink(history, violation)) };
     tally.histories++;
     tally.steps += history.steps.length;
     tally.beyondRepair += Number(simulation.isBeyondRepair);
-    onSeed();
   }
   return tally;
 }
