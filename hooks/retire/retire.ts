@@ -1,7 +1,7 @@
 // Carries out the steps that `nextStep` decides, for a control plane node and a worker alike.
 import type { Done, Evidence, Question } from "../../model/guard/request";
 import { nextStep, type RetirementStep } from "../../model/guard/retirement";
-import type { PermitFor } from "../../model/guard/verdict";
+import type { PermitFor, Refusal } from "../../model/guard/verdict";
 import type { UpgradeSettings } from "../../model/spec/cluster-spec";
 import { withoutMarkForReplacement } from "../../model/stored/record";
 import { NOT_SEEN } from "../../model/util/seen";
@@ -15,11 +15,13 @@ import { Failure } from "../support/failure";
 import { moveLeadershipFrom, removeMember, stopApiServer } from "./control-plane-steps";
 import { failureOf, PATIENCE } from "./permits";
 
+const LONGEST_PAUSE = 10 * SECOND;
+
 /** The control plane or a pool: how its machines are looked at, and how one is deleted. */
 export interface Group {
   readonly settings: UpgradeSettings;
   read(name: string, done: readonly Done[]): Promise<Evidence>;
-  /** What is known without asking Azure again. Only a drain begins on it, and the Node of a deleted machine goes. */
+  /** What is known without asking again. It is enough to begin a drain, to join the queue for a deletion, and to delete the Node afterwards. */
   recall?(name: string): Evidence;
   /** If the deletion has to wait for its turn, the permit is asked for again then. Returns false if that is refused. */
   deleteMachine(
@@ -36,86 +38,118 @@ export interface Circumstances extends Pick<Question, "hasFailed" | "isGone" | "
  * Takes a machine out of the cluster, or clears away what it has left. It is safe to run again from any point. After a
  * failure, the caller removes the drain markers.
  */
-export async function retire(
+export function retire(
   context: PlanContext,
   live: LiveWorkloads,
   group: Group,
   name: string,
   circumstances: Circumstances = {},
 ): Promise<void> {
-  const { asker, clock, kubernetes, progress } = context;
-  const { signal, ...question } = circumstances;
-  const done: Done[] = [];
-  const decide = (evidence: Evidence): RetirementStep => nextStep(name, { ...question, asker, done }, evidence);
-  const askAgain = async (): Promise<PermitFor<"machine"> | undefined> => {
-    const step = decide(await group.read(name, done));
-    return step.action === "delete machine" ? step.permit : undefined;
-  };
+  return new Retirement(context, live, group, name, circumstances).run();
+}
 
-  /** Returns why it could not, if waiting may help. */
-  const take = async (step: RetirementStep, evidence: Evidence): Promise<Failure | undefined> => {
-    if (step.action === "refuse") {
-      if (step.refusal.isFinal) throw failureOf(context, step.refusal, evidence);
-      return failureOf(context, step.refusal, evidence);
-    }
-    if (step.action === "drain") {
-      const isRepeated = done.includes("drained");
-      if (!isRepeated) progress.event(`draining ${name}`);
-      await moveLeadershipFrom(context, name, evidence);
-      await new Drain(context, live, name, group.settings).run(signal);
-      done.push("drained");
-      return isRepeated
-        ? new Failure("undrained", `${name} was uncordoned, or got new pods, after each drain.`)
-        : undefined;
-    }
-    if (step.action === "stop API server") {
-      // Leadership may have come back during the drain. Afterwards this member can no longer be reached.
-      await moveLeadershipFrom(context, name, evidence);
-      await stopApiServer(context, live, step.permit);
-      done.push("stopped");
-    }
-    if (step.action === "remove member") return removeMember(context, step.permit, evidence);
-    if (step.action === "delete machine") {
-      if (!(await group.deleteMachine(step.permit, askAgain)))
-        return new Failure("refused", `${name} may no longer go.`);
-      done.push("deleted");
-    }
-    return undefined;
-  };
+class Retirement {
+  private readonly done: Done[] = [];
 
-  let [attempt, deadline, mayRecall] = [0, clock.now() + PATIENCE, true];
-  for (;;) {
-    const [evidence, step] = await look(group, name, done, decide, mayRecall);
-    if (step.action === "finish" || step.action === "delete Node") {
-      if (step.action === "delete Node") await kubernetes.deleteNode(step.permit);
-      // Azure may give the name to a later instance.
-      if (done.includes("deleted") && evidence.record !== NOT_SEEN && evidence.record.condemned.includes(name))
-        await changeRecord(context, (record) => withoutMarkForReplacement(record, name));
-      return;
-    }
-    const obstacle = await take(step, evidence);
-    mayRecall = !obstacle;
-    if (!obstacle) [attempt, deadline] = [0, clock.now() + PATIENCE];
-    else if (clock.now() >= deadline && step.action !== "delete machine") throw obstacle;
-    else {
+  constructor(
+    private readonly context: PlanContext,
+    private readonly live: LiveWorkloads,
+    private readonly group: Group,
+    private readonly name: string,
+    private readonly circumstances: Circumstances,
+  ) {}
+
+  async run(): Promise<void> {
+    const { clock, progress } = this.context;
+    const { signal } = this.circumstances;
+    for (let [waits, deadline] = [0, clock.now() + PATIENCE]; ;) {
+      const [evidence, step] = await this.look(waits === 0);
+      if (step.action === "finish" || step.action === "delete Node") return this.finish(step, evidence);
+      const obstacle = await this.take(step, evidence);
+      if (!obstacle) {
+        [waits, deadline] = [0, clock.now() + PATIENCE];
+        continue;
+      }
+      // A deletion that was refused at its turn may have waited long for that turn. The next look gives the reason.
+      if (clock.now() >= deadline && step.action !== "delete machine") throw obstacle;
       progress.waiting(`waiting: ${obstacle.message}`);
-      await clock.sleep(backoff(++attempt, 10 * SECOND), signal);
+      await clock.sleep(backoff(++waits, LONGEST_PAUSE), signal);
       signal?.throwIfAborted();
     }
   }
-}
 
-async function look(
-  group: Group,
-  name: string,
-  done: readonly Done[],
-  decide: (evidence: Evidence) => RetirementStep,
-  mayRecall: boolean,
-): Promise<[Evidence, RetirementStep]> {
-  const recalled = mayRecall ? group.recall?.(name) : undefined;
-  const step = recalled && decide(recalled);
-  if (recalled && step && (["drain", "delete machine"].includes(step.action) || done.includes("deleted")))
-    return [recalled, step];
-  const evidence = await group.read(name, done);
-  return [evidence, decide(evidence)];
+  private async look(mayRecall: boolean): Promise<[Evidence, RetirementStep]> {
+    const { group, name, done } = this;
+    const recalled = mayRecall ? group.recall?.(name) : undefined;
+    if (recalled) {
+      const step = this.decide(recalled);
+      if (step.action === "drain" || step.action === "delete machine" || done.includes("deleted"))
+        return [recalled, step];
+    }
+    const evidence = await group.read(name, done);
+    return [evidence, this.decide(evidence)];
+  }
+
+  private decide(evidence: Evidence): RetirementStep {
+    const { hasFailed, isGone, alsoLeaving } = this.circumstances;
+    return nextStep(
+      this.name,
+      { asker: this.context.asker, hasFailed, isGone, alsoLeaving, done: this.done },
+      evidence,
+    );
+  }
+
+  /** Returns why it could not, if waiting may help. */
+  private async take(step: RetirementStep, evidence: Evidence): Promise<Failure | undefined> {
+    const { context, live, name } = this;
+    switch (step.action) {
+      case "refuse":
+        if (step.refusal.isFinal) throw failureOf(context, step.refusal, evidence);
+        return failureOf(context, step.refusal, evidence);
+      case "drain":
+        return this.drain(step.refusal, evidence);
+      case "stop API server":
+        // Leadership may have come back during the drain, and afterwards this member can no longer be reached.
+        await moveLeadershipFrom(context, name, evidence);
+        await stopApiServer(context, live, step.permit);
+        this.done.push("stopped");
+        return undefined;
+      case "remove member":
+        return removeMember(context, step.permit, evidence);
+      case "delete machine":
+        return this.deleteMachine(step.permit);
+      default:
+        return undefined;
+    }
+  }
+
+  private async drain(because: Refusal, evidence: Evidence): Promise<Failure | undefined> {
+    const { context, live, group, name, done } = this;
+    const isRepeated = done.includes("drained");
+    if (!isRepeated) context.progress.event(`draining ${name}`);
+    await moveLeadershipFrom(context, name, evidence);
+    await new Drain(context, live, name, group.settings).run(this.circumstances.signal);
+    if (isRepeated) return failureOf(context, because, evidence);
+    done.push("drained");
+    return undefined;
+  }
+
+  private async deleteMachine(permit: PermitFor<"machine">): Promise<Failure | undefined> {
+    const askAgain = async (): Promise<PermitFor<"machine"> | undefined> => {
+      const [, step] = await this.look(false);
+      return step.action === "delete machine" ? step.permit : undefined;
+    };
+    if (!(await this.group.deleteMachine(permit, askAgain)))
+      return new Failure("refused", `${this.name} may no longer go.`);
+    this.done.push("deleted");
+    return undefined;
+  }
+
+  private async finish(step: RetirementStep, { record }: Evidence): Promise<void> {
+    const { context, name } = this;
+    if (step.action === "delete Node") await context.kubernetes.deleteNode(step.permit);
+    // Azure may give the name to a later instance.
+    if (this.done.includes("deleted") && record !== NOT_SEEN && record.condemned.includes(name))
+      await changeRecord(context, (current) => withoutMarkForReplacement(current, name));
+  }
 }

@@ -6,7 +6,7 @@ import type { Evidence, Question } from "./request";
 import { type PermitFor, type Refusal, verdictOn } from "./verdict";
 
 export type RetirementStep =
-  | { readonly action: "drain" }
+  | { readonly action: "drain"; readonly refusal: Refusal }
   | { readonly action: "stop API server"; readonly permit: PermitFor<"apiServer"> }
   | { readonly action: "remove member"; readonly permit: PermitFor<"member"> }
   | { readonly action: "delete machine"; readonly permit: PermitFor<"machine"> }
@@ -17,8 +17,10 @@ export type RetirementStep =
 /** Also serves for what a machine that is gone has left behind: its etcd member and its Node. */
 export function nextStep(name: string, question: Question, evidence: Evidence): RetirementStep {
   const { machines, members, nodes } = evidence;
-  const refuse = (refusal: Refusal): RetirementStep =>
-    refusal.check === "drained" ? { action: "drain" } : { action: "refuse", refusal };
+  const refuse = (refusal: Refusal): RetirementStep => ({
+    action: refusal.check === "drained" ? "drain" : "refuse",
+    refusal,
+  });
   const stopApiServer = (): RetirementStep => {
     const verdict = verdictOn({ kind: "apiServer", name }, question, evidence);
     return "permit" in verdict ? { action: "stop API server", ...verdict } : refuse(verdict.refusal);

@@ -43,9 +43,9 @@ export const restore: Check = ({ kind, name }, { hasFailed }, { record, machines
 export const gone: Check = ({ kind, name }, { done = [] }, evidence) => {
   if (done.includes("deleted")) return undefined;
   const { machines, nodes } = evidence;
-  if (machines.some((machine) => machine.name === name))
-    return kind === "member" ? undefined : { kind: "machine-exists", cause: `${name} still has its machine.` };
-  if ((nodes.get(name)?.ready ?? "unknown") === "unknown") return undefined;
+  const exists = machines.some((machine) => machine.name === name);
+  // The member of a machine that exists is judged by the other checks.
+  if (exists ? kind === "member" : (nodes.get(name)?.ready ?? "unknown") === "unknown") return undefined;
   return {
     kind: "stray-node",
     cause: `The kubelet of Node ${name} still reports, but its machine is not among the cluster's in Azure.`,

@@ -4,8 +4,7 @@ import assert from "node:assert/strict";
 import { after, before, describe, it } from "node:test";
 import { startWatcher } from "../../sandbox/harness/watcher";
 import { deployWeb } from "../../sandbox/harness/workload";
-import { OLD } from "../simulation/case";
-import { NEW, Scenario, urn } from "../support/scenario";
+import { NEW, OLD, Scenario, urn } from "../support/scenario";
 
 const PATCH = "1.34.0";
 const COMMAND = "command:local:Command";

@@ -8,7 +8,7 @@ import { join } from "node:path";
 import { after, test } from "node:test";
 import { Container } from "../../hooks/clients/azure/blob-container";
 import { AzureCloudProviderResources } from "../../hooks/clients/azure/cloud-provider-resources";
-import { AzureCloud } from "../../hooks/clients/azure/machines";
+import { AzureCloud } from "../../hooks/clients/azure/compute";
 import { ResourceManager } from "../../hooks/clients/azure/resource-manager";
 import { AzureInventoryClient } from "../../hooks/clients/azure/skus-and-quota";
 import { systemClock } from "../../hooks/support/clock";
@@ -65,7 +65,7 @@ async function requestsOfTheHooks() {
   const container = new Container(arm, parentResourceOf(EXISTING.container), "etcd");
   // The answers are too thin for some calls to end well. Only what they ask matters.
   await Promise.allSettled([
-    ...[cloud.addressOfVm("vm"), cloud.listLooseNics(), cloud.listGroup(), cloud.deleteNic("nic")],
+    ...[cloud.addressOfVm("vm"), cloud.listNics(), cloud.listGroup(), cloud.deleteNic("nic")],
     cloud.changeTags("virtualMachines", "vm", "Merge", {}),
     ...[works.deleteLoadBalancers(), works.deleteRoutes(EXISTING.routeTable, "100.64.0.0/16")],
     ...[

@@ -9,7 +9,6 @@ import { startTraffic } from "../../sandbox/harness/traffic";
 import { deployWeb, writeData } from "../../sandbox/harness/workload";
 import { isOfFoundation } from "../../sandbox/runs/demo/preview";
 import { PACKAGE_ROOT } from "../../sandbox/support/paths";
-import { OLD } from "../simulation/case";
 import { plantObstacles, REMOVED_API } from "../support/obstacles";
 import {
   assertAddonsFollowedApiServers,
@@ -19,7 +18,7 @@ import {
   failADownload,
   failAnotherDownload,
 } from "../support/other-tools";
-import { GROUP, NEW, Scenario, urn } from "../support/scenario";
+import { GROUP, NEW, OLD, Scenario, urn } from "../support/scenario";
 import { addAnAddonAfterASnapshot, assertUpdateAdopts, onRecordBlob, setSecret } from "../support/sequences";
 
 const SMALL_VNET = "10.20.0.0/26";

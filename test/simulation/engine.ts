@@ -103,7 +103,7 @@ class Engine {
 
   save(name, stored) {
     if (stored) this.state.steps[name] = stored;
-    else delete this.state.steps[name];
+    else Reflect.deleteProperty(this.state.steps, name);
     this.stack.state = { steps: { ...this.state.steps }, pending: [...this.state.pending] };
   }
 

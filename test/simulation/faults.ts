@@ -46,7 +46,7 @@ export const FAULTS = {
   "drop a tag"({ world }, n) {
     const resource = nth([...world.vms.values(), ...world.scaleSets.values()], n);
     if (!resource) return;
-    delete resource.tags[nth(["baton-cluster", "baton-slot", "baton-revision"], n >> 4)];
+    Reflect.deleteProperty(resource.tags, nth(["baton-cluster", "baton-slot", "baton-revision"], n >> 4));
     world.mistaggedAt = world.clock.now();
   },
   "power off a worker": onMachine((world, name) => world.powerOff(name), isWorker),

@@ -2,15 +2,18 @@
 export const PLANTED = [
   {
     fault: "the etcd member is removed before its API server stops",
-    file: "hooks/control-plane/remove-master.js",
-    edit: [/await stopApiServer\(/, "await etcd_members_1.removeMember(context, { name }, others); $&"],
+    file: "hooks/retire/retire.js",
+    edit: [
+      /await \(0, (\w+)\.stopApiServer\)/,
+      "await $1.removeMember(context, evidence.members.find((member) => member.name === name), evidence); $&",
+    ],
     change: { "controlPlane.vmSize": "Standard_D8ds_v5" },
     caught: /^order: the API server on master-0-\w+ outlived its etcd member/,
   },
   {
     fault: "a worker is deleted without a drain",
-    file: "hooks/pools/roll-loop.js",
-    edit: [/await new drain_1\.Drain\(.*\.run\(signal\);/, ""],
+    file: "model/guard/verdict.js",
+    edit: [/"poolSize", "drained"/, '"poolSize"'],
     change: { "nodePools.apps.vmSize": "Standard_D8ds_v5" },
     caught: /^undrained: apps-\S+ was deleted under web-/,
   },

@@ -1,6 +1,7 @@
 // Makes a stack small enough for one computer, and takes out what the sandbox cannot provide.
 import { major, minor } from "semver";
 import { SIZES } from "../../azure/compute/sizes";
+import { isObject } from "../../azure/json";
 import type { Wanted } from "../../harness/cluster-state";
 import { AVAILABLE_KUBERNETES_VERSIONS } from "../../toolchain/kubernetes";
 import type { Copy } from "./copy";
@@ -89,7 +90,15 @@ function adaptEnvironment(copy: Copy): void {
   for (const key of copy.keysOf()) {
     if (/^(azure-native|kubernetes):/.test(key) && key !== "azure-native:location")
       copy.remove([key], "the sandbox signs in by itself");
-    else if (JSON.stringify(copy.get(key) ?? "").includes('{"secure":'))
-      copy.set([key], "placeholder", "the sandbox cannot read your secrets");
+    else replaceSecrets(copy, [key]);
   }
+}
+
+// Baton's secret settings are all optional. Any other key is the program's own, which may need some value.
+function replaceSecrets(copy: Copy, path: readonly string[]): void {
+  const [value, why] = [copy.get(...path), "the sandbox cannot read your secrets"];
+  if (!JSON.stringify(value ?? "").includes('{"secure":')) return;
+  if (!path[0]?.startsWith("baton:")) copy.set(path, "placeholder", why);
+  else if (!isObject(value) || "secure" in value) copy.remove(path, why);
+  else for (const key of Object.keys(value)) replaceSecrets(copy, [...path, key]);
 }

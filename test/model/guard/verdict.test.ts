@@ -117,7 +117,10 @@ describe("the guard refuses", () => {
       "a restore of an untested snapshot",
       "control plane",
       SECOND,
-      ({ question, evidence }) => (question.asker.purpose = "restore") && (evidence.record.restore = { name: "old" }),
+      ({ question, evidence }) => {
+        question.asker.purpose = "restore";
+        evidence.record.restore = { name: "old" };
+      },
       "restore-untested",
     ],
   ];

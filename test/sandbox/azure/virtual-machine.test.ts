@@ -79,9 +79,12 @@ test("deleting a VM takes its disk and NIC only where deleteOption says so", asy
   assert.equal(await azure.refusal("DELETE", NIC), undefined);
 });
 
-test("lists are paged, spell ids in another case, and give no instance view", async (t) => {
+test("lists come late, are paged, spell ids in another case, and give no instance view", async (t) => {
   const azure = await TestAzure.start(t);
   for (const name of ["a", "b", "c"]) await azure.createVm(name);
+  assert.deepEqual(await collect(azure.compute.virtualMachines.list("rg")), []);
+  assert.equal((await azure.compute.virtualMachines.get("rg", "c")).name, "c");
+  azure.time += 5000;
   assert.ok(await azure.read(`${COMPUTE}/virtualMachines`, "nextLink"));
   const listed = await collect(azure.compute.virtualMachines.list("rg"));
   assert.deepEqual(

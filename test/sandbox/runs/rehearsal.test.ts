@@ -30,6 +30,7 @@ test("a copy is small, passes baton check, holds none of the user's ids or secre
     },
     "baton:controlPlane": { count: 5 },
     "baton:nodePools": { a: pool, b: { ...pool, kubernetesVersion: "1.34.12" }, c: pool, d: pool },
+    "baton:tags": { team: "shop", billing: { secure: "sealed" } },
     "baton:poolOrder": ["d", "a"],
     "baton:addons": { flux: { chart: "oci://example.com/flux", values: { token: { secure: "sealed" } } } },
   });
@@ -51,6 +52,7 @@ test("a copy is small, passes baton check, holds none of the user's ids or secre
     "nodePools.a.count is 1",
     "resourceGroupId is a fake",
     "addons.flux is left out",
+    "tags.billing is left out",
   ])
     assert.ok(
       copy.changes.some((line) => line.startsWith(`baton:${change}: `)),

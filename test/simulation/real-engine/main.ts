@@ -21,8 +21,8 @@ function changesIn({ log }) {
 }
 
 /** Every step of the order must have stored a dependency on each step that it follows, and on no later one. */
-function assertOrderIsStored({ deployment }, { addons: _, ...keys }) {
-  const order = orderOf(shapeOf(aSpec(keys)));
+function assertOrderIsStored({ deployment }, file) {
+  const order = orderOf(shapeOf(aSpec({ ...file, addons: undefined })));
   const stepOf = (urn) => {
     const name = nameIn(urn).replace(/^prod-/, "");
     if (!urn.includes("$kubernetes:")) return order.find((step) => step.name === name)?.name;

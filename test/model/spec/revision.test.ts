@@ -1,0 +1,66 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { rootCertificates } from "node:tls";
+import { describedSchema } from "../../../model/config/schema/reference";
+import { revisionsOf } from "../../../model/spec/revision";
+import { aSpec, stackKeys } from "../../support/model";
+
+const IDENTITY =
+  "/subscriptions/00000000-0000-0000-0000-00000000000a/resourceGroups/g/providers/Microsoft.ManagedIdentity/userAssignedIdentities/one";
+const [GUID, OTHER_GUID] = ["a", "b"].map((digit) => `00000000-0000-0000-0000-00000000000${digit}`);
+const FILES = {
+  "ca.pem": rootCertificates[0],
+  "join.sh": "true",
+  "audit.yaml": "{ apiVersion: audit.k8s.io/v1, kind: Policy, rules: [{ level: Metadata }] }",
+};
+const BASE = { entraId: { tenantId: GUID, clientId: GUID }, downloads: { httpsProxy: "http://one.example.com:3128" } };
+
+/** Another value than the base's, by a key's last name. */
+const OTHER_VALUES = {
+  kubernetesVersion: "1.35.8",
+  etcd: "3.6.16",
+  containerd: "2.2.3",
+  sshPublicKey: `ssh-ed25519 AAAAC3NzaC1lZDI1NTE5${"B".repeat(48)}`,
+  extraNames: ["api.example.com"],
+  controlPlaneIdentityId: IDENTITY,
+  kubeletIdentityId: IDENTITY,
+  tenantId: OTHER_GUID,
+  clientId: OTHER_GUID,
+  fileMirror: "https://mirror.example.com",
+  registryMirrors: { "docker.io": "https://mirror.example.com" },
+  httpsProxy: "http://two.example.com:3128",
+  noProxy: ["example.com"],
+  trustedCaFile: "ca.pem",
+  vmSize: "Standard_D8ds_v5",
+  availabilityZones: ["2"],
+  etcdDiskSizeGB: 512,
+  auditPolicyFile: "audit.yaml",
+  apiServerArgs: { v: "2" },
+  controllerManagerArgs: { v: "2" },
+  schedulerArgs: { v: "2" },
+  kubeletConfig: { maxPods: 50 },
+  scaleSetPriority: "Spot",
+  osDiskType: "Ephemeral",
+  enableEncryptionAtHost: true,
+  preJoinScriptFile: "join.sh",
+  osDiskSizeGB: 64,
+  nodeLabels: { tier: "apps" },
+  nodeTaints: ["gpu=true:NoSchedule"],
+  nodeImage: "Canonical:ubuntu-24_04-lts:server:24.04.202607010",
+};
+
+function keysThatRoll({ properties = {}, additionalProperties, "x-change": change }, path = []) {
+  if (change === "rolls") return [path];
+  const inner = typeof additionalProperties === "object" ? { apps: additionalProperties } : properties;
+  return Object.entries(inner).flatMap(([key, schema]) => keysThatRoll(schema, [...path, key]));
+}
+
+test("every key that the schema marks as rolling changes a template hash", () => {
+  const paths = keysThatRoll(describedSchema());
+  assert.ok(paths.length > 30);
+  for (const path of paths) {
+    const keys = structuredClone(stackKeys(BASE));
+    path.slice(0, -1).reduce((outer, key) => (outer[key] ??= {}), keys)[path.at(-1)] = OTHER_VALUES[path.at(-1)];
+    assert.notDeepEqual(revisionsOf(aSpec(keys, FILES)), revisionsOf(aSpec(BASE)), path.join("."));
+  }
+});
