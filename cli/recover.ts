@@ -1,7 +1,6 @@
 import { hasMachines, RECORD_MISSING } from "../hooks/common/record";
 import { asFailure } from "../hooks/support/failure";
-import { type ClusterSpec, identityIdOf } from "../model/spec/cluster-spec";
-import { masterSlot } from "../model/spec/names";
+import { type ClusterSpec, identityIdsOf } from "../model/spec/cluster-spec";
 import type { CloudSettings, HookTarget } from "../model/stored/hook-protocol";
 import type { Plan } from "../model/stored/plan";
 import { type ClusterRecord, emptyRecord } from "../model/stored/record";
@@ -61,7 +60,7 @@ function clientIdsIn(
 ): Record<string, string> {
   const settings = resources.flatMap((resource) => variableOf(resource, "cloud") ?? []);
   const [first, ...others] = new Set(settings.map((json) => (JSON.parse(json) as CloudSettings).identityClientId));
-  const id = identityIdOf(spec, target, masterSlot(0));
+  const id = identityIdsOf(spec, target).get("control plane");
   return id && first ? { [id]: others.length > 0 ? "mixed" : first } : {};
 }
 

@@ -5,7 +5,7 @@ import * as pulumi from "@pulumi/pulumi";
 import type { Declaration } from "../model/config/parse";
 import { replacementOf, replacementOfPeering, replacementOfType } from "../model/rules/foundation";
 import { existingIdsOf } from "../model/spec/cluster-spec";
-import { groupIdOf, masterSlot, ownerOf, storageAccountNameOf } from "../model/spec/names";
+import { groupIdOf, ownerOf, storageAccountNameOf } from "../model/spec/names";
 import type { HookTarget } from "../model/stored/hook-protocol";
 import type { ResourceDefaults } from "./foundation-context";
 import { declareIdentities, type Identities } from "./identities";
@@ -54,7 +54,7 @@ export function declareFoundation(
   const network = new Network(name, context, guarded);
   // The state may still hold an identity that a refresh in this run has found missing.
   const isGone = valueOf(
-    previewResult.apply(({ observation }) => observation?.slotsWithLostIdentity.includes(masterSlot(0))),
+    previewResult.apply(({ observation }) => observation?.lostIdentities.includes("control plane")),
   );
   const identities = declareIdentities(name, context, { parent, transformations: [guard(replacementOfType, isGone)] });
   const storage = new Storage(

@@ -1,7 +1,6 @@
 // An identity that is deleted and made again has the same id, but another client id. Machines keep the old one, and
 // Azure then refuses them everything.
-import { type ClusterSpec, identityIdOf } from "../../model/spec/cluster-spec";
-import { revisionsOf } from "../../model/spec/revision";
+import { type ClusterSpec, identityIdsOf, type IdentityUser } from "../../model/spec/cluster-spec";
 import type { ClusterRecord } from "../../model/stored/record";
 import { unlessNotFound } from "../clients/azure/resource-manager";
 import type { CloudContext } from "./context";
@@ -11,7 +10,7 @@ export async function readClientIds(
   context: CloudContext,
   spec: ClusterSpec,
 ): Promise<Map<string, string | undefined>> {
-  const ids = new Set(Object.keys(revisionsOf(spec)).flatMap((slot) => identityIdOf(spec, context.target, slot) ?? []));
+  const ids = identityIdsOf(spec, context.target).values();
   const read = async (id: string): Promise<[string, string | undefined]> => [
     id,
     (await unlessNotFound(context.azureInventory.existing.identity(id)))?.clientId,
@@ -19,13 +18,12 @@ export async function readClientIds(
   return new Map(await Promise.all([...ids].map(read)));
 }
 
-export async function findSlotsWithLostIdentity(context: CloudContext, record: ClusterRecord): Promise<string[]> {
+export async function findLostIdentities(context: CloudContext, record: ClusterRecord): Promise<IdentityUser[]> {
   const spec = record.run?.plan.spec;
   if (!spec) return [];
   const clientIds = await readClientIds(context, spec);
-  return Object.keys(revisionsOf(spec)).filter((slot) => {
-    const id = identityIdOf(spec, context.target, slot);
-    const live = id && clientIds.get(id);
-    return id !== undefined && (live === undefined || live !== (record.clientIds?.[id] ?? live));
+  return [...identityIdsOf(spec, context.target)].flatMap(([user, id]) => {
+    const live = clientIds.get(id);
+    return live === undefined || live !== (record.clientIds?.[id] ?? live) ? user : [];
   });
 }

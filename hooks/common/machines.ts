@@ -30,7 +30,7 @@ export async function listComputeResources({ cloud, target }: Azure): Promise<Co
   return [...vms.map(factsOf("virtualMachines")), ...sets.map(factsOf("virtualMachineScaleSets"))];
 }
 
-/** `expected` are names that something else knows of. Azure's list may lack a new VM, so each is asked for. */
+/** `expected` are names that something else knows of. Azure's list may lack a new VM, so each is asked for. An empty name is passed over. */
 export async function listVms({ cloud, target }: Azure, expected: Iterable<string> = []): Promise<VmFacts[]> {
   const listed = (await cloud.listVms()).filter((vm) => isOwn(target, vm)).map(({ name = "" }) => name);
   const names = [...new Set([...listed, ...expected])].filter((name) => name !== "").sort();

@@ -9,7 +9,7 @@ import type { AzureObservation, ControlPlaneObservation, Master, Observation } f
 import type { Seen } from "../../model/util/seen";
 import { SECOND } from "../../model/util/time";
 import type { CloudContext, ClusterContext } from "./context";
-import { findSlotsWithLostIdentity } from "./identities";
+import { findLostIdentities } from "./identities";
 import {
   expectedScaleSets,
   expectedVms,
@@ -59,12 +59,12 @@ export async function observeAzure(
   record: ClusterRecord,
   nodes: Iterable<NodeFacts> = [],
 ): Promise<AzureObservation> {
-  const [resources, scaleSets, slotsWithLostIdentity] = await Promise.all([
+  const [resources, scaleSets, lostIdentities] = await Promise.all([
     listComputeResources(context),
     listScaleSets(context, expectedScaleSets(record)),
-    findSlotsWithLostIdentity(context, record),
+    findLostIdentities(context, record),
   ]);
-  return { record, scaleSets, mistagged: mistaggedAmong(resources, record, nodes), slotsWithLostIdentity };
+  return { record, scaleSets, mistagged: mistaggedAmong(resources, record, nodes), lostIdentities };
 }
 
 /** Lists the control plane VMs, and caches the list so that a hook that polls stays within Azure's throttle. */

@@ -37,7 +37,7 @@ export async function restoreOn(
     return { ...bound, restore, hasNodeAddons: false, newestApiServer: snapshot.kubernetesVersion };
   });
   // The old nodes must be gone before the new one starts, so that two databases never answer behind one endpoint.
-  await deleteVmsOutright(context, { asker }, (other) => other !== name);
+  await deleteVmsOutright(context, { asker }, { except: name });
   // If no old node was left, the guard was not asked.
   if (!underWay) throw new Failure(RESTORE_CANCELLED.kind, RESTORE_CANCELLED.cause);
   progress.event(`restoring snapshot ${snapshot.name} on ${name}`);

@@ -79,8 +79,7 @@ async function discard(context: PlanContext, before: ClusterRecord, name: string
   const { asker } = context;
   try {
     await changeHeldRecord(context, (current) => withMarkForReplacement(current, name));
-    if (replacesEverything(asker, before))
-      await deleteVmsOutright(context, { asker, hasFailed: true }, (vm) => vm === name);
+    if (replacesEverything(asker, before)) await deleteVmsOutright(context, { asker, hasFailed: true }, { only: name });
     else await removeFromCluster(context, before, name);
     failure.undone.push(`${name} was deleted, and its log kept.`);
   } catch (thrown) {

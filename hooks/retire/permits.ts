@@ -21,14 +21,14 @@ import {
   listVms,
 } from "../common/machines";
 import { readRecord } from "../common/record";
-import { mistaggedFailure, refuseMistagged } from "../common/tags";
+import { mistaggedFailure, requireTags } from "../common/tags";
 import { Failure } from "../support/failure";
 
 /** Long enough for a lost kubelet to be noticed, for etcd to elect a leader, and for Azure's lists to catch up. */
 export const PATIENCE = 2 * MINUTE;
 
 /** What every verdict needs. None of it comes from the API server. */
-export async function readAzure(context: CloudContext): Promise<Evidence & Pick<Known, "record" | "resources">> {
+export async function readAzure(context: CloudContext): Promise<Evidence & Pick<Known, "record">> {
   const [record, resources] = await Promise.all([readRecord(context), listComputeResources(context)]);
   return { ...NOTHING_SEEN, now: context.clock.now(), record, resources };
 }
@@ -54,20 +54,20 @@ export function requirePermit<R extends Removal>(
 export async function deleteVmsOutright(
   context: CloudContext,
   question: Question,
-  goes: (name: string) => boolean,
+  { only, except }: { only?: string; except?: string } = {},
 ): Promise<void> {
   const azure = await readAzure(context);
-  // A VM that has lost its tag is in no list, so the guard would never be asked about it.
-  refuseMistagged(context, mistaggedAmong(azure.resources, azure.record, []));
-  const machines = await listVms(context, expectedVms(azure.record));
+  const machines = await listVms(context, [...expectedVms(azure.record), only ?? ""]);
   const permits = machines
-    .filter(({ name }) => goes(name))
+    .filter(({ name }) => name === (only ?? name) && name !== except)
     .map(({ name }) => requirePermit(context, { kind: "machine", name }, question, { ...azure, machines }));
   await Promise.all(
     permits.map((permit) =>
       context.cloud.deleteVm(permit).then(() => context.progress.event(`deleted ${permit.name}`)),
     ),
   );
+  // A VM that has lost its tag is in no list, so the guard was never asked about it.
+  if (!only) await requireTags(context);
 }
 
 export async function deleteEveryMachine(context: CloudContext, asker: Asker): Promise<void> {
@@ -77,7 +77,7 @@ export async function deleteEveryMachine(context: CloudContext, asker: Asker): P
     requirePermit(context, { kind: "scaleSet", name }, { asker }, azure),
   );
   await Promise.all([
-    deleteVmsOutright(context, { asker }, () => true),
+    deleteVmsOutright(context, { asker }),
     ...permits.map((permit) => cloud.deleteScaleSet(permit).then(() => progress.event(`deleted ${permit.name}`))),
   ]);
   await Promise.all((await listLooseNics(context)).map((name) => cloud.deleteNic(name)));

@@ -1,6 +1,6 @@
 import { applyRules } from "../../model/rules";
-import { upgradeSettingsOf } from "../../model/spec/cluster-spec";
-import { poolOfSlot, poolSlot } from "../../model/spec/names";
+import { identityUserOf, upgradeSettingsOf } from "../../model/spec/cluster-spec";
+import { poolSlot } from "../../model/spec/names";
 import { bindingOf, type ClusterRecord, withMarkForReplacement, withRun, withStage } from "../../model/stored/record";
 import { changesMasters, summarise, withAdoptions } from "../../model/update/make-plan";
 import { type AzureObservation, isOfCluster, type Observation, type Worker } from "../../model/update/observation";
@@ -77,9 +77,9 @@ async function begin(context: PlanContext, seen: AzureObservation | undefined): 
       );
     clientIds[id] = clientId;
   }
-  const lost = seen?.slotsWithLostIdentity ?? [];
+  const lost = seen?.lostIdentities ?? [];
   const machines = [...(seen?.scaleSets ?? []), ...(isOfCluster(seen) ? seen.masters : [])];
-  const marked = machines.filter(({ slot }) => lost.includes(slot)).map(({ name }) => name);
+  const marked = machines.filter(({ slot }) => lost.includes(identityUserOf(slot))).map(({ name }) => name);
   await changeRecord(context, (record) => {
     if (!plan.restore) refuseDuringRestore(context, record);
     const started = withAdoptions(withRun(record, plan, clock.now()), plan);
@@ -89,7 +89,7 @@ async function begin(context: PlanContext, seen: AzureObservation | undefined): 
       clientIds,
       // The cloud controller manager's leader may be refused everything, and so give a new node no route, until the last
       // old control plane node has gone.
-      hasNodeAddons: record.hasNodeAddons && lost.every(poolOfSlot),
+      hasNodeAddons: record.hasNodeAddons && !lost.includes("control plane"),
       ...(plan.restore && {
         restore: { ...plan.restore, hasRemovedMasters: record.restore?.hasRemovedMasters },
         pause: undefined,

@@ -89,7 +89,7 @@ function untouchedBy({ spec, record, observation, peeringsDigest }: Change): str
     network: keeps("network", "tags", "authorizedIpRanges"),
     peerings: last.peeringsDigest === peeringsDigest,
     endpoint: keeps("privateIpAddress", "tags", "authorizedIpRanges"),
-    identities: keeps("tags", "lent") && !observation?.slotsWithLostIdentity.length,
+    identities: keeps("tags", "lent") && !observation?.lostIdentities.length,
     CA: true,
     "node image":
       images.size === 1 && machineGroupsOf(spec).every(({ machine }) => images.has(machine.nodeImage.toLowerCase())),

@@ -197,9 +197,19 @@ export function existingIdsOf(spec: ClusterSpec | undefined): ExistingIds {
   return spec?.lent ?? {};
 }
 
-/** The id of the managed identity that a slot's machines sign in with, if they have one. */
-export function identityIdOf(spec: ClusterSpec, address: ClusterAddress, slot: string): string | undefined {
+/** Those who share one managed identity. */
+export type IdentityUser = "control plane" | "workers";
+
+export function identityUserOf(slot: string): IdentityUser {
+  return poolOfSlot(slot) ? "workers" : "control plane";
+}
+
+/** Workers have an identity only if the user brings one. */
+export function identityIdsOf(spec: ClusterSpec, address: ClusterAddress): Map<IdentityUser, string> {
   const { kubeletIdentityId, controlPlaneIdentityId } = existingIdsOf(spec);
   const own = `${groupIdOf(address)}/providers/Microsoft.ManagedIdentity/userAssignedIdentities`;
-  return poolOfSlot(slot) ? kubeletIdentityId : (controlPlaneIdentityId ?? `${own}/${ownName(spec, "identity")}`);
+  const ids = new Map<IdentityUser, string>([
+    ["control plane", controlPlaneIdentityId ?? `${own}/${ownName(spec, "identity")}`],
+  ]);
+  return kubeletIdentityId ? ids.set("workers", kubeletIdentityId) : ids;
 }

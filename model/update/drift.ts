@@ -6,7 +6,7 @@ import { certificateFault } from "../kubernetes/certificate-expiry";
 import { addonImages } from "../kubernetes/images";
 import { autoscalerTagsOf } from "../spec/autoscaler-tags";
 import { type ClusterSpec, existingIdsOf, masterSlotsOf, poolInSlot, type PoolSpec } from "../spec/cluster-spec";
-import { computerNamePrefixOf, labelOfSlot, poolSlot } from "../spec/names";
+import { computerNamePrefixOf, poolSlot } from "../spec/names";
 import { revisionsOf } from "../spec/revision";
 import { bindingOf, type ClusterRecord } from "../stored/record";
 import { counted } from "../util/text";
@@ -20,7 +20,7 @@ export function driftOf(spec: ClusterSpec, observation: Observation): string[] {
   return [
     ...controlPlaneDrift(spec, observation.record, observation),
     ...Object.entries(spec.nodePools).flatMap(([name, pool]) => poolDrift(name, pool, spec, observation)),
-    ...observation.slotsWithLostIdentity.map((slot) => `the managed identity of ${labelOfSlot(slot)} was deleted`),
+    ...observation.lostIdentities.map((user) => `the managed identity of the ${user} was deleted`),
     ...leftovers(spec, observation),
     ...addonDrift(spec, observation),
     ...(existingIdsOf(spec).containerId && !observation.record.hasOwnSnapshotFolder

@@ -1,5 +1,6 @@
 import type { EtcdMember, InstanceFacts, NodeFacts, ScaleSetFacts, VmFacts } from "../cluster/facts";
 import type { Health, MasterVersions } from "../cluster/health";
+import type { IdentityUser } from "../spec/cluster-spec";
 import type { ForeignNode } from "../stored/plan";
 import type { ClusterRecord } from "../stored/record";
 import { NOT_SEEN, type Seen } from "../util/seen";
@@ -33,8 +34,8 @@ export interface AzureObservation {
   readonly scaleSets: readonly ScaleSetFacts[];
   /** The lists of machines may lack these, or have them in the wrong slot. */
   readonly mistagged: readonly Mistagged[];
-  /** The slots whose managed identity was deleted, or made again, after their machines were built. */
-  readonly slotsWithLostIdentity: readonly string[];
+  /** Those whose managed identity was deleted, or made again, after their machines were built. */
+  readonly lostIdentities: readonly IdentityUser[];
 }
 
 /** What is really running. It holds no secret. */

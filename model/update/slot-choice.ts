@@ -1,7 +1,7 @@
 // For each slot a plan keeps the machine that it has, adopts another that exists, or builds a new one.
 import type { ScaleSetFacts } from "../cluster/facts";
 import { kubeletVersionFault } from "../cluster/health";
-import type { ClusterSpec, PoolSpec } from "../spec/cluster-spec";
+import { type ClusterSpec, identityUserOf, type PoolSpec } from "../spec/cluster-spec";
 import { poolOfSlot, TAGS } from "../spec/names";
 import { revisionsOf } from "../spec/revision";
 import { bindingOf } from "../stored/record";
@@ -61,9 +61,9 @@ function reasonToReplace(
   spec: ClusterSpec,
   observation: AzureObservation,
 ): string | undefined {
-  const { record, scaleSets, slotsWithLostIdentity } = observation;
+  const { record, scaleSets, lostIdentities } = observation;
   if (record.condemned.includes(name)) return `${name} is marked for replacement`;
-  if (slotsWithLostIdentity.includes(slot)) return `${name}: its managed identity was deleted`;
+  if (lostIdentities.includes(identityUserOf(slot))) return `${name}: its managed identity was deleted`;
   if (poolOfSlot(slot)) return scaleSets.some((set) => set.name === name) ? undefined : `${name} is gone`;
   if (!isOfCluster(observation)) return "the cluster is restored from a snapshot";
   const master = observation.masters.find((each) => each.name === name);

@@ -95,7 +95,7 @@ describe("nothing is lost", () => {
       `${GROUP}/providers/Microsoft.ManagedIdentity/userAssignedIdentities/masters`,
       "2023-01-31",
     );
-    assert.match((await scenario.baton("status")).stdout, /the managed identity of master-0 was deleted/);
+    assert.match((await scenario.baton("status")).stdout, /the managed identity of the control plane was deleted/);
     assert.match(await scenario.failingUp(), /identity-missing[^]*pulumi refresh/);
     await scenario.stack.up(["--refresh"]);
     assert.notDeepEqual(await scenario.machineNames("master-"), masters);

@@ -188,6 +188,10 @@ export class Checker {
     const { world } = this;
     this.wasEverBuilt = true;
     if (!this.couldKnow(this.disturbedAt, 60_000)) return;
+    // Nothing can know of a machine that Azure does not list yet, and that a killed run made.
+    const isUnknown = ({ name, slot, createdAt }) =>
+      !this.couldKnow(createdAt, world.faults.listLag) && world.record?.tickets[slot]?.machine !== name;
+    if ([...world.vms.values(), ...world.scaleSets.values()].some(isUnknown)) return;
     for (const difference of this.differencesFrom(file)) this.fail("exit 0 means done", difference);
     if (this.disturbedAt >= startedAt) return;
     for (const slot of new Set(sound.map((each) => each.slot))) {

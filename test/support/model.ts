@@ -185,7 +185,7 @@ export function anUpToDateCluster(spec = aSpec(), machineIn = (slot) => generati
     workers,
     observedAt: NOW,
     mistagged: [],
-    slotsWithLostIdentity: [],
+    lostIdentities: [],
     strayNodes: [],
     looseNics: [],
     addons: Object.fromEntries(images.map(([name, image]) => [name, { image, podsBehind: 0 }])),

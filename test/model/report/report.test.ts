@@ -139,10 +139,10 @@ test("Markdown has the timeline and every finding, and the cluster's text stays 
 
 test("a restore claims nothing about the workers and addons that it did not look at", () => {
   const restore = { name: "old", takenAt: 0, kubernetesVersion: "1.35.9", etcdVersion: "3.6.17" };
-  const { record, scaleSets, mistagged, slotsWithLostIdentity } = anUpToDateCluster();
+  const { record, scaleSets, mistagged, lostIdentities } = anUpToDateCluster();
   const change = changeOf(
     { ...intentOf(aSpec(), {}, "next"), restore },
-    { record, scaleSets, mistagged, slotsWithLostIdentity },
+    { record, scaleSets, mistagged, lostIdentities },
   );
   const report = makeReport(change, review(change, { parts: {}, failures: {} }, NOW), [], NOW);
   assert.deepEqual(reportAsText(report).split("\n").slice(0, 3), [

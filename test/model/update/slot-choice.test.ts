@@ -56,7 +56,7 @@ describe("a machine is not adopted", () => {
       ({ masters }) => (masters[0].versions.kubelet = "1.35.8"),
       "master-0",
     ],
-    ["if its identity was deleted", (cluster) => (cluster.slotsWithLostIdentity = ["master-0"]), "master-0"],
+    ["if its identity was deleted", (cluster) => (cluster.lostIdentities = ["control plane"]), "master-0"],
     ["if it is an empty scale set", ({ scaleSets }) => (scaleSets[0].capacity = 0), "pool-apps"],
   ]) {
     test(why, () => {
