@@ -1,6 +1,6 @@
 // Turns a new VM into a control plane node. This is the first half of a replacement.
 import { cloudConfig } from "../../model/boot/cloud-config";
-import { joinObjects, MASTER_TOKEN_GROUP, tokenPath, tokenSecret } from "../../model/boot/cluster-objects";
+import { joinObjects, MASTER_TOKEN_GROUP, tokenSecret } from "../../model/boot/cluster-objects";
 import { installScript, joiningScript, kubeadmInitScript, type MasterBoot } from "../../model/boot/master";
 import { attached } from "../../model/spec/attachments";
 import type { CloudSettings } from "../../model/stored/hook-protocol";
@@ -86,7 +86,7 @@ async function join(context: PlanContext, record: ClusterRecord, boot: MasterBoo
     await runBootScript(context, name, "kubeadm", joiningScript(boot, peerAddress, token));
   } finally {
     // The token expires by itself, so a failure to delete it must not hide the result of the join.
-    await kubernetes.remove(tokenPath(token)).catch(() => undefined);
+    await kubernetes.deleteBootstrapToken(token).catch(() => undefined);
   }
 }
 

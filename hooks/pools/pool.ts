@@ -1,4 +1,3 @@
-import { tokenPath } from "../../model/boot/cluster-objects";
 import type { InstanceFacts, ScaleSetFacts } from "../../model/cluster/facts";
 import type { Evidence, Removal } from "../../model/guard/request";
 import { type Permit, type PermitFor, verdictOn } from "../../model/guard/verdict";
@@ -119,7 +118,7 @@ export class Pool implements Group {
     await set.refresh();
     const permit = await this.permitFor(set, { kind: "scaleSet", name });
     if (!permit) return;
-    await kubernetes.remove(tokenPath(bootstrapToken(keys, name)));
+    await kubernetes.deleteBootstrapToken(bootstrapToken(keys, name));
     await cloud.deleteScaleSet(permit);
     this.sets.splice(this.sets.indexOf(set), 1);
   }

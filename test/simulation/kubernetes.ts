@@ -1,5 +1,6 @@
 // The Kubernetes API, as one process sees it.
 import { unreachable } from "../../hooks/clients/kubernetes/http";
+import { tokenPath } from "../../model/boot/cluster-objects";
 import { DAY, SECOND } from "../../model/util/time";
 import { NOW } from "../support/model";
 import { DAEMON_SETS, podsBehind, removeNode, replacePod } from "./controllers";
@@ -85,7 +86,7 @@ export function kubernetesOf(world, actor, retryTimeout) {
       world.objects.set(path, body);
       world.reconcile();
     },
-    remove: (path) => void world.objects.delete(path),
+    deleteBootstrapToken: (token) => void world.objects.delete(tokenPath(token)),
   };
   const whileServing =
     (call) =>

@@ -9,7 +9,7 @@ import type {
   V1VolumeAttachment,
   VersionInfo,
 } from "@kubernetes/client-node";
-import type { ClusterObject } from "../../../model/boot/cluster-objects";
+import { type ClusterObject, tokenPath } from "../../../model/boot/cluster-objects";
 import {
   type DrainMarker,
   type NodePatch,
@@ -52,7 +52,7 @@ export interface Kubernetes {
   /** Also deletes the pods that were on it. */
   deleteNode(permit: PermitFor<"node">): Promise<void>;
   apply(object: ClusterObject): Promise<void>;
-  remove(path: string): Promise<void>;
+  deleteBootstrapToken(token: string): Promise<void>;
 }
 
 export class ApiKubernetes implements Kubernetes {
@@ -180,7 +180,11 @@ export class ApiKubernetes implements Kubernetes {
     });
   }
 
-  async remove(path: string): Promise<void> {
+  deleteBootstrapToken(token: string): Promise<void> {
+    return this.remove(tokenPath(token));
+  }
+
+  private async remove(path: string): Promise<void> {
     await unlessGone(this.api.call(path, { method: "DELETE" }));
   }
 
