@@ -76,7 +76,6 @@ export class Cluster extends pulumi.ComponentResource {
       parsed,
       target,
       declared,
-      secrets,
       guard,
       this,
     );
@@ -88,7 +87,6 @@ export class Cluster extends pulumi.ComponentResource {
     const machines = {
       plan,
       setting,
-      hasSecretSettings: secrets.length > 0,
       target,
       keys,
       steps,

@@ -6,7 +6,7 @@ import type { ClusterSpec, Tags } from "../model/spec/cluster-spec";
 export interface ResourceDefaults {
   readonly resourceGroupName: pulumi.Output<string>;
   readonly location: string;
-  readonly tags: pulumi.Input<Tags>;
+  readonly tags: Tags;
 }
 
 /** What the network and the identities are built on. */

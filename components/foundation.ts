@@ -30,15 +30,12 @@ export function declareFoundation(
   declaration: Declaration,
   target: pulumi.Output<HookTarget>,
   { plan, previewResult, allowed }: DeclaredPlan,
-  secrets: readonly string[],
   guard: Guard,
   parent: pulumi.Resource,
 ): Foundation {
   const { spec } = declaration;
   const guarded = { parent, transformations: [guard(replacementOfType)] };
-  const { location } = spec;
-  // A tag that is a secret must be one in a first preview too, where the plan may not be known.
-  const tags = Object.values(spec.tags).some((value) => secrets.includes(value)) ? pulumi.secret(spec.tags) : spec.tags;
+  const { location, tags } = spec;
   const group = existingIdsOf(spec).resourceGroupId
     ? pulumi.all([target, allowed]).apply(([known]) => ({ name: known.resourceGroupName, id: groupIdOf(known) }))
     : new ResourceGroup(

@@ -16,7 +16,6 @@ import { valueOf } from "./outputs";
 import type { DeclaredPlan } from "./plan";
 
 export interface MachineContext extends Pick<DeclaredPlan, "plan" | "setting"> {
-  readonly hasSecretSettings: boolean;
   readonly target: pulumi.Output<HookTarget>;
   readonly keys: pulumi.Output<ClusterKeys>;
   readonly steps: UpdateSteps;
@@ -50,12 +49,7 @@ export function declareGeneration(context: MachineContext, slot: string, parent:
     sshPublicKey: pulumi
       .all([setting((spec) => spec.sshPublicKey), pulumi.unsecret(keys.sshPublicKey)])
       .apply(([own, unusable]) => own ?? unusable),
-    optionsFor: (azureType) => ({
-      parent,
-      transforms: [adopting(context, slot, azureType)],
-      // Hooks add tags later, and a refresh reads them back.
-      ...(context.hasSecretSettings && { additionalSecretOutputs: ["tags"] }),
-    }),
+    optionsFor: (azureType) => ({ parent, transforms: [adopting(context, slot, azureType)] }),
   };
 }
 

@@ -1,6 +1,5 @@
 import { backupSecret } from "../../model/boot/backup";
 import type { ScaleSetFacts, VmFacts } from "../../model/cluster/facts";
-import { attached } from "../../model/spec/attachments";
 import { poolInSlot, type Tags } from "../../model/spec/cluster-spec";
 import { keepingSlotBindings, withStage } from "../../model/stored/record";
 import { snapshotFoldersOf } from "../../model/stored/snapshot-folders";
@@ -71,14 +70,14 @@ export async function finalize(context: PlanContext): Promise<void> {
 
 /** Leaves alone the tags that others, such as Azure Policy, have added. */
 async function retag(
-  { cloud, attachments }: PlanContext,
+  { cloud }: PlanContext,
   kind: "virtualMachines" | "virtualMachineScaleSets",
   { name, tags }: VmFacts | ScaleSetFacts,
   wanted: Tags,
   appliedBefore: readonly string[],
 ): Promise<void> {
   const stale = Object.entries(tags).filter(([key]) => appliedBefore.includes(key) && !Object.hasOwn(wanted, key));
-  const changed = Object.entries(attached(wanted, attachments)).filter(([key, value]) => tags[key] !== value);
+  const changed = Object.entries(wanted).filter(([key, value]) => tags[key] !== value);
   if (stale.length > 0) await cloud.changeTags(kind, name, "Delete", Object.fromEntries(stale));
   if (changed.length > 0) await cloud.changeTags(kind, name, "Merge", Object.fromEntries(changed));
 }

@@ -23,14 +23,14 @@ export function withStandIns(keys: unknown, path: Path = []): unknown {
   return Object.fromEntries(Object.entries(keys).map(([key, inner]) => [key, withStandIns(inner, [...path, key])]));
 }
 
-/** Finds the secrets that would end up in a name, an id, a report or a command line. */
+/** Finds the secrets that would end up in a name, an id, a tag, a report or a command line. */
 export function exposedSecretsIn(file: StackFile): Finding[] {
   return securePathsIn(clusterKeysOf(file, undefined))
     .filter((path) => !mayBeSecret(path))
     .map((steps) => {
       const path = describePath(steps.map((step) => (/^\d+$/.test(step) ? Number(step) : step)));
       const message =
-        `${path} is a secret, but this setting cannot be kept secret. Only tags, healthCheckCommand, sshPublicKey and ` +
+        `${path} is a secret, but this setting cannot be kept secret. Only healthCheckCommand, sshPublicKey and ` +
         "an addon's values can. Set it again without --secret, which replaces no machine.";
       return error("secret-setting", path, message);
     });

@@ -10,9 +10,11 @@ export type Attachments = Readonly<Record<string, string>>;
 
 const FILES = ["preJoinScript", "auditPolicy", "trustedCas"];
 
-/** The settings that may be secret, as paths of the stack file or of the spec. No rule or report reads their values. */
-const MAY_BE_SECRET =
-  /^((controlPlane|nodePools\.[^.]+)\.)?(tags\..+|upgradeSettings\.healthCheckCommand|sshPublicKey)$/s;
+/**
+ * The settings that may be secret, as paths of the stack file or of the spec. No rule or report reads their values.
+ * A tag is not among them: Azure shows it to every reader, and a refresh copies it into the state in the clear.
+ */
+const MAY_BE_SECRET = /^((controlPlane|nodePools\.[^.]+)\.)?(upgradeSettings\.healthCheckCommand|sshPublicKey)$/s;
 
 export function mayBeSecret(path: readonly string[]): boolean {
   return MAY_BE_SECRET.test(path.join("."));

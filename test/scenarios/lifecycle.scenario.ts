@@ -234,26 +234,23 @@ describe("the life of a cluster", () => {
 
   it("goes back to the old nodes when an edit is undone, and keeps secret settings secret throughout", async () => {
     const [machines, { stack }] = [await scenario.machineNames(), scenario];
-    await setSecret(scenario, "nodePools.apps.tags.billing", "HUSH-1");
     await setSecret(
       scenario,
       "nodePools.apps.upgradeSettings.healthCheckCommand",
-      'test "$BATON_CHECK_STAGE" = pool # HUSH-2',
+      'test "$BATON_CHECK_STAGE" = pool # HUSH-1',
     );
     stack.set({ "nodePools.apps.vmSize": "Standard_D2ds_v5" });
     const output = await scenario.failingUp();
     assert.match(output, /health-check: pool apps stopped/);
     // The undone edit has a canary too.
-    await setSecret(scenario, "nodePools.apps.upgradeSettings.healthCheckCommand", "true HUSH-3");
+    await setSecret(scenario, "nodePools.apps.upgradeSettings.healthCheckCommand", "true HUSH-2");
     stack.set({ "nodePools.apps.vmSize": "Standard_D8ds_v5" });
     await assertUpdateAdopts(scenario, machines);
 
-    const set = `${GROUP}/providers/Microsoft.Compute/virtualMachineScaleSets/${machines[0].replace(/-\w+$/, "")}`;
-    assert.equal((await callAzure(scenario.sandbox, "GET", set, "2024-11-01")).tags.billing, "HUSH-1");
     await scenario.pulumi("passes", "refresh", "--yes", "--skip-preview");
     const state = await scenario.pulumi("passes", "stack", "export");
     for (const text of [output, state, await onRecordBlob(scenario, "downloadToBuffer")])
-      assert.doesNotMatch(text, /.{0,200}HUSH/);
+      assert.equal(/[^]{0,300}HUSH/.exec(text)?.[0], undefined);
     stack.set({ "nodePools.apps.upgradeSettings": undefined });
   });
 

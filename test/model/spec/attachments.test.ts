@@ -10,11 +10,11 @@ import { errorsIn } from "../../../model/util/finding";
 import { aSpec, filesOf, NOW, stackKeys, withPool } from "../../support/model";
 
 const SSH_KEY = `ssh-ed25519 AAAAC3NzaC1lZDI1NTE5${"B".repeat(48)}`;
-const SECRETS = ["tag-HUSH", "./smoke.sh --token HUSH", `${SSH_KEY} someone@laptop`];
+const SECRETS = ["./smoke.sh --token HUSH", `${SSH_KEY} someone@laptop`];
 const SETTINGS = {
-  tags: { billing: SECRETS[0], team: "shop" },
-  upgradeSettings: { healthCheckCommand: SECRETS[1] },
-  sshPublicKey: SECRETS[2],
+  tags: { team: "shop" },
+  upgradeSettings: { healthCheckCommand: SECRETS[0] },
+  sshPublicKey: SECRETS[1],
   ...withPool({ preJoinScriptFile: "join.sh" }),
 };
 const SPEC = aSpec(SETTINGS, { "join.sh": "login --password HUSH\n" });
@@ -28,7 +28,7 @@ test("a detached spec holds no secret and no script, and gives the same machines
 });
 
 test("a digest depends on its salt, and a spec with no attachment is stored as it always was", () => {
-  assert.notEqual(detach(SPEC, SECRETS, "one").spec.tags.billing, detach(SPEC, SECRETS, "two").spec.tags.billing);
+  assert.notEqual(detach(SPEC, SECRETS, "one").spec.sshPublicKey, detach(SPEC, SECRETS, "two").spec.sshPublicKey);
   assert.deepEqual(detach(aSpec(), [], "salt"), { spec: aSpec(), attachments: {} });
 });
 
@@ -45,7 +45,7 @@ describe("a secure value", () => {
     errorsIn(checkStackFile({ file: fileWith(keys), stackName: "prod", files: filesOf(), now: NOW }));
 
   test("passes baton check wherever it can stay secret", () => {
-    const inherited = { tags: { "a.b": SECURE }, upgradeSettings: { healthCheckCommand: SECURE } };
+    const inherited = { upgradeSettings: { healthCheckCommand: SECURE } };
     assert.deepEqual(
       errorsFor({ ...inherited, sshPublicKey: SECURE, controlPlane: inherited, ...withPool(inherited) }),
       [],
@@ -57,6 +57,8 @@ describe("a secure value", () => {
       controlPlane: { apiServerArgs: { "oidc-client-id": SECURE } },
     },
     "baton:apiServer.authorizedIpRanges[0]": { apiServer: { authorizedIpRanges: [SECURE] } },
+    "baton:tags.billing": { tags: { billing: SECURE } },
+    "baton:nodePools.apps.tags.billing": withPool({ tags: { billing: SECURE } }),
     "baton:nodePools.apps.vmSize": withPool({ vmSize: SECURE }),
   })) {
     test(`is refused once, as ${path}`, () => {
@@ -68,10 +70,12 @@ describe("a secure value", () => {
   }
 
   test("is found by its place in the file or, if the file does not have it, by its key", () => {
-    const keys = { tags: { billing: "one", team: "two" }, controlPlane: { vmSize: "three", tags: { a: "four" } } };
-    assert.deepEqual(secretTextsIn(keys, ["tags", "controlPlane"], fileWith({ tags: { billing: SECURE } })), [
-      "one",
-      "four",
-    ]);
+    const checking = (healthCheckCommand) => ({ upgradeSettings: { healthCheckCommand } });
+    const keys = {
+      nodePools: { apps: checking("one"), batch: checking("two") },
+      controlPlane: { vmSize: "three", ...checking("four") },
+    };
+    const file = fileWith(withPool(checking(SECURE)));
+    assert.deepEqual(secretTextsIn(keys, ["nodePools", "controlPlane"], file), ["one", "four"]);
   });
 });
