@@ -1,5 +1,5 @@
 // The checks that keep etcd's quorum, and an API server that answers.
-import { canRemove, describeQuorum, isPresentVoter, quorumOf } from "../cluster/etcd-quorum";
+import { canRemove, isPresentVoter, quorumOf } from "../cluster/etcd-quorum";
 import { masterSlotsOf } from "../spec/cluster-spec";
 import { bindingOf } from "../stored/record";
 import type { Check } from "./request";
@@ -9,8 +9,8 @@ const REMEDY = "Start or repair the other control plane nodes";
 export const quorum: Check = ({ name }, _, { members }) => {
   const member = members.find((each) => each.name === name);
   if (!member || canRemove(members, member)) return undefined;
-  const left = describeQuorum(quorumOf(members.filter((other) => other !== member)));
-  const cause = `Removing ${name || member.id} would leave ${left} answering, which is not a majority.`;
+  const { present, voters } = quorumOf(members.filter((other) => other !== member));
+  const cause = `Removing ${name || member.id} would leave ${present}/${voters} etcd voters answering, which is not a majority.`;
   return { kind: "quorum", cause, remedy: REMEDY };
 };
 

@@ -1,5 +1,5 @@
 // Decides which machines and etcd members preflight removes before anything is built.
-import { isPresent } from "../cluster/etcd-quorum";
+import { isPresent, isPresentVoter } from "../cluster/etcd-quorum";
 import { isDead } from "../cluster/facts";
 import { labelOfSlot } from "../spec/names";
 import type { Plan } from "../stored/plan";
@@ -43,13 +43,15 @@ export function hasLostItsNode(master: Master, { record, members }: Pick<Observa
 
 /**
  * Finds the control plane nodes that would block a join or pile up: those that never finished joining, and broken ones
- * whose etcd member is down. A node that has served and still votes is replaced in the usual order instead.
+ * whose etcd member is down. A node that has served and still votes is replaced in the usual order instead, and so is
+ * the last voter that answers, which holds the data whether or not it finished joining.
  */
 export function mastersToRemove(plan: Plan, record: ClusterRecord, live: ControlPlaneObservation): Master[] {
+  const voters = live.masters.filter(({ name }) => isPresentVoter(live.members, name));
   return live.masters.filter((master) => {
     const binding = bindingOf(record, master.slot);
     if (machineKeptIn(plan, record, master.slot) === master.name) return false;
-    if (binding?.machine === master.name && !binding.proved) return true;
+    if (binding?.machine === master.name && !binding.proved) return voters.length > 1 || voters[0] !== master;
     if (live.members === NOT_SEEN) return false;
     const member = memberOf(live, master.name);
     if (!member || member.isLearner) return true;

@@ -53,7 +53,8 @@ export class Checker {
     if (run.isRestoring && actor.step === "handover" && !this.world.record.restore?.isServing)
       return this.restoreRemoves(action, name, run);
     const machine = this.world.machine(name);
-    if (action === "lose machine") this.fail("drained", `${name} went with its scale set, or with a cut in capacity`);
+    if (action === "lose machine" && this.couldKnow(machine.createdAt))
+      this.fail("drained", `${name} went with its scale set, or with a cut in capacity`);
     if (action === "delete node" && machine && !machine.stopped)
       this.fail("drained", `the Node of ${name} was deleted while it ran`);
     if (!machine || !this.couldKnow(this.disturbedAt)) return undefined;

@@ -207,6 +207,8 @@ export class World {
     for (const pod of this.podsOn(name)) {
       if (pod.deletionDeadline !== undefined) this.pods.delete(pod.uid);
       else if (pod.state === "Running") pod.ready = true;
+      // A restored snapshot may tell of a crash whose cause has gone.
+      else if (pod.state === "CrashLoopBackOff" && !this.faults.crashingPod) Object.assign(pod, this.startOf(pod.name));
     }
     this.reconcile(name);
   }

@@ -177,6 +177,7 @@ describe("repair", () => {
   const sick = (c) => (c.masters[1].health = BROKEN);
   const silent = (c) => (c.members[1].status = undefined);
   const unchecked = (c) => (c.record.tickets["master-1"].proved = false);
+  const alone = (c) => Object.assign(c, { masters: [c.masters[1]], members: [c.members[1]] });
   const stray = (c) => c.masters.push(aMaster("stray", "master-1"));
   const strayMember = (facts) => (c) => c.members.push(aMember("stray", facts));
   const situations = [
@@ -185,6 +186,7 @@ describe("repair", () => {
     ["a control plane node whose member is only silent stays", [silent], []],
     ["a new node that is still in its health checks stays", [unchecked], []],
     ["a new node that broke before it passed its health checks goes", [unchecked, sick], [MASTER]],
+    ["such a node stays if it is the last voter", [unchecked, sick, alone], []],
     ["a control plane node with no slot and no member goes", [stray], ["stray"]],
     ["a control plane node with no slot that only learns goes", [stray, strayMember({ isLearner: true })], ["stray"]],
     ["a predecessor that still votes stays", [stray, strayMember()], []],
