@@ -48,7 +48,9 @@ export function hasLostItsNode(master: Master, { record, members }: Pick<Observa
  */
 export function mastersToRemove(plan: Plan, record: ClusterRecord, live: ControlPlaneObservation): Master[] {
   const voters = live.masters.filter(({ name }) => isPresentVoter(live.members, name));
-  return live.masters.filter((master) => {
+  // Voters come last, because the quorum may not spare one while it counts a member that is down.
+  const inOrder = [...live.masters.filter((master) => !voters.includes(master)), ...voters];
+  return inOrder.filter((master) => {
     const binding = bindingOf(record, master.slot);
     if (machineKeptIn(plan, record, master.slot) === master.name) return false;
     if (binding?.machine === master.name && !binding.proved) return voters.length > 1 || voters[0] !== master;

@@ -85,6 +85,11 @@ export function drawHistory(seed) {
       add("edit", random.pick(["change the control plane's count", "resize the control plane's machines"]));
       add("during", random.pick(MASTER_FAULTS), { after: "mark master", skip: 0, calls: random.below(4) });
     }
+    if (action === "update" && random.chance(5)) {
+      // An outage puts a pool at stake only while its workers leave.
+      add("edit", "resize a pool's machines");
+      add("during", "stop the kubelets of a pool", { after: "mark apps", skip: 0, calls: random.below(8) });
+    }
     if (random.chance(25)) add("fault", random.weighted(faults));
     if (["update", "restore", "roll back"].includes(action))
       for (let armed = random.pick([0, 1, 1, 1, 2]); armed > 0; armed--)

@@ -179,6 +179,7 @@ describe("repair", () => {
   const unchecked = (c) => (c.record.tickets["master-1"].proved = false);
   const alone = (c) => Object.assign(c, { masters: [c.masters[1]], members: [c.members[1]] });
   const stray = (c) => c.masters.push(aMaster("stray", "master-1"));
+  const strayIsSick = (c) => (c.masters.at(-1).health = BROKEN);
   const strayMember = (facts) => (c) => c.members.push(aMember("stray", facts));
   const situations = [
     ["a broken control plane node whose member is away goes first", [sick, silent], [MASTER]],
@@ -187,6 +188,11 @@ describe("repair", () => {
     ["a new node that is still in its health checks stays", [unchecked], []],
     ["a new node that broke before it passed its health checks goes", [unchecked, sick], [MASTER]],
     ["such a node stays if it is the last voter", [unchecked, sick, alone], []],
+    [
+      "such a node goes after one whose member is away",
+      [unchecked, sick, stray, strayMember({ status: undefined }), strayIsSick],
+      ["stray", MASTER],
+    ],
     ["a control plane node with no slot and no member goes", [stray], ["stray"]],
     ["a control plane node with no slot that only learns goes", [stray, strayMember({ isLearner: true })], ["stray"]],
     ["a predecessor that still votes stays", [stray, strayMember()], []],
