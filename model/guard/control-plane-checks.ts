@@ -6,9 +6,13 @@ import type { Check } from "./request";
 
 const REMEDY = "Start or repair the other control plane nodes";
 
-export const quorum: Check = ({ name }, _, { members }) => {
+export const quorum: Check = ({ name }, _, { members, machines }) => {
   const member = members.find((each) => each.name === name);
   if (!member || canRemove(members, member)) return undefined;
+  // A voter that follows a leader shows that a majority is up, also where some of it cannot be asked. A member whose
+  // machine is off or gone is no part of that majority.
+  const isDown = !member.status && !machines.some((each) => each.name === name && !each.stopped);
+  if (isDown && quorumOf(members).present > 0) return undefined;
   const { present, voters } = quorumOf(members.filter((other) => other !== member));
   const cause = `Removing ${name || member.id} would leave ${present}/${voters} etcd voters answering, which is not a majority.`;
   return { kind: "quorum", cause, remedy: REMEDY };

@@ -48,9 +48,7 @@ export function hasLostItsNode(master: Master, { record, members }: Pick<Observa
  */
 export function mastersToRemove(plan: Plan, record: ClusterRecord, live: ControlPlaneObservation): Master[] {
   const voters = live.masters.filter(({ name }) => isPresentVoter(live.members, name));
-  // Voters come last, because the quorum may not spare one while it counts a member that is down.
-  const inOrder = [...live.masters.filter((master) => !voters.includes(master)), ...voters];
-  return inOrder.filter((master) => {
+  const leaving = live.masters.filter((master) => {
     const binding = bindingOf(record, master.slot);
     if (machineKeptIn(plan, record, master.slot) === master.name) return false;
     if (binding?.machine === master.name && !binding.proved) return voters.length > 1 || voters[0] !== master;
@@ -60,6 +58,9 @@ export function mastersToRemove(plan: Plan, record: ClusterRecord, live: Control
     // A marked node may have had its API server stopped by a run that was then killed.
     return (master.health.state === "broken" || record.condemned.includes(master.name)) && !isPresent(member);
   });
+  // The quorum may not spare a member that is up while it counts one that is down. A silent one may be either.
+  const rankOf = (master: Master): number => (master.stopped ? 0 : voters.includes(master) ? 2 : 1);
+  return leaving.sort((a, b) => rankOf(a) - rankOf(b));
 }
 
 /**

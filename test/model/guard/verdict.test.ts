@@ -58,6 +58,16 @@ test("a control plane node is drained, stopped, taken out of etcd and deleted, i
   assert.deepEqual([after("drained", "stopped"), after("deleted")], ["delete machine", "delete Node"]);
 });
 
+test("of two members that cannot be asked, only one whose machine is off leaves, and only while etcd has a leader", () => {
+  const now = situation("control plane");
+  const [first, second, third] = now.evidence.members;
+  first.status = second.status = undefined;
+  now.evidence.machines[0].stopped = true;
+  assert.deepEqual([outcomeOf(FIRST, now), outcomeOf(SECOND, now)], ["remove member", "quorum"]);
+  third.status = { ...third.status, errors: ["etcdserver: no leader"] };
+  assert.equal(outcomeOf(FIRST, now), "quorum");
+});
+
 describe("the guard refuses", () => {
   const silence = (node) => (node.ready = "unknown");
   const CASES = [
