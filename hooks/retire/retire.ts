@@ -16,6 +16,7 @@ import { moveLeadershipFrom, removeMember, stopApiServer } from "./control-plane
 import { failureOf, PATIENCE } from "./permits";
 
 const LONGEST_PAUSE = 10 * SECOND;
+const SLOW_READING = 5 * SECOND;
 
 /** The control plane or a pool: how its machines are looked at, and how one is deleted. */
 export interface Group {
@@ -86,7 +87,11 @@ class Retirement {
       if (step.action === "drain" || step.action === "delete machine" || done.includes("deleted"))
         return [recalled, step];
     }
-    const evidence = await group.read(name, done);
+    const { clock } = this.context;
+    const startedAt = clock.now();
+    let evidence = await group.read(name, done);
+    // One part may have waited for an outage to end, while the others grew old.
+    if (clock.now() - startedAt > SLOW_READING) evidence = await group.read(name, done);
     return [evidence, this.decide(evidence)];
   }
 
