@@ -1,0 +1,43 @@
+// Sequences that 300 drawn histories seldom hold, written out so that a change of the draw does not lose them.
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { Simulation } from "./history";
+
+const step = (kind, what, n) => ({ kind, what, n });
+const during = (what, n, after, calls) => ({ ...step("during", what, n), after, skip: 0, calls });
+const fileWith = (count, size) => ({
+  kubernetesVersion: "1.35.8",
+  controlPlane: { count, vmSize: "Standard_D4ds_v5" },
+  nodePools: { apps: { vmSize: "Standard_D4ds_v5", ...size, upgradeSettings: { maxSurge: 1 } } },
+  upgradeSettings: { drainTimeoutInMinutes: 1.5, readyTimeoutInMinutes: 1 },
+  addons: [],
+});
+
+const HISTORIES = {
+  "new workers fall silent while an outage of Storage holds up the guard's reading": {
+    seed: 2590,
+    file: fileWith(1, { minCount: 1, maxCount: 5 }),
+    steps: [
+      step("action", "update", 720),
+      step("edit", "resize a pool's machines", 522),
+      during("stop the kubelets of a pool", 1, "mark apps", 7),
+      during("take Storage down", 769, "evict", 0),
+      step("action", "update", 775),
+    ],
+  },
+  "a control plane node is deleted just after another's API server was stopped": {
+    seed: 2089,
+    file: fileWith(3, { count: 1 }),
+    steps: [
+      step("edit", "change the control plane's count", 33),
+      step("edit", "change the control plane's count", 102),
+      step("action", "update", 552),
+      step("edit", "undo", 667),
+      during("delete a machine", 584, "ran", 1),
+      step("action", "update", 560),
+    ],
+  },
+};
+
+for (const [what, history] of Object.entries(HISTORIES))
+  test(`no promise is broken when ${what}`, async () => assert.equal(await new Simulation(history).run(), undefined));
