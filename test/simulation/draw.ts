@@ -90,6 +90,12 @@ export function drawHistory(seed) {
       add("edit", "resize a pool's machines");
       add("during", "stop the kubelets of a pool", { after: "mark apps", skip: 0, calls: random.below(8) });
     }
+    if (action === "restore" && random.chance(30)) {
+      // The old data is at stake only between the snapshot's test and the deletion of the old nodes.
+      const when = { after: "ran snapshot", skip: 0, calls: random.below(2) };
+      if (random.chance(50)) add("during", "power off the newest control plane node", when);
+      else add("meanwhile", "cancel the restore", { ...when, after: "run snapshot" });
+    }
     if (random.chance(25)) add("fault", random.weighted(faults));
     if (["update", "restore", "roll back"].includes(action))
       for (let armed = random.pick([0, 1, 1, 1, 2]); armed > 0; armed--)
