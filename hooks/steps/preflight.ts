@@ -12,6 +12,7 @@ import { logsOf } from "../common/boot-failure";
 import type { PlanContext } from "../common/context";
 import { stateOfHolder, stillRunning, updateHolderFor } from "../common/holder";
 import { readClientIds } from "../common/identities";
+import { expectedVms, listVms } from "../common/machines";
 import { observeAzure, observeCluster } from "../common/observe";
 import { changeHeldRecord, changeRecord, readRecord } from "../common/record";
 import { refuseMistagged } from "../common/tags";
@@ -78,7 +79,9 @@ async function begin(context: PlanContext, seen: AzureObservation | undefined): 
     clientIds[id] = clientId;
   }
   const lost = seen?.lostIdentities ?? [];
-  const machines = [...(seen?.scaleSets ?? []), ...(isOfCluster(seen) ? seen.masters : [])];
+  // A restore has not observed the control plane nodes, but they stay if it is cancelled.
+  const machines =
+    seen && lost.length > 0 ? [...seen.scaleSets, ...(await listVms(context, expectedVms(seen.record)))] : [];
   const marked = machines.filter(({ slot }) => lost.includes(identityUserOf(slot))).map(({ name }) => name);
   await changeRecord(context, (record) => {
     if (!plan.restore) refuseDuringRestore(context, record);

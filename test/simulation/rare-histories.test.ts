@@ -37,6 +37,19 @@ const HISTORIES = {
       step("action", "update", 560),
     ],
   },
+  "the first run after the identity was made again is a restore, which is then cancelled": {
+    seed: 4037,
+    file: fileWith(1, { count: 2 }),
+    steps: [
+      step("action", "update", 172),
+      step("action", "snapshot", 496),
+      step("fault", "delete the identity", 362),
+      step("fault", "fail a script", 255),
+      step("action", "update", 544),
+      step("remedy", "follow", 158),
+      step("action", "restore", 527),
+    ],
+  },
 };
 
 for (const [what, history] of Object.entries(HISTORIES))
