@@ -11,6 +11,8 @@ export class VirtualClock {
   isScheduled = false;
   /** Real processes that the simulation waits for. */
   outsideWork = 0;
+  /** Those of them during which no time passes. */
+  instantWork = 0;
   limit = NOW + DAY;
   onStuck = (why) => {
     if (why === "waits for ever") throw new Error("A day has passed: something waits for ever.");
@@ -63,6 +65,12 @@ export class VirtualClock {
     }
   }
 
+  /** For work that waits for nothing in the simulation. A timer that repeats would otherwise race ahead meanwhile. */
+  async instantly(work) {
+    this.instantWork++;
+    return this.outside(work.finally(() => this.instantWork--));
+  }
+
   schedule() {
     if (this.isScheduled) return;
     this.isScheduled = true;
@@ -71,6 +79,7 @@ export class VirtualClock {
 
   tick = () => {
     this.isScheduled = false;
+    if (this.instantWork > 0) return undefined;
     let timer = this.timers.pop();
     while (timer && !timer.action) timer = this.timers.pop();
     if (!timer && this.outsideWork > 0) return undefined;

@@ -45,7 +45,8 @@ export class RealStack {
     const child = start(["pulumi", ...args, "--stack=prod", "--non-interactive", "--color=never"], {
       env: { ...process.env, ...variables },
     });
-    const { exitCode, stdout, stderr } = await this.world.clock.outside(collect(child, { stdin }));
+    const [{ clock }, ended] = [this.world, collect(child, { stdin })];
+    const { exitCode, stdout, stderr } = await (args[0] === "up" ? clock.outside(ended) : clock.instantly(ended));
     return { stdout, error: exitCode === 0 ? undefined : stdout.replace(/^[^]*?^Diagnostics:/m, "") + stderr };
   }
 
