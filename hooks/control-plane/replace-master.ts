@@ -16,7 +16,7 @@ import { expectedVms, listVms } from "../common/machines";
 import { readControlPlane } from "../common/observe";
 import { changeHeldRecord, changeRecord, readRecord } from "../common/record";
 import { requireTags } from "../common/tags";
-import { watching } from "../common/wait";
+import { awaitListed, watching } from "../common/wait";
 import { deleteVmsOutright } from "../retire/permits";
 import { asFailure, Failure } from "../support/failure";
 import { awaitHealthy } from "./await-healthy";
@@ -50,6 +50,7 @@ export async function replaceMaster(
   const holding = (current: ClusterRecord, passedHealthCheck: boolean): ClusterRecord =>
     withSlotBinding(current, slot, slotBindingFor(plan, slot, name, passedHealthCheck));
   if (!restores) await changeHeldRecord(context, (current) => holding(current, hasServed));
+  if (!hasServed) await awaitListed(context, "listVms", name);
   try {
     if (!hasServed) await bootMaster(context, record, { name, slot, cloud, resumed });
     await watching(context, (live) => awaitHealthy(context, live, successor, predecessors));

@@ -10,7 +10,7 @@ import { MINUTE } from "../../model/util/time";
 import type { PlanContext } from "../common/context";
 import { runHealthCheck } from "../common/health-check";
 import { changeHeldRecord, changeRecord } from "../common/record";
-import { watching } from "../common/wait";
+import { awaitListed, watching } from "../common/wait";
 import { rollAtItsSize } from "../pools/autoscaled";
 import { Failure } from "../support/failure";
 
@@ -27,6 +27,7 @@ export async function rollOut(context: PlanContext, slot: string, scaleSet: stri
     // The token never expires, because the scale set runs the same boot script whenever it grows. It is deleted with
     // the scale set.
     await kubernetes.apply(tokenSecret(bootstrapToken(keys, scaleSet), scaleSet, WORKER_TOKEN_GROUP));
+    await awaitListed(context, "listScaleSets", scaleSet);
     const startedAt = clock.now();
     const { count, deleted } = await rollAtItsSize(context, live, slot, pool.upgradeSettings, {
       pool,

@@ -48,10 +48,26 @@ test("a longer outage of Azure Storage deletes nothing, and leaves no cordon", a
 
 test("a VM and a scale set that Azure does not list yet are found by name", async () => {
   const world = new Case({ ...OLD, ...ONE });
-  world.faults.listLag = MINUTE;
+  await world.clock.sleep(3 * MINUTE);
+  world.faults.listLag = 3 * MINUTE;
   await world.upToPools(ONE);
   await world.fill("pool-apps");
   assert.deepEqual([...world.vms.keys(), ...world.scaleSets.keys()], ["master-0-ccccc", "apps-ccccc"]);
+});
+
+test("no kubelet starts before Azure lists its VM or scale set, where the cloud controller manager looks for it", async () => {
+  const world = new Case({ ...OLD, ...ONE });
+  world.faults.listLag = MINUTE;
+  const ages = [];
+  const note = (machines, name) => () => void ages.push(world.clock.now() - machines.get(name).createdAt);
+  world.before("run kubeadm", note(world.vms, "master-0-ccccc"));
+  world.before("capacity", note(world.scaleSets, "apps-ccccc"));
+  await world.upToPools(ONE);
+  await world.fill("pool-apps");
+  assert.deepEqual(
+    ages.map((age) => age >= MINUTE),
+    [true, true],
+  );
 });
 
 test("a failure is not said to be able to wait when no etcd member answers and no worker is Ready", async () => {
