@@ -1,7 +1,5 @@
 import * as pulumi from "@pulumi/pulumi";
 import { argsFromConfig, Cluster } from "./components";
 
-export const { kubeconfig, endpoint, kubernetesVersion, resourceGroupName, virtualNetworkId } = new Cluster(
-  pulumi.getStack(),
-  argsFromConfig(),
-);
+export const { kubeconfig, clusterIdentifier, endpoint, kubernetesVersion, resourceGroupName, virtualNetworkId } =
+  new Cluster(pulumi.getStack(), argsFromConfig());

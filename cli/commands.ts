@@ -16,6 +16,16 @@ async function terminalFor({ stack }: { stack?: string }): Promise<Terminal> {
   return (await import("./terminal.js")).localTerminal(stack);
 }
 
+function withSource(command: Command): Command {
+  return command
+    .option("--from <container-id>", "the blob container of another cluster's snapshots")
+    .option("--cluster-name <name>", "that cluster's name")
+    .hook("preAction", () => {
+      const { from, clusterName } = command.opts();
+      if (!from !== !clusterName) command.error("error: give both --from and --cluster-name");
+    });
+}
+
 // Each command loads its own code, so that none pays for the Azure SDK unless it needs it.
 export function commands(): Command {
   const program = new Command("baton")
@@ -119,13 +129,20 @@ export function commands(): Command {
     .action(async (options) =>
       exitWith(await (await import("./recover.js")).recover(await terminalFor(options), options)),
     );
-  onStack("snapshot", "take and verify a snapshot of etcd")
+  program
+    .command("adopt")
+    .description("rebuild the lost state of a living cluster, from Azure and its control plane nodes")
+    .option("-s, --stack <name>", "the empty stack to use in place of the selected one")
+    .option("-y, --yes", "do not ask first")
+    .action(async (options) => exitWith(await (await import("./adopt.js")).adopt(await terminalFor(options), options)));
+  withSource(onStack("snapshot", "take and verify a snapshot of etcd"))
     .option("--list", "list the stored snapshots instead")
     .option("--json", "print JSON")
-    .action(async (options) =>
-      exitWith(await (await import("./snapshot.js")).snapshot(await terminalFor(options), options)),
-    );
-  onStack("restore", "rebuild the control plane from a snapshot, even if the API server is down")
+    .action(async (options, command: Command) => {
+      if (options.from && !options.list) command.error("error: --from needs --list");
+      exitWith(await (await import("./snapshot.js")).snapshot(await terminalFor(options), options));
+    });
+  withSource(onStack("restore", "rebuild the control plane from a snapshot, even if the API server is down"))
     .argument("[snapshot]", "a name from baton snapshot --list")
     .option("-y, --yes", "do not ask first")
     .option("--cancel", "withdraw a restore that has not yet deleted a control plane node")

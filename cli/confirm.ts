@@ -5,13 +5,9 @@ export interface ConfirmOptions {
   readonly yes?: boolean;
 }
 
-export async function confirm(clusterName: string, { yes }: ConfirmOptions): Promise<void> {
-  if (
-    yes ||
-    (process.stdin.isTTY && (await ask(`To continue, type the cluster's name (${clusterName}): `)) === clusterName)
-  )
-    return;
-  throw new Failure("not-confirmed", "Nothing was changed.", "Type the cluster's name when asked, or add --yes");
+export async function confirm(name: string, { yes }: ConfirmOptions, of = "cluster"): Promise<void> {
+  if (yes || (process.stdin.isTTY && (await ask(`To continue, type the ${of}'s name (${name}): `)) === name)) return;
+  throw new Failure("not-confirmed", "Nothing was changed.", `Type the ${of}'s name when asked, or add --yes`);
 }
 
 async function ask(question: string): Promise<string> {

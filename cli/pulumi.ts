@@ -13,7 +13,13 @@ import { MINUTE } from "../model/util/time";
 const PREVIEW_LIMIT = 30 * MINUTE;
 const UNASKED = ["--yes", "--skip-preview"];
 
-export type StackCommands = Pick<Pulumi, "exportState" | "importState" | "cancel" | "up" | "withReports" | "refresh">;
+/** For an update whose state lacks objects that the cluster has. The Kubernetes provider would refuse to create those. */
+export const OVER_EXISTING_OBJECTS = { PULUMI_K8S_UPSERT_EXISTING_OBJECTS: "true" };
+
+export type StackCommands = Pick<
+  Pulumi,
+  "selectedStack" | "exportState" | "importState" | "cancel" | "up" | "withReports" | "refresh"
+>;
 
 type Variables = Readonly<Record<string, string>>;
 

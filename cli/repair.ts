@@ -111,7 +111,7 @@ async function rebuildSlots(
   const { urn } = (await findCluster(pulumi, options.cluster)).component;
   const name = nameIn(urn);
   const below = `${urn.slice(0, -`::${name}`.length)}**`;
-  const targets = [{ name: "plan", does: "plan" }, ...orderOf(shape)]
+  const targets = [...["keyring", "plan"].map((own) => ({ name: own, does: own })), ...orderOf(shape)]
     .filter(({ does }) => does !== "addons")
     .map(
       (step) =>

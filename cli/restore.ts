@@ -5,20 +5,24 @@ import { verifySnapshot } from "../hooks/control-plane/etcd-snapshot";
 import { asFailure, Failure } from "../hooks/support/failure";
 import { RESTORE_VARIABLE, type RestoreRequest } from "../model/stored/hook-protocol";
 import type { Snapshot } from "../model/stored/plan";
-import type { ClusterRecord } from "../model/stored/record";
+import { type ClusterRecord, restoreCommandOf } from "../model/stored/record";
+import { clustersIn } from "../model/stored/stack-state";
 import { someOf } from "../model/util/text";
 import { describeDuration } from "../model/util/time";
 import type { ConfirmOptions } from "./confirm";
+import { OVER_EXISTING_OBJECTS } from "./pulumi";
 import { exclusively, openSession, type Session, type StackOptions, upCommand } from "./session";
 import { snapshotNow } from "./snapshot";
+import { findSnapshotFrom, type SourceOptions } from "./snapshot-source";
 import type { Terminal } from "./terminal";
 
 /** Runs the update that rebuilds the control plane from a snapshot. It needs no API server. */
 export async function restore(
   terminal: Terminal,
   name: string,
-  options: StackOptions & ConfirmOptions,
+  options: StackOptions & ConfirmOptions & SourceOptions,
 ): Promise<boolean> {
+  if (options.from) await buildIfNew(terminal, options);
   const session = await openSession(terminal, options, "restore");
   const { context, record, pulumi } = session;
   const answers = (): Promise<boolean> =>
@@ -27,18 +31,20 @@ export async function restore(
       () => false,
     );
   const isServing = record.restore?.name === name && record.restore.isServing === true && (await answers());
-  if (!isServing) await restoreControlPlane(session, name, options);
+  const { from } = isServing && record.restore ? record.restore : await restoreControlPlane(session, name, options);
 
   // The state still lists the objects that were made after the snapshot, so an update would not make them again.
   terminal.print("The control plane runs on the snapshot. Next, the objects that the program declares are put back.");
   // The lease shows `baton status` that the restore is still at work.
   const lock = { id: context.host.randomId(), purpose: "baton restore", release: "always" } as const;
-  if (!(await withLock(context, lock, () => pulumi.refresh()))) throw unfinished(session, name);
+  if (!(await withLock(context, lock, () => pulumi.refresh()))) throw unfinished(session, { name, from });
   await changeRecord(context, (current) => ({
     ...current,
     restore: current.restore?.isServing ? undefined : current.restore,
   }));
-  if (await pulumi.up()) return true;
+  // The objects in another cluster's snapshot belong to that stack's field managers.
+  if (await pulumi.up({ ...OVER_EXISTING_OBJECTS, ...(from && { PULUMI_K8S_ENABLE_PATCH_FORCE: "true" }) }))
+    return true;
   const cause = "The snapshot is restored, but the update after it failed.";
   throw new Failure("update-failed", cause, `Fix the cause above, then run ${upCommand(session)}`);
 }
@@ -48,7 +54,7 @@ export async function cancelRestore(terminal: Terminal, options: StackOptions): 
   const { restore: left } = await withdraw(session);
   if (left) {
     const cause = "The restore has already deleted control plane nodes, so it cannot be cancelled.";
-    throw new Failure("restore-unfinished", cause, `Finish it with ${restoreCommand(session, left.name)}`);
+    throw new Failure("restore-unfinished", cause, `Finish it with ${restoreCommand(session, left)}`);
   }
   terminal.print(
     session.record.restore
@@ -58,12 +64,35 @@ export async function cancelRestore(terminal: Terminal, options: StackOptions): 
   return true;
 }
 
-async function restoreControlPlane(session: Session, name: string, options: ConfirmOptions): Promise<void> {
-  const { context, record, pulumi, print } = session;
-  const { clusterName } = context.target;
+/** A restore replaces a control plane, so a new stack first gets an empty cluster. */
+async function buildIfNew(terminal: Terminal, options: ConfirmOptions): Promise<void> {
+  const { pulumi, print } = terminal;
+  if (clustersIn(await pulumi.exportState("encrypted")).length > 0) return;
+  print("This stack has no cluster yet, so the one in its stack file is built first.");
+  await terminal.confirm(await pulumi.selectedStack(), options, "stack");
+  if (!(await pulumi.up()))
+    throw new Failure(
+      "update-failed",
+      "The new cluster is not built.",
+      "Fix the cause above, then run pulumi up, and then this again",
+    );
+}
+
+async function findOwnSnapshot({ context }: Session, name: string): Promise<Snapshot> {
   const kept = (await context.snapshots.list()).find((candidate) => candidate.name === name);
   if (!kept) throw new Failure("no-snapshot", `No snapshot is named ${name}.`, "See baton snapshot --list");
   await verifySnapshot(context, name);
+  return kept;
+}
+
+async function restoreControlPlane(
+  session: Session,
+  name: string,
+  options: ConfirmOptions & SourceOptions,
+): Promise<Snapshot> {
+  const { context, record, pulumi, print } = session;
+  const { clusterName } = context.target;
+  const kept = await (options.from ? findSnapshotFrom(session, name, options) : findOwnSnapshot(session, name));
   print(await describeLoss(session, kept));
   await session.confirm(clusterName, options);
   await exclusively(session, "restore", () =>
@@ -73,14 +102,14 @@ async function restoreControlPlane(session: Session, name: string, options: Conf
     ),
   );
 
-  const { takenAt, kubernetesVersion, etcdVersion } = kept;
-  const request: RestoreRequest = { clusterName, snapshot: { name, takenAt, kubernetesVersion, etcdVersion } };
+  const { takenAt, kubernetesVersion, etcdVersion, from } = kept;
+  const request: RestoreRequest = { clusterName, snapshot: { name, takenAt, kubernetesVersion, etcdVersion, from } };
   await pulumi.up({ [RESTORE_VARIABLE]: JSON.stringify(request) });
   const after = await readRecord(context);
   const hasBegun = after.run?.plan.id !== record.run?.plan.id && after.run?.plan.restore?.name === name;
   // A later step may have failed for want of an object that the snapshot lacks.
-  if (hasBegun && after.restore?.isServing) return;
-  if (hasBegun && (await withdraw(session)).restore) throw unfinished(session, name);
+  if (hasBegun && after.restore?.isServing) return kept;
+  if (hasBegun && (await withdraw(session)).restore) throw unfinished(session, kept);
   throw new Failure(
     "restore-refused",
     hasBegun
@@ -97,16 +126,19 @@ function withdraw({ context }: Session): Promise<ClusterRecord> {
   );
 }
 
-function unfinished(session: Session, name: string): Failure {
+function unfinished(session: Session, snapshot: Pick<Snapshot, "name" | "from">): Failure {
   const cause = "The restore has begun, and has not finished.";
-  return new Failure("restore-unfinished", cause, `Fix the cause above, then run ${restoreCommand(session, name)}`);
+  return new Failure("restore-unfinished", cause, `Fix the cause above, then run ${restoreCommand(session, snapshot)}`);
 }
 
-function restoreCommand({ context }: Session, name: string): string {
-  return `baton restore ${name} -s ${context.target.stack}`;
+function restoreCommand({ context }: Session, snapshot: Pick<Snapshot, "name" | "from">): string {
+  return `${restoreCommandOf(snapshot)} -s ${context.target.stack}`;
 }
 
-async function describeLoss({ context }: Session, { name, takenAt, kubernetesVersion }: Snapshot): Promise<string> {
+async function describeLoss(
+  { context }: Session,
+  { name, takenAt, kubernetesVersion, from }: Snapshot,
+): Promise<string> {
   const machines = await listMachines(context);
   const names = (kept: typeof machines): string =>
     someOf(
@@ -115,10 +147,10 @@ async function describeLoss({ context }: Session, { name, takenAt, kubernetesVer
     ) || "none";
   return [
     `Snapshot ${name} is ${describeDuration(context.clock.now() - takenAt)} old, from Kubernetes ` +
-      `${kubernetesVersion}. Its checksum is valid, and it was taken from this cluster.`,
-    `Lost     every change to the cluster's objects since ${new Date(takenAt).toISOString()}`,
+      `${kubernetesVersion}. Its checksum is valid, and it was taken from ${from ? `the cluster ${from.clusterName}` : "this cluster"}.`,
+    `Lost     ${from ? `every object that ${context.target.clusterName} has now` : `every change to the cluster's objects since ${new Date(takenAt).toISOString()}`}`,
     `Deleted  every control plane node: ${names(machines.filter((machine) => !("scaleSet" in machine)))}`,
-    `         workers built since, undrained: ${names(machines.filter((machine) => "scaleSet" in machine && machine.createdAt > takenAt))}`,
-    "Kept     the keys, the API server endpoint, the other workers, and the data on persistent volumes",
+    `         ${from ? "every worker" : "workers built since"}, undrained: ${names(machines.filter((machine) => "scaleSet" in machine && (from || machine.createdAt > takenAt)))}`,
+    `Kept     the keys, the API server endpoint, ${from ? "" : "the other workers, "}and the data on persistent volumes`,
   ].join("\n");
 }

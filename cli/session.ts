@@ -1,12 +1,12 @@
 import type { ClusterContext } from "../hooks/common/context";
 import { holderFor, stateOfHolder, stillRunning } from "../hooks/common/holder";
+import { keysInUseAmong } from "../hooks/common/keys";
 import { withLock } from "../hooks/common/lock";
 import { changeRecord, readRecord } from "../hooks/common/record";
 import { Failure } from "../hooks/support/failure";
 import type { HookTarget } from "../model/stored/hook-protocol";
-import type { ClusterKeys } from "../model/stored/keys";
 import type { ClusterRecord, Run } from "../model/stored/record";
-import { clustersIn, commandOf, revealed, type StoredCluster } from "../model/stored/stack-state";
+import { clustersIn, keyringIn, type StoredCluster } from "../model/stored/stack-state";
 import { updateCommandFor } from "../model/update/last-failure";
 import { SECOND } from "../model/util/time";
 import type { StackCommands } from "./pulumi";
@@ -53,9 +53,9 @@ export async function openSession(
   retryTimeout = RETRY_TIMEOUT,
 ): Promise<Session> {
   const found = await findCluster(terminal.pulumi, options.cluster);
-  const keys = JSON.parse(revealed(commandOf(found, "pki")?.outputs?.stdout) as string) as ClusterKeys;
   const cloud = terminal.connect(found.target, subject);
   const record = await readRecord(cloud);
+  const keys = keysInUseAmong(keyringIn(found), record);
   return { ...terminal, record, context: cloud.connect(keys, record.apiAddress, retryTimeout) };
 }
 

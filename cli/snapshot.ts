@@ -6,15 +6,18 @@ import type { ClusterRecord } from "../model/stored/record";
 import { alignColumns } from "../model/util/text";
 import { describeDuration } from "../model/util/time";
 import { openSession, type StackOptions } from "./session";
+import { listSnapshotsFrom, type SourceOptions } from "./snapshot-source";
 import type { Terminal } from "./terminal";
 
 export async function snapshot(
   terminal: Terminal,
-  options: StackOptions & { list?: boolean; json?: boolean },
+  options: StackOptions & SourceOptions & { list?: boolean; json?: boolean },
 ): Promise<boolean> {
-  const { context, record } = await openSession(terminal, options, "snapshot");
+  const session = await openSession(terminal, options, "snapshot");
+  const { context, record } = session;
   const taken = options.list ? undefined : await snapshotNow(context, record);
-  const shown = (await context.snapshots.list()).filter(({ name }) => !taken || name === taken.name);
+  const listed = await (options.from ? listSnapshotsFrom(session, options) : context.snapshots.list());
+  const shown = listed.filter(({ name }) => !taken || name === taken.name);
   if (options.json) {
     terminal.print(
       JSON.stringify({ snapshots: shown.map((kept) => ({ ...kept, takenAt: new Date(kept.takenAt) })) }, undefined, 2),

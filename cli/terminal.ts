@@ -13,8 +13,8 @@ import { Pulumi, type StackCommands } from "./pulumi";
 export interface Terminal {
   readonly pulumi: StackCommands;
   print(text: string): void;
-  /** Rejects unless the operator types the cluster's name, or has said --yes. */
-  confirm(clusterName: string, options: ConfirmOptions): Promise<void>;
+  /** Rejects unless the operator types the name, or has said --yes. */
+  confirm(name: string, options: ConfirmOptions, of?: "cluster" | "stack"): Promise<void>;
   /** `subject` starts each progress line. */
   connect(target: HookTarget, subject: string): CloudContext;
 }

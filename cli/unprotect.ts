@@ -11,8 +11,8 @@ export async function unprotect(options: StackOptions & ConfirmOptions): Promise
     console.log(`The cluster ${target.clusterName} is not protected.`);
     return true;
   }
-  const snapshots = target.containerId ? "the keys to its snapshots" : "its snapshots";
-  console.log(`Without its protection, pulumi destroy deletes the cluster ${target.clusterName} and ${snapshots}.`);
+  const snapshots = target.containerId ? "" : " and its snapshots";
+  console.log(`Without its protection, pulumi destroy deletes the cluster ${target.clusterName}${snapshots}.`);
   await confirm(target.clusterName, options);
   for (const urn of urns) await pulumi.unprotect(urn);
   console.log(

@@ -41,6 +41,9 @@ export interface ClusterArgs extends InheritedArgs {
   readonly apiServer?: ApiServerArgs;
   readonly identity?: IdentityArgs;
   readonly entraId?: EntraIdArgs;
+  readonly keyRotation?: KeyRotationArgs;
+  /** An existing key vault, which keeps the keys to the snapshots for a restore in another stack. */
+  readonly keyVaultId?: Input<string>;
   readonly etcdBackup?: EtcdBackupArgs;
   readonly downloads?: DownloadsArgs;
   readonly controlPlane?: ControlPlaneArgs;
@@ -196,6 +199,17 @@ export interface EntraIdArgs {
   readonly clientId: string;
   /** The object ids of the groups that get the cluster-admin role. */
   readonly adminGroupObjectIds?: readonly string[];
+}
+
+export interface KeyRotationArgs {
+  /** Any new text rotates the three CAs, and all that they have signed. */
+  readonly certificateAuthority?: string;
+  /** Any new text rotates the key that signs service account tokens. */
+  readonly serviceAccountKey?: string;
+  /** Any new text rotates the key that encrypts Secrets in etcd. */
+  readonly encryptionKey?: string;
+  /** Any new text revokes the output `kubeconfig`, and issues another. */
+  readonly kubeconfig?: string;
 }
 
 export interface EtcdBackupArgs {

@@ -4,13 +4,14 @@ import { parseStack } from "../model/config/parse";
 import { withYamlMistakes } from "../model/config/yaml-mistakes";
 import { binaryVersionOf, shapeOf } from "../model/spec/cluster-spec";
 import { defaultClusterName, endpointOf, ownerOf, poolSlot } from "../model/spec/names";
-import { bundleOf, type ClusterKeys, kubeconfigOf } from "../model/stored/keys";
+import { clusterKeysOf, type Keyring } from "../model/stored/keyring";
 import { CLUSTER_TYPE, slotsIn } from "../model/stored/stack-state";
 import { CLUSTER_ADDONS_STEP, NODE_ADDONS_STEP, ROLLOUT_STEP } from "../model/update/order";
 import { describeRefusal, errorsIn, quote } from "../model/util/finding";
 import { Addons } from "./addons";
 import type { Dependency } from "./addons/parts";
 import { declaredAddonsOf, reviewOfAddons } from "./addons/review";
+import { type Adopter, importingWhatExists } from "./adoption";
 import { outputsOnceVerified, readValues } from "./applied-values";
 import type { ClusterArgs } from "./args";
 import { UpdateSteps } from "./commands";
@@ -18,6 +19,7 @@ import { projectFiles, requestedStage, secretSettings, stackFiles } from "./conf
 import { ControlPlane } from "./control-plane";
 import { declareFoundation } from "./foundation";
 import { requirePosixShell } from "./hook-call";
+import { providersKubeconfig, usersKubeconfig } from "./kubeconfigs";
 import { NodePool } from "./node-pool";
 import { valueOf } from "./outputs";
 import { declareKeys } from "./pki";
@@ -32,8 +34,10 @@ import { verifyAfterFinalize } from "./verify";
 
 /** A self-managed Kubernetes cluster on Azure. Change `kubernetesVersion` to upgrade it. */
 export class Cluster extends pulumi.ComponentResource {
-  /** A kubeconfig with full rights. It is a secret. */
+  /** A kubeconfig with the role cluster-admin, until `keyRotation.kubeconfig` revokes it. It is a secret. */
   readonly kubeconfig: pulumi.Output<string>;
+  /** Give it to any other Kubernetes provider for this cluster, so that a new `kubeconfig` replaces nothing. */
+  readonly clusterIdentifier: pulumi.Output<string>;
   readonly endpoint: pulumi.Output<string>;
   /** The version that every API server reports. */
   readonly kubernetesVersion: pulumi.Output<string>;
@@ -57,8 +61,17 @@ export class Cluster extends pulumi.ComponentResource {
     const stored = findStored(name, parsed, opts);
     // The component waits for that check too, because a second URN in the state would make a later alias fail.
     const checked = stored.then((): pulumi.Resource[] => []);
-    super(CLUSTER_TYPE, name, {}, pulumi.mergeOptions(opts, { dependsOn: checked }));
     const { spec } = parsed;
+    const request = requestedStage(spec.clusterName);
+    const remoteNetworks = Object.fromEntries(
+      Object.entries(parsed.peerings).map(([own, { remoteVirtualNetworkId: id }]) => [
+        `${name}-${own}-reverse`,
+        id as pulumi.Input<string>,
+      ]),
+    );
+    const adopter: Adopter = () => ({ target, keyring: keys.keyring, parent: this, remoteNetworks });
+    const transforms = request?.purpose === "adopt" ? [importingWhatExists(stored, adopter)] : [];
+    super(CLUSTER_TYPE, name, {}, pulumi.mergeOptions(opts, { dependsOn: checked, transforms }));
     // Updates replace and delete these, so the cluster's `protect` must not reach them.
     const child = { parent: this, protect: false };
     // Resources outside the component use this name, because the component's name alone may not be unique.
@@ -67,8 +80,7 @@ export class Cluster extends pulumi.ComponentResource {
     const known = withKnownIds(parsed);
     const target = targetOf(known, this);
     const guard = guardAgainstReplacement(name, `${outerName}-refuse-replacement`, stored);
-    const keysJson = declareKeys(name, target, guard, this);
-    const keys = keysJson.apply((json) => JSON.parse(json) as ClusterKeys);
+    const keys = declareKeys(name, { target, rotation: spec.keyRotation, guard, stored }, this);
     const declaredAddons = declaredAddonsOf(parsed, known, target, stored);
     const declared = declarePlan(
       name,
@@ -76,7 +88,7 @@ export class Cluster extends pulumi.ComponentResource {
         spec: known,
         peerings: parsed.peerings,
         target,
-        keys: keysJson,
+        keys,
         secrets,
         stored,
         addons: declaredAddons,
@@ -94,7 +106,6 @@ export class Cluster extends pulumi.ComponentResource {
       this,
     );
 
-    const request = requestedStage(spec.clusterName);
     const repair = request?.purpose === "repair" ? request : undefined;
     const shape = repair?.shape ?? shapeOf(spec);
     const steps = new UpdateSteps(name, shape, target, declared.hookInput, plan, declared.isNew);
@@ -104,7 +115,9 @@ export class Cluster extends pulumi.ComponentResource {
       plan,
       setting,
       target,
-      keys,
+      keys: plan.apply((made) =>
+        keys.keyring.apply((json) => clusterKeysOf(JSON.parse(json) as Keyring, made.spec.keys)),
+      ),
       steps,
       storedSlots: stored.then((found) => found && slotsIn(found)),
       resourceDefaults,
@@ -113,15 +126,12 @@ export class Cluster extends pulumi.ComponentResource {
     };
     const { controlPlaneReady } = new ControlPlane(name, machines, child);
 
-    this.kubeconfig = pulumi
-      .all([keys, network.apiAddress])
-      .apply(([{ clusterCas, hooksClient }, address]) =>
-        kubeconfigOf(spec.clusterName, address, bundleOf(clusterCas), hooksClient),
-      );
-    const identifier = target.apply(ownerOf);
+    // It has no rights until that step has bound its role.
+    this.kubeconfig = pulumi.secret(controlPlaneReady.urn.apply(() => usersKubeconfig(keys, plan, network.apiAddress)));
+    this.clusterIdentifier = target.apply(ownerOf);
     this.provider = new ClusterProvider(outerName, {
-      kubeconfig: this.kubeconfig,
-      identifier,
+      kubeconfig: providersKubeconfig(keys, declared, network.apiAddress),
+      identifier: this.clusterIdentifier,
       controlPlaneReady,
       plan,
       stored,
@@ -152,7 +162,7 @@ export class Cluster extends pulumi.ComponentResource {
     );
     addAddons(CLUSTER_ADDONS_STEP, (after) => addons.declareClusterAddons(after));
     const finalize = steps.hook("settle", {}, child);
-    const verified = verifyAfterFinalize({ target, keys: keysJson, plan, finalize }, this);
+    const verified = verifyAfterFinalize({ target, keys: keys.keyring, plan, finalize }, this);
     const protection = declareProtection(outerName, {
       isOn: parsed.deletionProtection || opts.protect === true,
       cluster: this,

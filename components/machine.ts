@@ -6,7 +6,7 @@ import { poolInSlot, type Tags } from "../model/spec/cluster-spec";
 import { ADMIN_USER, generationName, groupIdOf, ownerOf, TAGS } from "../model/spec/names";
 import { revisionsOf } from "../model/spec/revision";
 import type { HookTarget } from "../model/stored/hook-protocol";
-import type { ClusterKeys } from "../model/stored/keys";
+import type { ClusterKeys } from "../model/stored/keyring";
 import type { slotsIn } from "../model/stored/stack-state";
 import type { UpdateSteps } from "./commands";
 import type { ResourceDefaults } from "./foundation-context";
@@ -47,7 +47,7 @@ export function declareGeneration(context: MachineContext, slot: string, parent:
     name: command.stdout.apply((id) => generationName(slot, id)),
     tags: pulumi.all([ownTags, target]).apply(([own, known]): Tags => ({ ...own, [TAGS.owner]: ownerOf(known) })),
     sshPublicKey: pulumi
-      .all([setting((spec) => spec.sshPublicKey), pulumi.unsecret(keys.sshPublicKey)])
+      .all([setting((spec) => spec.sshPublicKey), pulumi.unsecret(keys.keyring.sshPublicKey)])
       .apply(([own, unusable]) => own ?? unusable),
     optionsFor: (azureType) => ({ parent, transforms: [adopting(context, slot, azureType)] }),
   };

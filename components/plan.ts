@@ -14,7 +14,7 @@ import type { ClusterSpec, PeeringSpec } from "../model/spec/cluster-spec";
 import { type AppliedValues, appliedValuesIn } from "../model/stored/applied-values";
 import type { DeclaredAddons } from "../model/stored/declared-addons";
 import { HOOK_VARIABLES, type HookTarget, type Intent, REPORT_FILE_VARIABLE } from "../model/stored/hook-protocol";
-import type { ClusterKeys } from "../model/stored/keys";
+import type { Keyring } from "../model/stored/keyring";
 import type { Plan } from "../model/stored/plan";
 import { finalizedSpecOf } from "../model/stored/record";
 import { inStateOf } from "../model/stored/stack-state";
@@ -26,6 +26,7 @@ import { requestedRestore, requestedStage } from "./config";
 import { isMadeAnew } from "./guard";
 import { observe, type PreviewOfIntent } from "./observe";
 import { valueOf } from "./outputs";
+import type { DeclaredKeys } from "./pki";
 import { refuse } from "./refuse";
 import { enginePort } from "./run";
 import { providersFixedToken } from "./sign-in";
@@ -35,7 +36,7 @@ export interface PlanArgs {
   readonly spec: pulumi.Output<ClusterSpec>;
   readonly peerings: Readonly<Record<string, PeeringSpec>>;
   readonly target: pulumi.Output<HookTarget>;
-  readonly keys: pulumi.Output<string>;
+  readonly keys: DeclaredKeys;
   /** The text of each secret setting. */
   readonly secrets: readonly string[];
   readonly stored: Stored;
@@ -65,12 +66,10 @@ export function declarePlan(
   parent: pulumi.Resource,
 ): DeclaredPlan {
   const nonce = randomUUID();
-  // The keys are unknown in the preview of a new stack, and an unknown input would keep the observe hook from running.
-  const knownKeys = target.apply(() => isMadeAnew(keys)).apply((isNew) => (isNew ? pulumi.output("") : keys));
   const detached = pulumi.unsecret(
-    knownKeys.apply((json) =>
+    keys.known.apply((json) =>
       spec.apply(async (known) => {
-        const salt = json ? (JSON.parse(json) as ClusterKeys).tokenSeed : nonce;
+        const salt = json ? (JSON.parse(json) as Keyring).tokenSeed : nonce;
         const parts = detach(known, secrets, salt);
         return { ...parts, values: await values(parts.spec, salt) };
       }),
@@ -87,7 +86,7 @@ export function declarePlan(
       purpose: requestedStage(plain.clusterName)?.purpose ?? (pulumi.runtime.isDryRun() ? "preview" : undefined),
     };
   });
-  const previewResult = observe(target, knownKeys, intent, parent, addons);
+  const previewResult = observe(target, keys.known, intent, parent, addons);
   const plan = previewResult.apply(({ observation, review, intent: wanted }) =>
     planToStore(changeOf(wanted, observation), review, { madeAt: Date.now(), enginePort: enginePort() }),
   );
@@ -106,7 +105,7 @@ export function declarePlan(
       }),
     ) as pulumi.Output<T>;
   const hookInput = pulumi
-    .all([keys, planned])
+    .all([keys.keyring, planned])
     .apply(([json, attachments]) =>
       Object.keys(attachments).length > 0 ? JSON.stringify({ ...JSON.parse(json), attachments }) : json,
     );

@@ -7,11 +7,13 @@ import type { Declaration } from "../model/config/parse";
 import { type DeclaredCluster, renamesTo, storedClusterOf } from "../model/rules/renames";
 import type { Attachments } from "../model/spec/attachments";
 import type { HookInput } from "../model/stored/hook-protocol";
+import type { Keyring } from "../model/stored/keyring";
 import {
   CLUSTER_TYPE,
   clustersIn,
   COMMAND_TYPE,
   commandOf,
+  keyringIn,
   nameIn,
   revealed,
   type StackState,
@@ -75,11 +77,20 @@ export async function findStored(
  * waits is built from those. They are secrets, so they are read only then.
  */
 export async function formerAttachments(stored: Stored, parent: pulumi.Resource): Promise<Attachments> {
-  const urn = (await stored)?.component.urn;
-  const cluster = (await readClusters({ parent }, " --show-secrets")).find(({ component }) => component.urn === urn);
+  const cluster = await withSecrets(stored, parent);
   const inputs = (["settle", "preflight"] as const).map((step) => cluster && commandOf(cluster, step)?.inputs?.stdin);
   const parsed = inputs.map((input) => JSON.parse(String(revealed(input) ?? "{}")) as Partial<HookInput>);
   return Object.fromEntries(parsed.flatMap(({ attachments = {} }) => Object.entries(attachments)));
+}
+
+export async function storedKeyring(stored: Stored, parent: pulumi.Resource): Promise<Keyring | undefined> {
+  const cluster = await withSecrets(stored, parent);
+  return cluster && keyringIn(cluster);
+}
+
+async function withSecrets(stored: Stored, parent: pulumi.Resource): Stored {
+  const urn = (await stored)?.component.urn;
+  return (await readClusters({ parent }, " --show-secrets")).find(({ component }) => component.urn === urn);
 }
 
 async function readClusters(

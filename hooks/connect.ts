@@ -2,12 +2,14 @@ import { CLOUDS } from "../model/azure/clouds";
 import { nameOf, parentResourceOf } from "../model/azure/existing-resources";
 import { RECORD_CONTAINER, SNAPSHOT_CONTAINER, storageAccountNameOf } from "../model/spec/names";
 import type { HookTarget } from "../model/stored/hook-protocol";
+import { keyringIdOf } from "../model/stored/keyring";
 import { bundleOf, kubeconfigOf } from "../model/stored/keys";
 import { snapshotFoldersOf } from "../model/stored/snapshot-folders";
 import { Container } from "./clients/azure/blob-container";
 import { AzureCloudProviderResources } from "./clients/azure/cloud-provider-resources";
 import { AzureCloud } from "./clients/azure/compute";
 import { credentialFor } from "./clients/azure/credential";
+import { findInAzure } from "./clients/azure/find";
 import { BlobRecordStore } from "./clients/azure/record-store";
 import { ResourceManager } from "./clients/azure/resource-manager";
 import { AzureInventoryClient } from "./clients/azure/skus-and-quota";
@@ -16,6 +18,7 @@ import { publicDownloadHosts } from "./clients/download-hosts";
 import { gitIn } from "./clients/git";
 import { localHost } from "./clients/host";
 import { ApiKubernetes } from "./clients/kubernetes/client";
+import { ApiCredentials } from "./clients/kubernetes/credentials";
 import { GatewayEtcd } from "./clients/kubernetes/etcd";
 import { ApiServer } from "./clients/kubernetes/http";
 import { clusterInventoryOf } from "./clients/kubernetes/inventory";
@@ -33,9 +36,9 @@ export function connectToCloud(target: HookTarget, clock: Clock, progress: Progr
     CLOUDS[target.cloud].resourceManager,
   );
   const account = `Microsoft.Storage/storageAccounts/${storageAccountNameOf(target)}`;
-  const { containerId } = target;
-  const backups = containerId
-    ? new Container(arm, parentResourceOf(containerId), nameOf(containerId))
+  const containerAt = (id: string): Container => new Container(arm, parentResourceOf(id), nameOf(id));
+  const backups = target.containerId
+    ? containerAt(target.containerId)
     : new Container(arm, account, SNAPSHOT_CONTAINER);
   const context: CloudContext = {
     target,
@@ -50,14 +53,19 @@ export function connectToCloud(target: HookTarget, clock: Clock, progress: Progr
     store: new BlobRecordStore(new Container(arm, account, RECORD_CONTAINER), clock),
     shell: localShell,
     idsDeletedByStack: () => idsDeletedBy(target),
+    find: (sought) => findInAzure(arm, sought),
+    openKeyVault: async (id) => (await import("./clients/azure/key-vault.js")).openKeyVault(arm, id),
+    snapshotsOf: (source) =>
+      new BlobSnapshotStore(containerAt(source.containerId), snapshotFoldersOf(source, source.keyringId)),
     connect(keys, apiAddress, retryTimeout) {
       const api = new ApiServer(apiAddress, keys, clock, retryTimeout);
       return {
         ...context,
         keys,
         apiAddress,
-        snapshots: new BlobSnapshotStore(backups, snapshotFoldersOf(target, keys)),
+        snapshots: new BlobSnapshotStore(backups, snapshotFoldersOf(target, keyringIdOf(keys.keyring))),
         kubernetes: new ApiKubernetes(api),
+        credentials: new ApiCredentials(api),
         etcd: new GatewayEtcd(api, keys),
         clusterInventory: clusterInventoryOf(api),
         async adminKubeconfig(user, lifetime) {

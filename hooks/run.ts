@@ -1,12 +1,13 @@
 import { text } from "node:stream/consumers";
 import { labelOfSlot, poolOfSlot } from "../model/spec/names";
 import { HOOK_VARIABLES, type HookInput, type HookStep, type HookTarget } from "../model/stored/hook-protocol";
-import type { ClusterKeys } from "../model/stored/keys";
+import type { Keyring } from "../model/stored/keyring";
 import type { Plan } from "../model/stored/plan";
 import type { Reading } from "../model/update/reading";
 import { SECOND } from "../model/util/time";
 import type { CloudContext } from "./common/context";
 import { endHold } from "./common/holder";
+import { keysInUseAmong } from "./common/keys";
 import { LockLost } from "./common/lock";
 import { readCluster } from "./common/reading";
 import { connectToCloud } from "./connect";
@@ -17,7 +18,7 @@ import { asFailure, describeFailure } from "./support/failure";
 import { Progress } from "./support/progress";
 
 /** These hooks print a result on standard output, so their progress goes to standard error. */
-const PRINTS_RESULT: readonly string[] = ["pki", "claim", "teardown", "observe", "generation"];
+const PRINTS_RESULT: readonly string[] = ["pki", "keyring", "find", "claim", "teardown", "observe", "generation"];
 const TAKES_NO_KEYS: readonly string[] = ["pki", "claim", "check-destroy", "teardown", "generation"];
 
 export function isHookStep(step: string): step is HookStep {
@@ -49,9 +50,12 @@ export async function invokeHook(
     return { result: await STEPS[step](invocation) };
   } catch (thrown) {
     const [failure, slot] = [asFailure(thrown), invocation.variable(HOOK_VARIABLES.slot, "")];
-    if (!input || failure instanceof LockLost) return { error: `error: ${describeFailure(failure)}` };
+    if (!input || PRINTS_RESULT.includes(step) || failure instanceof LockLost)
+      return { error: `error: ${describeFailure(failure)}` };
     const subject = poolOfSlot(slot) ? `pool ${poolOfSlot(slot)}` : slot || step;
-    return { error: explainFailure(failure, subject, context.target, await readNow(context, input)) };
+    return {
+      error: explainFailure(failure, subject, context.target, await readNow(context, input).catch(() => undefined)),
+    };
   } finally {
     if (step === "verify") await endHold(context, (JSON.parse(invocation.variable(HOOK_VARIABLES.plan)) as Plan).id);
   }
@@ -72,7 +76,9 @@ function parseInput(input: string): HookInput | undefined {
   }
 }
 
-async function readNow(context: CloudContext, keys: ClusterKeys): Promise<Reading | undefined> {
-  const record = await context.store.read().catch(() => undefined);
-  return record && readCluster(context.connect(keys, record.apiAddress, 10 * SECOND), record);
+async function readNow(context: CloudContext, keyring: Keyring): Promise<Reading | undefined> {
+  const record = await context.store.read();
+  return (
+    record && readCluster(context.connect(keysInUseAmong(keyring, record), record.apiAddress, 10 * SECOND), record)
+  );
 }

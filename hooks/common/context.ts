@@ -1,10 +1,12 @@
+import type { Sought } from "../../model/azure/resource-ids";
 import type { Asker } from "../../model/guard/request";
 import type { Attachments } from "../../model/spec/attachments";
 import type { HookTarget } from "../../model/stored/hook-protocol";
-import type { ClusterKeys } from "../../model/stored/keys";
-import type { Plan } from "../../model/stored/plan";
+import type { ClusterKeys } from "../../model/stored/keyring";
+import type { Plan, SnapshotSource } from "../../model/stored/plan";
 import type { CloudProviderResources } from "../clients/azure/cloud-provider-resources";
 import type { Cloud } from "../clients/azure/compute";
+import type { KeyVault } from "../clients/azure/key-vault";
 import type { RecordStore } from "../clients/azure/record-store";
 import type { AzureInventory } from "../clients/azure/skus-and-quota";
 import type { SnapshotStore } from "../clients/azure/snapshot-store";
@@ -12,6 +14,7 @@ import type { DownloadHosts } from "../clients/download-hosts";
 import type { Git } from "../clients/git";
 import type { Host } from "../clients/host";
 import type { Kubernetes } from "../clients/kubernetes/client";
+import type { ClusterCredentials } from "../clients/kubernetes/credentials";
 import type { Etcd } from "../clients/kubernetes/etcd";
 import type { ClusterInventory } from "../clients/kubernetes/inventory";
 import type { Shell } from "../clients/shell";
@@ -33,6 +36,10 @@ export interface CloudContext {
   readonly shell: Shell;
   /** Returns the ids, in lower case, of the resources that Pulumi itself deletes in a destroy of the stack. */
   idsDeletedByStack(): Promise<string[]>;
+  /** Returns the id of a declared resource, if Azure has it. */
+  find(sought: Sought): Promise<string | undefined>;
+  openKeyVault(id: string): Promise<KeyVault>;
+  snapshotsOf(source: SnapshotSource): SnapshotStore;
   /** `retryTimeout` is how long a call to the API server is retried. */
   connect(keys: ClusterKeys, apiAddress: string, retryTimeout: number): ClusterContext;
 }
@@ -42,6 +49,7 @@ export interface ClusterContext extends CloudContext {
   readonly apiAddress: string;
   readonly snapshots: SnapshotStore;
   readonly kubernetes: Kubernetes;
+  readonly credentials: ClusterCredentials;
   readonly etcd: Etcd;
   readonly clusterInventory: ClusterInventory;
   /** Issues a short-lived admin kubeconfig. Its rights come through RBAC, and the audit log names the user. */

@@ -1,7 +1,13 @@
 import "reflect-metadata";
 import { generateKeyPairSync, KeyObject, randomBytes, webcrypto } from "node:crypto";
 import * as x509 from "@peculiar/x509";
-import { type ClusterKeys, type KeyPair, KEYS_FORMAT } from "../../model/stored/keys";
+import {
+  type Authorities,
+  type FirstKeys,
+  type KeyPair,
+  KEYS_FORMAT,
+  type ServiceAccountKey,
+} from "../../model/stored/keys";
 import { DAY, MINUTE } from "../../model/util/time";
 
 const ALGORITHM = { name: "ECDSA", namedCurve: "P-256", hash: "SHA-256" };
@@ -9,38 +15,59 @@ const CA_LIFETIME = 3653 * DAY;
 const CLOCK_SKEW = 5 * MINUTE;
 const { digitalSignature, keyCertSign, cRLSign } = x509.KeyUsageFlags;
 
-export async function makeKeys(now: number): Promise<ClusterKeys> {
+export async function makeKeys(now: number): Promise<FirstKeys> {
+  return {
+    formatVersion: KEYS_FORMAT,
+    ...(await makeAuthorities(now)),
+    serviceAccountKeys: [makeServiceAccountKey()],
+    encryptionKeys: [makeEncryptionKey()],
+    sshPublicKey: unusableSshKey(),
+  };
+}
+
+/** `id` goes into the CAs' names, since OpenSSL may try only the first CA of a name in a bundle. */
+export async function makeAuthorities(now: number, id?: string): Promise<Authorities> {
+  const make = (name: string): Promise<KeyPair> => makeCa(id ? `${name}-${id}` : name, now);
   const [clusterCa, etcdCa, frontProxyCa] = await Promise.all([
-    makeCa("kubernetes", now),
-    makeCa("etcd-ca", now),
-    makeCa("front-proxy-ca", now),
+    make("kubernetes"),
+    make("etcd-ca"),
+    make("front-proxy-ca"),
   ]);
-  // RSA, because Entra ID federates only with RS256 tokens.
+  return withHooksCredentials({ clusterCas: [clusterCa], etcdCas: [etcdCa], frontProxyCas: [frontProxyCa] }, now);
+}
+
+export async function withHooksCredentials(
+  cas: Pick<Authorities, "clusterCas" | "etcdCas" | "frontProxyCas">,
+  now: number,
+): Promise<Authorities> {
+  return {
+    ...cas,
+    // The group is system:masters, so that no change to RBAC can lock Baton out.
+    hooksClient: await issueClientCertificate(cas.clusterCas[0], "O=system:masters, CN=baton", now),
+    hooksEtcdClient: await issueClientCertificate(cas.etcdCas[0], "CN=baton", now),
+    tokenSeed: randomBytes(32).toString("base64"),
+  };
+}
+
+/** RSA, because Entra ID federates only with RS256 tokens. */
+export function makeServiceAccountKey(): ServiceAccountKey {
   const { privateKey: key, publicKey } = generateKeyPairSync("rsa", {
     modulusLength: 2048,
     publicKeyEncoding: { type: "spki", format: "pem" },
     privateKeyEncoding: { type: "pkcs8", format: "pem" },
   });
-  return {
-    formatVersion: KEYS_FORMAT,
-    clusterCas: [clusterCa],
-    etcdCas: [etcdCa],
-    frontProxyCas: [frontProxyCa],
-    serviceAccountKeys: [{ key, publicKey }],
-    encryptionKeys: [randomBytes(32).toString("base64")],
-    // The group is system:masters, so that no change to RBAC can lock Baton out.
-    hooksClient: await issueClientCertificate(clusterCa, "O=system:masters, CN=baton", now, CA_LIFETIME),
-    hooksEtcdClient: await issueClientCertificate(etcdCa, "CN=baton", now, CA_LIFETIME),
-    tokenSeed: randomBytes(32).toString("base64"),
-    sshPublicKey: unusableSshKey(),
-  };
+  return { key, publicKey };
+}
+
+export function makeEncryptionKey(): string {
+  return randomBytes(32).toString("base64");
 }
 
 export async function issueClientCertificate(
   ca: KeyPair,
   subject: string,
   now: number,
-  lifetime: number,
+  lifetime = CA_LIFETIME,
 ): Promise<KeyPair> {
   const keys = await generateKeys();
   const caKey = x509.PemConverter.decodeFirst(ca.key);
@@ -89,7 +116,7 @@ function pairOf(certificate: x509.X509Certificate, keys: webcrypto.CryptoKeyPair
   return { certificate: `${certificate.toString("pem")}\n`, key };
 }
 
-function unusableSshKey(): string {
+export function unusableSshKey(): string {
   const { x = "" } = generateKeyPairSync("ed25519").publicKey.export({ format: "jwk" });
   const fields = [Buffer.from("ssh-ed25519"), Buffer.from(x, "base64url")];
   return `ssh-ed25519 ${Buffer.concat(fields.flatMap((field) => [Buffer.of(0, 0, 0, field.length), field])).toString("base64")}`;

@@ -1,17 +1,22 @@
+import { dropSnapshotKeysScript } from "../../model/boot/maintenance";
 import { type MasterBoot, restoringScript } from "../../model/boot/master";
 import { unpackingScript } from "../../model/boot/restore";
 import { RESTORE_CANCELLED } from "../../model/guard/run-checks";
 import type { PermitFor } from "../../model/guard/verdict";
+import { existingIdsOf } from "../../model/spec/cluster-spec";
+import { snapshotKeysOf } from "../../model/stored/key-copies";
 import type { Snapshot } from "../../model/stored/plan";
 import { slotBindingFor, withSlotBinding } from "../../model/stored/record";
 import { MINUTE } from "../../model/util/time";
 import { runBootScript } from "../common/boot-failure";
 import type { PlanContext } from "../common/context";
+import { readSnapshotKeys } from "../common/keys";
 import { listInstances, listScaleSets, listVms } from "../common/machines";
 import { changeHeldRecord } from "../common/record";
 import { requireTags } from "../common/tags";
 import { deleteVmsOutright, readAzure, requirePermit } from "../retire/permits";
 import { Failure } from "../support/failure";
+import { serveKeysToSnapshot } from "./serve-keys";
 
 const SAS_LIFETIME = 30 * MINUTE;
 
@@ -22,11 +27,16 @@ export async function restoreOn(
   slot: string,
   snapshot: Snapshot,
 ): Promise<void> {
-  const { asker, clock, plan, progress, snapshots } = context;
+  const { asker, clock, keys, plan, progress } = context;
+  const { from } = snapshot;
   const { name } = boot.machine;
+  const { linesOfCas, encryptionKeys } = from
+    ? await readSnapshotKeys(context, existingIdsOf(plan.spec).keyVaultId ?? "", from)
+    : snapshotKeysOf(keys.keyring, plan.spec);
+  const snapshots = from ? context.snapshotsOf(from) : context.snapshots;
   const sasUrl = await snapshots.sasUrlOf(snapshot.name, clock.now() + SAS_LIFETIME);
   progress.event(`testing snapshot ${snapshot.name} on ${name}`);
-  await runBootScript(context, name, "snapshot", unpackingScript(boot, sasUrl));
+  await runBootScript(context, name, "snapshot", unpackingScript(boot, sasUrl, linesOfCas));
   // This is the last moment at which the old node's binding can show that it has lost a tag.
   await requireTags(context);
   const { restore: underWay } = await changeHeldRecord(context, (record) => {
@@ -41,8 +51,11 @@ export async function restoreOn(
   // If no old node was left, the guard was not asked.
   if (!underWay) throw new Failure(RESTORE_CANCELLED.kind, RESTORE_CANCELLED.cause);
   progress.event(`restoring snapshot ${snapshot.name} on ${name}`);
-  await runBootScript(context, name, "kubeadm", restoringScript(boot));
+  const ofSnapshot = encryptionKeys.filter(({ secret }) => !keys.encryptionKeys.some((key) => key.secret === secret));
+  await runBootScript(context, name, "kubeadm", restoringScript(boot, ofSnapshot));
   await reconcileMachines(context, name, snapshot);
+  if (from || plan.spec.keys) await serveKeysToSnapshot(context);
+  if (ofSnapshot.length > 0) await runBootScript(context, name, "keys", dropSnapshotKeysScript(keys));
 }
 
 /**

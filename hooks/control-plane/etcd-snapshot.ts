@@ -1,8 +1,8 @@
 import { createHash } from "node:crypto";
-import { lineOfCa } from "../../model/boot/restore";
 import { answeringAmong, isPresentVoter, leaderOf } from "../../model/cluster/etcd-quorum";
 import { servedVersionOf } from "../../model/cluster/health";
 import { distinctVersions } from "../../model/kubernetes/versions";
+import { linesOfEveryCa } from "../../model/stored/keyring";
 import type { Snapshot } from "../../model/stored/plan";
 import type { ControlPlaneObservation } from "../../model/update/observation";
 import { MINUTE, SECOND } from "../../model/util/time";
@@ -44,19 +44,25 @@ export async function takeSnapshot(
 
 /** Reads a snapshot to its end. It fails on a wrong checksum, and on a snapshot of a cluster with other keys. */
 export async function verifySnapshot({ snapshots, keys }: ClusterContext, name: string): Promise<void> {
-  const line = lineOfCa(keys);
-  let [tail, isOwn] = [Buffer.alloc(0), false];
-  for await (const chunk of checked(await snapshots.read(name))) {
-    isOwn ||= Buffer.concat([tail, chunk]).includes(line);
-    tail = Buffer.concat([tail, chunk.subarray(-line.length)]).subarray(-line.length);
-  }
-  if (isOwn) return;
+  if (await holdsOneOf(await snapshots.read(name), linesOfEveryCa(keys.keyring))) return;
   const cause = `Snapshot ${name} is from a cluster with other keys, so this stack cannot restore it.`;
   throw new Failure(
     "foreign-snapshot",
     cause,
-    "Choose a snapshot of this cluster, or restore this one from the stack that took it",
+    "Choose a snapshot of this cluster, or name the cluster that took it with --from and --cluster-name",
   );
+}
+
+/** Reads a snapshot to its end, and fails on a wrong checksum. */
+export async function holdsOneOf(snapshot: AsyncIterable<Buffer>, lines: readonly string[]): Promise<boolean> {
+  const longest = Math.max(...lines.map(({ length }) => length));
+  let [tail, isFound] = [Buffer.alloc(0), false];
+  for await (const chunk of checked(snapshot)) {
+    const joined = Buffer.concat([tail, chunk]);
+    isFound ||= lines.some((line) => joined.includes(line));
+    tail = joined.subarray(-longest);
+  }
+  return isFound;
 }
 
 /** Passes a snapshot's bytes through. Throws at the end unless the last 32 bytes are the SHA-256 of all the others. */

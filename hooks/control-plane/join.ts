@@ -87,7 +87,7 @@ async function join(context: PlanContext, record: ClusterRecord, boot: MasterBoo
     await runBootScript(context, name, "kubeadm", joiningScript(boot, peerAddress, token));
   } finally {
     // The token expires by itself, so a failure to delete it must not hide the result of the join.
-    await kubernetes.deleteBootstrapToken(token).catch(() => undefined);
+    await context.credentials.deleteBootstrapTokens((holder) => holder === name).catch(() => undefined);
   }
 }
 

@@ -3,7 +3,6 @@ import type { Evidence, Removal } from "../../model/guard/request";
 import { type Permit, type PermitFor, verdictOn } from "../../model/guard/verdict";
 import type { UpgradeSettings } from "../../model/spec/cluster-spec";
 import { type Baseline, takeBaseline } from "../../model/stored/baseline";
-import { bootstrapToken } from "../../model/stored/keys";
 import { bindingOf, type ClusterRecord } from "../../model/stored/record";
 import { isCurrentWorker, type PoolGoal } from "../../model/update/slot-choice";
 import { SECOND } from "../../model/util/time";
@@ -115,12 +114,12 @@ export class Pool implements Group {
 
   /** Leaves a scale set that still has machines. */
   async deleteIfEmpty(set: ScaleSet): Promise<void> {
-    const { cloud, kubernetes, keys } = this.context;
+    const { cloud, credentials } = this.context;
     const { name } = set.facts;
     await set.refresh();
     const permit = await this.permitFor(set, { kind: "scaleSet", name });
     if (!permit) return;
-    await kubernetes.deleteBootstrapToken(bootstrapToken(keys, name));
+    await credentials.deleteBootstrapTokens((holder) => holder === name);
     await cloud.deleteScaleSet(permit);
     this.sets.splice(this.sets.indexOf(set), 1);
   }

@@ -1,4 +1,4 @@
-import { kubeadmConfigMaps, WORKER_BINDINGS } from "../../model/boot/cluster-objects";
+import { kubeadmConfigMaps, kubeconfigBinding, WORKER_BINDINGS } from "../../model/boot/cluster-objects";
 import { attached } from "../../model/spec/attachments";
 import { describeVersion, masterSlotsOf } from "../../model/spec/cluster-spec";
 import { poolOfSlot } from "../../model/spec/names";
@@ -14,6 +14,7 @@ import { observeControlPlane, recentVms } from "../common/observe";
 import { changeHeldRecord, readRecord } from "../common/record";
 import { waitWhile } from "../common/wait";
 import { removeMaster } from "../control-plane/remove-master";
+import { serveKeys } from "../control-plane/serve-keys";
 import { withEvictions } from "../drain/undo";
 import { Failure } from "../support/failure";
 
@@ -44,7 +45,9 @@ export async function controlPlaneReady(context: PlanContext): Promise<void> {
   });
   // The node addons read kubeadm's ConfigMaps, which an earlier release or an undone edit may have written last.
   const setting = { spec: attached(plan.spec, context.attachments), apiAddress, cloud: target.cloud };
-  await Promise.all([...kubeadmConfigMaps(setting), ...WORKER_BINDINGS].map((object) => kubernetes.apply(object)));
+  const objects = [...kubeadmConfigMaps(setting), ...WORKER_BINDINGS, kubeconfigBinding(plan.spec)];
+  await Promise.all(objects.map((object) => kubernetes.apply(object)));
+  await serveKeys(context, record);
   await changeHeldRecord(context, (current) => ({
     ...withStage(
       keepingSlotBindings(current, (slot) => slot in plan.tickets || poolOfSlot(slot) !== undefined),

@@ -1,6 +1,7 @@
 import { backupSecret } from "../../model/boot/backup";
 import type { ScaleSetFacts, VmFacts } from "../../model/cluster/facts";
 import { poolInSlot, type Tags } from "../../model/spec/cluster-spec";
+import { keyringIdOf } from "../../model/stored/keyring";
 import { keepingSlotBindings, withStage } from "../../model/stored/record";
 import { snapshotFoldersOf } from "../../model/stored/snapshot-folders";
 import { DAY } from "../../model/util/time";
@@ -17,6 +18,7 @@ import {
 } from "../common/machines";
 import { changeHeldRecord, readRecord, withStorage } from "../common/record";
 import { requireTags } from "../common/tags";
+import { awaitNewTokens } from "../control-plane/serve-keys";
 import { withEvictions } from "../drain/undo";
 import { removePools } from "../pools/remove-pools";
 
@@ -39,7 +41,7 @@ export async function finalize(context: PlanContext): Promise<void> {
   await Promise.all((await listLooseNics(context)).map((name) => cloud.deleteNic(name)));
   const sasUrl = await context.snapshots.containerSasUrl(context.clock.now() + BACKUP_SAS_LIFETIME);
   await context.kubernetes.apply(
-    backupSecret(sasUrl, snapshotFoldersOf(context.target, context.keys).own, spec.etcdBackup),
+    backupSecret(sasUrl, snapshotFoldersOf(context.target, keyringIdOf(context.keys.keyring)).own, spec.etcdBackup),
   );
 
   const before = await readRecord(context);
@@ -54,6 +56,9 @@ export async function finalize(context: PlanContext): Promise<void> {
     await retag(context, "virtualMachineScaleSets", set, poolInSlot(spec, set.slot)?.tags ?? {}, appliedTagNames);
   const instances = await Promise.all(sets.map((set) => listInstances(context, set)));
   const machines = new Set([...vms, ...sets, ...instances.flat()].map(({ name }) => name));
+  // A restored snapshot brings back the tokens of scale sets that are gone.
+  await context.credentials.deleteBootstrapTokens((holder) => !machines.has(holder));
+  await awaitNewTokens(context, before);
   const groups = [spec.controlPlane, ...Object.values(spec.nodePools)];
   await changeHeldRecord(context, (record) => ({
     ...withStage(

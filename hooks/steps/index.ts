@@ -1,16 +1,23 @@
 // Maps each stored hook name to its code. It passes on the variables and standard input, and returns what to print.
+import type { Sought } from "../../model/azure/resource-ids";
+import { RELEASE_TYPE } from "../../model/config/addon-moves";
 import { clusterOfAnotherState } from "../../model/rules/foundation";
 import { handlingsOf } from "../../model/rules/addon-edits";
 import { type Check, type ObserveResult, review } from "../../model/rules/review";
 import { existingIdsOf } from "../../model/spec/cluster-spec";
+import type { KeyRotation } from "../../model/spec/key-rotation";
 import { groupIdOf, poolOfSlot } from "../../model/spec/names";
 import {
   type CloudSettings,
+  DISCARD_KEYS_VARIABLE,
   HOOK_VARIABLES,
   type HookInput,
   type HookStep,
   type Intent,
+  STAGE_VARIABLE,
+  type StageRequest,
 } from "../../model/stored/hook-protocol";
+import { clusterKeysOf, type Keyring } from "../../model/stored/keyring";
 import type { Plan } from "../../model/stored/plan";
 import { type ClusterRecord, hasReached, type Stage } from "../../model/stored/record";
 import { changeOf, wholeOf } from "../../model/update/machine-changes";
@@ -21,6 +28,7 @@ import { recordCommit } from "../common/applied-commit";
 import type { CloudContext, PlanContext } from "../common/context";
 import { generationFor } from "../common/generation";
 import { keepingHold } from "../common/holder";
+import { keysInUseAmong } from "../common/keys";
 import { type LockRequest, withLock } from "../common/lock";
 import { observeAzure, observeCluster } from "../common/observe";
 import { withOutageExplained } from "../common/reading";
@@ -59,11 +67,14 @@ type Step = (invocation: Invocation) => Promise<string | undefined>;
 
 export const STEPS: Readonly<Record<HookStep, Step>> = {
   pki,
+  keyring,
+  find,
   claim: ({ context, variable }) =>
     registerOwner(context, variable(HOOK_VARIABLES.apiAddress), variable(LAST_OUTPUT, "")),
   "check-destroy": async ({ context, variable }) =>
-    void (await checkDestroy(context, variable(HOOK_VARIABLES.ownerId))),
-  teardown: async ({ context, variable }) => void (await tearDown(context, variable(LAST_OUTPUT))),
+    void (await checkDestroy(context, variable(HOOK_VARIABLES.ownerId), variable(DISCARD_KEYS_VARIABLE, ""))),
+  teardown: async ({ context, variable }) =>
+    void (await tearDown(context, variable(LAST_OUTPUT), variable(DISCARD_KEYS_VARIABLE, ""))),
   observe: async (invocation) => JSON.stringify(await observe(invocation)),
   preflight: async (invocation) => {
     const plan = JSON.parse(invocation.variable(HOOK_VARIABLES.plan)) as Plan;
@@ -110,12 +121,40 @@ function keysMissing({ target }: CloudContext, { run }: ClusterRecord, stack: st
   return new Failure("keys-missing", cause, remedy);
 }
 
+function nothingToAdopt({ target }: CloudContext): Failure {
+  return new Failure(
+    "no-cluster",
+    `Subscription ${target.subscriptionId} has no cluster ${target.clusterName} in the group ${target.resourceGroupName}.`,
+    "Set baton:clusterName and azure-native:subscriptionId as they were. To build a new cluster, run pulumi up",
+  );
+}
+
 async function pki({ context, variable }: Invocation): Promise<string> {
   const record = await findRecord(context);
+  const request = JSON.parse(variable(STAGE_VARIABLE, "null")) as StageRequest | null;
+  if (request?.purpose === "adopt") {
+    if (!record?.founded) throw nothingToAdopt(context);
+    return JSON.stringify(await (await import("./recover-keyring.js")).recoverKeyring(context, record));
+  }
   // New keys would lock out every machine.
   if (record?.founded) throw keysMissing(context, record, variable(HOOK_VARIABLES.stack, ""));
   const { makeKeys } = await import("../common/pki.js");
   return JSON.stringify(await makeKeys(context.clock.now()));
+}
+
+async function keyring({ context, input, variable }: Invocation): Promise<string> {
+  const { extendKeyring } = await import("./keyring.js");
+  const [last, rotation] = [variable(LAST_OUTPUT, ""), JSON.parse(variable(HOOK_VARIABLES.keyRotation)) as KeyRotation];
+  return JSON.stringify(await extendKeyring(context, (last ? JSON.parse(last) : input) as Keyring, rotation));
+}
+
+/** Prints the id under which Pulumi can import a declared resource, or nothing if that does not exist. */
+async function find({ context, input, variable }: Invocation): Promise<string> {
+  const sought = JSON.parse(variable(HOOK_VARIABLES.sought)) as Sought;
+  if (sought.type !== RELEASE_TYPE || !input) return (await context.find(sought)) ?? "";
+  const [{ namespace = "", name = "" }, record] = [sought.inputs, await readRecord(context)];
+  const { credentials } = context.connect(keysInUseAmong(input, record), record.apiAddress, RETRY_TIMEOUT.acting);
+  return (await credentials.hasHelmRelease(namespace, name)) ? `${namespace}/${name}` : "";
 }
 
 // Errors are returned as a result, because a failed invoke would bury the cause under its command line and output.
@@ -154,10 +193,11 @@ async function observe({ context, input, variable }: Invocation): Promise<Observ
     // A state that knows none of the machines is not replacing its keys: it never had them.
     if (!input && Object.keys(intent.inState?.machines ?? {}).length === 0)
       throw keysMissing(context, record, intent.stack);
+    const keys = input && keysInUseAmong(input, record);
     if (intent.restore) return await reviewed(await observeAzure(context, record));
     refuseDuringRestore(context, record);
-    if (!input) return { state: "needs-keys" };
-    const cluster = context.connect(input, record.apiAddress, RETRY_TIMEOUT.looking);
+    if (!keys) return { state: "needs-keys" };
+    const cluster = context.connect(keys, record.apiAddress, RETRY_TIMEOUT.looking);
     const observation = await observeCluster(cluster, record).catch(async (thrown: unknown) => {
       throw await withOutageExplained(context, record, thrown);
     });
@@ -172,7 +212,7 @@ async function enterCluster({ context, input }: Invocation, plan: Plan): Promise
   const { attachments = {}, ...keys } = input;
   const { apiAddress } = await readRecord(context);
   return {
-    ...context.connect(keys, apiAddress, RETRY_TIMEOUT.acting),
+    ...context.connect(clusterKeysOf(keys, plan.spec.keys), apiAddress, RETRY_TIMEOUT.acting),
     plan,
     asker: { id: plan.id, purpose: plan.restore ? "restore" : "update", spec: plan.spec },
     attachments,

@@ -1,5 +1,6 @@
 import { applyRules } from "../../model/rules";
 import { existingIdsOf, identityUserOf } from "../../model/spec/cluster-spec";
+import { fingerprintOf } from "../../model/stored/keyring";
 import {
   bindingOf,
   type ClusterRecord,
@@ -17,6 +18,7 @@ import { logsOf } from "../common/boot-failure";
 import type { PlanContext } from "../common/context";
 import { stateOfHolder, stillRunning, updateHolderFor } from "../common/holder";
 import { readClientIds } from "../common/identities";
+import { saveKeyCopies } from "../common/keys";
 import { expectedVms, listVms } from "../common/machines";
 import { observeAzure, observeCluster } from "../common/observe";
 import { changeHeldRecord, changeRecord, readRecord, withStorage } from "../common/record";
@@ -40,6 +42,7 @@ export async function preflight(context: PlanContext): Promise<void> {
   if (holder && holder.id !== plan.id && holder.enginePort !== plan.enginePort)
     if ((await stateOfHolder(context, holder)) === "running") throw stillRunning(context, holder, true);
   let seen = await observeFor(context, record);
+  await saveKeyCopies(context);
   await begin(context, seen);
   await recordCommit(context);
 
@@ -102,6 +105,8 @@ async function begin(context: PlanContext, seen: AzureObservation | undefined): 
       ...marked.reduce(withMarkForReplacement, started),
       holder: updateHolderFor(context, plan),
       clientIds,
+      keysFingerprint: fingerprintOf(context.keys),
+      keyVaultId: existingIdsOf(plan.spec).keyVaultId,
       // The cloud controller manager signs in with the old identity until the node addons are updated. So its leader may
       // be refused everything, and give a new node no route.
       hasNodeAddons: record.hasNodeAddons && keepsIdentity && !(isOfCluster(seen) && mendsNodeAddons(plan.spec, seen)),

@@ -1,5 +1,7 @@
+import { nameOf } from "../../model/azure/existing-resources";
 import { describeOthers, othersAmong } from "../../model/cluster/resource-group-contents";
 import { type ClusterSpec, existingIdsOf } from "../../model/spec/cluster-spec";
+import { DISCARD_KEYS_VARIABLE } from "../../model/stored/hook-protocol";
 import { emptyRecord } from "../../model/stored/record";
 import type { CloudContext } from "../common/context";
 import { holderFor } from "../common/holder";
@@ -23,8 +25,8 @@ export async function registerOwner(context: CloudContext, apiAddress: string, h
   return ownerId;
 }
 
-/** Changes nothing. It fails, and so stops the engine, if a destroy would delete something that is not this stack's. */
-export async function checkDestroy(context: CloudContext, ownerId: string): Promise<void> {
+/** Changes nothing. It fails, and so stops the engine, if a destroy would lose something that is not this stack's. */
+export async function checkDestroy(context: CloudContext, ownerId: string, discardsKeysOf = ""): Promise<void> {
   const { cloud, target } = context;
   const record = await findRecord(context);
   if (record && record.ownerId !== ownerId) {
@@ -36,6 +38,8 @@ export async function checkDestroy(context: CloudContext, ownerId: string): Prom
     );
   }
   await requireTags(context);
+  if (record?.founded && !record.keyVaultId && !discardsKeysOf.split(",").includes(target.clusterName))
+    await refuseOrphanedSnapshots(context);
   if (target.isGroupLent ?? existingIdsOf(record?.run?.plan.spec).resourceGroupId) return;
   const others = othersAmong(await cloud.listGroup(), target);
   // Pulumi deletes the program's other resources itself, and may not have reached them yet.
@@ -44,10 +48,22 @@ export async function checkDestroy(context: CloudContext, ownerId: string): Prom
   if (atRisk.length > 0) throw new Failure("group-not-empty", describeOthers(atRisk, target), "Then destroy again");
 }
 
+// Snapshots in an existing container outlive the stack, and its state holds the only keys to their Secrets.
+async function refuseOrphanedSnapshots(context: CloudContext): Promise<void> {
+  const { containerId, clusterName } = context.target;
+  if (!containerId || (await context.idsDeletedByStack()).includes(containerId)) return;
+  throw new Failure(
+    "snapshots-need-keys",
+    `The snapshots in the container ${nameOf(containerId)} outlive a destroy, but the keys to them would be lost.`,
+    "To keep the keys, set baton:keyVaultId and run pulumi up. To give up the snapshots, destroy with " +
+      `${DISCARD_KEYS_VARIABLE}=${clusterName} in the environment`,
+  );
+}
+
 /** Deletes the machines in `pulumi destroy`. It needs no API server. */
-export async function tearDown(context: CloudContext, ownerId: string): Promise<void> {
+export async function tearDown(context: CloudContext, ownerId: string, discardsKeysOf = ""): Promise<void> {
   // This is checked again, because a first build that failed has no protection Command to check it.
-  await checkDestroy(context, ownerId);
+  await checkDestroy(context, ownerId, discardsKeysOf);
   // With no cluster state blob, the check has found no machine either.
   if (!(await findRecord(context))) return deleteProviderResources(context, undefined);
   const id = context.host.randomId();

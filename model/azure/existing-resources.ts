@@ -13,6 +13,7 @@ const KINDS = {
     "etcdBackup.containerId",
     "Microsoft.Storage/storageAccounts/ACCOUNT/blobServices/default/containers/NAME",
   ],
+  keyVaultId: ["keyVaultId", "Microsoft.KeyVault/vaults/NAME"],
 } as const;
 
 export type ExistingKind = keyof typeof KINDS;

@@ -1,5 +1,10 @@
 // The cluster-wide work of `kubeadm upgrade`, none of which `kubeadm join` does, and what workers need to join.
 import { Document, Scalar, visit } from "yaml";
+import type { ClusterSpec } from "../spec/cluster-spec";
+import { useOf } from "../spec/key-rotation";
+import { endpointOf } from "../spec/names";
+import { kubeconfigUserOf } from "../stored/keyring";
+import { type Authorities, bundleOf } from "../stored/keys";
 import { clusterConfiguration, type ControlPlaneSetting } from "./kubeadm";
 import { kubeletConfiguration } from "./kubelet";
 
@@ -12,9 +17,10 @@ export interface ClusterObject {
 }
 
 /** Must be in place before a control plane node of this spec joins, on a patch bump too. */
-export function joinObjects(setting: ControlPlaneSetting): ClusterObject[] {
+export function joinObjects(setting: ControlPlaneSetting & { readonly keys: Authorities }): ClusterObject[] {
   return [
     ...kubeadmConfigMaps(setting),
+    clusterInfo(setting.apiAddress, setting.keys),
     // From 1.33.12, 1.34.8, 1.35.5 and 1.36.1, kubelets refuse an API server without this binding.
     binding("kubeadm:apiserver-kubelet-client", "system:kubelet-api-admin", "User", "kube-apiserver-kubelet-client"),
   ];
@@ -26,6 +32,21 @@ export function kubeadmConfigMaps(setting: ControlPlaneSetting): ClusterObject[]
     configMap("kubeadm-config", { ClusterConfiguration: blockYaml(clusterConfiguration(setting)) }),
     configMap("kubelet-config", { kubelet: blockYaml(kubeletConfiguration(spec.network, spec.controlPlane)) }),
   ];
+}
+
+/** `kubeadm join` trusts the CAs that it finds here, in place of those that it was given. */
+export function clusterInfo(apiAddress: string, { clusterCas }: Authorities): ClusterObject {
+  const cluster = { server: endpointOf(apiAddress), "certificate-authority-data": btoa(bundleOf(clusterCas)) };
+  const kubeconfig = blockYaml({ apiVersion: "v1", kind: "Config", clusters: [{ name: "", cluster }] });
+  return configMap("cluster-info", { kubeconfig }, "kube-public");
+}
+
+/** The CAs that aggregated API servers trust. The API servers add theirs, and remove none that is still valid. */
+export function extensionAuthentication({ clusterCas, frontProxyCas }: Authorities): ClusterObject {
+  return configMap("extension-apiserver-authentication", {
+    "client-ca-file": bundleOf(clusterCas),
+    "requestheader-client-ca-file": bundleOf(frontProxyCas),
+  });
 }
 
 // A name, a path, an address or a range. Go reads more forms as numbers than YAML does, such as 0X1F.
@@ -55,8 +76,18 @@ export const WORKER_BINDINGS: readonly ClusterObject[] = [
   ),
 ];
 
+/** It names one user, so it also takes the role from each earlier one. */
+export function kubeconfigBinding({ keys }: ClusterSpec): ClusterObject {
+  return binding("baton:kubeconfig", "cluster-admin", "User", kubeconfigUserOf(useOf(keys, "kubeconfig").ids[0]));
+}
+
 export function tokenPath(token: string): string {
   return `/api/v1/namespaces/kube-system/secrets/${tokenSecretName(token)}`;
+}
+
+/** The machine or scale set that a token's Secret was made for, if Baton made it. */
+export function holderIn(description: string): string | undefined {
+  return /^Lets (\S+) join\. Baton removes it\.$/.exec(description)?.[1];
 }
 
 export function tokenSecret(token: string, holder: string, group: string, expiresAt?: number): ClusterObject {
@@ -80,10 +111,10 @@ function tokenSecretName(token: string): string {
   return `bootstrap-token-${token.split(".")[0]}`;
 }
 
-function configMap(name: string, data: Record<string, string>): ClusterObject {
+function configMap(name: string, data: Record<string, string>, namespace = "kube-system"): ClusterObject {
   return {
-    path: `/api/v1/namespaces/kube-system/configmaps/${name}`,
-    body: { apiVersion: "v1", kind: "ConfigMap", metadata: { name, namespace: "kube-system" }, data },
+    path: `/api/v1/namespaces/${namespace}/configmaps/${name}`,
+    body: { apiVersion: "v1", kind: "ConfigMap", metadata: { name, namespace }, data },
   };
 }
 

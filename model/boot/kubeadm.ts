@@ -5,11 +5,14 @@ import { etcdImageTag, KUBERNETES_REGISTRY } from "../kubernetes/images";
 import { releaseOf } from "../kubernetes/releases";
 import { minorOf } from "../kubernetes/versions";
 import { binaryVersionOf, type ClusterSpec, type ControlPlaneSpec, type Flags } from "../spec/cluster-spec";
+import { useOf } from "../spec/key-rotation";
 import { API_PORT } from "../spec/names";
 import { ETCD_FOLDER } from "./etcd-disk";
 import { CA_FILE } from "./kubelet";
 
 export const ENCRYPTION_CONFIG = "/etc/kubernetes/encryption/config.json";
+/** The controller manager refuses to sign with a bundle, so it gets the signing CA's certificate alone. */
+export const SIGNING_CA_FILE = "/etc/kubernetes/pki/signing-ca.crt";
 export const DISCOVERY_KUBECONFIG = "/etc/kubernetes/discovery.conf";
 
 // This must not be among the static pod manifests, where the kubelet would read it as one.
@@ -61,6 +64,8 @@ export interface ControlPlaneSetting {
 export function clusterConfiguration({ spec, apiAddress, cloud }: ControlPlaneSetting): Document {
   const { etcdVersion, controllerManagerArgs, schedulerArgs } = spec.controlPlane;
   const [version, emulation] = [binaryVersionOf(spec.controlPlane), emulationFlags(spec.controlPlane)];
+  const hasBundle = useOf(spec.keys, "certificateAuthority").ids.length > 1;
+  const signing = hasBundle && { "cluster-signing-cert-file": SIGNING_CA_FILE };
   return {
     ...header(spec, "ClusterConfiguration"),
     clusterName: spec.clusterName,
@@ -79,7 +84,7 @@ export function clusterConfiguration({ spec, apiAddress, cloud }: ControlPlaneSe
     proxy: { disabled: true },
     apiServer: apiServerSettings(spec, cloud),
     controllerManager: {
-      extraArgs: argumentList({ "cloud-provider": "external", ...emulation, ...controllerManagerArgs }),
+      extraArgs: argumentList({ "cloud-provider": "external", ...signing, ...emulation, ...controllerManagerArgs }),
     },
     scheduler: { extraArgs: argumentList({ ...emulation, ...schedulerArgs }) },
   };

@@ -1,9 +1,12 @@
 // The scripts that run on a control plane node after it has joined.
 import { MASTER_LABEL } from "../spec/names";
+import type { ClusterKeys } from "../stored/keyring";
 import { FAILING_POD_LINE, PRINT_FAILING_PODS } from "./failing-pods";
+import { keyFiles } from "./key-files";
+import { ENCRYPTION_CONFIG } from "./kubeadm";
 import { PRINT_KUBELET_LOG } from "./kubelet";
 import { CLUSTER_CONFIG, type MachineScript } from "./master";
-import { BOOT_LOG, quoted, script, step } from "./script";
+import { BOOT_LOG, quoted, script, step, writeSecretFile } from "./script";
 
 /**
  * Ends once the load balancer has moved on and the API server has finished its requests. etcd keeps running, because it
@@ -72,14 +75,32 @@ export function renewScript(): MachineScript {
     step("renew the certificates", `kubeadm certs renew all --config ${CLUSTER_CONFIG} >/dev/null`),
     step(
       "restart the control plane",
-      // The kubelet starts them again. Process names are cut at 15 characters.
-      "old=$(pgrep --exact kube-apiserver || true)",
-      "for name in kube-apiserver kube-controller kube-scheduler; do pkill --exact $name || true; done",
-      'for pid in $old; do timeout 60 tail --pid="$pid" -f /dev/null || kill -KILL "$pid" || true; done',
+      // Process names are cut at 15 characters.
+      "for name in kube-controller kube-scheduler; do pkill --exact $name || true; done",
+      END_API_SERVER,
       "pkill --exact etcd || true",
       "systemctl restart kubelet",
-      "timeout 60 bash -c 'until curl --fail --silent --insecure --max-time 5 --output /dev/null https://127.0.0.1:6443/readyz; do sleep 1; done' || true",
+      `${awaitApiServer(60)} || true`,
     ),
   );
   return { text, secrets: {} };
+}
+
+/** Leaves a restored node only the encryption keys that are in use. */
+export function dropSnapshotKeysScript(keys: ClusterKeys): MachineScript {
+  const text = script(
+    step("drop the snapshot's keys", writeSecretFile(ENCRYPTION_CONFIG, "SECRET_0"), "unset SECRET_0"),
+    step("restart the API server", END_API_SERVER, `${awaitApiServer(150)} || fail "The API server is not ready."`),
+  );
+  return { text, secrets: { SECRET_0: btoa(keyFiles(keys)[ENCRYPTION_CONFIG] ?? "") } };
+}
+
+// The kubelet starts it again.
+const END_API_SERVER = `for pid in $(pgrep --exact kube-apiserver); do
+  kill "$pid" || true
+  timeout 60 tail --pid="$pid" -f /dev/null || kill -KILL "$pid" || true
+done`;
+
+function awaitApiServer(seconds: number): string {
+  return `timeout ${seconds} bash -c 'until curl --fail --silent --insecure --max-time 5 --output /dev/null https://127.0.0.1:6443/readyz; do sleep 1; done'`;
 }

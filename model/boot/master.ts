@@ -1,19 +1,20 @@
 // The scripts that hooks run on a control plane node through Run Command.
 import { STATIC_PODS } from "../cluster/health";
 import { API_PORT } from "../spec/names";
-import { bundleOf, type ClusterKeys, kubeconfigOf } from "../stored/keys";
+import type { ClusterKeys, EncryptionKey } from "../stored/keyring";
+import { bundleOf, kubeconfigOf } from "../stored/keys";
 import { INSTALL_BACKUP } from "./backup";
 import { CLOUD_CONFIG } from "./cloud-config";
 import { exportProxy, type Setting } from "./egress";
 import { ETCD_DISK_STEP, ETCD_FOLDER } from "./etcd-disk";
 import { PRINT_FAILING_PODS } from "./failing-pods";
 import { installSteps } from "./install";
+import { CA_FILES, keyFiles } from "./key-files";
 import {
   AUDIT_POLICY,
   clusterConfiguration,
   type ControlPlaneSetting,
   DISCOVERY_KUBECONFIG,
-  ENCRYPTION_CONFIG,
   initConfiguration,
   joinConfiguration,
   PATCH_FOLDER,
@@ -29,7 +30,6 @@ const KUBEADM_CONFIG = "/etc/kubernetes/kubeadm.yaml";
 export const CLUSTER_CONFIG = "/etc/kubernetes/kubeadm-cluster.yaml";
 export const RESTORE_FOLDER = "/var/lib/etcd-restore";
 const API_TARGET = "/etc/kubernetes/api-target.env";
-const PKI = "/etc/kubernetes/pki";
 
 // The kubelet started before its own API server, and would take up to a minute to come out of its back-off.
 const START_SERVICES = ["systemctl restart kubelet", startUnits("baton-approve-kubelets", "baton-backup.timer")];
@@ -78,9 +78,9 @@ export function kubeadmInitScript(boot: MasterBoot): MachineScript {
   return withKeys(boot, {}, [initStep(boot, "")]);
 }
 
-/** Runs `kubeadm init` again, with the same keys, on the data that `unpackingScript` left. */
-export function restoringScript(boot: MasterBoot): MachineScript {
-  return withKeys(boot, {}, [
+/** Runs `kubeadm init` again, on the data that `unpackingScript` left. Its Secrets may need the keys `ofSnapshot`. */
+export function restoringScript(boot: MasterBoot, ofSnapshot: readonly EncryptionKey[]): MachineScript {
+  return withKeys(boot, keyFiles(boot.keys, ofSnapshot), [
     step(
       "give etcd the snapshot's data",
       `mv ${RESTORE_FOLDER}/data/member ${ETCD_FOLDER}/`,
@@ -114,7 +114,7 @@ export function joiningScript(boot: MasterBoot, peerAddress: string, token: stri
       "kubeadm join",
       routeApiTo(peerAddress),
       writeFile(KUBEADM_CONFIG, JSON.stringify(joinConfiguration(spec, machine))),
-      runKubeadm("join"),
+      ...(keys.clusterCas.length > 1 ? JOIN_WITH_BUNDLE : [runKubeadm("join")]),
       `rm ${DISCOVERY_KUBECONFIG}`,
       routeApiTo(machine.address),
       ...START_SERVICES,
@@ -127,6 +127,15 @@ function runKubeadm(command: string): string {
   const onFailure = [PRINT_KUBELET_LOG, PRINT_FAILING_PODS, 'fail "kubeadm failed."'];
   return [`kubeadm ${command} --config ${KUBEADM_CONFIG} || {`, ...onFailure, "}"].join("\n");
 }
+
+// kubeadm puts only the first CA into its kubeconfigs, and the peer may serve with a certificate from the second.
+const JOIN_WITH_BUNDLE = [
+  runKubeadm("join phase control-plane-prepare certs"),
+  runKubeadm("join phase control-plane-prepare kubeconfig"),
+  `sed -i "s|certificate-authority-data: .*|certificate-authority-data: $(base64 -w 0 ${CA_FILES.clusterCas}.crt)|" ` +
+    "/etc/kubernetes/{admin,controller-manager,scheduler}.conf",
+  runKubeadm("join --skip-phases control-plane-prepare/kubeconfig"),
+];
 
 // A backend cannot reach its own load balancer. So on a control plane node, the API server endpoint is routed straight
 // to one API server.
@@ -152,29 +161,6 @@ function routeApiTo(address: string): string {
     "systemctl enable --quiet baton-api-route",
     "systemctl restart baton-api-route",
   ].join("\n");
-}
-
-function keyFiles(keys: ClusterKeys): Record<string, string> {
-  const secrets = keys.encryptionKeys.map((secret, index) => ({
-    name: `key${keys.encryptionKeys.length - index}`,
-    secret,
-  }));
-  const encryption = {
-    apiVersion: "apiserver.config.k8s.io/v1",
-    kind: "EncryptionConfiguration",
-    resources: [{ resources: ["secrets"], providers: [{ secretbox: { keys: secrets } }] }],
-  };
-  return {
-    [`${PKI}/ca.crt`]: bundleOf(keys.clusterCas),
-    [`${PKI}/ca.key`]: keys.clusterCas[0].key,
-    [`${PKI}/etcd/ca.crt`]: bundleOf(keys.etcdCas),
-    [`${PKI}/etcd/ca.key`]: keys.etcdCas[0].key,
-    [`${PKI}/front-proxy-ca.crt`]: bundleOf(keys.frontProxyCas),
-    [`${PKI}/front-proxy-ca.key`]: keys.frontProxyCas[0].key,
-    [`${PKI}/sa.key`]: keys.serviceAccountKeys[0].key,
-    [`${PKI}/sa.pub`]: keys.serviceAccountKeys.map(({ publicKey }) => publicKey).join(""),
-    [ENCRYPTION_CONFIG]: JSON.stringify(encryption),
-  };
 }
 
 function withKeys(boot: MasterBoot, secretFiles: Record<string, string>, steps: readonly string[]): MachineScript {

@@ -12,17 +12,8 @@ const CLIENT_URL = "http://127.0.0.1:12379";
 const PEER_URL = "http://127.0.0.1:12380";
 const CTR = "ctr --namespace k8s.io";
 
-/**
- * Returns one line of the cluster CA's certificate. Every namespace of this cluster holds it, and no other cluster
- * does.
- */
-export function lineOfCa({ clusterCas }: MasterBoot["keys"]): string {
-  // The last line before the footer may be short.
-  return clusterCas[0].certificate.trim().split("\n").slice(-3)[0] ?? "";
-}
-
-/** The SAS URL is passed as a secret. */
-export function unpackingScript(boot: MasterBoot, sasUrl: string): MachineScript {
+/** The SAS URL is passed as a secret. The snapshot must hold one of `linesOfCas`. */
+export function unpackingScript(boot: MasterBoot, sasUrl: string, linesOfCas: readonly string[]): MachineScript {
   const { name, address: machineAddress } = boot.machine;
   const peer = `https://${machineAddress}:2380`;
   const image = `${KUBERNETES_REGISTRY}/etcd:${etcdImageTag(boot.spec.controlPlane.etcdVersion)}`;
@@ -67,7 +58,7 @@ export function unpackingScript(boot: MasterBoot, sasUrl: string): MachineScript
     step(
       "check the snapshot's keys",
       `etcd kv/range ${key("/registry/configmaps/kube-system/kube-root-ca.crt")} | field value | base64 -d >${FOLDER}/root-ca || true`,
-      `grep -qF -- ${quoted(lineOfCa(boot.keys))} ${FOLDER}/root-ca || fail "The snapshot is from a cluster with other keys."`,
+      `grep -qF ${linesOfCas.map((line) => `-e ${quoted(line)}`).join(" ")} ${FOLDER}/root-ca || fail "The snapshot is from a cluster with other keys."`,
     ),
     step("stop etcd", `${CTR} tasks kill trial`, 'wait "$trial" || true'),
   );

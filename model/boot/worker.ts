@@ -1,7 +1,7 @@
 import { gzipSync } from "node:zlib";
 import type { PoolSpec } from "../spec/cluster-spec";
 import { POOL_LABEL } from "../spec/names";
-import { bootstrapToken, bundleOf, type ClusterKeys, kubeconfigOf } from "../stored/keys";
+import { type Authorities, bootstrapToken, bundleOf, kubeconfigOf } from "../stored/keys";
 import type { Setting } from "./egress";
 import { CREDENTIAL_FLAGS, installCredentialProvider } from "./image-pulls";
 import { findNodeAddress, installSteps } from "./install";
@@ -25,7 +25,7 @@ export interface WorkerBoot extends Setting {
   readonly scaleSet: string;
   /** The client id of the workers' identity, if they have one. */
   readonly identityClientId?: string;
-  readonly keys: Pick<ClusterKeys, "clusterCas" | "tokenSeed">;
+  readonly keys: Pick<Authorities, "clusterCas" | "tokenSeed">;
 }
 
 const AWAIT_CERTIFICATE = `until [ -e /var/lib/kubelet/pki/kubelet-client-current.pem ]; do

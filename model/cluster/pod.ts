@@ -40,6 +40,9 @@ export interface PodFacts {
   readonly isDetached: boolean;
   readonly isMirror: boolean;
   readonly image: string;
+  readonly createdAt: number;
+  /** Of the longest-lived service account token that it mounts. It is 0 if it mounts none. */
+  readonly tokenLifetime: number;
 
   readonly phase: string;
   readonly finished: boolean;

@@ -1,6 +1,7 @@
 // How many machines an edit of the stack file replaces, adds and removes, as far as two files can show it.
 import { causesOf } from "../report/causes";
 import { type ClusterSpec, type MachineSpec, masterSlotsOf, poolPath, type PoolSpec } from "../spec/cluster-spec";
+import { keysAheadOf, keysOfNewCluster } from "../spec/key-rotation";
 import { poolSlot } from "../spec/names";
 import { revisionsOf } from "../spec/revision";
 import { counted, sum } from "../util/text";
@@ -40,7 +41,14 @@ export interface OldSpecs {
 const NONE: Range = { min: 0, max: 0 };
 
 export function effectOf(old: OldSpecs, spec: ClusterSpec, notes: readonly string[]): EditEffect {
-  const [fewest, most] = [groupsOf(old.same, spec), groupsOf(old.other, spec)];
+  // A file does not say how far a rotation has come, so the old file's is taken to be finished.
+  const keys = keysOfNewCluster(old.same.keyRotation);
+  const ahead = keysAheadOf(spec.keyRotation, keys, true);
+  const effectOn = (before: ClusterSpec): GroupEffect[] =>
+    groupsOf({ ...before, keys }, { ...spec, keys: ahead.at(-1) });
+  const [fewest, most] = [effectOn(old.same), effectOn(old.other)];
+  const ofRotation =
+    ahead.length > 1 ? ["A rotation replaces its machines three times, in stages of baton upgrade."] : [];
   const groups = most
     .map((group, index) => ({ ...group, replaced: { ...group.replaced, min: fewest[index]?.replaced.min ?? 0 } }))
     .filter(({ replaced, added, removed }) => replaced.max + added.max + removed.max > 0);
@@ -48,7 +56,13 @@ export function effectOf(old: OldSpecs, spec: ClusterSpec, notes: readonly strin
     min: sum(groups, (group) => group[kind].min),
     max: sum(groups, (group) => group[kind].max),
   });
-  return { replaced: total("replaced"), added: total("added"), removed: total("removed"), groups, notes };
+  return {
+    replaced: total("replaced"),
+    added: total("added"),
+    removed: total("removed"),
+    groups,
+    notes: [...ofRotation, ...notes],
+  };
 }
 
 function groupsOf(old: ClusterSpec, spec: ClusterSpec): GroupEffect[] {

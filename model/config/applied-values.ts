@@ -17,8 +17,9 @@ export interface ValuesInput {
   readonly salt: string;
 }
 
+/** It leaves out how far a rotation has come, which the stack file does not say. */
 export function specDigestOf(spec: ClusterSpec): string {
-  return digest(spec, 24);
+  return digest({ ...spec, keys: undefined }, 24);
 }
 
 export function appliedValuesOf({ keys, addons, spec, salt }: ValuesInput): AppliedValues {
@@ -81,10 +82,14 @@ export function valuesInSpec(spec: ClusterSpec): AppliedValues {
     ...("maxCount" in group && { count: undefined, minCount: group.count }),
   });
   const keys = {
-    ...without(spec, "authorizedIpRanges privateIpAddress networkPlugin outboundType lent addonRanges revisions stage"),
+    ...without(
+      spec,
+      "authorizedIpRanges privateIpAddress networkPlugin outboundType lent addonRanges revisions keys stage",
+    ),
     kubernetesVersion: binaryVersionOf(controlPlane),
     emulatedVersion: controlPlane.binaryVersion && controlPlane.kubernetesVersion,
     resourceGroupId: ids.resourceGroupId,
+    keyVaultId: ids.keyVaultId,
     network: {
       ...spec.network,
       networkPlugin: spec.networkPlugin,

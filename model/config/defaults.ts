@@ -24,8 +24,9 @@ export function idsIn({
   network: { subnetId },
   identity,
   etcdBackup: { containerId },
+  keyVaultId,
 }: Stack): TypedIds {
-  return unlessEmpty({ resourceGroupId, subnetId, containerId, ...identity }, (id) => id === undefined);
+  return unlessEmpty({ resourceGroupId, subnetId, containerId, keyVaultId, ...identity }, (id) => id === undefined);
 }
 
 export function specOf(stack: Stack, addons: Readonly<Record<string, Addon>>, reader: FileReader): ClusterSpec {
@@ -74,6 +75,7 @@ export function specOf(stack: Stack, addons: Readonly<Record<string, Addon>>, re
       waivers: stack.waivers,
       upgradePath: distinctVersions(stack.upgradePath ?? []),
       maintenanceWindows: stack.maintenanceWindows,
+      keyRotation: unlessEmpty(stack.keyRotation),
     }),
   };
 }

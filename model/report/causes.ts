@@ -9,6 +9,7 @@ import {
   type PoolSpec,
   versionOf,
 } from "../spec/cluster-spec";
+import { kindsChanged, kindsOn, pathOfKind } from "../spec/key-rotation";
 import { poolOfSlot } from "../spec/names";
 import type { GroupChange } from "../update/machine-changes";
 import { canonicalJson } from "../util/text";
@@ -93,7 +94,8 @@ export function causesOf(
     .filter(([key, value]) => canonicalJson(value) !== canonicalJson(sharedValuesOf(finalized, slot)[key]))
     .map(([key]) => `baton:${key}`);
   const emulation = differs("binaryVersion") ? ["baton:kubernetesVersion", "baton:emulatedVersion"] : [];
-  return [...new Set([...emulation, ...inherited, ...pinned, ...own, ...shared])];
+  const rotated = kindsChanged(finalized.keys, spec.keys).filter((kind) => kindsOn(!!poolOfSlot(slot)).includes(kind));
+  return [...new Set([...emulation, ...inherited, ...pinned, ...own, ...shared, ...rotated.map(pathOfKind)])];
 }
 
 function spellingOf(machine: AnySpec, key: keyof AnySpec): string {

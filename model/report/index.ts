@@ -3,6 +3,7 @@ import { minorOf } from "../kubernetes/versions";
 import type { Check, Review } from "../rules/review";
 import { describeWindow } from "../rules/stages";
 import { binaryVersionOf, machineGroupsOf, poolInSlot } from "../spec/cluster-spec";
+import { kindsChanged } from "../spec/key-rotation";
 import { labelOfSlot } from "../spec/names";
 import { finalizedSpecOf } from "../stored/record";
 import { type Share, sharesOf } from "../update/describe-state";
@@ -143,7 +144,7 @@ function untouchedBy({ spec, record, observation, peeringsDigest }: Change): str
     peerings: last.peeringsDigest === peeringsDigest,
     endpoint: keeps("privateIpAddress", "tags", "authorizedIpRanges"),
     identities: keeps("tags", "lent") && !observation?.lostIdentities.length,
-    CA: true,
+    CA: !kindsChanged(finalized.keys, spec.keys).includes("certificateAuthority"),
     "node image":
       images.size === 1 && machineGroupsOf(spec).every(({ machine }) => images.has(machine.nodeImage.toLowerCase())),
   };

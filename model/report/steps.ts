@@ -3,6 +3,7 @@ import { type BuiltInAddon, NODE_ADDONS } from "../kubernetes/images";
 import { minorOf } from "../kubernetes/versions";
 import { addonImagesOf } from "../spec/built-in-addons";
 import { describeVersion, isHeld, poolInSlot } from "../spec/cluster-spec";
+import { pathOfKind, stepBetween } from "../spec/key-rotation";
 import { revisionsOf } from "../spec/revision";
 import { durationKeyOf, finalizedSpecOf } from "../stored/record";
 import { turnOf, USUAL } from "../update/durations";
@@ -12,6 +13,7 @@ import { machinesAtOnce, roundsOf } from "../update/rollout-step";
 import { counted } from "../util/text";
 import { MINUTE, SECOND } from "../util/time";
 import { causesOf } from "./causes";
+import { turnsBetween } from "./rotation";
 
 export interface Step {
   /** Steps that run in parallel have the same number. */
@@ -63,11 +65,12 @@ function turnsOf(change: Change, before: Change | undefined): Unplaced[][] {
   const removed = change.pools.filter(({ wanted }) => !wanted);
   return [
     snapshotStep(change),
-    mastersStep(change, before),
+    [...mastersStep(change, before), ...keysSteps(change, before)],
     addonsStep(change, before, "node addons", NODE_ADDONS),
     ...poolStagesOf(change).map((pools) => pools.flatMap((pool) => poolStep(change, pool))),
     addonsStep(change, before, "other addons", ["coredns"]),
     removed.flatMap((pool) => poolStep(change, pool)),
+    tokensStep(change, before),
   ].filter((steps) => steps.length > 0);
 }
 
@@ -79,6 +82,23 @@ function snapshotStep({ plan, observation, isUpToDate }: Change): Unplaced[] {
   // An up-to-date stack repeats an old plan, whose replacements are done.
   const isTaken = !isUpToDate && observation && changesMasters(plan, observation);
   return isTaken ? [plainStep("snapshot", "of etcd", "", USUAL.snapshot)] : [];
+}
+
+function keysSteps({ spec, record }: Change, before: Change | undefined): Unplaced[] {
+  const from = before?.spec ?? (record && finalizedSpecOf(record));
+  return (from ? turnsBetween(from.keys, spec.keys) : []).map(({ kinds, change, isFinal }) => ({
+    ...plainStep("keys", change, isFinal ? "none" : "undo the edit", 0),
+    causes: kinds.map(pathOfKind),
+  }));
+}
+
+/** A pool's roll gives its pods new tokens. Without one, they get them from their kubelets. */
+function tokensStep(change: Change, before: Change | undefined): Unplaced[] {
+  const from = before?.spec ?? (change.record && finalizedSpecOf(change.record));
+  const signs = from && stepBetween(from.keys, change.spec.keys, "serviceAccountKey") === "sign";
+  return signs && change.pools.some(({ leaving, kept }) => kept.length > 0 && leaving.length === 0)
+    ? [plainStep("tokens", "wait until every pod has a new one", "undo the edit", USUAL.tokens)]
+    : [];
 }
 
 function addonsStep(
@@ -101,7 +121,8 @@ function addonsStep(
 function mastersStep(change: Change, before: Change | undefined): Unplaced[] {
   const { built, leaving } = change.controlPlane;
   const [from, to] = [before, change].map((each) => each && minorOf(each.spec.controlPlane.kubernetesVersion));
-  const wayBack = minorUpgradeIn(change) && from !== to ? "restore only" : "undo the edit";
+  const dropsKey = keysSteps(change, before).some((step) => step.change.startsWith("drop"));
+  const wayBack = minorUpgradeIn(change) && from !== to ? "restore only" : dropsKey ? "none" : "undo the edit";
   return groupStep(change, change.controlPlane, "node", {
     pace: "one at a time",
     wayBack,

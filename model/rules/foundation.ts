@@ -51,7 +51,7 @@ export function clusterOfAnotherState(
     cause: `${taken}, and this stack's state does not hold its keys.`,
     remedy:
       `If another project or backend has a stack that manages it, set ${rename}, and never import that stack's ` +
-      "state. Only if this stack built it and has lost its state, restore its own backup with pulumi stack import",
+      "state. Only if this stack built it and has lost its state, run baton adopt",
   };
 }
 

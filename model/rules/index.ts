@@ -11,6 +11,7 @@ import { downloadUnavailable } from "./downloads";
 import { dnsPolicy } from "./dns";
 import { etcdAlarm, etcdSize } from "./etcd";
 import { endpointRoute, missingRole, subnetSetup } from "./existing-resources";
+import { foreignNode, keyReused } from "./key-rotation";
 import { localData } from "./local-data";
 import { controlPlaneEdited, controlPlaneEditLost, nodeEdited, nodeEditLost } from "./machine-edits";
 import { addressCapacity, addressOverlap, openEndpoint, privateAddress } from "./network";
@@ -53,6 +54,8 @@ export const RULES: readonly Rule[] = [
   paused,
   restoreVersion,
   certificateExpiry,
+  keyReused,
+  foreignNode,
   unhealthyPool,
   addressOverlap,
   addressCapacity,

@@ -1,5 +1,6 @@
 // The rules on an upgrade as a whole: each of its stages, who may run it, and when.
 import { existingIdsOf, isHeld, poolInSlot, poolPath } from "../spec/cluster-spec";
+import { kindsChanged } from "../spec/key-rotation";
 import { describeMoment } from "../spec/maintenance-windows";
 import { labelOfSlot } from "../spec/names";
 import { revisionsOf } from "../spec/revision";
@@ -26,7 +27,9 @@ export function judgeStages(
     for (const finding of found) {
       if (findings.some(({ path, target }) => path === finding.path && target === finding.target)) continue;
       const { kubernetesVersion } = stage.spec.controlPlane;
-      findings.push({ ...finding, message: `On the way, at ${kubernetesVersion}: ${finding.message}` });
+      const isOnTheWay = kubernetesVersion !== last?.stage.spec.controlPlane.kubernetesVersion;
+      const where = isOnTheWay ? `On the way, at ${kubernetesVersion}: ` : "";
+      findings.push({ ...finding, message: where + finding.message });
     }
   return { findings, waivers: last?.waivers ?? [] };
 }
@@ -48,7 +51,8 @@ function ofSeveralStages({ purpose, stages }: Change): Finding[] {
   const message =
     `The stack file is ${stages.length} updates away, and pulumi up makes only one. Run baton upgrade, which makes ` +
     "them in turn.";
-  return [error("several-stages", "baton:kubernetesVersion", message)];
+  const isRotation = kindsChanged(stages[0]?.spec.keys, stages[1]?.spec.keys).length > 0;
+  return [error("several-stages", isRotation ? "baton:keyRotation" : "baton:kubernetesVersion", message)];
 }
 
 function ofWindow(change: Change, now: number): Finding[] {
@@ -80,7 +84,7 @@ function changesIdentity({ record, destination }: Change): boolean {
 }
 
 function ofIdentity(change: Change): Finding[] {
-  if (change.purpose !== "repair" || !changesIdentity(change)) return [];
+  if ((change.purpose !== "repair" && change.purpose !== "adopt") || !changesIdentity(change)) return [];
   const path = "baton:identity.controlPlaneIdentityId";
   const message = `${path} has changed, so a control plane node cannot be built as it was. Undo that edit, or apply it.`;
   return [error("identity-changed", path, message)];

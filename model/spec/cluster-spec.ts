@@ -9,6 +9,7 @@ import {
 } from "../kubernetes/node-profiles";
 import { releaseOf } from "../kubernetes/releases";
 import { addonsVersionOf, type CoreDnsSpec, type KubeProxySpec } from "./built-in-addons";
+import type { KeyRotation, KeysInUse } from "./key-rotation";
 import type { MaintenanceWindows } from "./maintenance-windows";
 import { type ClusterAddress, groupIdOf, masterSlot, PART_NAMES, poolOfSlot, poolSlot } from "./names";
 
@@ -48,6 +49,9 @@ export interface ClusterSpec {
   /** The versions on the way, oldest first. */
   readonly upgradePath?: readonly string[];
   readonly maintenanceWindows?: MaintenanceWindows;
+  readonly keyRotation?: KeyRotation;
+  /** How far the rotations have come. The stack file does not say, so each stage takes it from the one before. */
+  readonly keys?: KeysInUse;
   /** Set if this is not the stack file itself, but a stage on the way to it. */
   readonly stage?: StageSpec;
 }

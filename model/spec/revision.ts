@@ -9,7 +9,8 @@ import {
   masterSlotsOf,
   type PoolSpec,
 } from "./cluster-spec";
-import { poolSlot } from "./names";
+import { FIRST_KEY, kindsOn, useOf } from "./key-rotation";
+import { poolOfSlot, poolSlot } from "./names";
 
 const REVISION_LENGTH = 12;
 
@@ -57,7 +58,20 @@ export function revisionsOf(spec: ClusterSpec): Readonly<Record<string, string>>
 
 /** The template hash of a machine that is built from the spec. A held slot may keep machines with another. */
 export function describedRevisionsOf(spec: ClusterSpec): Readonly<Record<string, string>> {
-  return spec.revisions ?? hashesOf(spec);
+  const revisions = Object.entries(spec.revisions ?? hashesOf(spec));
+  return Object.fromEntries(revisions.map(([slot, revision]) => [slot, withKeys(revision, slot, spec)]));
+}
+
+/** Whether one of these slots keeps machines that are not as the spec describes them. */
+export function holdsOutdatedSlot(spec: ClusterSpec, slots = Object.keys(spec.stage?.held ?? {})): boolean {
+  const [described, asked] = [describedRevisionsOf(spec), revisionsOf(spec)];
+  return slots.some((slot) => described[slot] !== asked[slot]);
+}
+
+// The keys are hashed last, because they are chosen after the text of the attachments has left the spec.
+function withKeys(revision: string, slot: string, { keys }: ClusterSpec): string {
+  const ids = kindsOn(poolOfSlot(slot) !== undefined).map((kind) => useOf(keys, kind).ids.join());
+  return ids.every((id) => id === FIRST_KEY) ? revision : digest({ revision, ids }, REVISION_LENGTH);
 }
 
 /**

@@ -4,11 +4,13 @@ import type { Attachments } from "../spec/attachments";
 import type { ClusterShape, ClusterSpec } from "../spec/cluster-spec";
 import type { ClusterAddress } from "../spec/names";
 import type { DeclaredAddons } from "./declared-addons";
-import type { ClusterKeys } from "./keys";
+import type { Keyring } from "./keyring";
 import type { Snapshot } from "./plan";
 
 export type HookStep =
   | "pki"
+  | "keyring"
+  | "find"
   | "claim"
   | "check-destroy"
   | "teardown"
@@ -123,8 +125,8 @@ export interface RestoreRequest {
 }
 
 /**
- * Set by `baton upgrade` and `baton repair` for the updates that they run: a StageRequest, as JSON. Only with it may an
- * update succeed short of the stack file.
+ * Set by `baton upgrade`, `baton repair` and `baton adopt` for the updates that they run: a StageRequest, as JSON. Only
+ * with it may an update succeed short of the stack file.
  */
 export const STAGE_VARIABLE = "BATON_STAGE";
 
@@ -133,11 +135,16 @@ export type StageRequest =
   | { readonly purpose: "upgrade" | "wait" }
   /** The preview before `baton upgrade --retry`, which overlooks that a pool was rolled back. */
   | { readonly purpose: "retry" }
+  /** Imports what exists, and replaces no machine that works. */
+  | { readonly purpose: "adopt" }
   /** The shape is the cluster's own, since the stack file may have another by now. */
   | { readonly purpose: "repair"; readonly clusterName: string; readonly shape: ClusterShape };
 
+/** Set by the user to a cluster's name, for a destroy that leaves snapshots which nothing can decrypt. */
+export const DISCARD_KEYS_VARIABLE = "BATON_DISCARD_KEYS";
+
 /** What a hook that reaches the cluster gets on standard input, as JSON. */
-export type HookInput = ClusterKeys & {
+export type HookInput = Keyring & {
   readonly attachments?: Attachments;
   /** Only observe gets these. */
   readonly addons?: DeclaredAddons;
@@ -155,6 +162,10 @@ export const HOOK_VARIABLES = {
   intent: "BATON_INTENT",
   /** The stack's full name, with its project. Only pki gets it. */
   stack: "BATON_STACK",
+  /** A KeyRotation, as JSON. Only keyring gets it. */
+  keyRotation: "BATON_KEY_ROTATION",
+  /** A Sought, as JSON. Only find gets it, so no stack stores it. */
+  sought: "BATON_SOUGHT",
   planId: "BATON_PLAN_ID",
   slot: "BATON_SLOT",
   /** A VM's name, or the names of the scale sets that the pools move onto, joined by commas. */

@@ -1,4 +1,4 @@
-import { createHmac } from "node:crypto";
+import { createHash, createHmac, createPublicKey } from "node:crypto";
 import { type CloudName, CLOUDS } from "../azure/clouds";
 import type { EntraIdSpec } from "../spec/cluster-spec";
 import { endpointOf } from "../spec/names";
@@ -10,20 +10,30 @@ export interface KeyPair {
   readonly key: string;
 }
 
-type NewestFirst<T> = readonly [T, ...T[]];
+/** The first signs, and all are trusted. */
+export type SigningFirst<T> = readonly [T, ...T[]];
 
-/** What the pki Command prints, once. Lists leave room for rotation: the first entry signs, and all are trusted. */
-export interface ClusterKeys {
-  readonly formatVersion: number;
-  readonly clusterCas: NewestFirst<KeyPair>;
-  readonly etcdCas: NewestFirst<KeyPair>;
-  readonly frontProxyCas: NewestFirst<KeyPair>;
-  readonly serviceAccountKeys: NewestFirst<{ readonly key: string; readonly publicKey: string }>;
-  /** Base64, for Secrets at rest. */
-  readonly encryptionKeys: NewestFirst<string>;
+export interface ServiceAccountKey {
+  readonly key: string;
+  readonly publicKey: string;
+}
+
+/** What `certificateAuthority` rotates: the three CAs, and all else with which a hook or a machine signs in. */
+export interface Authorities {
+  readonly clusterCas: SigningFirst<KeyPair>;
+  readonly etcdCas: SigningFirst<KeyPair>;
+  readonly frontProxyCas: SigningFirst<KeyPair>;
   readonly hooksClient: KeyPair;
   readonly hooksEtcdClient: KeyPair;
   readonly tokenSeed: string;
+}
+
+/** The keys that a cluster is made with. The pki Command prints them, once, with one entry in each list. */
+export interface FirstKeys extends Authorities {
+  readonly formatVersion: number;
+  readonly serviceAccountKeys: SigningFirst<ServiceAccountKey>;
+  /** Base64, for Secrets at rest. */
+  readonly encryptionKeys: SigningFirst<string>;
   /** Azure requires an SSH key. The private half of this one was discarded. */
   readonly sshPublicKey: string;
 }
@@ -32,8 +42,14 @@ export function bundleOf(cas: readonly KeyPair[]): string {
   return cas.map((ca) => `${ca.certificate.trim()}\n`).join("");
 }
 
+/** The `kid` of the tokens that this key signs. */
+export function kidOf({ publicKey }: Pick<ServiceAccountKey, "publicKey">): string {
+  const der = createPublicKey(publicKey).export({ type: "spki", format: "der" });
+  return createHash("sha256").update(der).digest("base64url");
+}
+
 /** A bootstrap token in Kubernetes' form, the same each time for one seed and machine or scale set. */
-export function bootstrapToken(keys: Pick<ClusterKeys, "tokenSeed">, holder: string): string {
+export function bootstrapToken(keys: Pick<Authorities, "tokenSeed">, holder: string): string {
   const bytes = createHmac("sha256", keys.tokenSeed).update(holder).digest("hex");
   const characters = BigInt(`0x${bytes}`).toString(36).padStart(22, "0").slice(-22);
   return `${characters.slice(0, 6)}.${characters.slice(6)}`;

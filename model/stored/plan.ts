@@ -71,4 +71,13 @@ export interface Snapshot {
   /** The newest version that an API server ran, because it may have written data that an older one cannot read. */
   readonly kubernetesVersion: string;
   readonly etcdVersion: string;
+  /** Set if another cluster took it. */
+  readonly from?: SnapshotSource;
+}
+
+export interface SnapshotSource {
+  readonly containerId: string;
+  readonly clusterName: string;
+  /** From `keyringIdOf`. */
+  readonly keyringId: string;
 }

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import type { ClusterSpec } from "../spec/cluster-spec";
+import type { KeysInUse } from "../spec/key-rotation";
 import { masterSlot, poolOfSlot } from "../spec/names";
 import { revisionsOf } from "../spec/revision";
 import { isMap } from "../util/text";
@@ -74,6 +75,7 @@ const restore = z.object({
   takenAt: z.number(),
   kubernetesVersion: z.string(),
   etcdVersion: z.string(),
+  from: z.object({ containerId: z.string(), clusterName: z.string(), keyringId: z.string() }).optional(),
   /** Once this is set, the restore can no longer be cancelled. */
   hasRemovedMasters: z.boolean().optional(),
   /** The new control plane node on which the snapshot has passed its test. */
@@ -136,6 +138,12 @@ const clusterRecord = z.object({
   commit: appliedCommit.optional(),
   /** The client id that machines were built with, by the id of their managed identity. */
   clientIds: z.record(z.string(), z.string()).optional(),
+  /** From `fingerprintOf`, for the keys of the last plan that began. */
+  keysFingerprint: z.string().optional(),
+  /** The keys that every API server has, and since when by the cluster's clock. Absent for the first keys. */
+  keysServed: z.object({ keys: z.custom<KeysInUse>(isMap).optional(), since: z.number() }).optional(),
+  /** The key vault that holds the keys to every snapshot. */
+  keyVaultId: z.string().optional(),
 });
 export type ClusterRecord = Readonly<z.output<typeof clusterRecord>>;
 
@@ -185,6 +193,16 @@ export function hasReached(run: Run, stage: Stage): boolean {
 
 export function finalizedSpecOf({ run }: ClusterRecord): ClusterSpec | undefined {
   return run?.stage === "settled" ? run.plan.spec : run?.from;
+}
+
+/** Those of the last plan that began. They are accepted by its machines, and by those of the plan before it. */
+export function keysInUseOf({ run }: ClusterRecord): KeysInUse | undefined {
+  return run?.plan.spec.keys;
+}
+
+/** The command that finishes a restore, without its stack. */
+export function restoreCommandOf({ name, from }: Pick<Restore, "name" | "from">): string {
+  return `baton restore ${name}${from ? ` --from ${from.containerId} --cluster-name ${from.clusterName}` : ""}`;
 }
 
 export function withRun(record: ClusterRecord, plan: Plan, startedAt: number): ClusterRecord {

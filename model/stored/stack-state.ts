@@ -3,6 +3,7 @@ import { nameOf } from "../azure/existing-resources";
 import { generationName, poolOfSlot } from "../spec/names";
 import { groupBy, isMap } from "../util/text";
 import { HOOK_VARIABLES, type HookTarget, type InState } from "./hook-protocol";
+import type { Keyring } from "./keyring";
 
 export const CLUSTER_TYPE = "baton:index:Cluster";
 export const COMMAND_TYPE = "command:local:Command";
@@ -84,9 +85,15 @@ export function clustersIn({ deployment }: StackState): StoredCluster[] {
 /** One of the Commands directly below a cluster's component. */
 export function commandOf(
   { component, resources }: Pick<StoredCluster, "component" | "resources">,
-  purpose: "pki" | "teardown" | "protection" | "preflight" | "rollout" | "settle",
+  purpose: "pki" | "keyring" | "teardown" | "protection" | "preflight" | "rollout" | "settle",
 ): StoredResource | undefined {
   return resources.find((each) => each.parent === component.urn && isCommand(each, purpose));
+}
+
+/** The state must have been exported with its secrets. One from before the keyring Command has only the first keys. */
+export function keyringIn(cluster: StoredCluster): Keyring {
+  const command = commandOf(cluster, "keyring") ?? commandOf(cluster, "pki");
+  return JSON.parse(revealed(command?.outputs?.stdout) as string) as Keyring;
 }
 
 export function variableOf(command: StoredResource | undefined, name: keyof typeof HOOK_VARIABLES): string | undefined {

@@ -75,7 +75,7 @@ export function intentOf(spec: ClusterSpec, declared: Readonly<Record<string, Pe
 }
 
 export function changeOf(intent: Intent, seen: AzureObservation | undefined): Change {
-  const way = wayOf(intent, isOfCluster(seen) ? seen : undefined);
+  const way = wayOf(intent, seen);
   return changeBy({ ...intent, ...way, destination: intent.spec }, seen);
 }
 
@@ -87,8 +87,9 @@ export function changesAhead(change: Change): Change[] {
 
 /** The whole way in one change, which is what the live rules judge before the first stage begins. */
 export function wholeOf(change: Change): Change {
-  const { stages, isWaiting, destination: spec, observation } = change;
-  return isWaiting || stages.length === 1 ? change : changeBy({ ...change, spec }, observation);
+  const { stages, isWaiting, observation } = change;
+  const last = isWaiting ? undefined : stages.slice(1).at(-1);
+  return last ? changeBy({ ...change, spec: last.spec }, observation) : change;
 }
 
 function changeBy(intent: Intent & Way & Pick<Change, "destination">, seen: AzureObservation | undefined): Change {

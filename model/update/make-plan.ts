@@ -14,7 +14,8 @@ import { type AzureObservation, isOfCluster, type Observation } from "./observat
 import { correlatedFailures, hasLostItsNode } from "./repair";
 import { chooseForSlot } from "./slot-choice";
 
-const PLAN_FORMAT = 1;
+/** A plan of an earlier format is not repeated. Format 2 binds the role of the output `kubeconfig`. */
+const PLAN_FORMAT = 2;
 
 /**
  * An up-to-date stack repeats its recorded plan, so that its preview is empty. Otherwise the plan's id is this run's
@@ -33,6 +34,7 @@ export function makePlan(
   const isUpToDate =
     isOfCluster(observation) &&
     run?.stage === "settled" &&
+    run.plan.formatVersion === PLAN_FORMAT &&
     canonicalJson(run.plan.spec) === canonicalJson(spec) &&
     !run.plan.restore &&
     (!inState || inState.planId === run.plan.id) &&

@@ -1,18 +1,19 @@
 // Picks the spec that one update applies: the next stage, or what can be done while that waits for its window.
 import type { ClusterSpec } from "../spec/cluster-spec";
+import { keptKeysOf, keysOfNewCluster } from "../spec/key-rotation";
 import { type Opening, openingFor } from "../spec/maintenance-windows";
 import { poolOfSlot } from "../spec/names";
 import type { Intent } from "../stored/hook-protocol";
-import { finalizedSpecOf } from "../stored/record";
+import { finalizedSpecOf, keysInUseOf } from "../stored/record";
 import { firstTurnOf } from "./durations";
-import type { Observation } from "./observation";
+import { type AzureObservation, isOfCluster, type Observation } from "./observation";
 import { stagesOf, type UpgradeStage, waitingSpecOf } from "./stages";
 import { repairSpecOf, standingOf } from "./standing";
 
 export interface Way {
   /** What this update applies. */
   readonly spec: ClusterSpec;
-  /** Those that are left. The last is the stack file, except in a repair. */
+  /** Those that are left. The last is the stack file, except in a repair and an adoption. */
   readonly stages: readonly UpgradeStage[];
   /** Absent unless the next stage needs a maintenance window. */
   readonly window?: WindowNeeded;
@@ -28,15 +29,25 @@ export interface WindowNeeded {
   readonly longestTurn: number;
 }
 
-export function wayOf({ spec, purpose }: Intent, observation: Observation | undefined): Way {
-  const standing = observation && standingOf(observation);
-  if (!standing) return { spec, stages: [{ spec, disrupts: [] }], isWaiting: false };
+export function wayOf({ spec, purpose }: Intent, observation: AzureObservation | undefined): Way {
+  const standing = isOfCluster(observation) ? standingOf(observation) : undefined;
+  if (!standing || !isOfCluster(observation)) {
+    const keys = observation
+      ? keptKeysOf(spec.keyRotation, keysInUseOf(observation.record))
+      : keysOfNewCluster(spec.keyRotation);
+    return { spec: { ...spec, keys }, stages: [{ spec: { ...spec, keys }, disrupts: [] }], isWaiting: false };
+  }
   if (purpose === "repair") {
     const repair = repairSpecOf(observation, standing);
     return { spec: repair, stages: [{ spec: repair, running: standing.running, disrupts: [] }], isWaiting: false };
   }
   const stages = stagesOf(spec, standing);
   const [next = { spec, disrupts: [] }] = stages;
+  if (purpose === "adopt") {
+    const isReached = stages.length === 1 && next.disrupts.length === 0;
+    const adopted = isReached ? next.spec : waitingSpecOf(spec, next, standing);
+    return { spec: adopted, stages: [{ spec: adopted, running: standing.running, disrupts: [] }], isWaiting: false };
+  }
   const window = windowFor(stages, spec, observation, purpose === "wait");
   const isWaiting = window?.isOpen === false && (purpose === "upgrade" || purpose === "wait");
   return { spec: isWaiting ? waitingSpecOf(spec, next, standing) : next.spec, stages, window, isWaiting };

@@ -3,7 +3,7 @@ import { quoted } from "../boot/script";
 import { majorityOf } from "../cluster/etcd-quorum";
 import type { InstanceFacts, MachineFacts, VmFacts } from "../cluster/facts";
 import { type ClusterAddress, computeIdOf, poolOfSlot } from "../spec/names";
-import { hasReached, type Restore } from "../stored/record";
+import { hasReached, type Restore, restoreCommandOf } from "../stored/record";
 import { counted, someOf } from "../util/text";
 import { describeMistagged, type Mistagged } from "./machine-tags";
 import type { Obstacle, Reading } from "./reading";
@@ -111,8 +111,9 @@ export function wrongTags(mistagged: readonly Mistagged[], target: ClusterAddres
   };
 }
 
-export function describeRestore({ name, hasRemovedMasters }: Restore, stack: string): Outage {
-  const finish = `baton restore ${name} -s ${stack}`;
+export function describeRestore(restore: Restore, stack: string): Outage {
+  const { name, hasRemovedMasters } = restore;
+  const finish = `${restoreCommandOf(restore)} -s ${stack}`;
   return {
     kind: "restore-unfinished",
     cause: `The restore of snapshot ${name} has not finished.`,

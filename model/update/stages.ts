@@ -13,6 +13,7 @@ import {
   type MachineSpec,
   masterSlotsOf,
 } from "../spec/cluster-spec";
+import { keptKeysOf, keysAheadOf } from "../spec/key-rotation";
 import { poolOfSlot, poolSlot } from "../spec/names";
 import { revisionsOf, withRevisionsFrom } from "../spec/revision";
 import type { Running } from "../stored/plan";
@@ -40,7 +41,9 @@ export function stagesOf(destination: ClusterSpec, standing: Standing): UpgradeS
   if (preparation) add(preparation);
   for (const [index, version] of versions.entries())
     add(holding(poolsThatCanWait(after(index), now), atVersion(destination, version), destination, now));
-  add(destination);
+  const rotation = keysAheadOf(destination.keyRotation, now.spec.keys, now.hasKeysEverywhere);
+  for (const keys of rotation.slice(0, -1)) add({ ...holding([], destination, destination, now), keys });
+  add({ ...destination, keys: rotation.at(-1) });
   return stages;
 }
 
@@ -127,7 +130,7 @@ function atVersion(spec: ClusterSpec, version: string): ClusterSpec {
   };
 }
 
-/** Makes a stage of `spec`, in which these slots keep the machines that they have. */
+/** Makes a stage of `spec`, in which these slots keep the machines that they have, and no rotation takes a step. */
 function holding(
   slots: readonly string[],
   spec: ClusterSpec,
@@ -151,6 +154,7 @@ function holding(
       entraId,
     }),
     nodePools: { ...spec.nodePools, ...Object.fromEntries(pools) },
+    keys: keptKeysOf(destination.keyRotation, now.keys),
     stage: {
       held: Object.fromEntries(held),
       destination: destinationOf(destination),

@@ -2,7 +2,7 @@
 import { distinctVersions, minorsBetween } from "../kubernetes/versions";
 import { type ClusterSpec, destinationOf, masterSlotsOf, poolInSlot, type PoolSpec } from "../spec/cluster-spec";
 import { labelOfSlot, poolSlot, TAGS } from "../spec/names";
-import { describedRevisionsOf, revisionsOf, withRevisionsFrom } from "../spec/revision";
+import { describedRevisionsOf, holdsOutdatedSlot, revisionsOf, withRevisionsFrom } from "../spec/revision";
 import type { Running } from "../stored/plan";
 import { bindingOf, finalizedSpecOf } from "../stored/record";
 import { outdatedBecause } from "./drift";
@@ -16,12 +16,14 @@ export interface Standing {
   readonly running: Running;
   /** The held slots that have machines to replace even if their settings stay, as in the middle of a roll. */
   readonly unfinished: readonly string[];
+  /** Whether an update has finished with these keys on every machine, so that a rotation may take its next step. */
+  readonly hasKeysEverywhere: boolean;
 }
 
 /** A cluster that is as this spec says. */
 export function standingAt(spec: ClusterSpec, running: Running, unfinished: readonly string[] = []): Standing {
   const stage = { held: revisionsOf(spec), destination: destinationOf(spec) };
-  return { spec: { ...spec, stage }, running, unfinished };
+  return { spec: { ...spec, stage }, running, unfinished, hasKeysEverywhere: !holdsOutdatedSlot(spec) };
 }
 
 /** Undefined until an update has begun. */
@@ -54,13 +56,20 @@ export function standingOf(observation: Observation): Standing | undefined {
     controlPlane: { ...controlPlane, count: last.controlPlane.count },
     nodePools: Object.fromEntries(pools.map(({ slot, pool }) => [labelOfSlot(slot), pool])),
     poolOrder: base.poolOrder.filter((name) => pools.some(({ slot }) => slot === poolSlot(name))),
+    // Every machine accepts these, and one may already depend on them.
+    keys: last.keys,
     stage,
   };
   const unfinished = [
     ...masters.filter((master) => outdatedBecause(master, { ...base, stage: undefined }, observedAt)),
     ...pools.filter(({ isMixed }) => isMixed),
   ];
-  return { spec: withRevisionsFrom(spec, [finalized, last]), running, unfinished: unfinished.map(({ slot }) => slot) };
+  return {
+    spec: withRevisionsFrom(spec, [finalized, last]),
+    running,
+    unfinished: unfinished.map(({ slot }) => slot),
+    hasKeysEverywhere: record.run?.stage === "settled" && !holdsOutdatedSlot(last),
+  };
 }
 
 /** What `baton repair` applies. On a cluster that is as its last update left it, that is the same spec again. */

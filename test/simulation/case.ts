@@ -11,6 +11,7 @@ import { addonImages } from "../../model/kubernetes/images";
 import { generationName, poolOfSlot, poolSlot } from "../../model/spec/names";
 import { machineKeptIn } from "../../model/stored/record";
 import { makePlan } from "../../model/update/make-plan";
+import { clusterKeysOf } from "../../model/stored/keyring";
 import { anUpToDateCluster, aSpec, KEYS, LONG_AGO } from "../support/model";
 import { Process } from "./process";
 import { templateOf } from "./providers";
@@ -48,7 +49,10 @@ export class Case extends World {
       const index = this.triggers.findIndex(({ start }) => line.startsWith(start));
       return index >= 0 && this.triggers.splice(index, 1)[0].action();
     });
-    this.context = { ...new Process(this).connect("test").connect(KEYS, API_ADDRESS, 0), attachments: {} };
+    this.context = {
+      ...new Process(this).connect("test").connect(clusterKeysOf(KEYS, undefined), API_ADDRESS, 0),
+      attachments: {},
+    };
     this.follow(record.run.plan);
   }
 

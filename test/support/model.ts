@@ -6,6 +6,7 @@ import { addonImages } from "../../model/kubernetes/images";
 import { autoscalerTagsOf } from "../../model/spec/autoscaler-tags";
 import { masterSlotsOf } from "../../model/spec/cluster-spec";
 import { generationName, poolSlot } from "../../model/spec/names";
+import { clusterKeysOf } from "../../model/stored/keyring";
 import { revisionsOf } from "../../model/spec/revision";
 import { emptyRecord } from "../../model/stored/record";
 import { makePlan } from "../../model/update/make-plan";
@@ -86,6 +87,8 @@ export function aPod(facts = {}) {
     isDetached: false,
     isMirror: false,
     image: "example.com/web:1.0.0",
+    createdAt: LONG_AGO,
+    tokenLifetime: 3_607_000,
     phase: "Running",
     finished: false,
     ready: true,
@@ -276,7 +279,7 @@ const SETTING = { apiAddress: "203.0.113.10", subnetPrefix: "10.20.0.0/17", clou
 
 export function aMasterBoot(spec = aSpec()) {
   const machine = { name: "master-0-bbbbb", address: "10.20.0.4" };
-  return { spec, machine, ...SETTING, cloudConfig: "{}", keys: someKeys() };
+  return { spec, machine, ...SETTING, cloudConfig: "{}", keys: clusterKeysOf(someKeys(), spec.keys) };
 }
 
 export function aWorkerBoot(spec = aSpec()) {

@@ -1,6 +1,7 @@
 import { text } from "node:stream/consumers";
 import type { BlockBlobClient } from "@azure/storage-blob";
 import { type Baseline, parseBaseline } from "../../../model/stored/baseline";
+import type { SealedKeyring } from "../../../model/stored/key-copies";
 import { type ClusterRecord, DamagedRecord, parseRecord } from "../../../model/stored/record";
 import { parseWorkloadBaseline, type WorkloadBaseline } from "../../../model/stored/workload-baseline";
 import { MINUTE, SECOND } from "../../../model/util/time";
@@ -10,6 +11,7 @@ import { statusOf, unlessNotFound } from "./resource-manager";
 
 const RECORD_BLOB = "record.json";
 const LOCK_BLOB = "lock";
+const KEYRING_BLOB = "keyring.json";
 const WORKLOADS_BLOB = "baselines/workloads.json";
 
 /** This is the shortest lease that Azure allows. A killed run holds the lock this long. */
@@ -34,6 +36,8 @@ export interface RecordStore {
   readWorkloadBaseline(): Promise<WorkloadBaseline | undefined>;
   /** Without a baseline, it deletes the stored one. */
   saveWorkloadBaseline(baseline: WorkloadBaseline | undefined): Promise<void>;
+  readKeyring(): Promise<SealedKeyring | undefined>;
+  saveKeyring(sealed: SealedKeyring): Promise<void>;
   saveLog(machine: string, log: string): Promise<void>;
   readLog(machine: string): Promise<string | undefined>;
 }
@@ -102,6 +106,15 @@ export class BlobRecordStore implements RecordStore {
 
   saveWorkloadBaseline(baseline: WorkloadBaseline | undefined): Promise<void> {
     return this.replace(WORKLOADS_BLOB, baseline);
+  }
+
+  async readKeyring(): Promise<SealedKeyring | undefined> {
+    const current = await this.download(KEYRING_BLOB);
+    return current && (JSON.parse(current.json) as SealedKeyring);
+  }
+
+  saveKeyring(sealed: SealedKeyring): Promise<void> {
+    return this.replace(KEYRING_BLOB, sealed);
   }
 
   async saveLog(machine: string, log: string): Promise<void> {

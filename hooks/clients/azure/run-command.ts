@@ -12,6 +12,7 @@ const TIME_LIMITS = {
   kubeadm: 20 * MINUTE,
   defragment: 20 * MINUTE,
   renew: 5 * MINUTE,
+  keys: 5 * MINUTE,
   register: 3 * MINUTE,
   stop: 3 * MINUTE,
   logs: MINUTE,

@@ -11,7 +11,7 @@ import type {
   V1VolumeAttachment,
   VersionInfo,
 } from "@kubernetes/client-node";
-import { type ClusterObject, tokenPath } from "../../../model/boot/cluster-objects";
+import type { ClusterObject } from "../../../model/boot/cluster-objects";
 import { type DrainMarker, patchToAddMarkers, patchToRemoveMarkers } from "../../../model/cluster/drain-markers";
 import type { ApiServerFacts, NodeFacts, Workloads } from "../../../model/cluster/facts";
 import type { Controller, PodFacts } from "../../../model/cluster/pod";
@@ -70,7 +70,6 @@ export interface Kubernetes {
   /** Also deletes the pods that were on it. */
   deleteNode(permit: PermitFor<"node">): Promise<void>;
   apply(object: ClusterObject): Promise<void>;
-  deleteBootstrapToken(token: string): Promise<void>;
 }
 
 export class ApiKubernetes implements Kubernetes {
@@ -231,7 +230,7 @@ export class ApiKubernetes implements Kubernetes {
   }
 
   async deleteNode({ name: node }: PermitFor<"node">): Promise<void> {
-    await this.remove(`/api/v1/nodes/${node}`);
+    await unlessGone(this.api.call(`/api/v1/nodes/${node}`, { method: "DELETE" }));
     // Kubernetes would leave its pods for most of a minute, during which they stall their DaemonSets and StatefulSets.
     await Promise.all((await this.listPodsOn(node)).map((pod) => this.deletePod(pod, 0)));
   }
@@ -242,14 +241,6 @@ export class ApiKubernetes implements Kubernetes {
       body,
       contentType: "application/apply-patch+yaml",
     });
-  }
-
-  deleteBootstrapToken(token: string): Promise<void> {
-    return this.remove(tokenPath(token));
-  }
-
-  private async remove(path: string): Promise<void> {
-    await unlessGone(this.api.call(path, { method: "DELETE" }));
   }
 
   private async patch<T>(path: string, patchFor: (object: T) => object | undefined): Promise<void> {

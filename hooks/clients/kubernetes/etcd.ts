@@ -1,7 +1,7 @@
 import { json } from "node:stream/consumers";
 import type { EtcdMember, EtcdStatus } from "../../../model/cluster/facts";
 import type { PermitFor } from "../../../model/guard/verdict";
-import { bundleOf, type ClusterKeys } from "../../../model/stored/keys";
+import { type Authorities, bundleOf } from "../../../model/stored/keys";
 import { NOT_SEEN, type Seen } from "../../../model/util/seen";
 import { MINUTE } from "../../../model/util/time";
 import type { ApiServer } from "./http";
@@ -38,7 +38,7 @@ interface MemberListAnswer {
 export class GatewayEtcd implements Etcd {
   constructor(
     private readonly api: ApiServer,
-    private readonly keys: ClusterKeys,
+    private readonly keys: Authorities,
   ) {}
 
   async members(masters: readonly string[]): Promise<Seen<EtcdMember[]>> {

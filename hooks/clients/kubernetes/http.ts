@@ -1,10 +1,10 @@
 // HTTPS to the cluster's endpoint, signed in with the hooks' own certificate.
 import type { IncomingMessage } from "node:http";
 import { type Agent, request, type RequestOptions } from "node:https";
-import { text } from "node:stream/consumers";
+import { json, text } from "node:stream/consumers";
 import type { V1Status } from "@kubernetes/client-node";
 import { endpointOf } from "../../../model/spec/names";
-import { bundleOf, type ClusterKeys } from "../../../model/stored/keys";
+import { type Authorities, bundleOf } from "../../../model/stored/keys";
 import { MINUTE, SECOND } from "../../../model/util/time";
 import { type Clock, retry } from "../../support/clock";
 import { withDeadline } from "../../support/deadline";
@@ -110,7 +110,7 @@ export class ApiServer {
   /** `retryTimeout` is how long a call is retried while the API server is unreachable or overloaded. */
   constructor(
     apiAddress: string,
-    keys: ClusterKeys,
+    keys: Authorities,
     readonly clock: Clock,
     readonly retryTimeout: number,
   ) {
@@ -120,6 +120,15 @@ export class ApiServer {
   }
 
   call<T>(path: string, call: Call = {}): Promise<T> {
+    return this.exchange(path, call, async (response) => (await json(response)) as T);
+  }
+
+  /** By the API server's clock. */
+  now(): Promise<number> {
+    return this.exchange("/version", {}, async (response) => Date.parse(response.resume().headers.date ?? ""));
+  }
+
+  private exchange<T>(path: string, call: Call, read: (response: IncomingMessage) => Promise<T>): Promise<T> {
     const { method = "GET", body, contentType = "application/json", final = [] } = call;
     const isTransient = (thrown: unknown): boolean =>
       thrown instanceof ApiError
@@ -129,10 +138,9 @@ export class ApiServer {
       const headers = { ...call.headers, ...(body && { "content-type": contentType }) };
       try {
         const timeout = method === "GET" ? SILENCE_LIMIT : WRITE_SILENCE_LIMIT;
-        const answer = await withDeadline(CALL_LIMIT, async (signal) =>
-          text(await this.open(path, { method, headers, timeout, signal }, body)),
+        return await withDeadline(CALL_LIMIT, async (signal) =>
+          read(await this.open(path, { method, headers, timeout, signal }, body)),
         );
-        return JSON.parse(answer) as T;
       } catch (thrown) {
         if (thrown instanceof ApiError) throw thrown;
         // The idle connections may lead to the same lost control plane node.

@@ -29,6 +29,8 @@ export function podFacts(pod: Pod): PodFacts {
     isDetached: DETACHED_ANNOTATION in annotations,
     isMirror: "kubernetes.io/config.mirror" in annotations,
     image: spec.containers[0]?.image ?? "",
+    createdAt: Date.parse(metadata.creationTimestamp),
+    tokenLifetime: tokenLifetimeOf(pod),
     ...statusOf(pod),
     gracePeriod: (spec.terminationGracePeriodSeconds ?? 0) * SECOND,
     finalizers: metadata.finalizers ?? [],
@@ -53,6 +55,11 @@ function controllerOf({ metadata: { ownerReferences = [], labels, annotations = 
   return kind === "ReplicaSet" && name.endsWith(suffix)
     ? { apiVersion, kind: "Deployment", name: name.slice(0, -suffix.length) }
     : { apiVersion, kind, name };
+}
+
+function tokenLifetimeOf({ spec: { volumes = [] } }: Pod): number {
+  const sources = volumes.flatMap(({ projected }) => projected?.sources ?? []);
+  return Math.max(0, ...sources.map(({ serviceAccountToken }) => serviceAccountToken?.expirationSeconds ?? 0)) * SECOND;
 }
 
 // Some operators run servers that are never restarted in place. Those say when they are ready, and batch pods do not.

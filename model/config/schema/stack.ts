@@ -6,6 +6,7 @@ import { coreDns, kubeProxy } from "./built-in-addons";
 import { flagsOf, kubeletSettings } from "./component-settings";
 import { downloads } from "./downloads";
 import { documented, type Field, FIXED, flag, type KeyNotes, list, named, ROLLS, section, wholeNumber } from "./fields";
+import { keyRotation } from "./key-rotation";
 import { maintenanceWindows } from "./maintenance-windows";
 import * as values from "./values";
 import { waivers } from "./waivers";
@@ -355,6 +356,11 @@ export const stackSchema = section("ClusterArgs", {
   }).prefault({}),
   identity: identity.prefault({}),
   entraId: entraId.optional(),
+  keyRotation: keyRotation.prefault({}),
+  keyVaultId: documented(
+    values.existingId("keyVaultId").optional(),
+    "An existing key vault, which keeps the keys to the snapshots for [a restore in another stack](recovery.md#a-lost-region).",
+  ),
   etcdBackup: etcdBackup.prefault({}),
   downloads: downloads.prefault({}),
   controlPlane: controlPlane.prefault({}),

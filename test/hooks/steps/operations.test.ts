@@ -37,8 +37,10 @@ describe("a snapshot", () => {
     const data = Buffer.from(`objects ${own.clusterCas[0].certificate} objects`);
     const whole = Buffer.concat([data, createHash("sha256").update(data).digest()]);
     snapshots.set("kept", { chunks: [...whole].map((byte) => Buffer.of(byte)) });
-    await verifySnapshot({ ...context, keys: own }, "kept");
-    await assert.rejects(verifySnapshot({ ...context, keys: other }, "kept"), { kind: "foreign-snapshot" });
+    await verifySnapshot({ ...context, keys: { keyring: own } }, "kept");
+    await assert.rejects(verifySnapshot({ ...context, keys: { keyring: other } }, "kept"), {
+      kind: "foreign-snapshot",
+    });
   });
 
   test("passes its check however it is cut into chunks, and fails it when a byte is lost", async () => {
