@@ -16,11 +16,21 @@ import { serveManagedIdentity } from "./identity/managed-identity";
 import { serveSignIn } from "./identity/sign-in";
 import { Tokens } from "./identity/tokens";
 import { Recorder } from "./journal";
+import { serveVault } from "./key-vault/server";
 import { Fabric } from "./network/fabric";
 import { sendProbe, type ProbeSender } from "./network/probe";
 import { Azurite } from "./storage/azurite";
 import { serveBlob } from "./storage/blob-proxy";
-import { ARM_HOST, BLOB_SUFFIX, ISSUER_HOST, LOGIN_HOST, OWNER, SUBSCRIPTION_ID, TENANT_ID } from "./tenant";
+import {
+  ARM_HOST,
+  BLOB_SUFFIX,
+  ISSUER_HOST,
+  LOGIN_HOST,
+  OWNER,
+  SUBSCRIPTION_ID,
+  TENANT_ID,
+  VAULT_SUFFIX,
+} from "./tenant";
 
 export type * from "./control";
 export { SECOND_SUBSCRIPTION_ID, SUBSCRIPTION_ID } from "./tenant";
@@ -40,7 +50,7 @@ export interface LocalAzure {
   /** The `ARM_*` variables that sign in as the cluster's owner. */
   readonly environment: Record<string, string>;
   servesHost(host: string): boolean;
-  /** Serves the resource manager, sign-in or blobs, by the Host header. */
+  /** Serves the resource manager, sign-in, secrets or blobs, by the Host header. */
   handleHttps(request: IncomingMessage, response: ServerResponse): void;
   /** Serves a machine's request for a path under `/identity/`. */
   handleIdentity(request: IncomingMessage, response: ServerResponse): void;
@@ -58,6 +68,7 @@ export function startAzure(options: AzureOptions): Promise<LocalAzure> {
     const host = urlOf(request).hostname;
     if (host === ARM_HOST) return sendJson(response, await arm.serve(request));
     if (host === ISSUER_HOST) return sendJson(response, cloud.issuer.serve(urlOf(request).pathname));
+    if (host.endsWith(VAULT_SUFFIX)) return serveVault(cloud, request, response);
     if (host !== LOGIN_HOST) return serveBlob(cloud, request, response);
     sendJson(response, recorded(cloud, request, await serveSignIn(request, cloud, clientSecret)));
   }
@@ -69,7 +80,9 @@ export function startAzure(options: AzureOptions): Promise<LocalAzure> {
       ARM_CLIENT_ID: OWNER.clientId,
       ARM_CLIENT_SECRET: clientSecret,
     },
-    servesHost: (host) => [ARM_HOST, LOGIN_HOST, ISSUER_HOST].includes(host) || host.endsWith(BLOB_SUFFIX),
+    servesHost: (host) =>
+      [ARM_HOST, LOGIN_HOST, ISSUER_HOST].includes(host) ||
+      [BLOB_SUFFIX, VAULT_SUFFIX].some((suffix) => host.endsWith(suffix)),
     handleHttps: (request, response) =>
       void serveHttps(request, response).catch((error: unknown) => {
         cloud.journal.log(`dropped ${request.method} ${request.url?.split("?")[0]}: ${String(error)}`);

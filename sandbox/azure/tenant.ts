@@ -34,3 +34,4 @@ export const ARM_HOST = "management.azure.com";
 export const LOGIN_HOST = "login.microsoftonline.com";
 export const ISSUER_HOST = "sts.windows.net";
 export const BLOB_SUFFIX = ".blob.core.windows.net";
+export const VAULT_SUFFIX = ".vault.azure.net";

@@ -11,6 +11,7 @@ export const SERVED_NAMES = [
   "sts.windows.net",
   PROXY_HOST,
   "*.blob.core.windows.net",
+  "*.vault.azure.net",
   ...MIRRORED_HOSTS,
 ];
 

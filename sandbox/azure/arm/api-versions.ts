@@ -11,6 +11,8 @@ export const API_VERSIONS = {
   identity: ["2023-01-31"],
   authorization: ["2022-04-01"],
   storage: ["2024-01-01"],
+  keyVault: ["2024-11-01"],
+  secrets: ["7.5", "7.6", "2025-07-01"],
 } as const;
 
 export function requireApiVersion(query: URLSearchParams, supported: readonly string[]): void {

@@ -5,6 +5,7 @@ import { scaleSetKind } from "../compute/scale-set";
 import { virtualMachineKind } from "../compute/virtual-machine";
 import { roleAssignmentKind } from "../identity/role-assignment";
 import { userIdentityKind } from "../identity/user-identity";
+import { vaultKind } from "../key-vault/vault";
 import { loadBalancerKind } from "../network/load-balancer";
 import { networkInterfaceKind } from "../network/network-interface";
 import { peeringKind } from "../network/peering";
@@ -34,6 +35,7 @@ const KINDS: readonly Kind[] = [
   storageAccountKind,
   blobServiceKind,
   blobContainerKind,
+  vaultKind,
   diskKind,
   virtualMachineKind,
   runCommandKind,

@@ -9,7 +9,13 @@ import { linkedActionsOf } from "./linked-access";
 import { RoleAssignment } from "./role-assignment";
 import { grants, type Role, ROLE_IDS, ROLES } from "./roles";
 
-const VERBS: Readonly<Record<string, string>> = { GET: "read", PUT: "write", PATCH: "write", DELETE: "delete" };
+const VERBS: Readonly<Record<string, string>> = {
+  GET: "read",
+  HEAD: "read",
+  PUT: "write",
+  PATCH: "write",
+  DELETE: "delete",
+};
 /** What docs/azure.md asks for where Baton creates the group, and peers with a vnet in another subscription. */
 const OWNERS_ROLES: Readonly<Record<string, readonly string[]>> = {
   [SUBSCRIPTION_ID]: [ROLE_IDS.contributor, ROLE_IDS.accessAdministrator],
@@ -33,10 +39,14 @@ export function requireAccess(
   for (const { action, scope } of linkedActionsOf(type, body)) demand(action, scope, "LinkedAuthorizationFailed");
 }
 
-/** Contributor gives no right to the data in an account. */
+/** Not even a star among a role's actions gives a right to data, so Contributor has none. */
+export function mayUseData(store: ResourceStore, principal: Principal, action: string, scope: string): boolean {
+  return rolesAt(store, principal, scope).some(({ dataActions = [] }) => grants({ actions: dataActions }, action));
+}
+
 export function mayUseBlobs(store: ResourceStore, principal: Principal, method: string, containerId: string): boolean {
-  const reads = method === "GET" || method === "HEAD";
-  return rolesAt(store, principal, containerId).some(({ blobs }) => blobs === "write" || (blobs === "read" && reads));
+  const action = `Microsoft.Storage/storageAccounts/blobServices/containers/blobs/${VERBS[method] ?? "write"}`;
+  return mayUseData(store, principal, action, containerId);
 }
 
 /** Anyone may ask what they themselves may do. */
@@ -69,8 +79,8 @@ export function serveRoleReads(store: ResourceStore, { method, path, query }: Ar
   return { status: 200, body: { value: related.map((each) => each.render()) } };
 }
 
-function permissionOf({ actions, notActions = [] }: Role): object {
-  return { actions, notActions };
+function permissionOf({ actions, notActions = [], dataActions = [] }: Role): object {
+  return { actions, notActions, dataActions, notDataActions: [] };
 }
 
 function assignmentsOf(store: ResourceStore, principalId: string): RoleAssignment[] {

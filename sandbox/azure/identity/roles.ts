@@ -1,11 +1,13 @@
 export interface Role {
   readonly actions: readonly string[];
   readonly notActions?: readonly string[];
-  readonly blobs?: "read" | "write";
+  readonly dataActions?: readonly string[];
 }
 
 const SEES_ROLES = ["Microsoft.Authorization/*/read", "Microsoft.Resources/resourceGroups/read"];
 const SEES_CONTAINERS = ["Microsoft.Storage/storageAccounts/blobServices/containers/read"];
+const BLOBS = "Microsoft.Storage/storageAccounts/blobServices/containers/blobs";
+const SECRETS = "Microsoft.KeyVault/vaults/secrets";
 
 export const ROLE_IDS = {
   owner: "8e3af657-a8ff-443c-a75c-2fe8c4bcb635",
@@ -18,6 +20,8 @@ export const ROLE_IDS = {
   blobOwner: "b7e6dc6d-f1e8-4753-8033-0f276bb0955b",
   blobContributor: "ba92f5b4-2d11-453d-a403-e96b0029c9fe",
   blobReader: "2a2b9908-6ea1-4ae2-8e65-a410df84e7d1",
+  secretsOfficer: "b86a8fe4-44ce-4948-aee5-eccb2c155cd7",
+  secretsUser: "4633458b-17de-408a-b874-0445c86b69e6",
 } as const;
 
 /** The built-in roles that the sandbox knows, by their ids on Azure. */
@@ -44,9 +48,20 @@ export const ROLES: Readonly<Record<string, Role>> = {
       ...SEES_ROLES,
     ],
   },
-  [ROLE_IDS.blobOwner]: { actions: SEES_CONTAINERS, blobs: "write" },
-  [ROLE_IDS.blobContributor]: { actions: SEES_CONTAINERS, blobs: "write" },
-  [ROLE_IDS.blobReader]: { actions: SEES_CONTAINERS, blobs: "read" },
+  [ROLE_IDS.blobOwner]: { actions: SEES_CONTAINERS, dataActions: [`${BLOBS}/*`] },
+  [ROLE_IDS.blobContributor]: {
+    actions: SEES_CONTAINERS,
+    dataActions: [`${BLOBS}/read`, `${BLOBS}/write`, `${BLOBS}/delete`],
+  },
+  [ROLE_IDS.blobReader]: { actions: SEES_CONTAINERS, dataActions: [`${BLOBS}/read`] },
+  [ROLE_IDS.secretsOfficer]: {
+    actions: ["Microsoft.KeyVault/vaults/*/read", ...SEES_ROLES],
+    dataActions: [`${SECRETS}/*`],
+  },
+  [ROLE_IDS.secretsUser]: {
+    actions: [],
+    dataActions: [`${SECRETS}/getSecret/action`, `${SECRETS}/readMetadata/action`],
+  },
 };
 
 export function grants({ actions, notActions = [] }: Role, action: string): boolean {

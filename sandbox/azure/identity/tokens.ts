@@ -7,6 +7,7 @@ export const TOKEN_LIFETIME_SECONDS = 3600;
 const AUDIENCES = {
   management: /^https:\/\/management\.(azure\.com|core\.windows\.net)\/*$/,
   storage: /^https:\/\/(storage\.azure\.com|\w+\.blob\.core\.windows\.net)\/*$/,
+  vault: /^https:\/\/vault\.azure\.net\/*$/,
 };
 
 interface Claims {

@@ -21,6 +21,7 @@ const API_VERSIONS: [RegExp, string][] = [
   [/Microsoft\.Authorization/, "2022-04-01"],
   [/Microsoft\.Network/, "2024-05-01"],
   [/Microsoft\.Compute/, "2024-11-01"],
+  [/Microsoft\.KeyVault/, "2024-11-01"],
   [/Microsoft\.Storage/, "2024-01-01"],
   [/Microsoft\.ManagedIdentity/, "2023-01-31"],
 ];

@@ -38,6 +38,7 @@ test("only the served names resolve", () => {
     const labels = name.split(".").map((label) => Buffer.from([label.length, ...Buffer.from(label)]));
     return answerQuery(Buffer.concat([Buffer.alloc(12), ...labels, Buffer.from([0, 0, 1, 0, 1])]));
   };
+  assert.equal(ask("keys.vault.azure.net")?.subarray(-4).join("."), "192.0.2.1");
   assert.equal(ask("Account.blob.core.windows.net")?.subarray(-4).join("."), "192.0.2.1");
   assert.equal((ask("example.com")?.readUInt16BE(2) ?? 0) & 0xf, 3);
   assert.equal(answerQuery(Buffer.alloc(5)), undefined);
