@@ -81,6 +81,7 @@ export function commands(): Command {
     .description("run pulumi up, with the policy pack, as often as it takes to reach the stack file")
     .option("-s, --stack <name>", "the stack to use in place of the selected one")
     .option("-y, --yes", "do not show the preview and ask first")
+    .option("--one-stage", "stop after one update, and exit 3 if more are left")
     .option("--retry", "try again an edit that a pool was rolled back from")
     .option("--policy-pack <folder>", "the policy pack, in place of ./policies or Baton's own")
     .option("--policy-pack-config <file>", "the settings of the pack's limits")

@@ -17,6 +17,7 @@ const EXIT = { done: 0, failed: 1, unfinished: 3 } as const;
 
 export interface UpgradeOptions extends ConfirmOptions {
   readonly retry?: boolean;
+  readonly oneStage?: boolean;
   readonly policyPack?: string;
   readonly policyPackConfig?: string;
 }
@@ -54,6 +55,7 @@ export async function upgrade(terminal: Terminal, options: UpgradeOptions): Prom
       throw new Failure("no-progress", "A stage has succeeded, but as many are left as before.", "Run baton status");
     before = left;
     print(`That stage is done, with ${counted(left, "stage")} to go.`);
+    if (options.oneStage) return EXIT.unfinished;
   }
 }
 

@@ -54,6 +54,7 @@ export function connectToCloud(target: HookTarget, clock: Clock, progress: Progr
     shell: localShell,
     idsDeletedByStack: () => idsDeletedBy(target),
     find: (sought) => findInAzure(arm, sought),
+    keyMaker: () => import("./common/pki.js"),
     openKeyVault: async (id) => (await import("./clients/azure/key-vault.js")).openKeyVault(arm, id),
     snapshotsOf: (source) =>
       new BlobSnapshotStore(containerAt(source.containerId), snapshotFoldersOf(source, source.keyringId)),

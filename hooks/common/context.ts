@@ -20,6 +20,9 @@ import type { ClusterInventory } from "../clients/kubernetes/inventory";
 import type { Shell } from "../clients/shell";
 import type { Clock } from "../support/clock";
 import type { Progress } from "../support/progress";
+import type * as pki from "./pki";
+
+export type KeyMaker = typeof pki;
 
 /** What a hook can use while the API server is down. */
 export interface CloudContext {
@@ -38,6 +41,8 @@ export interface CloudContext {
   idsDeletedByStack(): Promise<string[]>;
   /** Returns the id of a declared resource, if Azure has it. */
   find(sought: Sought): Promise<string | undefined>;
+  /** Most hooks make no key, and do not load the code for it. */
+  keyMaker(): Promise<KeyMaker>;
   openKeyVault(id: string): Promise<KeyVault>;
   snapshotsOf(source: SnapshotSource): SnapshotStore;
   /** `retryTimeout` is how long a call to the API server is retried. */

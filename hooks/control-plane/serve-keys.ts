@@ -4,7 +4,7 @@ import { isLive, podName, type PodFacts, workloadKeyOf, workloadOf } from "../..
 import { DEFAULT_WORKLOAD_TIMEOUT_IN_MINUTES, masterSlotsOf } from "../../model/spec/cluster-spec";
 import { isBeingRetired, type KeyKind, kindsChanged, kindsOn } from "../../model/spec/key-rotation";
 import { holdsOutdatedSlot } from "../../model/spec/revision";
-import { bundleOf, kidOf } from "../../model/stored/keys";
+import { bundleOf } from "../../model/stored/keys";
 import type { ClusterRecord } from "../../model/stored/record";
 import { counted, groupBy, someOf } from "../../model/util/text";
 import { describeDuration, MINUTE, SECOND } from "../../model/util/time";
@@ -77,7 +77,7 @@ async function rewriteSecrets({ credentials, progress }: PlanContext): Promise<v
 }
 
 async function reissueTokens({ credentials, keys, progress }: PlanContext): Promise<void> {
-  const names = await credentials.reissueTokens(kidOf(keys.serviceAccountKeys[0]));
+  const names = await credentials.reissueTokens(keys.serviceAccountKeys[0]);
   if (names.length > 0)
     progress.event(
       `warning: these Secrets get a new token, and copies of their old one end with its key: ${someOf(names, 10)}`,

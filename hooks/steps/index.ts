@@ -41,10 +41,12 @@ import { replaceMaster } from "../control-plane/replace-master";
 import { asFailure, describeFailure, Failure } from "../support/failure";
 import { controlPlaneReady } from "./control-plane-ready";
 import { finalize } from "./finalize";
+import { extendKeyring } from "./keyring";
 import { readExisting } from "./observe/existing-resources";
 import { readInventory } from "./observe/inventory";
 import { checkForOtherRun } from "./observe/other-run";
 import { preflight } from "./preflight";
+import { recoverKeyring } from "./recover-keyring";
 import { rollOut } from "./rollout";
 import { checkDestroy, registerOwner, tearDown } from "./teardown";
 import { verify } from "./verify";
@@ -134,16 +136,15 @@ async function pki({ context, variable }: Invocation): Promise<string> {
   const request = JSON.parse(variable(STAGE_VARIABLE, "null")) as StageRequest | null;
   if (request?.purpose === "adopt") {
     if (!record?.founded) throw nothingToAdopt(context);
-    return JSON.stringify(await (await import("./recover-keyring.js")).recoverKeyring(context, record));
+    return JSON.stringify(await recoverKeyring(context, record));
   }
   // New keys would lock out every machine.
   if (record?.founded) throw keysMissing(context, record, variable(HOOK_VARIABLES.stack, ""));
-  const { makeKeys } = await import("../common/pki.js");
+  const { makeKeys } = await context.keyMaker();
   return JSON.stringify(await makeKeys(context.clock.now()));
 }
 
 async function keyring({ context, input, variable }: Invocation): Promise<string> {
-  const { extendKeyring } = await import("./keyring.js");
   const [last, rotation] = [variable(LAST_OUTPUT, ""), JSON.parse(variable(HOOK_VARIABLES.keyRotation)) as KeyRotation];
   return JSON.stringify(await extendKeyring(context, (last ? JSON.parse(last) : input) as Keyring, rotation));
 }

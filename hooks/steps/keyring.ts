@@ -4,7 +4,6 @@ import type { KeyPair } from "../../model/stored/keys";
 import { keysInUseOf } from "../../model/stored/record";
 import type { CloudContext } from "../common/context";
 import { keysInUseAmong } from "../common/keys";
-import { issueClientCertificate, makeAuthorities, makeEncryptionKey, makeServiceAccountKey } from "../common/pki";
 import { findRecord } from "../common/record";
 
 /**
@@ -12,6 +11,8 @@ import { findRecord } from "../common/record";
  * The result is in the stack's state before any machine gets one of its keys.
  */
 export async function extendKeyring(context: CloudContext, before: Keyring, rotation: KeyRotation): Promise<Keyring> {
+  const { issueClientCertificate, makeAuthorities, makeEncryptionKey, makeServiceAccountKey } =
+    await context.keyMaker();
   const record = await findRecord(context);
   const [inUse, now] = [record?.founded ? keysInUseOf(record) : undefined, context.clock.now()];
   // A key that is in use must never be made again under the same id.

@@ -11,7 +11,6 @@ import { type ClusterRecord, keysInUseOf } from "../../model/stored/record";
 import { lastLines } from "../../model/util/text";
 import type { CloudContext } from "../common/context";
 import { expectedVms, listVms } from "../common/machines";
-import { unusableSshKey, withHooksCredentials } from "../common/pki";
 import { withStorage } from "../common/record";
 import { asFailure, Failure } from "../support/failure";
 
@@ -53,6 +52,7 @@ async function keyringFrom(context: CloudContext, record: ClusterRecord, read: R
   const [first] = encryptionKeys;
   if (!first || kindsChanged(undefined, keysInUseOf(record)).some((kind) => kindsOn(false).includes(kind)))
     throw new Error("Its encryption keys do not open keyring.json, beside the cluster state blob.");
+  const { unusableSshKey, withHooksCredentials } = await context.keyMaker();
   const files = await read(...Object.values(CA_FILES).flatMap((path) => [`${path}.crt`, `${path}.key`]));
   const pairAt = (index: number): [KeyPair] => [
     { certificate: files[index]?.trim() ?? "", key: files[index + 1] ?? "" },

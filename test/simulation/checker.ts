@@ -1,6 +1,7 @@
 // Judges a history against Baton's promises. It knows only the world, and the stack file as typed.
 import { ApplicationChecker } from "./application-checker";
 import { ClaimChecker } from "./claims";
+import { KeyChecker } from "./keys";
 import { TimerChecker } from "./timer-checker";
 import { servedVersionOf } from "./world";
 
@@ -25,6 +26,7 @@ export class Checker {
     world.observers.push((line, actor) => this.before(line, actor));
     this.applications = new ApplicationChecker(world, (promise, text) => this.fail(promise, text));
     this.claims = new ClaimChecker(world, (promise, text) => this.fail(promise, text));
+    this.keys = new KeyChecker(world, (promise, text) => this.fail(promise, text));
     this.timer = new TimerChecker(this);
   }
 
@@ -180,7 +182,13 @@ export class Checker {
     const { version, binaryVersion = version } = machine;
     const runsAsDeclared =
       machine.scaleSet || (binaryVersion === kubernetesVersion && servedVersionOf(machine) === behaviour);
-    return !!isDeclared && machine.size === declared.vmSize && version === behaviour && runsAsDeclared;
+    return (
+      !!isDeclared &&
+      machine.size === declared.vmSize &&
+      version === behaviour &&
+      runsAsDeclared &&
+      this.keys.fits(machine, file)
+    );
   }
 
   /** The machines that an update to this file has no reason to replace. */

@@ -1,8 +1,9 @@
 // What Kubernetes does by itself: DaemonSets, routes, scheduling, and kubelets that wait to register.
 import { tokenPath } from "../../model/boot/cluster-objects";
 import { bootstrapToken } from "../../model/stored/keys";
-import { aDaemonPod, KEYS } from "../support/model";
+import { aDaemonPod } from "../support/model";
 import { place, removePod } from "./applications";
+import { seedOf } from "./keys";
 
 export const DAEMON_SETS = ["kube-proxy", "cloud-node-manager", "cloud-controller-manager"];
 
@@ -27,8 +28,10 @@ export function runControllers(world) {
   world.startWorker(waiting.name);
 }
 
-function mayJoin(world, { name, scaleSet }) {
-  return world.hasKubelet(name) && world.objects.has(tokenPath(bootstrapToken(KEYS, scaleSet)));
+function mayJoin(world, { name, scaleSet, cas }) {
+  return (
+    world.hasKubelet(name) && world.objects.has(tokenPath(bootstrapToken({ tokenSeed: seedOf(cas?.[0]) }, scaleSet)))
+  );
 }
 
 export function removeNode(world, name) {

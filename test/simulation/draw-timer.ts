@@ -44,16 +44,35 @@ const FAULTS = {
   "fail the health check": 1,
 };
 
+const KEY_EDITS = { ...EDITS, "rotate some keys": 25, undo: 6 };
+const KEY_ACTIONS = {
+  ...ACTIONS,
+  "upgrade by one stage": 12,
+  "lose the state and adopt": 3,
+  "import an old state": 1.5,
+  restore: 4,
+  snapshot: 3,
+};
+
 export function drawTimerHistory(seed) {
-  const random = new Random(`timer history ${seed}`);
+  return draw(seed, "timer", EDITS, ACTIONS);
+}
+
+/** The same, with rotations and a lost state. */
+export function drawKeysHistory(seed) {
+  return draw(seed, "keys", KEY_EDITS, KEY_ACTIONS);
+}
+
+function draw(seed, name, edits, actions) {
+  const random = new Random(`${name} history ${seed}`);
   const steps = [];
   const add = (kind, what, rest = {}) => steps.push({ kind, what, n: random.below(1024), ...rest });
   add("action", "update");
   add("action", "snapshot");
   for (const length = 20 + random.below(20); steps.length < length;) {
-    const action = random.weighted(ACTIONS);
+    const action = random.weighted(actions);
     const upgrades = /^up/.test(action);
-    if (upgrades && random.chance(60)) add("edit", random.weighted(EDITS));
+    if (upgrades && random.chance(60)) add("edit", random.weighted(edits));
     if (upgrades && random.chance(55)) add("action", "wait for a window");
     if (random.chance(action === "repair" ? 80 : 15)) add("fault", random.weighted(FAULTS));
     if (action === "repair") add("action", "wait");

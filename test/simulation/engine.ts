@@ -42,6 +42,10 @@ export class ModelStack {
     if (!this.lock) this.state = state;
   }
 
+  lose() {
+    [this.state, this.lock] = [{ steps: {}, pending: [] }, undefined];
+  }
+
   export() {
     return exported(this.state);
   }
@@ -107,15 +111,12 @@ class Engine {
     this.stack.state = { steps: { ...this.state.steps }, pending: [...this.state.pending] };
   }
 
-  async hook(step, variables = {}) {
+  /** The provider adds the `unstored` variables. */
+  async hook(step, variables = {}, unstored = {}) {
     const environment = { BATON_TARGET: JSON.stringify(TARGET), ...variables };
-    const outcome = await runHookIn(
-      this.world,
-      this.run,
-      step,
-      environment,
-      WITH_KEYS.includes(step) ? KEYS : undefined,
-    );
+    const { pki, keyring = pki } = this.state.steps;
+    const input = WITH_KEYS.includes(step) ? JSON.parse(keyring.stdout) : undefined;
+    const outcome = await runHookIn(this.world, this.run, step, { ...environment, ...unstored }, input);
     if (this.process.isDead) await NEVER();
     if (outcome.error) throw new Stopped(outcome.error);
     return { environment, stdout: outcome.result };
@@ -130,6 +131,7 @@ class Engine {
     const restore = JSON.parse(variables.BATON_RESTORE ?? "null")?.snapshot;
     const { purpose, shape } = JSON.parse(variables.BATON_STAGE ?? "{}");
     const intent = { ...intentOf(aSpec(keys), {}, world.random.id()), inState: inStateOf(cluster), restore, purpose };
+    await this.keys(intent, variables);
     const result = JSON.parse((await this.hook("observe", { BATON_INTENT: JSON.stringify(intent) })).stdout);
     if (result.state === "error") throw new Stopped(result.message);
     const change = changeOf(intent, result.observation);
@@ -165,9 +167,22 @@ class Engine {
     this.errors.push(thrown.message);
   }
 
+  async keys({ spec, purpose }, variables) {
+    const { steps } = this.state;
+    if (!steps.pki) {
+      const isNew = purpose !== "adopt" && !this.world.record?.founded;
+      this.save(
+        "pki",
+        isNew ? { environment: {}, stdout: JSON.stringify(KEYS) } : await this.hook("pki", {}, variables),
+      );
+    }
+    const rotation = JSON.stringify(spec.keyRotation ?? {});
+    if (steps.keyring?.environment.BATON_KEY_ROTATION !== rotation)
+      this.save("keyring", await this.hook("keyring", { BATON_KEY_ROTATION: rotation }));
+  }
+
   async foundation() {
     const { steps } = this.state;
-    if (!steps.pki) this.save("pki", { environment: {}, stdout: JSON.stringify(KEYS) });
     if (!steps.identity) this.save("identity", { clientId: (this.world.clientId ??= this.world.random.id()) });
     if (!steps.teardown) this.save("teardown", await this.hook("claim", { BATON_API_ADDRESS: API_ADDRESS }));
   }
@@ -266,4 +281,4 @@ class Engine {
   }
 }
 
-const WITH_KEYS = ["observe", "preflight", "handover", "gate", "rollout", "settle", "verify"];
+const WITH_KEYS = ["keyring", "observe", "preflight", "handover", "gate", "rollout", "settle", "verify"];

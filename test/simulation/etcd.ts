@@ -40,10 +40,10 @@ export function etcdOf(world, actor) {
   };
 }
 
-export function databaseOf({ nodes, pods, objects, addons, applications, newestWriter }) {
+export function databaseOf({ nodes, pods, objects, addons, applications, newestWriter, encryptedWith }) {
   const controllers = new Map([...applications].map(([name, application]) => [name, { ...application }]));
   return {
-    ...structuredClone({ nodes, pods, addons }),
+    ...structuredClone({ nodes, pods, addons, encryptedWith }),
     objects: new Map(objects),
     applications: controllers,
     newestWriter,
@@ -57,9 +57,12 @@ export function loadDatabase(world, database) {
     world[part].clear();
     for (const [key, value] of copy?.[part] ?? []) world[part].set(key, value);
   }
+  world.encryptedWith = copy?.encryptedWith ?? new Set();
   Object.assign(world, { addons: copy?.addons ?? {}, newestWriter: copy?.newestWriter, members: [] });
   for (const pod of world.pods.values()) {
     if (pod.nodeName !== undefined && pod.state === "Pending") pod.state = "Running";
+    // A kubelet starts it again.
+    pod.cas = undefined;
     if (pod.runsToCompletion) Object.assign(pod, { finished: true, ready: false });
   }
 }

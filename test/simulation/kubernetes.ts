@@ -1,14 +1,15 @@
 // The Kubernetes API, as one process sees it.
 import { unreachable } from "../../hooks/clients/kubernetes/http";
-import { tokenPath } from "../../model/boot/cluster-objects";
+import { holderIn } from "../../model/boot/cluster-objects";
 import { workloadKeyOf } from "../../model/cluster/pod";
 import { DAY, SECOND } from "../../model/util/time";
 import { aBudget, NOW, someSurroundings } from "../support/model";
 import { controllerOf, deleteSurplus, podsOf, replacePod, stopPod } from "./applications";
 import { DAEMON_SETS, podsBehind, removeNode } from "./controllers";
+import { isAccepted, keysOn, publishedCas, servingMasters } from "./keys";
 import { API_ADDRESS } from "./world";
 
-export function kubernetesOf(world, actor, retryTimeout) {
+export function kubernetesOf(world, actor, retryTimeout, keys) {
   const { nodes, pods, clock } = world;
   const act = (line) => world.act(line, actor);
   const calls = {
@@ -23,7 +24,7 @@ export function kubernetesOf(world, actor, retryTimeout) {
         (world.frozen ?? world).podsOn(node).filter(({ name }) => name !== world.faults.podUnseenByWatch),
       podsOf: (workload) =>
         [...(world.frozen?.allPods() ?? pods.values())].filter(
-          (pod) => pod.namespace === "shop" && workloadKeyOf(pod) === workload,
+          (pod) => pod.controller && workload.endsWith(pod.controller.name) && workloadKeyOf(pod) === workload,
         ),
       budgetsIn: () => budgetsOf(world),
       changed: (within, node) =>
@@ -121,27 +122,49 @@ export function kubernetesOf(world, actor, retryTimeout) {
       world.objects.set(path, body);
       world.reconcile();
     },
-    deleteBootstrapToken: (token) => void world.objects.delete(tokenPath(token)),
   };
-  const whileServing =
-    (call) =>
-    async (...values) => {
-      for (
-        const deadline = clock.now() + retryTimeout;
-        !world.isServing() || world.faults.blocksApi;
-        await clock.sleep(5 * SECOND, undefined, actor)
-      )
-        if (clock.now() >= deadline) throw unreachable(API_ADDRESS, new Error("timed out"));
-      return call(...values);
-    };
   return {
-    ...Object.fromEntries(Object.entries(calls).map(([name, call]) => [name, whileServing(call)])),
+    ...whileServing(calls, world, actor, retryTimeout, keys),
     async askApiServer(master) {
       if (!world.canAsk(master)) return undefined;
       const { version, binaryVersion = version, emulatedMinor } = world.vms.get(master);
       return { version: binaryVersion, emulatedMinor, ready: true, certificateExpiresAt: NOW + 365 * DAY };
     },
   };
+}
+
+export function credentialsOf(world, actor, retryTimeout, keys) {
+  const calls = {
+    now: () => world.clock.now(),
+    async rewriteSecrets() {
+      await world.act("rewrite the Secrets", actor);
+      world.encryptedWith = new Set(servingMasters(world).map((vm) => keysOn(vm).secrets[0]));
+      return 1;
+    },
+    reissueTokens: () => [],
+    namespacesWithout: (bundle) => (publishedCas(world).join("\n") === bundle.trim() ? [] : ["shop"]),
+    deleteBootstrapTokens(isChosen) {
+      for (const [path, { stringData }] of world.objects)
+        if (stringData?.description && isChosen(holderIn(stringData.description))) world.objects.delete(path);
+    },
+  };
+  return whileServing(calls, world, actor, retryTimeout, keys);
+}
+
+function whileServing(calls, world, actor, retryTimeout, keys) {
+  const { clock } = world;
+  const waiting =
+    (call) =>
+    async (...values) => {
+      for (
+        const deadline = clock.now() + retryTimeout;
+        !world.isServing() || world.faults.blocksApi || (world.madeKeys.size > 0 && !isAccepted(world, keys));
+        await clock.sleep(5 * SECOND, undefined, actor)
+      )
+        if (clock.now() >= deadline) throw unreachable(API_ADDRESS, new Error("timed out"));
+      return call(...values);
+    };
+  return Object.fromEntries(Object.entries(calls).map(([name, call]) => [name, waiting(call)]));
 }
 
 function daemonSetsOf(world) {

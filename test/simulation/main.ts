@@ -14,6 +14,7 @@ const options = new Command("npm run simulate --")
   .option("--histories <count>", "how many histories to run", wholeNumber, 1000)
   .option("--seed <seed>", "the first history's seed; the others count up from it", wholeNumber, 1)
   .option("--timer", "draw histories with stages, emulation, maintenance windows and repairs")
+  .option("--keys", "draw such histories with key rotations and lost states too")
   .addOption(
     new Option("--plant <bug>", "put a bug into the product first, which the simulation must find").choices(
       Object.keys(PLANTS),
@@ -31,7 +32,7 @@ async function work({ index, of }) {
     { length: Math.ceil((options.histories - index) / of) },
     (_, at) => options.seed + index + at * of,
   );
-  process.send(await search(seeds, options.timer), () => process.exit());
+  process.send(await search(seeds, options), () => process.exit());
 }
 
 async function lead() {

@@ -1,4 +1,5 @@
 // What an operator types. Each action gives its exit status and all that it printed.
+import { adopt } from "../../cli/adopt";
 import { pause } from "../../cli/pause";
 import { recover } from "../../cli/recover";
 import { repair } from "../../cli/repair";
@@ -63,6 +64,11 @@ export class Operator {
     return { ...outcome, status };
   }
 
+  /** It may change as little as a repair, apart from the addons. */
+  adopt(n = 0) {
+    return this.baton(n, (terminal) => adopt(terminal, { yes: true }), { isAdoption: true });
+  }
+
   async repair(n = 0) {
     const check = this.checker.timer.beforeRepair();
     const outcome = await this.baton(n, (terminal) => repair(terminal, {}), { isRepair: true });
@@ -125,6 +131,7 @@ export class Operator {
         return !error;
       };
       const pulumi = {
+        selectedStack: async () => "prod",
         exportState: async () => stack.export(),
         importState: async (state) => stack.clearPending(state),
         cancel: async () => stack.cancel(),

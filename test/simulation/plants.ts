@@ -38,6 +38,13 @@ export const PLANTS = {
     ["model/spec/autoscaler-tags.ts", /if \(maxCount === undefined\) return/, "if (elsewhere || !maxCount) return"],
   ],
   "timer-holds-pools-too-long": [["model/kubernetes/versions.ts", /MOST_MINORS_BEHIND = 3/, "MOST_MINORS_BEHIND = 4"]],
+  "keys-sign-at-once": [["model/spec/key-rotation.ts", /isEverywhere \|\| hasSigned/, "true"]],
+  "keys-leave-secrets": [["hooks/control-plane/serve-keys.ts", /retires\("encryptionKey"\)/, "false"]],
+  "keys-leave-tokens": [["hooks/steps/finalize.ts", /await awaitNewTokens\(.*/, ""]],
+  "keys-leave-pods": [["hooks/control-plane/serve-keys.ts", /await restartEach\(.*/, ""]],
+  "keys-forget-snapshots": [
+    ["hooks/control-plane/etcd-restore.ts", /restoringScript\(boot, ofSnapshot\)/, "restoringScript(boot, [])"],
+  ],
   "believes-tags": [["model/update/machine-tags.ts", /return isWrong \?.*/, "return [];"]],
 };
 

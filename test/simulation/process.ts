@@ -4,11 +4,12 @@ import { SECOND } from "../../model/util/time";
 import { cloudOf, identitiesOf } from "./azure";
 import { NEVER } from "./clock";
 import { etcdOf } from "./etcd";
-import { inventoryOf, kubernetesOf } from "./kubernetes";
+import { keyMakerOf } from "./keys";
+import { credentialsOf, inventoryOf, kubernetesOf } from "./kubernetes";
 import { snapshotsOf, storeOf } from "./storage";
 import { TARGET } from "./world";
 
-const WRITES = /^(delete|remove|set|change|add|apply|evict|move|run|save|update|lock$|unlock)/;
+const WRITES = /^(delete|remove|set|change|add|apply|evict|move|run|save|rewrite|update|lock$|unlock)/;
 const UNMODELLED = new Proxy({}, { get: () => () => Promise.reject(new Error("the simulation has no model of this")) });
 
 export class Process {
@@ -68,13 +69,15 @@ export class Process {
           return { succeeded: world.faults.failingCheck !== variables.BATON_CHECK_STAGE, output: "the shop is down" };
         },
       }),
+      keyMaker: async () => keyMakerOf(world),
       idsDeletedByStack: async () => [],
       connect: (keys, apiAddress, retryTimeout) => ({
         ...context,
         keys,
         apiAddress,
         snapshots: this.client("storage", snapshotsOf(world)),
-        kubernetes: this.client("kubernetes", kubernetesOf(world, this, retryTimeout)),
+        kubernetes: this.client("kubernetes", kubernetesOf(world, this, retryTimeout, keys)),
+        credentials: this.client("kubernetes", credentialsOf(world, this, retryTimeout, keys)),
         etcd: this.client("etcd", etcdOf(world, this)),
         clusterInventory: Object.assign(Object.create(UNMODELLED), {
           workloads: async () => inventoryOf(world),

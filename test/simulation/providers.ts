@@ -1,8 +1,10 @@
 // What Pulumi's providers do to the world. The model engine and the real one both come here.
 import { invokeHook } from "../../hooks/run";
 import { poolInSlot } from "../../model/spec/cluster-spec";
+import { useOf } from "../../model/spec/key-rotation";
 import { revisionsOf } from "../../model/spec/revision";
 import { SECOND } from "../../model/util/time";
+import { noteKeyring } from "./keys";
 import { Process } from "./process";
 
 /** Runs a hook as a process of its own, through the product's table of hooks. */
@@ -13,6 +15,7 @@ export async function runHookIn(world, run, step, environment, input) {
   const outcome = await process.exit(invokeHook(step, { context, input, variable }));
   if (step === "observe" && outcome.result)
     run.warnings = JSON.parse(outcome.result).review?.checks.flatMap(({ findings }) => findings);
+  if (step === "keyring" && outcome.result) noteKeyring(world, JSON.parse(outcome.result));
   const said = outcome.error ?? (step === "observe" ? JSON.parse(outcome.result).message : undefined);
   if (said) world.claims?.said(process, said);
   return outcome;
@@ -24,6 +27,7 @@ export function templateOf(spec, slot) {
     revision: revisionsOf(spec)[slot],
     size: (pool ?? spec.controlPlane).vmSize,
     version: pool?.kubernetesVersion,
+    cas: useOf(spec.keys, "certificateAuthority").ids,
   };
 }
 

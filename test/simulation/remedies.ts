@@ -2,9 +2,11 @@
 import { replace } from "../../cli/replace";
 import { MINUTE } from "../../model/util/time";
 import { ACTIONS } from "./operator";
+import { loseStateAndAdopt } from "./timer";
 
 /** The first whose words are in the output is followed. Each gives what it printed, if it printed anything. */
 const REMEDIES = [
+  [/keys-outdated/, (operator) => loseStateAndAdopt(operator)],
   [/az vm(ss)? start/, startMachines],
   [/baton recover --force/, (operator) => ACTIONS["force a recover"](operator, 0)],
   [/Run baton recover/, (operator) => ACTIONS.recover(operator, 0)],
@@ -31,6 +33,7 @@ const REMEDIES = [
   [/Run baton status/, (operator) => ACTIONS.status(operator, 0)],
   [/[Ss]tart (or repair|the ones)/, startMastersOrRestore],
   [/Restart the control plane VMs/, restartMasters],
+  [/run baton adopt/, (operator) => operator.adopt()],
 ];
 
 const MOST_UPDATES = 12;

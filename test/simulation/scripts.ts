@@ -1,6 +1,7 @@
 // What each Run Command does to a control plane node.
 import { SECOND } from "../../model/util/time";
 import { loadDatabase } from "./etcd";
+import { filesOf, printedFiles } from "./keys";
 
 export async function runOn(world, vm, name, script, actor) {
   const pass = async (seconds) => {
@@ -10,8 +11,8 @@ export async function runOn(world, vm, name, script, actor) {
   try {
     await pass(4);
     if (world.faults.failingScript === name && name !== "kubeadm") throw new Error("no space left");
-    await SCRIPTS[name]?.(world, vm, script, pass, actor);
-    return { succeeded: true, output: `log of ${vm.name}` };
+    const output = await SCRIPTS[name]?.(world, vm, script, pass, actor);
+    return { succeeded: true, output: output ?? `log of ${vm.name}` };
   } catch (thrown) {
     return { succeeded: false, output: `${thrown.message}\nFAILED STEP: ${name}` };
   }
@@ -31,7 +32,13 @@ const SCRIPTS = {
   snapshot(world, vm, { secrets }) {
     vm.testedSnapshot = world.snapshots.get(/com\/(.+)\?/.exec(atob(secrets.SECRET_0))[1]);
   },
-  async kubeadm(world, vm, { text }, pass, actor) {
+  keys(_, vm, script) {
+    if (script.text.includes("FILES")) return printedFiles(vm, script);
+    return void Object.assign(vm.files, filesOf(script));
+  },
+  async kubeadm(world, vm, script, pass, actor) {
+    const { text } = script;
+    vm.files = filesOf(script);
     if (text.includes("kubeadm join")) return join(world, vm, pass, actor);
     if (world.faults.failingScript === "kubeadm") throw new Error("no space left");
     configure(vm, text);

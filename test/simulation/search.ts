@@ -1,7 +1,7 @@
 // Runs a range of seeds in this process.
 import { CHECKS } from "../../model/guard/verdict";
 import { describeStep, drawHistory } from "./draw";
-import { drawTimerHistory } from "./draw-timer";
+import { drawKeysHistory, drawTimerHistory } from "./draw-timer";
 import { Simulation } from "./history";
 import { shrink } from "./shrink";
 
@@ -16,10 +16,10 @@ for (const [name, check] of Object.entries(CHECKS)) {
 }
 
 /** Stops at the first violation, and then returns a report of it. */
-export async function search(seeds, hasTimer) {
+export async function search(seeds, { timer, keys }) {
   const tally = { histories: 0, steps: 0, beyondRepair: 0, objections, claims: {} };
   for (const seed of seeds) {
-    const history = (hasTimer ? drawTimerHistory : drawHistory)(seed);
+    const history = (keys ? drawKeysHistory : timer ? drawTimerHistory : drawHistory)(seed);
     const simulation = new Simulation(history);
     const violation = await simulation.run();
     if (violation) return { ...tally, report: await reportOn(await shrink(history, violation)) };

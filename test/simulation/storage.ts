@@ -28,6 +28,8 @@ export function storeOf(world, actor) {
     saveBaseline: async (slot, baseline) => void world.baselines.set(slot, JSON.stringify(baseline)),
     readWorkloadBaseline: async () => world.workloadBaseline && parseWorkloadBaseline(world.workloadBaseline),
     saveWorkloadBaseline: async (baseline) => void (world.workloadBaseline = JSON.stringify(baseline)),
+    readKeyring: async () => world.sealedKeyring,
+    saveKeyring: async (sealed) => void (world.sealedKeyring = sealed),
     saveLog: async (machine, text) => void world.savedLogs.set(machine, text),
     readLog: async (machine) => world.savedLogs.get(machine),
   };

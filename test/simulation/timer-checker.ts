@@ -30,8 +30,13 @@ export class TimerChecker {
     const { checker, world } = this;
     const { file } = run;
     const isShut = file?.maintenanceWindows && !isOpen(file, world.clock.now()) && !run.isRestoring;
-    if (!(run.isRepair || isShut) || !checker.wasEverBuilt || checker.disturbedAt >= run.startedAt - MINUTE) return;
-    const promise = run.isRepair ? "only repairs" : "only in a window";
+    if (
+      !(run.isRepair || run.isAdoption || isShut) ||
+      !checker.wasEverBuilt ||
+      checker.disturbedAt >= run.startedAt - MINUTE
+    )
+      return;
+    const promise = run.isRepair || run.isAdoption ? "only repairs" : "only in a window";
     const [, slot] = /^create (master-\d)/.exec(line) ?? [];
     const working = [...world.vms.values()].find((vm) => vm.slot === slot && world.serves(vm.name) && this.isSound(vm));
     if (working) checker.fail(promise, `${line}, while ${working.name} worked`);

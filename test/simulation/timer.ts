@@ -1,4 +1,6 @@
 // What is done to a cluster that a timer upgrades: several minor versions at once, emulation, windows and repairs.
+import { upgrade } from "../../cli/upgrade";
+import { KEY_KINDS } from "../../model/spec/key-rotation";
 import { MINUTE } from "../../model/util/time";
 
 const nth = (items, n) => items[n % items.length];
@@ -34,12 +36,31 @@ export const TIMER_EDITS = {
     operator.edit((file) =>
       file.maintenanceWindows ? delete file.maintenanceWindows : (file.maintenanceWindows = WINDOWS),
     ),
+  // A text may come again, or be taken away.
+  "rotate some keys": (operator, n) =>
+    operator.edit((file) => {
+      const kinds = KEY_KINDS.filter((_, index) => ((1 + (n % 15)) >> index) & 1);
+      const text = nth(["a", "b", "c", "d", "e", "f", "g", undefined], n >> 4);
+      const texts = Object.entries({ ...file.keyRotation, ...Object.fromEntries(kinds.map((kind) => [kind, text])) });
+      file.keyRotation = Object.fromEntries(texts.filter(([, own]) => own));
+    }),
   "roll back on failure": (operator) => operator.edit((file) => (file.upgradeSettings.onFailure = "rollBack")),
 };
+
+export function loseStateAndAdopt(operator, n = 0) {
+  if (operator.runs.size > 0 || !operator.world.record?.founded) return undefined;
+  operator.stack.lose();
+  // Another state is never used again, as the command says.
+  operator.states = [];
+  return operator.adopt(n);
+}
 
 export const TIMER_ACTIONS = {
   upgrade: (operator, n) => operator.upgrade(n),
   "upgrade and retry": (operator, n) => operator.upgrade(n, { retry: true }),
+  "upgrade by one stage": (operator, n) =>
+    operator.baton(n, (terminal) => upgrade(terminal, { yes: true, oneStage: true })),
+  "lose the state and adopt": loseStateAndAdopt,
   repair: (operator, n) => operator.repair(n),
   // A step is taken to last 7 or 10 minutes until one has been measured, and then about one.
   "wait for a window": ({ world }, n) => awaitWindow(world, nth([30, 30, 11.5, 10.3, 8, 7.4, 3, 1.5], n) * MINUTE),

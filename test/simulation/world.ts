@@ -7,6 +7,7 @@ import { aNode, aPod } from "../support/model";
 import { removePod } from "./applications";
 import { VirtualClock } from "./clock";
 import { runControllers } from "./controllers";
+import { keysOn, publishedCas, servingMasters } from "./keys";
 import { Random } from "./random";
 
 export const TARGET = {
@@ -88,6 +89,7 @@ export class World {
   lease;
   baselines = new Map();
   workloadBaseline;
+  sealedKeyring;
   savedLogs = new Map();
   snapshots = new Map();
 
@@ -95,6 +97,10 @@ export class World {
   leaderId;
   /** The newest version of an API server that has run on today's database. */
   newestWriter;
+  /** The keys with which some Secret of that database is encrypted. */
+  encryptedWith = new Set();
+  /** By the kind of key and the id of its text. */
+  madeKeys = new Map();
   nodes = new Map();
   pods = new Map();
   objects = new Map();
@@ -244,7 +250,7 @@ export class World {
   }
 
   addPod(nodeName, facts = {}) {
-    const pod = aPod({ ...facts, nodeName });
+    const pod = aPod({ createdAt: this.clock.now(), cas: publishedCas(this), ...facts, nodeName });
     if (nodeName) pod.uid = `${pod.name}@${nodeName}`;
     this.pods.set(pod.uid, pod);
     if (pod.namespace === "shop" && pod.controller?.kind !== "Job" && this.machine(nodeName))
@@ -253,12 +259,14 @@ export class World {
   }
 
   startWorker(name) {
-    this.register(Object.assign(this.instances.get(name), { hasJoined: true }));
+    const signedBy = servingMasters(this).map((vm) => keysOn(vm).cas[0]);
+    this.register(Object.assign(this.instances.get(name), { hasJoined: true, signedBy }));
   }
 
   startMaster(name) {
     const vm = Object.assign(this.vms.get(name), { hasJoined: true, runsApiServer: true });
     this.members = [...this.members.filter((member) => member.name !== name), { id: name, name, isLearner: false }];
+    this.encryptedWith.add(keysOn(vm).secrets[0]);
     const version = servedVersionOf(vm);
     if (!this.newestWriter || isNewer(version, this.newestWriter)) this.newestWriter = version;
     this.register(vm);

@@ -2,6 +2,7 @@
 import type { V1ConfigMap, V1Secret } from "@kubernetes/client-node";
 import { holderIn } from "../../../model/boot/cluster-objects";
 import type { Served } from "../../../model/kubernetes/api-objects";
+import { kidOf, type ServiceAccountKey } from "../../../model/stored/keys";
 import { Failure } from "../../support/failure";
 import { ApiError, type ApiServer, unlessGone } from "./http";
 
@@ -17,7 +18,7 @@ export interface ClusterCredentials {
   /** Has the API server store each Secret with the present encryption key. Returns how many there are. */
   rewriteSecrets(): Promise<number>;
   /** Has the controller manager issue each Secret's token again that another key signed. Returns their names. */
-  reissueTokens(kid: string): Promise<string[]>;
+  reissueTokens(key: ServiceAccountKey): Promise<string[]>;
   /** The namespaces whose pods would not get exactly these CAs. */
   namespacesWithout(caBundle: string): Promise<string[]>;
   /** Deletes Baton's tokens for the chosen machines and scale sets, whichever seed they are from. */
@@ -39,7 +40,8 @@ export class ApiCredentials implements ClusterCredentials {
     return names.length;
   }
 
-  async reissueTokens(kid: string): Promise<string[]> {
+  async reissueTokens(key: ServiceAccountKey): Promise<string[]> {
+    const kid = kidOf(key);
     const isSignedByAnother = ({ data }: Secret): boolean => {
       const [header] = atob(data?.token ?? "").split(".");
       return Boolean(header) && !Buffer.from(header ?? "", "base64url").includes(kid);
