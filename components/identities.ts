@@ -1,12 +1,17 @@
-import { RoleAssignment } from "@pulumi/azure-native/authorization";
+import { RoleAssignment, RoleDefinition } from "@pulumi/azure-native/authorization";
 import { UserAssignedIdentity } from "@pulumi/azure-native/managedidentity";
 import * as pulumi from "@pulumi/pulumi";
-import { parentResourceOf, subscriptionOf } from "../model/azure/existing-resources";
-import { existingIdsOf, ownName } from "../model/spec/cluster-spec";
+import { nameOf, parentResourceOf } from "../model/azure/existing-resources";
+import { roleIdAt, subscriptionScopeOf } from "../model/azure/roles";
+import { type ClusterSpec, existingIdsOf, ownName } from "../model/spec/cluster-spec";
+import { roleActionsOf } from "../model/spec/control-plane-role";
 import { existingPart, type FoundationContext } from "./foundation-context";
 
-const CONTRIBUTOR = "b24988ac-6180-42a0-ab88-20f7382dd24c";
-const NETWORK_CONTRIBUTOR = "4d97b98b-1d4f-4787-a291-c67834d212e7";
+/**
+ * The old role goes at the end of an update that succeeds, so the identity is never without one. The cluster's `protect`
+ * would forbid that replacement.
+ */
+const REPLACEABLE = { deleteBeforeReplace: false, protect: false };
 
 export interface Identity {
   readonly id: pulumi.Output<string>;
@@ -58,29 +63,54 @@ class OwnIdentity extends pulumi.ComponentResource {
       { ...resourceDefaults, resourceName: ownName(spec, "identity") },
       { parent: this },
     );
-    const grant = (suffix: string, role: string, scope: pulumi.Output<string>): RoleAssignment =>
+    const subscription = resourceGroupId.apply(subscriptionScopeOf);
+    const guid = existingIdsOf(spec).controlPlaneRoleId
+      ? existingPart(context, "controlPlaneRoleId").apply((id = "") => nameOf(id))
+      : this.defineRole(name, spec, subscription, identity).name;
+    const grant = (suffix: string, scope: pulumi.Output<string>): RoleAssignment =>
       new RoleAssignment(
         name + suffix,
         {
           scope,
-          roleDefinitionId: pulumi.interpolate`/subscriptions/${resourceGroupId.apply(subscriptionOf)}/providers/Microsoft.Authorization/roleDefinitions/${role}`,
+          roleDefinitionId: pulumi.all([subscription, guid]).apply((parts) => roleIdAt(...parts)),
           principalId: identity.principalId,
           // This skips a lookup in Azure that fails for an identity created seconds ago.
           principalType: "ServicePrincipal",
         },
-        { parent: this },
+        { parent: this, ...REPLACEABLE, replaceOnChanges: ["roleDefinitionId"] },
       );
-    grant("", CONTRIBUTOR, resourceGroupId);
+    grant("", resourceGroupId);
     if (existingIdsOf(spec).subnetId) {
       // The subnet is not enough: a Service's backend pool lists addresses, and so has to join the vnet.
-      grant("-vnet", NETWORK_CONTRIBUTOR, existingPart(context, "subnetId").apply(parentResourceOf));
+      grant("-vnet", existingPart(context, "subnetId").apply(parentResourceOf));
       if (spec.networkPlugin === "kubenet")
         grant(
           "-routes",
-          NETWORK_CONTRIBUTOR,
           existingPart(context, "subnet").apply(({ routeTableId = "" }) => routeTableId),
         );
     }
     return identity;
+  }
+
+  /**
+   * It is defined at the subscription, because the provider reads and deletes a role there wherever it was defined. It
+   * outlives a resource group that is deleted by hand, so it is named after the principal, which no later cluster has.
+   */
+  private defineRole(
+    name: string,
+    spec: ClusterSpec,
+    subscription: pulumi.Output<string>,
+    { principalId }: UserAssignedIdentity,
+  ): RoleDefinition {
+    const args = {
+      scope: subscription,
+      roleDefinitionId: principalId,
+      roleName: pulumi.interpolate`Baton control plane ${spec.clusterName} ${principalId}`,
+      roleType: "CustomRole",
+      description: "What the cloud controller manager, the disk driver and the autoscaler of one cluster call.",
+      permissions: [{ actions: roleActionsOf(spec), notActions: [], dataActions: [], notDataActions: [] }],
+      assignableScopes: [subscription],
+    };
+    return new RoleDefinition(name, args, { parent: this, ...REPLACEABLE });
   }
 }

@@ -1,6 +1,7 @@
 // Resources that the user owns and brings to the cluster. Baton never rewrites or deletes them.
 
-const GROUP = String.raw`/subscriptions/[0-9a-f-]{36}/resourceGroups/[-\p{L}\p{N}_.()]+`;
+const SUBSCRIPTION = "/subscriptions/[0-9a-f-]{36}";
+const GROUP = String.raw`${SUBSCRIPTION}/resourceGroups/[-\p{L}\p{N}_.()]+`;
 const IDENTITY = "Microsoft.ManagedIdentity/userAssignedIdentities/NAME";
 
 /** Each id's key, and what follows `/providers/` in it. */
@@ -8,6 +9,7 @@ const KINDS = {
   resourceGroupId: ["resourceGroupId", ""],
   subnetId: ["network.subnetId", "Microsoft.Network/virtualNetworks/VNET/subnets/NAME"],
   controlPlaneIdentityId: ["identity.controlPlaneIdentityId", IDENTITY],
+  controlPlaneRoleId: ["identity.controlPlaneRoleId", "Microsoft.Authorization/roleDefinitions/GUID"],
   kubeletIdentityId: ["identity.kubeletIdentityId", IDENTITY],
   containerId: [
     "etcdBackup.containerId",
@@ -30,15 +32,15 @@ export function keyOfExisting(kind: ExistingKind): string {
 
 export function isIdOfKind(kind: ExistingKind, id: string): boolean {
   const tail = KINDS[kind][1].replaceAll(".", "\\.").replace(/\b[A-Z]{4,}\b/g, "[\\w.-]+");
-  return new RegExp(`^${GROUP}${tail && `/providers/${tail}`}$`, "iu").test(id);
+  // A role belongs to the tenant, and its id names a subscription only if it was read in one.
+  const scope = kind === "controlPlaneRoleId" ? `(${SUBSCRIPTION})?` : GROUP;
+  return new RegExp(`^${scope}${tail && `/providers/${tail}`}$`, "iu").test(id);
 }
 
 export function existingIdRule(kind: ExistingKind): string {
   const tail = KINDS[kind][1];
-  return (
-    "it must be a full resource id. Write it like " +
-    `/subscriptions/ID/resourceGroups/GROUP${tail && `/providers/${tail}`}.`
-  );
+  const group = kind === "controlPlaneRoleId" ? "" : "/resourceGroups/GROUP";
+  return `it must be a full resource id. Write it like /subscriptions/ID${group}${tail && `/providers/${tail}`}.`;
 }
 
 export function subscriptionOf(id: string): string {

@@ -4,7 +4,7 @@ import type { ExistingFacts } from "../azure/existing-resources";
 import type { PodFacts, Resources } from "../cluster/pod";
 import type { Labels } from "../cluster/selectors";
 import type { Taint } from "../spec/cluster-spec";
-import type { RequiredRole } from "../spec/required-roles";
+import type { ControlPlaneRoles, RequiredRole } from "../spec/required-roles";
 import type { Standing } from "../stored/workload-baseline";
 import type { Checkout } from "../update/applied-commit";
 import type { Budget, ControllerFacts, Surroundings } from "../workloads/surroundings";
@@ -39,6 +39,9 @@ export interface Inventory {
   readonly peers: PeerInventory;
   readonly existing: ExistingFacts;
   readonly rights: Found<RequiredRole & { readonly isHeld: boolean }>;
+  readonly roles: ControlPlaneRoles;
+  /** What the runner needs to change those roles as this update does. */
+  readonly rightsToGrant: Inventory["rights"];
   readonly checkout: Checkout;
   /** This computer's addresses, and the ranges of the cluster's vnet and its peers. */
   readonly runner: { readonly addresses: readonly string[]; readonly nearRanges: readonly string[] };

@@ -3,7 +3,6 @@ import { isInSubnet, rangesOverlap } from "../azure/cidr";
 import { keyOfExisting } from "../azure/existing-resources";
 import { existingIdsOf } from "../spec/cluster-spec";
 import { buildsMachines } from "../update/machine-changes";
-import { counted, groupBy } from "../util/text";
 import { type LiveRule, violationBy } from "./rule";
 
 export const subnetSetup: LiveRule<"existing"> = {
@@ -41,39 +40,6 @@ export const subnetSetup: LiveRule<"existing"> = {
       violations: Object.entries(faults).flatMap(([target, fault]) =>
         fault ? [violationBy(target, `The subnet of ${path} ${fault}`, path)] : [],
       ),
-    };
-  },
-};
-
-export const missingRole: LiveRule<"rights"> = {
-  name: "missing-role",
-  description:
-    "The identity that runs the update, and the control plane's identity, have their roles on your existing " +
-    "resources.",
-  severity: "error",
-  needs: ["rights"],
-  // The cloud provider needs its roles on the network all the time, and no update fails for the lack of them.
-  applies: (change) => {
-    const { subnetId, controlPlaneIdentityId } = existingIdsOf(change.spec);
-    return buildsMachines(change) ? change.spec.lent !== undefined : Boolean(subnetId && controlPlaneIdentityId);
-  },
-  check: (change, { rights }) => {
-    const judged = rights.items.filter(({ principalId }) => principalId !== undefined || buildsMachines(change));
-    const missing = groupBy(
-      judged.filter(({ isHeld }) => !isHeld),
-      ({ principalId, scope, role }) => `${principalId} ${scope} ${role}`,
-    );
-    return {
-      summary: `checked ${counted(judged.length, "permission")}`,
-      gaps: rights.gaps,
-      violations: [...missing.values()].map((needs) => {
-        const [{ principalId, scope, role }] = needs as [(typeof needs)[number]];
-        return violationBy(
-          scope,
-          `${principalId ? `The control plane's identity (${principalId})` : "The identity that runs this update"} ` +
-            `lacks ${needs.map(({ action }) => action).join(" and ")} on ${scope}. Grant it the role ${role} there.`,
-        );
-      }),
     };
   },
 };

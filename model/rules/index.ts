@@ -10,7 +10,7 @@ import { etcdVersion, fewerMasters, masterCountWithVersion, quorum } from "./con
 import { downloadUnavailable } from "./downloads";
 import { dnsPolicy } from "./dns";
 import { etcdAlarm, etcdSize } from "./etcd";
-import { endpointRoute, missingRole, subnetSetup } from "./existing-resources";
+import { endpointRoute, subnetSetup } from "./existing-resources";
 import { foreignNode, keyReused } from "./key-rotation";
 import { localData } from "./local-data";
 import { controlPlaneEdited, controlPlaneEditLost, nodeEdited, nodeEditLost } from "./machine-edits";
@@ -28,6 +28,7 @@ import {
   unknownMinor,
 } from "./pins";
 import { poolOrder, tagCount, unhealthyPool } from "./pools";
+import { broadRole, controlPlaneRole, missingRole } from "./roles";
 import type { LiveRule, Rule, RuleInput } from "./rule";
 import { accessRemoved, lockedOut, safeguardRemoved } from "./safeguards";
 import { removedSetting } from "./settings";
@@ -108,6 +109,8 @@ export const LIVE_RULES: readonly LiveRule[] = [
   peeringReplaced,
   subnetSetup,
   missingRole,
+  controlPlaneRole,
+  broadRole,
   endpointRoute,
   lockedOut,
   accessRemoved,

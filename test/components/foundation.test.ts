@@ -5,14 +5,18 @@ import * as pulumi from "@pulumi/pulumi";
 import { NetworkInterface } from "@pulumi/azure-native/network";
 import { declareIdentities } from "../../components/identities";
 import { Network } from "../../components/network";
-import { AzureExistingResourceReader } from "../../hooks/clients/azure/existing-resources";
-import { allows, requiredRolesOf } from "../../model/spec/required-roles";
+import { findInAzure } from "../../hooks/clients/azure/find";
+import { AzureInventoryClient } from "../../hooks/clients/azure/skus-and-quota";
+import { readControlPlaneRoles, readRights } from "../../hooks/steps/observe/roles";
+import { requiredRolesOf, rolesToGrantWith } from "../../model/spec/required-roles";
+import { ROLE_IDS, ROLES } from "../../sandbox/azure/identity/roles";
 import { PIPELINE } from "../../sandbox/azure/tenant";
 import { AzureNativeProvider } from "../../sandbox/plugins/azure-native/provider";
 import { connected } from "../hooks/clients/azure/connected";
 import { GROUP, location, NETWORK, vm, vnetBody } from "../sandbox/azure/bodies";
 import { field } from "../sandbox/azure/test-azure";
-import { aSpec } from "../support/model";
+import { aSpec, withPool } from "../support/model";
+import { assignRole, defineRole } from "../support/narrow-roles";
 
 const ATTEMPT = { preview: false, signal: new AbortController().signal };
 const THEIRS = GROUP.replace(/rg$/, "theirs");
@@ -91,22 +95,87 @@ async function actAsCloudProvider(azure, token) {
   return codes.filter(Boolean);
 }
 
-test("with the roles that the preview asks for, a runner builds in another team's vnet", async (t) => {
-  const { azure } = await connected(t);
-  await makeTheirNetwork(azure);
-  const names = { Contributor: "contributor", "Network Contributor": "networkContributor" };
-  for (const { role, scope } of requiredRolesOf(aSpec(IN_THEIR_SUBNET), { subnet }, GROUP))
-    await azure.grant(PIPELINE.objectId, names[role] ?? "accessAdministrator", scope);
-  const { of, refusals } = await build(azure, IN_THEIR_SUBNET, PIPELINE.clientId);
-  assert.deepEqual(refusals, []);
-
-  const { id, outputs } = of("UserAssignedIdentity");
+/** As a control plane node gets it. */
+async function tokenOf(azure, { id, outputs }) {
   const identity = { type: "UserAssigned", userAssignedIdentities: { [id]: {} } };
   await azure.compute.virtualMachines.createOrUpdate("rg", "m", { ...vm("m"), identity });
-  azure.source = "10.8.0.4";
+  [{ address: azure.source }] = (await azure.azure.control({ kind: "inventory" })).machines;
   const path = `/identity/token?resource=https://management.azure.com/&client_id=${outputs.clientId}`;
-  const token = field(await azure.send({ path, headers: { "x-identity-header": "sandbox" } }), "access_token");
-  assert.deepEqual(await actAsCloudProvider(azure, token), []);
+  return field(await azure.send({ path, headers: { "x-identity-header": "sandbox" } }), "access_token");
+}
+
+test("with the roles that the preview asks for, a runner builds in another team's vnet", async (t) => {
+  const { azure, arm } = await connected(t, PIPELINE);
+  await makeTheirNetwork(azure);
+  const spec = aSpec(IN_THEIR_SUBNET);
+  const grant = async (needs) => {
+    for (const { role, scope } of needs)
+      await azure.grant(
+        PIPELINE.objectId,
+        Object.keys(ROLE_IDS).find((key) => ROLES[ROLE_IDS[key]].name === role),
+        scope,
+      );
+  };
+  const inventory = new AzureInventoryClient(arm);
+  const toGrantWith = async () => {
+    const held = await readControlPlaneRoles(spec, { subnet }, GROUP, inventory);
+    return (await readRights(rolesToGrantWith(spec, { subnet }, held), inventory.roles)).items;
+  };
+  await grant(requiredRolesOf(spec, { subnet }, GROUP));
+  const needs = await toGrantWith();
+  assert.deepEqual(
+    needs.map(({ isHeld }) => isHeld),
+    [false, false, false, false],
+  );
+  await grant(needs);
+  const { of, refusals } = await build(azure, IN_THEIR_SUBNET, PIPELINE.clientId);
+  assert.deepEqual(refusals, []);
+  assert.deepEqual(await toGrantWith(), []);
+  assert.deepEqual(await actAsCloudProvider(azure, await tokenOf(azure, of("UserAssignedIdentity"))), []);
+});
+
+for (const [pool, mayScale] of [
+  [{}, false],
+  [{ count: undefined, minCount: 1, maxCount: 3 }, true],
+])
+  test(`the identity ${mayScale ? "may resize an autoscaled pool" : "may resize no fixed pool"}, and reaches no key`, async (t) => {
+    const { azure } = await connected(t);
+    const { of } = await build(azure, withPool(pool));
+    const authorization = `Bearer ${await tokenOf(azure, of("UserAssignedIdentity"))}`;
+    const [set, master] = ["virtualMachineScaleSets/apps", "virtualMachines/m"].map(
+      (path) => `${GROUP}/providers/Microsoft.Compute/${path}`,
+    );
+    const expected = {
+      [`PATCH ${set}`]: mayScale,
+      [`POST ${set}/delete`]: mayScale,
+      [`PUT ${set}/virtualMachines/0`]: true,
+      [`PUT ${GROUP}/providers/Microsoft.Compute/disks/volume`]: true,
+      [`GET ${GROUP}`]: true,
+      [`DELETE ${set}`]: false,
+      [`PUT ${set}/extensions/boot`]: false,
+      [`POST ${set}/virtualMachines/0/runCommand`]: false,
+      [`PATCH ${master}`]: false,
+      [`GET ${master}/runCommands/join`]: false,
+      [`PUT ${master}/runCommands/join`]: false,
+      [`PUT ${NETWORK}/networkInterfaces/m`]: false,
+      [`POST ${GROUP}/providers/Microsoft.Storage/storageAccounts/state/listKeys`]: false,
+    };
+    const allowed = {};
+    for (const request of Object.keys(expected))
+      allowed[request] = (await azure.http(...request.split(" "), undefined, { authorization })).status !== 403;
+    assert.deepEqual(allowed, expected);
+  });
+
+test("a lost state finds the role and its assignment, and imports them as they are declared", async (t) => {
+  const { azure, arm } = await connected(t);
+  const { provider, made } = await build(azure, {});
+  const ofRoles = made.filter(({ subject }) => subject.type.includes(":authorization:"));
+  assert.equal(ofRoles.length, 2);
+  for (const { subject, stored } of ofRoles) {
+    const id = await findInAzure(arm, { type: subject.type, inputs: stored.inputs });
+    const { inputs } = await provider.read(subject, { id, inputs: {}, outputs: {} });
+    assert.deepEqual(provider.diff(subject, inputs, stored.inputs).changes, []);
+  }
 });
 
 test("the preview misses a role of an existing identity for as long as Azure refuses the cloud provider", async (t) => {
@@ -116,19 +185,17 @@ test("the preview misses a role of an existing identity for as long as Azure ref
   const signedIn = await azure.signIn("https://management.azure.com/.default", undefined, PIPELINE.clientId);
   const needs = requiredRolesOf(aSpec(IN_THEIR_SUBNET), { subnet, controlPlaneIdentity: { principalId } }, GROUP);
   const judge = async () => {
-    const missing = [];
-    for (const { scope, action } of needs.filter((need) => need.principalId))
-      if (!allows(await new AzureExistingResourceReader(arm).permissions(scope, principalId), action))
-        missing.push(action);
+    const { items } = await readRights(needs, new AzureInventoryClient(arm).roles);
+    const missing = items.filter(({ isHeld }) => !isHeld).map(({ action }) => action);
     return [missing, await actAsCloudProvider(azure, field(signedIn, "access_token"))];
   };
-  await azure.grant(principalId, "contributor", GROUP);
-  for (const scope of [subnetId, routeTableId]) await azure.grant(principalId, "networkContributor", scope);
+  const role = await defineRole(azure.azure);
+  for (const scope of [GROUP, subnetId, routeTableId]) await assignRole(azure.azure, principalId, role, scope);
   assert.deepEqual(await judge(), [
     ["Microsoft.Network/virtualNetworks/joinLoadBalancer/action"],
     ["LinkedAuthorizationFailed", "LinkedAuthorizationFailed"],
   ]);
-  await azure.grant(principalId, "networkContributor", SPOKE);
+  await assignRole(azure.azure, principalId, role, SPOKE);
   assert.deepEqual(await judge(), [[], []]);
 });
 

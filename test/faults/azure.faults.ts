@@ -5,6 +5,7 @@ import { after, before, describe, it } from "node:test";
 import { PIPELINE } from "../../sandbox/azure/tenant";
 import { groupId, Owner } from "../../sandbox/harness/existing-resources";
 import { deployWeb, NAMESPACE } from "../../sandbox/harness/workload";
+import { defineRole } from "../support/narrow-roles";
 import { OLD, Scenario, untilItPasses } from "../support/scenario";
 
 const [TEAM, THEIRS] = [groupId("team"), groupId("network")];
@@ -30,6 +31,7 @@ describe("a cluster with the least roles", () => {
 
   before(async () => {
     await scenario.start({ workers: 1, config });
+    scenario.stack.set({ "identity.controlPlaneRoleId": await defineRole(scenario.sandbox) });
     owner = new Owner(scenario.sandbox, "westeurope");
     for (const id of [TEAM, THEIRS]) await owner.group(id);
     await owner.vnet(VNET, "10.8.0.0/16");
@@ -49,7 +51,7 @@ describe("a cluster with the least roles", () => {
   it("is refused while the runner cannot grant a role on the vnet", async () => {
     assert.match(
       await scenario.failingUp(),
-      /missing-role: .* on \S+\/virtualnetworks\/spoke\. Grant it the role Role/,
+      /control-plane-role: .* on \S+\/virtualnetworks\/spoke\. Grant it the role Role/,
     );
     await owner.grant(PIPELINE.objectId, "accessAdministrator", VNET);
     existingIds = await scenario.resourceIds();

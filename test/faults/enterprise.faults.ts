@@ -65,7 +65,7 @@ describe("a cluster in a landing zone", () => {
     const before = await scenario.resourceIds();
     const output = await scenario.failingUp();
     assert.match(output, /subnet-setup: The subnet of baton:network\.subnetId has no route table/);
-    assert.match(output, /missing-role: The control plane's identity .* on \S+\/team\. Grant it the role Contributor/);
+    assert.match(output, /missing-role: The control plane's identity .* on \S+\/team\. Grant it a role with/);
     assert.match(output, /endpoint-route +This computer/);
     assert.deepEqual(await scenario.resourceIds(), before);
     await finishLandingZone();

@@ -2,6 +2,7 @@
 import { PIPELINE } from "../../sandbox/azure/tenant";
 import { groupId, Owner } from "../../sandbox/harness/existing-resources";
 import { HUB_ID } from "../../sandbox/harness/hub-vnet";
+import { assignRole, defineRole } from "./narrow-roles";
 
 const NETWORK_GROUP = groupId("network");
 const SPOKE = `${NETWORK_GROUP}/providers/Microsoft.Network/virtualNetworks/spoke`;
@@ -35,7 +36,7 @@ export async function prepareLandingZone(sandbox) {
 
   return async () => {
     await owner.network(EXISTING.subnet, { addressPrefix: "10.8.0.0/24", routeTable: { id: EXISTING.routeTable } });
-    await owner.grant(masters, "contributor", group);
-    for (const scope of [SPOKE, EXISTING.routeTable]) await owner.grant(masters, "networkContributor", scope);
+    const role = await defineRole(sandbox);
+    for (const scope of [group, SPOKE, EXISTING.routeTable]) await assignRole(sandbox, masters, role, scope);
   };
 }

@@ -73,6 +73,8 @@ function inventoryOf(
     peers: { ...found(), linked: {} },
     existing: {},
     rights: found(),
+    roles: { groupId: "/subscriptions/s/resourceGroups/g", assignments: [] },
+    rightsToGrant: found(),
     checkout: { id: "a".repeat(40), ancestors: [], isShallow: false, isBehind: false, isAhead: true },
     runner: { addresses: [], nearRanges: [] },
     ...parts,

@@ -1,26 +1,15 @@
-import {
-  type IdentityFacts,
-  nameOf,
-  parentResourceOf,
-  type SubnetFacts,
-  subscriptionOf,
-} from "../../../model/azure/existing-resources";
-import type { Permission } from "../../../model/spec/required-roles";
-import { NETWORK_API, type ResourceManager, unlessNotFound } from "./resource-manager";
+import { type IdentityFacts, parentResourceOf, type SubnetFacts } from "../../../model/azure/existing-resources";
+import { NETWORK_API, type ResourceManager } from "./resource-manager";
 
 const IDENTITY_API = "2023-01-31";
-const AUTHORIZATION_API = "2022-04-01";
-const AUTHORIZATION = "providers/Microsoft.Authorization";
 
-/** Reads the resources that the user brings, and who has access to them. */
+/** Reads the resources that the user brings. */
 export interface ExistingResourceReader {
   subnet(id: string): Promise<SubnetFacts>;
   /** Rejects with the status 404 if it does not exist. */
   identity(id: string): Promise<IdentityFacts>;
   /** Returns the ranges of the subnet's vnet and of its peers. */
   rangesAround(subnetId: string): Promise<string[]>;
-  /** Without a principal, returns the caller's own permissions. */
-  permissions(scope: string, principalId?: string): Promise<Permission[]>;
 }
 
 interface AddressSpace {
@@ -54,32 +43,6 @@ export class AzureExistingResourceReader implements ExistingResourceReader {
     );
     const spaces = [addressSpace, ...virtualNetworkPeerings.map(({ properties }) => properties.remoteAddressSpace)];
     return spaces.flatMap((space) => space?.addressPrefixes ?? []);
-  }
-
-  async permissions(scope: string, principalId?: string): Promise<Permission[]> {
-    if (!principalId) return this.arm.list(`${scope}/${AUTHORIZATION}/permissions`, AUTHORIZATION_API);
-    type Assignment = { properties: { scope: string; roleDefinitionId: string } };
-    const assignedAt = (where: string): Promise<Assignment[]> =>
-      this.arm.list(`${where}/${AUTHORIZATION}/roleAssignments`, AUTHORIZATION_API, {
-        $filter: `assignedTo('${principalId}')`,
-      });
-    // A resource group that does not exist yet will inherit its subscription's assignments.
-    const own = await unlessNotFound(assignedAt(scope));
-    const readAt = own ? scope : `/subscriptions/${subscriptionOf(scope)}`;
-    const assignments = own ?? (await assignedAt(readAt));
-    // The list also holds assignments below the scope. A management group's id is not a prefix of the scope, but it is
-    // always above it.
-    const above = assignments.filter(
-      ({ properties: { scope: at } }) =>
-        !at.startsWith("/subscriptions/") || `${scope}/`.toLowerCase().startsWith(`${at}/`.toLowerCase()),
-    );
-    const roles = above.map(({ properties }) =>
-      this.propertiesOf<{ permissions: Permission[] }>(
-        `${readAt}/${AUTHORIZATION}/roleDefinitions/${nameOf(properties.roleDefinitionId)}`,
-        AUTHORIZATION_API,
-      ),
-    );
-    return (await Promise.all(roles)).flatMap(({ permissions }) => permissions);
   }
 
   private async propertiesOf<T>(id: string, apiVersion: string): Promise<T> {

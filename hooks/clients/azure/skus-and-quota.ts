@@ -5,6 +5,7 @@ import type { Quota, SizeOffer } from "../../../model/impact/inventory";
 import { MACHINE_SUBNET, virtualNetworkNameOf } from "../../../model/spec/names";
 import { AzureExistingResourceReader, type ExistingResourceReader } from "./existing-resources";
 import { NETWORK_API, type ResourceManager, unlessNotFound } from "./resource-manager";
+import { AzureRoleReader, type RoleReader } from "./roles";
 
 const GALLERY_API = "2025-03-03";
 const GIGABYTE = 2 ** 30;
@@ -18,6 +19,7 @@ export interface Link {
 /** Reads the sizes, images, quota and addresses that Azure has for the cluster. */
 export interface AzureInventory {
   readonly existing: ExistingResourceReader;
+  readonly roles: RoleReader;
   sizes(location: string, names: readonly string[]): Promise<SizeOffer[]>;
   quotas(location: string): Promise<Quota[]>;
   offersImage(location: string, image: string): Promise<boolean>;
@@ -41,10 +43,12 @@ interface Peering {
 
 export class AzureInventoryClient implements AzureInventory {
   readonly existing: ExistingResourceReader;
+  readonly roles: RoleReader;
   private readonly network: string;
 
   constructor(private readonly arm: ResourceManager) {
     this.existing = new AzureExistingResourceReader(arm);
+    this.roles = new AzureRoleReader(arm);
     this.network = `Microsoft.Network/virtualNetworks/${virtualNetworkNameOf(arm.address.clusterName)}`;
   }
 

@@ -10,6 +10,7 @@ export const API_VERSIONS = {
   instanceNetwork: ["2018-10-01"],
   identity: ["2023-01-31"],
   authorization: ["2022-04-01"],
+  roleDefinitions: ["2022-04-01", "2022-05-01-preview"],
   storage: ["2024-01-01"],
   keyVault: ["2024-11-01"],
   secrets: ["7.5", "7.6", "2025-07-01"],

@@ -4,6 +4,7 @@ import { instanceRunCommandKind, runCommandKind } from "../compute/run-command";
 import { scaleSetKind } from "../compute/scale-set";
 import { virtualMachineKind } from "../compute/virtual-machine";
 import { roleAssignmentKind } from "../identity/role-assignment";
+import { roleDefinitionKind } from "../identity/role-definition";
 import { userIdentityKind } from "../identity/user-identity";
 import { vaultKind } from "../key-vault/vault";
 import { loadBalancerKind } from "../network/load-balancer";
@@ -31,6 +32,7 @@ const KINDS: readonly Kind[] = [
   loadBalancerKind,
   networkInterfaceKind,
   userIdentityKind,
+  roleDefinitionKind,
   roleAssignmentKind,
   storageAccountKind,
   blobServiceKind,

@@ -50,7 +50,7 @@ export class ArmServer {
 
   private admitAndRoute(principal: Principal, request: ArmRequest): Promise<Reply> {
     const { method, path } = request;
-    requireAccess(this.cloud.store, principal, request, polledOperation(this.cloud, request)?.resource.id ?? path);
+    requireAccess(this.cloud.store, principal, request, polledOperation(this.cloud, request)?.resource.id);
     this.cloud.faults.strike(method, path, principal.name === OWNER.name);
     this.throttle.admit(method, path, principal.objectId);
     return route(this.cloud, request);

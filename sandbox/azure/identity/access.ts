@@ -7,6 +7,7 @@ import type { Reply } from "../http";
 import { NODE_MANAGER, OWNER, type Principal, SECOND_SUBSCRIPTION_ID, SUBSCRIPTION_ID } from "../tenant";
 import { linkedActionsOf } from "./linked-access";
 import { RoleAssignment } from "./role-assignment";
+import { findRole } from "./role-definition";
 import { grants, type Role, ROLE_IDS, ROLES } from "./roles";
 
 const VERBS: Readonly<Record<string, string>> = {
@@ -18,15 +19,16 @@ const VERBS: Readonly<Record<string, string>> = {
 };
 /** What docs/azure.md asks for where Baton creates the group, and peers with a vnet in another subscription. */
 const OWNERS_ROLES: Readonly<Record<string, readonly string[]>> = {
-  [SUBSCRIPTION_ID]: [ROLE_IDS.contributor, ROLE_IDS.accessAdministrator],
+  [SUBSCRIPTION_ID]: [ROLE_IDS.contributor, ROLE_IDS.userAccessAdministrator],
   [SECOND_SUBSCRIPTION_ID]: [ROLE_IDS.networkContributor],
 };
 
+/** `polledId` is the resource whose operation the request polls. Azure looks there for the right to poll. */
 export function requireAccess(
   store: ResourceStore,
   principal: Principal,
-  { method, body }: ArmRequest,
-  path: string,
+  { method, path, body }: ArmRequest,
+  polledId: string | undefined,
 ): void {
   const describesProvider = /^\/subscriptions\/[^/]+\/providers\/[^/]+$/i.test(path);
   if (method === "GET" && (principal.objectId === NODE_MANAGER.objectId || describesProvider)) return;
@@ -35,7 +37,13 @@ export function requireAccess(
     throw new ArmError(403, code, `The client '${principal.clientId}' may not perform '${action}' over '${scope}'.`);
   };
   const { type, tail } = parseTarget(path);
-  demand([type, tail, VERBS[method] ?? "action"].filter(Boolean).join("/"), path, "AuthorizationFailed");
+  const action = [type, tail, VERBS[method] ?? "action"].filter(Boolean).join("/");
+  // The groups of a subscription are its children, though their ids name no provider.
+  demand(
+    path.toLowerCase().includes("/providers/") ? action : action.replace("/", "/subscriptions/"),
+    polledId ?? path,
+    "AuthorizationFailed",
+  );
   for (const { action, scope } of linkedActionsOf(type, body)) demand(action, scope, "LinkedAuthorizationFailed");
 }
 
@@ -56,27 +64,35 @@ export function serveOwnPermissions(
   { method, path, query }: ArmRequest,
 ): Reply | undefined {
   const scope = /^(.*)\/providers\/Microsoft\.Authorization\/permissions$/i.exec(path)?.[1];
-  if (method !== "GET" || !scope || !groupIdOf(scope)) return undefined;
+  if (method !== "GET" || !scope) return undefined;
   requireApiVersion(query, API_VERSIONS.authorization);
-  store.addressed(scope);
+  if (groupIdOf(scope)) store.addressed(scope);
   return { status: 200, body: { value: rolesAt(store, principal, scope).map(permissionOf) } };
 }
 
-/** A role's definition, or one principal's assignments at, above and below a scope. */
+/** A role's definition, as any scope shows it, or one principal's assignments at, above and below a scope. */
 export function serveRoleReads(store: ResourceStore, { method, path, query }: ArmRequest): Reply | undefined {
   const { scope, type, tail } = parseTarget(path);
-  const role = sameId(type, "Microsoft.Authorization/roleDefinitions") ? ROLES[nameOf(path)] : undefined;
+  const isRole = sameId(type, "Microsoft.Authorization/roleDefinitions");
   const filter = sameId(tail, "roleAssignments") ? query.get("$filter") : null;
-  if (method !== "GET" || (!role && !filter)) return undefined;
-  requireApiVersion(query, API_VERSIONS.authorization);
+  // At its own id, a custom role is an ordinary resource.
+  if (method !== "GET" || (!isRole && !filter) || store.get(path)) return undefined;
+  requireApiVersion(query, isRole ? API_VERSIONS.roleDefinitions : API_VERSIONS.authorization);
   if (groupIdOf(scope)) store.addressed(scope);
-  if (role) return { status: 200, body: { id: path, properties: { permissions: [permissionOf(role)] } } };
+  if (isRole) return { status: 200, body: definitionOf(store, path) };
   const principalId = /^assignedTo\('([\w-]+)'\)$/.exec(filter ?? "")?.[1];
   if (!principalId) throw invalidParameter("$filter", "The sandbox filters assignments only by assignedTo.");
   const related = assignmentsOf(store, principalId).filter(
     (each) => isWithin(scope, each.scope) || isWithin(each.scope, scope),
   );
   return { status: 200, body: { value: related.map((each) => each.render()) } };
+}
+
+function definitionOf(store: ResourceStore, id: string): object {
+  const role = findRole(store, id);
+  if (!role) throw new ArmError(404, "RoleDefinitionDoesNotExist", `The role '${nameOf(id)}' does not exist.`);
+  const { name: roleName, assignableScopes = ["/"] } = role;
+  return { id, name: nameOf(id), properties: { roleName, assignableScopes, permissions: [permissionOf(role)] } };
 }
 
 function permissionOf({ actions, notActions = [], dataActions = [] }: Role): object {

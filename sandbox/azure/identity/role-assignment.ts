@@ -1,12 +1,13 @@
 import { z } from "zod";
 import { API_VERSIONS } from "../arm/api-versions";
 import { badRequest, conflict } from "../arm/errors";
-import { nameOf, parseTarget, sameId } from "../arm/ids";
+import { isWithin, nameOf, parseTarget, sameId } from "../arm/ids";
 import { Resource, type Kind } from "../arm/resource";
 import { childEnvelope, readOnly } from "../arm/schema";
 import type { JsonObject } from "../json";
 import { OWNER } from "../tenant";
-import { ROLES, type Role } from "./roles";
+import { findDefinition, findRole, GUID } from "./role-definition";
+import type { Role } from "./roles";
 import { UserIdentity } from "./user-identity";
 
 /** How long a new identity stays unknown to the directory's other replicas. */
@@ -30,12 +31,18 @@ export class RoleAssignment extends Resource<AssignmentBody> {
   readonly scope = parseTarget(this.id).scope;
 
   get role(): Role | undefined {
-    return ROLES[nameOf(this.body.properties.roleDefinitionId).toLowerCase()];
+    return findRole(this.cloud.store, this.body.properties.roleDefinitionId);
+  }
+
+  override references(): (string | undefined)[] {
+    return [findDefinition(this.cloud.store, this.body.properties.roleDefinitionId)?.id];
   }
 
   override admit(previous: AssignmentBody | undefined): void {
     const { principalId, roleDefinitionId } = this.body.properties;
-    if (!this.role) throw badRequest("RoleDefinitionDoesNotExist", `The role '${roleDefinitionId}' does not exist.`);
+    const isAssignable = this.role?.assignableScopes?.some((scope) => isWithin(this.scope, scope)) ?? true;
+    if (!this.role || !isAssignable)
+      throw badRequest("RoleDefinitionDoesNotExist", `The role '${roleDefinitionId}' does not exist.`);
     const before = previous?.properties ?? this.body.properties;
     if (before.principalId !== principalId || !sameId(nameOf(before.roleDefinitionId), nameOf(roleDefinitionId))) {
       throw badRequest("RoleAssignmentUpdateNotPermitted", "The principal and the role cannot be updated.");
@@ -43,7 +50,7 @@ export class RoleAssignment extends Resource<AssignmentBody> {
     this.requirePrincipal();
     const twin = this.cloud.store
       .all(RoleAssignment, this.scope)
-      .filter((other) => other !== this && other.role === this.role && sameId(other.scope, this.scope))
+      .filter((other) => other !== this && other.role?.name === this.role?.name && sameId(other.scope, this.scope))
       .some((other) => other.body.properties.principalId === principalId);
     if (twin) throw conflict("RoleAssignmentExists", "The role assignment already exists.");
   }
@@ -68,6 +75,6 @@ export const roleAssignmentKind: Kind<AssignmentBody> = {
   type: "Microsoft.Authorization/roleAssignments",
   apiVersions: API_VERSIONS.authorization,
   schema,
-  namePattern: /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/i,
+  namePattern: GUID,
   create: (cloud, id, body) => new RoleAssignment(cloud, id, body),
 };

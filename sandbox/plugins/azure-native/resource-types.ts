@@ -8,6 +8,8 @@ export interface ResourceType {
   readonly inputs: readonly string[];
   /** Inputs, beside those in the path, whose change replaces the resource. */
   readonly replaceOn?: readonly string[];
+  /** Inputs that have another name in the body's `properties`. */
+  readonly wireNames?: Readonly<Record<string, string>>;
   /** Lists of children that an update carries over from Azure when the program leaves them out. */
   readonly keptLists?: readonly string[];
 }
@@ -81,6 +83,13 @@ const RESOURCE_TYPES: Readonly<Record<string, ResourceType>> = {
     "",
     { replaceOn: ["location"] },
   ),
+  "authorization:RoleDefinition": {
+    path: "/{scope}/providers/Microsoft.Authorization/roleDefinitions/{roleDefinitionId}",
+    apiVersion: "2022-05-01-preview",
+    autoName: "uuid",
+    inputs: words("roleName roleType description permissions assignableScopes"),
+    wireNames: { roleType: "type" },
+  },
   "authorization:RoleAssignment": {
     path: "/{scope}/providers/Microsoft.Authorization/roleAssignments/{roleAssignmentName}",
     apiVersion: "2022-04-01",
@@ -93,7 +102,7 @@ const RESOURCE_TYPES: Readonly<Record<string, ResourceType>> = {
     "2024-01-01",
     `kind sku accessTier minimumTlsVersion allowBlobPublicAccess allowSharedKeyAccess allowCrossTenantReplication
      enableHttpsTrafficOnly publicNetworkAccess`,
-    { replaceOn: ["location"] },
+    { replaceOn: ["location"], wireNames: { enableHttpsTrafficOnly: "supportsHttpsTrafficOnly" } },
   ),
   "storage:BlobServiceProperties": tracked(
     "Microsoft.Storage/storageAccounts/{accountName}/blobServices/{blobServicesName}",

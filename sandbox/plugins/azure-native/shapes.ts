@@ -24,19 +24,20 @@ const ITEM_LISTS = [
 ];
 /** Maps whose keys are the user's. */
 const FREE_FORM = ["tags", "metadata", "settings", "protectedSettings"];
-const WIRE_NAMES: Record<string, string> = { enableHttpsTrafficOnly: "supportsHttpsTrafficOnly" };
-const SDK_NAMES = Object.fromEntries(Object.entries(WIRE_NAMES).map(([sdk, wire]) => [wire, sdk]));
 const NESTED_OUTPUTS_ONLY = ["etag", "provisioningState", "backendIPConfigurations", "networkInterfaceIPConfiguration"];
 
 export function toBody(type: ResourceType, inputs: Properties): Properties {
   return nest(
-    filterKeys(inputs, (key) => type.inputs.includes(key)),
+    renamed(
+      filterKeys(inputs, (key) => type.inputs.includes(key)),
+      type.wireNames ?? {},
+    ),
     RESOURCE_ENVELOPE,
   );
 }
 
 function nest(flat: Properties, envelope: readonly string[]): Properties {
-  const converted = renamed(mapValues(flat, toWire), WIRE_NAMES);
+  const converted = mapValues(flat, toWire);
   const properties = filterKeys(converted, (key) => !envelope.includes(key));
   return { ...filterKeys(converted, (key) => envelope.includes(key)), properties };
 }
@@ -52,14 +53,19 @@ function toWire(value: unknown, key: string): unknown {
 
 export function toOutputs(type: ResourceType, response: Properties): Properties {
   const isGroup = !type.path.includes("/providers/");
-  return { ...(isGroup ? response : (flatten(response, "") as Properties)), azureApiVersion: type.apiVersion };
+  const sdkNames = Object.fromEntries(Object.entries(type.wireNames ?? {}).map(([sdk, wire]) => [wire, sdk]));
+  const properties = renamed((response.properties ?? {}) as Properties, sdkNames);
+  return {
+    ...(isGroup ? response : (flatten({ ...response, properties }, "") as Properties)),
+    azureApiVersion: type.apiVersion,
+  };
 }
 
 function flatten(value: unknown, key: string): unknown {
   if (Array.isArray(value)) return value.map((item) => flatten(item, ""));
   if (!isObject(value) || FREE_FORM.includes(key)) return value;
   const { properties, ...envelope } = value;
-  return renamed(mapValues({ ...envelope, ...(properties as Properties | undefined) }, flatten), SDK_NAMES);
+  return mapValues({ ...envelope, ...(properties as Properties | undefined) }, flatten);
 }
 
 function renamed(object: Properties, names: Record<string, string>): Properties {

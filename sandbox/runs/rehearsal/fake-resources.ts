@@ -40,6 +40,7 @@ export function useFakeResources(copy: Copy): FakeResources {
     idOf("ManagedIdentity/userAssignedIdentities/masters"),
     async (owner, id) => owner.grant(await owner.identity(id), "contributor"),
   );
+  copy.remove(["baton:identity", "controlPlaneRoleId"], "Baton defines the role in the sandbox");
   copy.replace(["baton:entraId", "tenantId"], TENANT_ID, WHY);
 
   const [own = ""] = ranges.splice(0, 1);

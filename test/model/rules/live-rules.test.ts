@@ -3,6 +3,7 @@ import { describe, test } from "node:test";
 import { spanOf } from "../../../model/azure/cidr";
 import { WITHOUT_PROFILE } from "../../../model/kubernetes/node-profiles";
 import { LIVE_RULES } from "../../../model/rules";
+import { storageAccountNameOf } from "../../../model/spec/names";
 import { MINUTE } from "../../../model/util/time";
 import { aBudget, aPool, aService, aSpec, BROKEN, NOW, withPool } from "../../support/model";
 import { aPodOf, aSize, FIRST, found, GIGABYTE, quotasOf, reviewOf, SECOND } from "../../support/review";
@@ -648,6 +649,74 @@ rule("missing-role", ({ passes, fails, ignores, cannotTell }) => {
   passes("the runner's when no machine is built", { ...holding({}), ...atRest });
   ignores("an identity of Baton's own when no machine is built", { ...holding({}), to: {} });
   cannotTell("roles that cannot be read", { from: IN_SUBNET, rights: { items: [], gaps: ["Forbidden"] } });
+});
+
+const OWN_GROUP = "/subscriptions/s/resourceGroups/g";
+const CONTRIBUTOR = {
+  guid: "b24988ac-6180-42a0-ab88-20f7382dd24c",
+  name: "Contributor",
+  permissions: [{ actions: ["*"] }],
+};
+const aRole = (...actions) => ({ guid: "own", name: "Own", permissions: [{ actions }] });
+const withRoles = (held, from = {}) => ({
+  from,
+  to: {},
+  roles: { groupId: OWN_GROUP, assignments: [], ...held },
+});
+const OF_ROLE = { identity: { controlPlaneRoleId: "/providers/Microsoft.Authorization/roleDefinitions/own" } };
+const OF_IDENTITY = {
+  identity: {
+    controlPlaneIdentityId: SUBNET.replace(
+      /providers.*/,
+      "providers/Microsoft.ManagedIdentity/userAssignedIdentities/m",
+    ),
+  },
+};
+
+rule("control-plane-role", ({ passes, fails, ignores, cannotTell }) => {
+  const define = { scope: "/subscriptions/s", action: "Microsoft.Authorization/roleDefinitions/write", role: "Admin" };
+  passes("a runner that may define it", { rightsToGrant: found({ ...define, isHeld: true }) });
+  const lacking = { to: {}, rightsToGrant: found(define) };
+  fails("a runner that may not", lacking, define.scope, /set baton:identity\.controlPlaneRoleId\. Or run .* Admin/);
+  ignores("a repair", { ...lacking, purpose: "repair" });
+  ignores("an existing identity", withRoles({}, OF_IDENTITY));
+  passes("the user's role", withRoles({ role: CONTRIBUTOR }, OF_ROLE));
+  const blind = aRole("Microsoft.Network/*", "*/read");
+  fails(
+    "one that lacks an action",
+    withRoles({ role: blind }, OF_ROLE),
+    "actions",
+    /lacks Microsoft.Compute.disks.write/,
+  );
+  fails("one that does not exist", withRoles({}, OF_ROLE), "actions", /there is no such role/);
+  cannotTell("roles that cannot be read", { failures: { roles: "Forbidden" } });
+});
+
+rule("broad-role", ({ passes, fails }) => {
+  const own = aRole("Microsoft.Network/*", "Microsoft.Compute/virtualMachineScaleSets/virtualMachines/write");
+  const on = (scope, role = CONTRIBUTOR) => ({ id: `${scope}/assignments/a`, scope, role });
+  const beside = (assignment) => withRoles({ role: own, assignments: [on(OWN_GROUP, own), assignment] });
+  const below = (path) => beside(on(`${OWN_GROUP}/providers/Microsoft.${path}`));
+  const account = storageAccountNameOf({
+    subscriptionId: "s",
+    resourceGroupName: "g",
+    clusterName: aSpec().clusterName,
+  });
+  const earlier = { assignments: [on(OWN_GROUP)] };
+  passes("Contributor that this update replaces", withRoles(earlier));
+  fails(
+    "Contributor that stayed",
+    beside(on(OWN_GROUP)),
+    "a",
+    /keys, and use Run Command, and rewrite .* delete --ids \S+\/a$/,
+  );
+  fails("that of an existing identity", withRoles(earlier, OF_IDENTITY), "a", /Once it has a role such as/);
+  fails("that of the key", withRoles({ ...earlier, role: CONTRIBUTOR }, OF_ROLE), "a", /Set baton:identity/);
+  fails("a management group's", beside(on("/providers/Microsoft.Management/managementGroups/all")), "a", /keys/);
+  fails("one on Baton's account", below(`Storage/storageAccounts/${account}`), "a", /storage account's keys\. /);
+  fails("one on a scale set", below("Compute/virtualMachineScaleSets/apps"), "a", /identity use Run Command\. /);
+  passes("one on the user's own account", below("Storage/storageAccounts/files"));
+  passes("one on a route table", below("Network/routeTables/nodes"));
 });
 
 for (const [name, isEssential] of [

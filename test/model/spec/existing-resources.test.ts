@@ -1,9 +1,10 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
+import { allows } from "../../../model/azure/roles";
 import { workerScript } from "../../../model/boot/worker";
 import { parseStack } from "../../../model/config/parse";
 import { changesToFixedKeys, fixedValuesOf } from "../../../model/rules/fixed";
-import { allows, requiredRolesOf } from "../../../model/spec/required-roles";
+import { requiredRolesOf } from "../../../model/spec/required-roles";
 import { revisionsOf } from "../../../model/spec/revision";
 import { aSpec, aWorkerBoot, filesOf, stackKeys, withPool } from "../../support/model";
 
@@ -72,16 +73,17 @@ test("a cluster cannot move into an existing group", () => {
   assert.match(changesToFixedKeys(before, after)[0].message, /^baton:resourceGroupId is .* made without it/);
 });
 
-test("only a runner that brings no identity must be able to grant roles", () => {
-  const rolesFor = (identity, facts) =>
-    requiredRolesOf(aSpec({ resourceGroupId: GROUP, identity }), facts, GROUP).map(
-      ({ role, principalId = "runner" }) => `${principalId}: ${role}`,
-    );
-  assert.deepEqual(rolesFor({}, {}), ["runner: Contributor", "runner: Role Based Access Control Administrator"]);
-  assert.deepEqual(
-    rolesFor({ controlPlaneIdentityId: identityId }, { controlPlaneIdentity: { principalId: "masters" } }),
-    ["runner: Contributor", "runner: Managed Identity Operator", "masters: Contributor"],
-  );
+test("an existing identity is asked for no write to a scale set unless a pool is autoscaled", () => {
+  const writes = (pool) =>
+    requiredRolesOf(
+      aSpec({
+        identity: { controlPlaneIdentityId: identityId },
+        nodePools: { apps: { vmSize: "Standard_D4ds_v5", ...pool } },
+      }),
+      { controlPlaneIdentity: { principalId: "masters" } },
+      GROUP,
+    ).some(({ principalId, action }) => principalId && action.endsWith("virtualMachineScaleSets/write"));
+  assert.deepEqual([writes({ count: 1 }), writes({ minCount: 1, maxCount: 2 })], [false, true]);
 });
 
 test("one role's notActions take nothing from another role", () => {

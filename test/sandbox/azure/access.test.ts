@@ -1,6 +1,8 @@
 import assert from "node:assert/strict";
 import { randomUUID } from "node:crypto";
 import { test } from "node:test";
+import { PIPELINE } from "../../../sandbox/azure/tenant";
+import { assignRole, defineRole } from "../../support/narrow-roles";
 import { GROUP, location, NETWORK, vm, VNET, vnetBody } from "./bodies";
 import { field, TestAzure } from "./test-azure";
 
@@ -104,6 +106,33 @@ test("a machine gets tokens only for its own identity, which may do what its rol
   );
   assert.equal((await azure.http("GET", VNET, undefined, asNodeManager)).status, 200);
   assert.equal((await azure.http("DELETE", VNET, undefined, asNodeManager)).status, 403);
+});
+
+test("a custom role takes a right to define it, allows only its actions, and stays while it is assigned", async (t) => {
+  const azure = await TestAzure.start(t);
+  const asPipeline = bearer(
+    field(await azure.signIn("https://management.azure.com/.default", undefined, PIPELINE.clientId), "access_token"),
+  );
+  const statusOf = async (...request) => (await azure.http(request[0], request[1], request[2], asPipeline)).status;
+  const role = await defineRole(azure.azure, ["Microsoft.Network/virtualNetworks/delete"]);
+  const assignment = await assignRole(azure.azure, PIPELINE.objectId, role, GROUP);
+  const deletion = await azure.http("DELETE", VNET, undefined, asPipeline);
+  assert.deepEqual(
+    [deletion.status, await statusOf("GET", VNET), await statusOf("GET", deletion.headers.location)],
+    [202, 403, 403],
+  );
+
+  const body = JSON.parse((await azure.http("GET", role)).body);
+  assert.equal(
+    await azure.refusal("PUT", role.replace(/[^/]+$/, randomUUID()), body),
+    "RoleDefinitionWithSameNameExists",
+  );
+  for (const name of ["contributor", "accessAdministrator"] as const)
+    await azure.grant(PIPELINE.objectId, name, role.split("/providers/")[0]);
+  assert.equal(await statusOf("PUT", role, body), 403);
+  assert.equal(await azure.refusal("DELETE", role), "RoleDefinitionHasAssignments");
+  await azure.arm("DELETE", assignment);
+  assert.equal(await azure.refusal("DELETE", role), undefined);
 });
 
 test("blobs need an account that exists, and a data role or its key", async (t) => {
