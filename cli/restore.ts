@@ -67,7 +67,7 @@ export async function cancelRestore(terminal: Terminal, options: StackOptions): 
 /** A restore replaces a control plane, so a new stack first gets an empty cluster. */
 async function buildIfNew(terminal: Terminal, options: ConfirmOptions): Promise<void> {
   const { pulumi, print } = terminal;
-  if (clustersIn(await pulumi.exportState("encrypted")).length > 0) return;
+  if (clustersIn(await pulumi.exportState("encrypted")).some(({ teardown }) => teardown)) return;
   print("This stack has no cluster yet, so the one in its stack file is built first.");
   await terminal.confirm(await pulumi.selectedStack(), options, "stack");
   if (!(await pulumi.up()))
@@ -104,7 +104,7 @@ async function restoreControlPlane(
 
   const { takenAt, kubernetesVersion, etcdVersion, from } = kept;
   const request: RestoreRequest = { clusterName, snapshot: { name, takenAt, kubernetesVersion, etcdVersion, from } };
-  await pulumi.up({ [RESTORE_VARIABLE]: JSON.stringify(request) });
+  await pulumi.up({ [RESTORE_VARIABLE]: JSON.stringify(request), ...OVER_EXISTING_OBJECTS });
   const after = await readRecord(context);
   const hasBegun = after.run?.plan.id !== record.run?.plan.id && after.run?.plan.restore?.name === name;
   // A later step may have failed for want of an object that the snapshot lacks.

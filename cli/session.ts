@@ -2,11 +2,11 @@ import type { ClusterContext } from "../hooks/common/context";
 import { holderFor, stateOfHolder, stillRunning } from "../hooks/common/holder";
 import { keysInUseAmong } from "../hooks/common/keys";
 import { withLock } from "../hooks/common/lock";
-import { changeRecord, readRecord } from "../hooks/common/record";
+import { changeRecord, findRecord, readRecord } from "../hooks/common/record";
 import { Failure } from "../hooks/support/failure";
 import type { HookTarget } from "../model/stored/hook-protocol";
 import type { ClusterRecord, Run } from "../model/stored/record";
-import { clustersIn, keyringIn, type StoredCluster } from "../model/stored/stack-state";
+import { clustersIn, commandOf, keyringIn, type StoredCluster, variableOf } from "../model/stored/stack-state";
 import { updateCommandFor } from "../model/update/last-failure";
 import { SECOND } from "../model/util/time";
 import type { StackCommands } from "./pulumi";
@@ -30,20 +30,22 @@ export async function findCluster(
   pulumi: StackCommands,
   name: string | undefined,
 ): Promise<StoredCluster & { target: HookTarget }> {
-  const clusters = clustersIn(await pulumi.exportState("shown")).flatMap(({ target, ...rest }) =>
-    target ? [{ ...rest, target }] : [],
-  );
+  const clusters = clustersIn(await pulumi.exportState("shown")).flatMap((cluster) => {
+    // An adoption that was refused has left only the keys, which are enough to mend the cause.
+    const ofKeys = variableOf(commandOf(cluster, "keyring"), "target");
+    const target = cluster.target ?? (ofKeys && (JSON.parse(ofKeys) as HookTarget));
+    return target ? [{ ...cluster, target }] : [];
+  });
   const names = clusters.map(({ target }) => target.clusterName).join(", ");
   const [found, ...others] = clusters.filter(({ target }) => !name || target.clusterName === name);
-  if (clusters.length === 0)
-    throw new Failure(
-      "no-cluster",
-      "This stack holds no cluster.",
-      "Run pulumi up, or name another stack with --stack",
-    );
+  if (clusters.length === 0) throw noCluster();
   if (!found || others.length > 0)
     throw new Failure("no-cluster", `This stack's clusters are: ${names}.`, "Name one with --cluster");
   return found;
+}
+
+function noCluster(): Failure {
+  return new Failure("no-cluster", "This stack holds no cluster.", "Run pulumi up, or name another stack with --stack");
 }
 
 export async function openSession(
@@ -54,6 +56,7 @@ export async function openSession(
 ): Promise<Session> {
   const found = await findCluster(terminal.pulumi, options.cluster);
   const cloud = terminal.connect(found.target, subject);
+  if (!found.teardown && !(await findRecord(cloud))?.founded) throw noCluster();
   const record = await readRecord(cloud);
   const keys = keysInUseAmong(keyringIn(found), record);
   return { ...terminal, record, context: cloud.connect(keys, record.apiAddress, retryTimeout) };

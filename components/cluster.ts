@@ -15,7 +15,7 @@ import { type Adopter, importingWhatExists } from "./adoption";
 import { outputsOnceVerified, readValues } from "./applied-values";
 import type { ClusterArgs } from "./args";
 import { UpdateSteps } from "./commands";
-import { projectFiles, requestedStage, secretSettings, stackFiles } from "./config";
+import { projectFiles, requestedRestore, requestedStage, secretSettings, stackFiles } from "./config";
 import { ControlPlane } from "./control-plane";
 import { declareFoundation } from "./foundation";
 import { requirePosixShell } from "./hook-call";
@@ -70,7 +70,9 @@ export class Cluster extends pulumi.ComponentResource {
       ]),
     );
     const adopter: Adopter = () => ({ target, keyring: keys.keyring, parent: this, remoteNetworks });
-    const transforms = request?.purpose === "adopt" ? [importingWhatExists(stored, adopter)] : [];
+    // A cluster that has lost its quorum as well as its state can only be adopted by its restore.
+    const adopts = request?.purpose === "adopt" || requestedRestore(spec.clusterName) !== undefined;
+    const transforms = adopts ? [importingWhatExists(stored, adopter)] : [];
     super(CLUSTER_TYPE, name, {}, pulumi.mergeOptions(opts, { dependsOn: checked, transforms }));
     // Updates replace and delete these, so the cluster's `protect` must not reach them.
     const child = { parent: this, protect: false };

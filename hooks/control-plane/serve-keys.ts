@@ -1,6 +1,7 @@
 // What must follow once every API server has other keys, before anything may depend on that.
 import { clusterInfo, extensionAuthentication } from "../../model/boot/cluster-objects";
-import { isLive, podName, type PodFacts, workloadKeyOf, workloadOf } from "../../model/cluster/pod";
+import { daemonSetOf } from "../../model/cluster/health";
+import { isLive, isReplica, podName, type PodFacts, workloadKeyOf, workloadOf } from "../../model/cluster/pod";
 import { DEFAULT_WORKLOAD_TIMEOUT_IN_MINUTES, masterSlotsOf } from "../../model/spec/cluster-spec";
 import { isBeingRetired, type KeyKind, kindsChanged, kindsOn } from "../../model/spec/key-rotation";
 import { holdsOutdatedSlot } from "../../model/spec/revision";
@@ -105,7 +106,7 @@ async function publishCas(context: PlanContext, live: LiveWorkloads): Promise<vo
 function restartablePodsOnMasters(live: LiveWorkloads): PodFacts[] {
   return [...live.nodes.values()]
     .flatMap(({ name, isMaster }) => (isMaster ? live.podsOn(name) : []))
-    .filter((pod) => isLive(pod) && pod.controller && !pod.isMirror && !pod.runsToCompletion);
+    .filter((pod) => isLive(pod) && (isReplica(pod) || daemonSetOf(pod) !== undefined));
 }
 
 /** One pod of a workload at a time. */

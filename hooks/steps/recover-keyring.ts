@@ -8,6 +8,7 @@ import { unseal } from "../../model/stored/key-copies";
 import type { EncryptionKey, Keyring } from "../../model/stored/keyring";
 import { type KeyPair, KEYS_FORMAT } from "../../model/stored/keys";
 import { type ClusterRecord, keysInUseOf } from "../../model/stored/record";
+import { startOf } from "../../model/update/outage";
 import { lastLines } from "../../model/util/text";
 import type { CloudContext } from "../common/context";
 import { expectedVms, listVms } from "../common/machines";
@@ -19,8 +20,8 @@ type Read = (...paths: string[]) => Promise<string[]>;
 export async function recoverKeyring(context: CloudContext, record: ClusterRecord): Promise<Keyring> {
   const location = record.run?.plan.spec.location ?? "";
   const reasons: string[] = [];
-  for (const { name, stopped } of await listVms(context, expectedVms(record))) {
-    if (stopped) continue;
+  const vms = await listVms(context, expectedVms(record));
+  for (const { name } of vms.filter(({ stopped }) => !stopped)) {
     const read: Read = async (...paths) => {
       const password = randomBytes(32).toString("hex");
       const options = { name: "keys", location, once: false } as const;
@@ -35,10 +36,13 @@ export async function recoverKeyring(context: CloudContext, record: ClusterRecor
       reasons.push(`${name}: ${asFailure(thrown).message}`);
     }
   }
+  const [start] = startOf(vms, context.target).commands ?? [];
   throw new Failure(
     "keys-not-recovered",
     `No control plane node gave the cluster's keys. ${reasons.join(" ") || "None is running."}`,
-    "Start a control plane node, or restore a snapshot into a new stack with baton restore --from",
+    start
+      ? `Start those that are off: ${start}`
+      : "If none can, restore a snapshot into a new stack with baton restore --from",
   );
 }
 
@@ -54,9 +58,7 @@ async function keyringFrom(context: CloudContext, record: ClusterRecord, read: R
     throw new Error("Its encryption keys do not open keyring.json, beside the cluster state blob.");
   const { unusableSshKey, withHooksCredentials } = await context.keyMaker();
   const files = await read(...Object.values(CA_FILES).flatMap((path) => [`${path}.crt`, `${path}.key`]));
-  const pairAt = (index: number): [KeyPair] => [
-    { certificate: files[index]?.trim() ?? "", key: files[index + 1] ?? "" },
-  ];
+  const pairAt = (index: number): [KeyPair] => [{ certificate: files[index] ?? "", key: files[index + 1] ?? "" }];
   const cas = { clusterCas: pairAt(0), etcdCas: pairAt(2), frontProxyCas: pairAt(4) };
   return {
     formatVersion: KEYS_FORMAT,

@@ -1,7 +1,14 @@
 // Every key that a stack holds, and those among them that a spec puts to use.
 import { FIRST_KEY, type KeyKind, type KeysInUse, pathOfKind, useOf } from "../spec/key-rotation";
 import { digest } from "../util/text";
-import type { Authorities, FirstKeys, KeyPair, ServiceAccountKey, SigningFirst } from "./keys";
+import {
+  type Authorities,
+  bundleOf,
+  type FirstKeys,
+  type KeyPair,
+  type ServiceAccountKey,
+  type SigningFirst,
+} from "./keys";
 
 /** What the keyring Command prints: the first keys, and those that `baton:keyRotation` has added, by their ids. */
 export interface Keyring extends FirstKeys {
@@ -65,8 +72,7 @@ export function clusterKeysOf(keyring: Keyring, keys: KeysInUse | undefined): Cl
 
 /** Two copies of a state can each have made a key for the same text. This tells those apart. */
 export function fingerprintOf({ clusterCas, serviceAccountKeys, encryptionKeys }: ClusterKeys): string {
-  const texts = [clusterCas.map((ca) => ca.certificate), serviceAccountKeys.map(({ publicKey }) => publicKey)];
-  return digest([texts.flat().map((text) => text.trim()), encryptionKeys], 16);
+  return digest([bundleOf(clusterCas), serviceAccountKeys.map(({ publicKey }) => publicKey), encryptionKeys], 16);
 }
 
 /** It stays the same through every rotation, and tells apart clusters with the same name. */

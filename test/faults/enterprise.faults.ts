@@ -158,7 +158,8 @@ describe("a cluster in a landing zone", () => {
 
   it("is protected from a destroy, which afterwards leaves just the existing resources", async () => {
     const { stack, sandbox, cluster } = scenario;
-    const destroy = () => stack.pulumi("destroy", "--yes", "--skip-preview");
+    const env = { BATON_DISCARD_KEYS: "sandbox" };
+    const destroy = () => sandbox.exec(["pulumi", "destroy", "--yes", "--skip-preview", "--non-interactive"], { env });
     const before = await scenario.resourceIds();
     assert.notEqual((await destroy()).exitCode, 0);
     assert.deepEqual(await scenario.resourceIds(), before);

@@ -13,6 +13,7 @@ import { makeKeys } from "../../hooks/common/pki";
 import { tokenSecret, WORKER_BINDINGS, WORKER_TOKEN_GROUP } from "../../model/boot/cluster-objects";
 import { installScript, kubeadmInitScript } from "../../model/boot/master";
 import { workerScript } from "../../model/boot/worker";
+import { clusterKeysOf } from "../../model/stored/keyring";
 import { bootstrapToken } from "../../model/stored/keys";
 import { SERVICES_ADDRESS } from "../../sandbox/support/addresses";
 import { logToStderr } from "../../sandbox/support/log";
@@ -142,7 +143,7 @@ describe("the boot scripts on a real kernel", () => {
     const image = await ensureEntry(ubuntuImage, logToStderr);
     folder = mkdtempSync(join(cacheHome(), "qemu-"));
     network = await Network.start(folder, toolchain, spec.controlPlane);
-    const keys = await makeKeys(Date.now());
+    const keys = clusterKeysOf(await makeKeys(Date.now()), undefined);
     [masterBoot, workerBoot] = [aMasterBoot(spec), aWorkerBoot(spec)].map((boot) => ({ ...boot, keys }));
     // kubeadm asks for two processors and 1,700 MB.
     master = await Guest.create(folder, image, network, { ...masterBoot.machine, processors: 2, megabytes: 2560 });

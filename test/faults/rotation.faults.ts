@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { after, before, describe, it } from "node:test";
 import { deployUnguarded, deployWeb, writeData } from "../../sandbox/harness/workload";
-import { withFirstRelease } from "../support/first-release";
+import { buildWithFirstRelease } from "../support/first-release";
 import { addConsumer, assertOneEncryptionKey, issueTokens, statusFor, useNewKubeconfig, userOf } from "../support/keys";
 import { OLD, Scenario, untilItPasses } from "../support/scenario";
 import { assertNoRequestFails, upgrade } from "../support/upgrades";
@@ -38,7 +38,7 @@ describe("a rotation of every key", () => {
   after(() => scenario.stop());
 
   it("begins with a cluster that release 0.1.0 built", async () => {
-    await withFirstRelease(scenario, () => scenario.build());
+    await buildWithFirstRelease(scenario);
     await deployWeb(scenario.cluster);
     [services, isDataIntact] = [
       ["web", ...(await deployUnguarded(scenario.cluster))],

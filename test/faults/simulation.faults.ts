@@ -11,7 +11,7 @@ for (const name of Object.keys(PLANTS)) {
       "2000",
       "--plant",
       name,
-      ...(name.startsWith("timer-") ? ["--timer"] : []),
+      ...["timer", "keys"].filter((kind) => name.startsWith(`${kind}-`)).map((kind) => `--${kind}`),
     );
     const [found] = /^Seed \d+ breaks a promise\. (?!crash).*/m.exec(stdout) ?? [];
     assert.ok(status === 1 && found, stdout.slice(-2000));

@@ -1,5 +1,6 @@
 // Applications, their controllers and the scheduler. A pod's `controller.name` is its application's name.
 import { SECOND } from "../../model/util/time";
+import { publishedCas } from "./keys";
 
 const START_TIME = 8 * SECOND;
 
@@ -64,7 +65,8 @@ function addPending(world, facts) {
 export function replacePod(world, pod) {
   if (!isReplicated(pod) || pod.isReplaced) return;
   pod.isReplaced = true;
-  if (!world.applications.get(pod.controller.name)?.createFailure) addPending(world, { ...pod, name: `${pod.name}+` });
+  if (world.applications.get(pod.controller.name)?.createFailure) return;
+  addPending(world, { ...pod, name: `${pod.name}+`, createdAt: world.clock.now() });
 }
 
 export function stopPod(world, pod, grace = 5) {
@@ -98,6 +100,7 @@ export function place(world, pod) {
   if (typeof node !== "object")
     return void Object.assign(pod, { state: "Unschedulable", detail: node ?? "0 nodes are available." });
   Object.assign(pod, { nodeName: node.name, state: "Pending", detail: undefined, placedAt: world.clock.now() });
+  pod.cas = publishedCas(world);
   if (world.machine(node.name)) world.machine(node.name).hasRunWorkload = true;
   world.changed(node.name);
   world.clock.after(application?.startTime ?? START_TIME, () => isLive(pod) && start(world, pod));

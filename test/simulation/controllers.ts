@@ -18,14 +18,26 @@ export function runControllers(world) {
     node.routed ||= makesRoutes;
     if (node.ready !== "yes") continue;
     for (const name of DAEMON_SETS.slice(0, node.isMaster ? 3 : 2))
-      if (addons[name] && !pods.has(`${name}-x@${node.name}`))
-        world.addPod(node.name, aDaemonPod(name, world.startOf(name)));
+      if (addons[name] && !daemonPodOn(world, node, name)) {
+        // A pod that takes the place of another has a new uid.
+        const count = (node.daemonPods?.[name] ?? 0) + 1;
+        node.daemonPods = { ...node.daemonPods, [name]: count };
+        world.addPod(node.name, aDaemonPod(name, { name: daemonPodName(name, count), ...world.startOf(name) }));
+      }
   }
   for (const pod of [...pods.values()]) if (pod.nodeName === undefined) place(world, pod);
   const waiting = [...world.instances.values()].find((instance) => instance.awaitsJoin && mayJoin(world, instance));
   if (!waiting) return;
   waiting.awaitsJoin = false;
   world.startWorker(waiting.name);
+}
+
+function daemonPodName(daemonSet, count = 1) {
+  return `${daemonSet}-x${count > 1 ? count : ""}`;
+}
+
+function daemonPodOn({ pods }, { name, daemonPods }, daemonSet) {
+  return pods.get(`${daemonPodName(daemonSet, daemonPods?.[daemonSet])}@${name}`);
 }
 
 function mayJoin(world, { name, scaleSet, cas }) {
@@ -44,5 +56,5 @@ export function removeNode(world, name) {
 export function podsBehind(world, name) {
   const index = DAEMON_SETS.indexOf(name);
   const nodes = [...world.nodes.values()].filter(({ isMaster }) => index >= 0 && (isMaster || index < 2));
-  return nodes.filter((node) => !world.pods.get(`${name}-x@${node.name}`)?.ready).length;
+  return nodes.filter((node) => !daemonPodOn(world, node, name)?.ready).length;
 }

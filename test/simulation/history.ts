@@ -54,7 +54,7 @@ export class Simulation {
     // A pod that tolerates the control plane's taint makes that node's drain take time.
     const [, master] = /^ran kubeadm (.+)/.exec(line) ?? [];
     if (this.world.nodes.has(master))
-      this.world.addPod(master, { name: "report", controller: { kind: "Job", name: "report" } });
+      this.world.addPod(master, { name: "report", controller: { kind: "Job", name: "report" }, tokenLifetime: 0 });
     for (const step of this.armed) if (step.skip >= 0 && line.startsWith(step.after)) step.skip--;
     // With no calls to wait for, it strikes once the change has taken effect, and before its reply arrives.
     const isDue = ({ skip, calls }) => skip < 0 && calls === 0;

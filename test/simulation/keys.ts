@@ -123,7 +123,7 @@ export class KeyChecker {
     for (const pod of world.pods.values()) {
       if (pod.isMirror || pod.finished || pod.deletionDeadline !== undefined || !world.hasKubelet(pod.nodeName))
         continue;
-      if (pod.cas && !pod.runsToCompletion && !pod.cas.includes(own.cas[0]))
+      if (pod.cas && pod.controller?.kind !== "Job" && !pod.cas.includes(own.cas[0]))
         this.fail("keys", `the pod ${pod.name} on ${pod.nodeName} does not trust ${vm.name}`);
       for (const [key, at] of this.signedAt)
         if (!own.tokens.includes(key) && pod.createdAt < at && world.clock.now() < at + 0.8 * pod.tokenLifetime)

@@ -21,6 +21,11 @@ test("100 histories with stages, emulation, windows and repairs break no promise
   assert.equal(status, 0, stdout);
 });
 
+test("40 histories with key rotations and lost states break no promise", () => {
+  const { status, stdout } = simulate("--keys", "--histories", "40", "--seed", process.env.SEED ?? "1");
+  assert.equal(status, 0, stdout);
+});
+
 test("one seed gives the same trace twice, and another seed another", async () => {
   const traceOf = async (seed) => {
     const simulation = new Simulation(drawHistory(seed));

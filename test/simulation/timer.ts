@@ -48,7 +48,9 @@ export const TIMER_EDITS = {
 };
 
 export function loseStateAndAdopt(operator, n = 0) {
-  if (operator.runs.size > 0 || !operator.world.record?.founded) return undefined;
+  const { runs, world } = operator;
+  // The keys would be lost with the last node that has them.
+  if (runs.size > 0 || !world.record?.founded || ![...world.vms.values()].some(({ files }) => files)) return undefined;
   operator.stack.lose();
   // Another state is never used again, as the command says.
   operator.states = [];

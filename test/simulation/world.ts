@@ -292,7 +292,7 @@ export class World {
     this.nodes.set(name, aNode({ ...facts, routed: false }));
     for (const component of pool ? [] : STATIC_PODS) {
       const image = `registry.k8s.io/${component}:${component === "etcd" ? `${etcdVersion}-0` : `v${binaryVersion}`}`;
-      const mirror = { namespace: "kube-system", controller: undefined, isMirror: true };
+      const mirror = { namespace: "kube-system", controller: undefined, isMirror: true, tokenLifetime: 0 };
       this.addPod(name, { ...mirror, name: `${component}-${name}`, image, ...this.startOf(component) });
     }
     this.reconcile(name);

@@ -86,7 +86,7 @@ export async function addConsumer(scenario) {
 }
 
 /** Deletes the stack's state, and rebuilds it. Nothing in Azure may be made or deleted. Gives all that was printed. */
-export async function loseStateAndAdopt(scenario) {
+export async function loseStateAndAdopt(scenario, { isFileAhead = false } = {}) {
   const [urns, ids, machines] = [await scenario.urns(), await scenario.resourceIds(), await scenario.machineNames()];
   await scenario.pulumi("passes", "stack", "rm", "--yes", "--force", "--preserve-config");
   await scenario.pulumi("passes", "stack", "init", "sandbox");
@@ -96,6 +96,6 @@ export async function loseStateAndAdopt(scenario) {
   assert.deepEqual(await scenario.machineNames(), machines);
   assert.deepEqual(await scenario.resourceIds(), ids);
   assert.deepEqual(await scenario.urns(), urns);
-  assert.deepEqual(await scenario.stack.preview(), []);
+  if (!isFileAhead) assert.deepEqual(await scenario.stack.preview(), []);
   return output;
 }

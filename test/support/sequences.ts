@@ -29,13 +29,15 @@ export async function setSecret({ sandbox }, path, value) {
   assert.equal(exitCode, 0, stderr);
 }
 
-/** Calls a method of the cluster state blob's client, as someone with the account's key might. Gives its text. */
-export async function onRecordBlob(scenario, method) {
-  const id = (await scenario.resourceIds()).find((each) => /\/baton-sandbox\/.*\/storageaccounts\/\w+$/.test(each));
+/** Calls a method of the client of the cluster state blob, or of one beside it, as someone with the account's key might. Gives its text. */
+export async function onRecordBlob(scenario, method, blob = "record.json") {
+  const id = (await scenario.resourceIds())
+    .find((each) => /\/storageaccounts\/\w+\/blobservices\/default\/containers\/baton$/.test(each))
+    .replace(/\/blobservices\/.*/, "");
   const { keys } = await callAzure(scenario.sandbox, "POST", `${id}/listKeys`, ACCOUNT_API);
   const script = `const { BlobClient, StorageSharedKeyCredential: Key } = require("@azure/storage-blob");
     const { ACCOUNT, KEY } = process.env;
-    new BlobClient("https://" + ACCOUNT + ".blob.core.windows.net/baton/record.json", new Key(ACCOUNT, KEY))
+    new BlobClient("https://" + ACCOUNT + ".blob.core.windows.net/baton/${blob}", new Key(ACCOUNT, KEY))
       .${method}().then((result) => console.log(String(result)));`;
   const env = { ACCOUNT: id.split("/").at(-1), KEY: keys[0].value };
   const { exitCode, stdout, stderr } = await scenario.sandbox.exec(["node", "-e", script], { env });

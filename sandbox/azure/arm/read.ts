@@ -12,7 +12,7 @@ const PAGE_SIZE = 50;
 const VIRTUAL_MACHINES = "Microsoft.Compute/virtualMachines";
 /** A list of these may lack one that was just made, which a read by name already finds. */
 const LISTED_LATE = [VIRTUAL_MACHINES, "Microsoft.Compute/virtualMachineScaleSets"];
-const LIST_DELAY_MS = 5000;
+export const LIST_DELAY_MS = 5000;
 
 export function get(cloud: Cloud, kind: Kind, request: ArmRequest): Reply {
   const resource = cloud.store.addressed(request.path);

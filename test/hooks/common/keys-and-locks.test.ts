@@ -14,7 +14,8 @@ import { Case, OLD } from "../../simulation/case";
 import { NOW } from "../../support/model";
 import { reviewOf } from "../../support/review";
 
-const invoke = (step, { context }, variables = {}) => STEPS[step]({ context, variable: (name) => variables[name] });
+const invoke = (step, { context }, variables = {}) =>
+  STEPS[step]({ context, variable: (name, ifUnset) => variables[name] ?? ifUnset });
 const aClaim = (id, release = "always") => ({ id, purpose: `run ${id}`, release });
 
 test("no new keys are made for an initialized cluster", async () => {
@@ -38,7 +39,7 @@ test("a second stack with the same cluster name is told to set clusterName, and 
   }
   // An earlier release stored no name, and another backend may have a stack of the same.
   for (const refusal of [...(await refusalsOf(undefined)), ...(await refusalsOf("organization/second/prod"))])
-    assert.match(refusal, /If another project .* set baton:clusterName.* Only if this stack .*pulumi stack import/);
+    assert.match(refusal, /If another project .* set baton:clusterName.* Only if this stack .*run baton adopt/);
 });
 
 test("a missing cluster state blob beside control plane nodes is an error, never an unbuilt cluster", async () => {

@@ -47,6 +47,23 @@ test("a destroy passes what the stack itself deletes, and anything in an existin
   assert.deepEqual([own.vms.size, existing.vms.size], [0, 0]);
 });
 
+test("a destroy is refused while it would lose the only keys to snapshots that outlive it", async () => {
+  const containerId = "/subscriptions/s/resourcegroups/g/providers/microsoft.storage/storageaccounts/a/containers/etcd";
+  const [refused, inVault, discarded, deletedToo] = [1, 2, 3, 4].map(() => {
+    const world = worldWith();
+    world.context.target = { ...world.context.target, containerId };
+    return world;
+  });
+  for (const named of ["", "prod-2"])
+    await assert.rejects(tearDown(refused.context, refused.record.ownerId, named), { kind: "snapshots-need-keys" });
+  assert.deepEqual(refused.log, []);
+  inVault.record = { ...inVault.record, keyVaultId: "a vault" };
+  deletedToo.context.idsDeletedByStack = async () => [containerId];
+  for (const world of [inVault, deletedToo]) await destroy(world);
+  await tearDown(discarded.context, discarded.record.ownerId, "staging,prod");
+  assert.deepEqual([inVault.vms.size, discarded.vms.size, deletedToo.vms.size], [0, 0, 0]);
+});
+
 test("a Command that claims again keeps its id", async () => {
   const { context, record } = new Case();
   assert.equal(await registerOwner(context, "203.0.113.10", record.ownerId), record.ownerId);

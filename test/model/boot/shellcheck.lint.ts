@@ -5,8 +5,14 @@ import { BACKUP_SCRIPT } from "../../../model/boot/backup";
 import { MOUNT_ETCD_DISK } from "../../../model/boot/etcd-disk";
 import { defragmentScript } from "../../../model/boot/etcd-space";
 import { CREDENTIAL_SCRIPT } from "../../../model/boot/image-pulls";
-import { printLogsScript, renewScript, stopApiServerScript } from "../../../model/boot/maintenance";
+import {
+  dropSnapshotKeysScript,
+  printLogsScript,
+  renewScript,
+  stopApiServerScript,
+} from "../../../model/boot/maintenance";
 import { kubeadmInitScript, installScript, joiningScript, restoringScript } from "../../../model/boot/master";
+import { readFilesScript } from "../../../model/boot/read-files";
 import { unpackingScript } from "../../../model/boot/restore";
 import { approverScript } from "../../../model/boot/serving-certificates";
 import { workerScript } from "../../../model/boot/worker";
@@ -33,8 +39,15 @@ for (const { minor, suggestedPatch } of RELEASES) {
     stop: stopApiServerScript().text,
     logs: printLogsScript().text,
     renew: renewScript().text,
-    restoring: restoringScript(boot).text,
-    unpacking: unpackingScript(boot, "https://storage.example.com/snapshot?sig=secret").text,
+    restoring: restoringScript(boot, []).text,
+    joiningWithBundle: joiningScript(
+      { ...boot, keys: { ...boot.keys, clusterCas: [...boot.keys.clusterCas, ...boot.keys.etcdCas] } },
+      "10.20.0.5",
+      "token",
+    ).text,
+    droppingKeys: dropSnapshotKeysScript(boot.keys).text,
+    readingFiles: readFilesScript(["/etc/a", "/etc/b"], "password").text,
+    unpacking: unpackingScript(boot, "https://storage.example.com/snapshot?sig=secret", ["line"]).text,
     shrink: defragmentScript("shrink").text,
     disarm: defragmentScript("disarm").text,
   };
