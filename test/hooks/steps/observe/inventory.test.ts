@@ -16,21 +16,27 @@ describe("an inventory", () => {
     new Proxy(
       {},
       {
-        get: (_, name) => async () => (
-          asked.push(name),
-          name === failing
-            ? Promise.reject(new Error("Forbidden.\nRequest id: 7"))
-            : name === "workloads"
-              ? { nodes: [], pods: [] }
-              : []
-        ),
+        get: (_, name) =>
+          ["existing", "roles"].includes(name)
+            ? recording(asked, failing)
+            : async () => (
+                asked.push(name),
+                name === failing
+                  ? Promise.reject(new Error("Forbidden.\nRequest id: 7"))
+                  : name === "workloads"
+                    ? { nodes: [], pods: [] }
+                    : []
+              ),
       },
     );
 
-  test("asks nothing of an up-to-date cluster, and for a scale-out nothing about APIs", async () => {
+  test("asks only for the roles of an up-to-date cluster, and for a scale-out nothing about APIs", async () => {
     const asked = [];
-    await readInventory(aChange({ to: {} }), recording(asked), recording(asked), { existing: {}, groupId: "" });
-    assert.deepEqual(asked, []);
+    await readInventory(aChange({ to: {} }), recording(asked), recording(asked), {
+      existing: {},
+      groupId: "/subscriptions/s/resourceGroups/g",
+    });
+    assert.deepEqual([...new Set(asked.splice(0))], ["identity", "permissions"]);
     await readInventory(aChange({ to: withPool({ count: 3 }) }), recording(asked), recording(asked), {
       existing: {},
       groupId: "",
@@ -41,7 +47,9 @@ describe("an inventory", () => {
       "controlPlane",
       "freeAddresses",
       "has",
+      "identity",
       "offersImage",
+
       "quotas",
       "sizes",
       "webhooks",
