@@ -67,7 +67,9 @@ describe("the control plane's role", () => {
   it("stays through an update whose targets leave it out, as a repair's do", async () => {
     await allowDefiningRoles();
     const since = Date.now();
-    await scenario.stack.up(["--target", IDENTITY]);
+    // Such an update stops short of the stack file, so only the engine's own complaints count.
+    const { output } = await scenario.stack.startUp(["--target", IDENTITY]).done;
+    assert.doesNotMatch(output, /not specified in --target|integrity|TypeError/);
     assert.deepEqual(await writesOfRolesSince(since), []);
   });
 
