@@ -3,7 +3,7 @@
 /** Within each tree, a file may import its own entry and the entries listed before it. */
 const ORDER = {
   model:
-    "util/ kubernetes/ azure/ spec/ cluster/ workloads/ stored/ boot/ update/ guard/ impact/ rules/ report/ config/ commands/",
+    "util/ kubernetes/ azure/ spec/ cluster/ workloads/ stored/ boot/ update/ guard/ impact/ rules/ report/ config/ commands/ reader/",
   hooks: "support/ clients/ common/ drain/ retire/ control-plane/ pools/ connect.ts steps/ explain.ts run.ts",
   sandbox:
     "support/ toolchain/ azure/ machines/ hollow/ mirror/ servers/ plugins/ daemon.ts workspace/ harness/ runs/ commands.ts main.ts",

@@ -63,10 +63,23 @@ export function commands(): Command {
   program
     .command("check")
     .argument("<file>", "a stack file, such as Pulumi.dev.yaml")
-    .description("check a stack file, or the change between two versions of it, with no sign-in and no network")
+    .description("check a stack file, or the change between two versions of it; only --live needs a sign-in")
     .option("--from <old-file>", "the stack file as it was before the change")
+    .addOption(
+      new Option(
+        "--live",
+        "give the preview's report, with read-only rights, and without Pulumi or the program",
+      ).conflicts("from"),
+    )
+    .option("--kubeconfig <file>", "for --live: what baton kubeconfig --reader printed (default: $KUBECONFIG)")
+    .addOption(new Option("--markdown", "for --live: print Markdown, for a pull request").conflicts("json"))
     .option("--json", "print JSON")
-    .action(async (file, options) => exitWith((await import("./check.js")).check(file, options)));
+    .action(async (file, options, command: Command) => {
+      if (options.live) return exitWith(await (await import("./check-live.js")).checkLive(file, options));
+      if (options.kubeconfig !== undefined || options.markdown)
+        command.error("error: --kubeconfig and --markdown need --live");
+      exitWith((await import("./check.js")).check(file, options));
+    });
   program
     .command("bump")
     .description("pin a newer Kubernetes version, node profile or image in the stack file, keeping its comments")
@@ -105,6 +118,9 @@ export function commands(): Command {
     );
   onStack("kubeconfig", "print a kubeconfig that signs in to Entra ID with kubelogin")
     .option("--admin", "print one with an admin certificate instead, valid for one hour")
+    .addOption(
+      new Option("--reader", "print a read-only one for baton check --live, valid for one year").conflicts("admin"),
+    )
     .action(async (options) =>
       exitWith(await (await import("./kubeconfig.js")).kubeconfig(await terminalFor(options), options)),
     );

@@ -1,10 +1,11 @@
 import { CLOUDS } from "../model/azure/clouds";
 import { nameOf, parentResourceOf } from "../model/azure/existing-resources";
-import { RECORD_CONTAINER, SNAPSHOT_CONTAINER, storageAccountNameOf } from "../model/spec/names";
+import { endpointOf, RECORD_CONTAINER, SNAPSHOT_CONTAINER, storageAccountNameOf } from "../model/spec/names";
 import type { HookTarget } from "../model/stored/hook-protocol";
 import { keyringIdOf } from "../model/stored/keyring";
 import { bundleOf, kubeconfigOf } from "../model/stored/keys";
 import { snapshotFoldersOf } from "../model/stored/snapshot-folders";
+import { SECOND } from "../model/util/time";
 import { Container } from "./clients/azure/blob-container";
 import { AzureCloudProviderResources } from "./clients/azure/cloud-provider-resources";
 import { AzureCloud } from "./clients/azure/compute";
@@ -20,13 +21,21 @@ import { localHost } from "./clients/host";
 import { ApiKubernetes } from "./clients/kubernetes/client";
 import { ApiCredentials } from "./clients/kubernetes/credentials";
 import { GatewayEtcd } from "./clients/kubernetes/etcd";
-import { ApiServer } from "./clients/kubernetes/http";
+import { ApiServer, type Credentials } from "./clients/kubernetes/http";
 import { clusterInventoryOf } from "./clients/kubernetes/inventory";
+import { type ClusterReader, clusterReaderOf } from "./clients/kubernetes/reader";
 import { localShell } from "./clients/shell";
 import { idsDeletedBy } from "./clients/stack-state";
 import type { CloudContext } from "./common/context";
 import type { Clock } from "./support/clock";
 import type { Progress } from "./support/progress";
+
+/** It is short, because someone waits for the review, and can ask for it again. */
+const READERS_RETRY_TIMEOUT = 3 * SECOND;
+
+export function connectAsReader(endpoint: string, credentials: Credentials, clock: Clock): ClusterReader {
+  return clusterReaderOf(new ApiServer(endpoint, credentials, clock, READERS_RETRY_TIMEOUT));
+}
 
 export function connectToCloud(target: HookTarget, clock: Clock, progress: Progress): CloudContext {
   const arm = new ResourceManager(
@@ -58,7 +67,12 @@ export function connectToCloud(target: HookTarget, clock: Clock, progress: Progr
     snapshotsOf: (source) =>
       new BlobSnapshotStore(containerAt(source.containerId), snapshotFoldersOf(source, source.keyringId)),
     connect(keys, apiAddress, retryTimeout) {
-      const api = new ApiServer(apiAddress, keys, clock, retryTimeout);
+      const credentials = {
+        ca: bundleOf(keys.clusterCas),
+        cert: keys.hooksClient.certificate,
+        key: keys.hooksClient.key,
+      };
+      const api = new ApiServer(endpointOf(apiAddress), credentials, clock, retryTimeout);
       return {
         ...context,
         keys,

@@ -9,6 +9,7 @@ import type { AzureObservation, ControlPlaneObservation, Master, Observation } f
 import type { Seen } from "../../model/util/seen";
 import { SECOND } from "../../model/util/time";
 import { runsNoWorkload } from "../../model/workloads/treatment";
+import type { Kubernetes } from "../clients/kubernetes/client";
 import type { CloudContext, ClusterContext } from "./context";
 import { findLostIdentities } from "./identities";
 import {
@@ -24,10 +25,22 @@ import {
 const TIME_BETWEEN_VM_LISTS = 20 * SECOND;
 
 /** `listed` are the Nodes and pods, if the caller has just listed them. */
-export async function observeCluster(
+export function observeCluster(
   context: ClusterContext,
   record: ClusterRecord,
   listed?: Workloads,
+): Promise<Observation> {
+  return observeAround(context, record, listed, (vms, workloads) =>
+    observeControlPlane(context, record, vms, workloads),
+  );
+}
+
+/** All but the control plane takes only lists, which a reader may make too. */
+export async function observeAround(
+  context: CloudContext & { readonly kubernetes: Pick<Kubernetes, "listNodesAndPods" | "listAddons"> },
+  record: ClusterRecord,
+  listed: Workloads | undefined,
+  controlPlaneOf: (vms: readonly VmFacts[], workloads: Workloads) => Promise<ControlPlaneObservation>,
 ): Promise<Observation> {
   const { kubernetes, clock } = context;
   // Nodes are listed before machines. Then a Node is missing from the list of machines only if its machine is really
@@ -40,7 +53,7 @@ export async function observeCluster(
   ]);
   const { scaleSets, mistagged } = azure;
   const [controlPlane, instances] = await Promise.all([
-    observeControlPlane(context, record, vms, workloads),
+    controlPlaneOf(vms, workloads),
     Promise.all(scaleSets.map((set) => listInstances(context, set))),
   ]);
   const workers = instances.flat().map((machine) => {

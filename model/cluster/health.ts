@@ -48,9 +48,23 @@ export function judgeWorker(evidence: WorkerEvidence, now: number): Health {
 
 /** Until the node addons exist, no Node is initialised or has a route, so neither is required. */
 export function judgeMaster(evidence: MasterEvidence, hasNodeAddons: boolean, now: number): Health {
+  const own = [...staticPodFaults(evidence, evidence.apiServer?.ready === true), ...serverFaults(evidence)];
+  return verdict(masterFaults(evidence, own, hasNodeAddons), now);
+}
+
+/** For a reader, who can ask neither etcd nor one particular API server. */
+export function judgeMasterByPods(evidence: WorkerEvidence, hasNodeAddons: boolean, now: number): Health {
+  return verdict(masterFaults(evidence, staticPodFaults(evidence, true), hasNodeAddons), now);
+}
+
+export function isServingByPods(evidence: WorkerEvidence): boolean {
+  const servers = ["etcd", "kube-apiserver"] as const;
+  return !evidence.machine.stopped && servers.every((server) => staticPodOf(evidence, server)?.ready);
+}
+
+function masterFaults(evidence: WorkerEvidence, own: readonly Fault[], hasNodeAddons: boolean): Fault[] {
   const addons = [...everyNodeRuns(evidence), "cloud-controller-manager"];
-  const usability = hasNodeAddons ? usabilityFaults(evidence, addons) : [];
-  return verdict([...machineFaults(evidence), ...controlPlaneFaults(evidence), ...usability], now);
+  return [...machineFaults(evidence), ...own, ...(hasNodeAddons ? usabilityFaults(evidence, addons) : [])];
 }
 
 function everyNodeRuns({ spec }: WorkerEvidence): string[] {
@@ -89,9 +103,8 @@ function usabilityFaults({ node, pods }: WorkerEvidence, daemonSets: readonly st
   return reasons.map((reason) => ({ reason, brokenAt: Infinity }));
 }
 
-function controlPlaneFaults(evidence: MasterEvidence): Fault[] {
-  const { node, members, apiServer } = evidence;
-  const member = memberIn(evidence);
+function staticPodFaults(evidence: WorkerEvidence, mayBeServing: boolean): Fault[] {
+  const { node } = evidence;
   if (!node) return [];
   const faults: Fault[] = [];
   if (node.ready === "unknown")
@@ -99,9 +112,17 @@ function controlPlaneFaults(evidence: MasterEvidence): Fault[] {
   for (const component of STATIC_PODS) {
     const pod = staticPodOf(evidence, component);
     // A mirror pod that someone deleted comes back by itself, and nothing says since when it is gone.
-    const brokenAt = (pod?.readyChangedAt ?? (apiServer?.ready ? Infinity : node.createdAt)) + BROKEN_AFTER;
+    const brokenAt = (pod?.readyChangedAt ?? (mayBeServing ? Infinity : node.createdAt)) + BROKEN_AFTER;
     if (!pod?.ready) faults.push({ reason: `${component} is not ready (${pod?.state ?? "no pod"})`, brokenAt });
   }
+  return faults;
+}
+
+function serverFaults(evidence: MasterEvidence): Fault[] {
+  const { node, members, apiServer } = evidence;
+  const member = memberIn(evidence);
+  if (!node) return [];
+  const faults: Fault[] = [];
   const passing = (reason: string): number => faults.push({ reason, brokenAt: Infinity });
   if (members === NOT_SEEN) passing("etcd does not answer");
   else if (!member) faults.push({ reason: "it is not a member of etcd", brokenAt: node.createdAt + BROKEN_AFTER });

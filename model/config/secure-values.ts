@@ -12,7 +12,7 @@ type Path = readonly string[];
 const LONGEST_SECRET_PATH = 4;
 
 /** What `baton check` reads in the place of a secret, which it cannot decrypt. */
-const STAND_IN = { text: "secret", sshPublicKey: `ssh-ed25519 AAAAC3NzaC1lZDI1NTE5${"A".repeat(48)}` };
+export const STAND_IN = { text: "secret", sshPublicKey: `ssh-ed25519 AAAAC3NzaC1lZDI1NTE5${"A".repeat(48)}` };
 
 /** `keys` are a file's `baton:` keys without that prefix. */
 export function securePathsIn(keys: unknown, path: Path = []): Path[] {

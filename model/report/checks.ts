@@ -1,7 +1,7 @@
 // Every rule's result for one change.
 import { RULES } from "../rules";
 import { restoreVersion } from "../rules/operations";
-import type { Check, Review } from "../rules/review";
+import { type Check, notRun, type Review } from "../rules/review";
 import type { Rule } from "../rules/rule";
 import { findingsOnTheWay, judgeStages } from "../rules/stages";
 import { buildsMachines, type Change, wholeOf } from "../update/machine-changes";
@@ -25,6 +25,8 @@ export function checksOf(change: Change, review: Review, others: readonly Findin
   const applies = (rule: Rule): boolean =>
     !!running || !rule.needsCluster || (rule === restoreVersion && !!change.restore);
   const ofRules = RULES.filter(applies).map((rule): Check => {
+    const skipped = notRun(rule.name, review.outOfReach);
+    if (skipped) return skipped;
     const { findings, waivers } = judgeStages(rule, stages, { restore: change.restore, now });
     const gap = change.restore
       ? rule.gapIn && "a restore does not look at the cluster"

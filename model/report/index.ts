@@ -50,6 +50,8 @@ export interface Report {
   /** As far as the stack file tells. It is shown only once the engine's steps have confirmed it. */
   readonly untouched: readonly string[];
   readonly checks: readonly Check[];
+  /** Set by `baton check --live`, which runs no program, and leaves some rules to the update. */
+  readonly isByReader?: true;
 }
 
 export function makeReport(
@@ -93,6 +95,7 @@ export function makeReport(
     noReturn: noReturnIn(byStage, steps),
     untouched: untouchedBy(change),
     checks,
+    ...(review.outOfReach && { isByReader: true }),
   };
 }
 

@@ -39,7 +39,7 @@ export function reportAsText(report: Report): string {
     ),
     alignColumns(stepRowsOf(report)),
     alignColumns(notesOf(report).map(([label, text]) => [`${label}:`, text])),
-    [ENGINE_NOT_SEEN, passedLineOf(report)],
+    [...(report.isByReader ? [] : [ENGINE_NOT_SEEN]), passedLineOf(report)],
   ];
   return paragraphs
     .filter((lines) => lines.length > 0)

@@ -47,9 +47,9 @@ export function headlineOf(report: Report): string {
 
 export function sharesIn({ running }: Report): string {
   const ratio = ({ healthy, total }: Share): string => `${healthy}/${total}`;
-  return running
-    ? `${ratio(running.masters)} control plane nodes, ${ratio(running.etcdVoters)} etcd voters, ${ratio(running.workers)} workers Ready`
-    : "nothing";
+  if (!running) return "nothing";
+  const etcd = running.etcdVoters.total > 0 ? `${ratio(running.etcdVoters)} etcd voters` : "etcd not seen";
+  return `${ratio(running.masters)} control plane nodes, ${etcd}, ${ratio(running.workers)} workers Ready`;
 }
 
 export function stateOf(report: Report): string[] {
@@ -74,7 +74,7 @@ export function stepRowsOf({ steps }: Report): string[][] {
 }
 
 export function notesOf(
-  { steps, stages, window, noReturn, notCompared }: Report,
+  { steps, stages, window, noReturn, notCompared, isByReader }: Report,
   untouched: readonly string[] = [],
 ): [label: string, text: string][] {
   const measured = steps.filter(({ isMeasured }) => isMeasured).map(({ what }) => what);
@@ -82,13 +82,16 @@ export function notesOf(
     measured.length > 0
       ? `measured in the last roll of ${inWords(measured)}; the rest are estimates`
       : "estimates, until this cluster has rolled once";
+  const unseen = isByReader
+    ? `${inWords([...notCompared, "your own resources"])}, since neither the program nor the policy pack ran`
+    : notCompared.length > 0 && `${inWords(notCompared)}, until an update has recorded them`;
   const notes: [string, string][] = [
     ["Cause", [...new Set(steps.flatMap(({ causes }) => causes))].join(", ")],
     ["Stages", stages > 1 ? `${stages} updates, which baton upgrade makes in turn; Pulumi lists only the next` : ""],
     ["Window", window?.summary ?? ""],
     ["No return", noReturn ?? ""],
     ["Untouched", untouched.join(", ")],
-    ["Not compared", notCompared.length > 0 ? `${inWords(notCompared)}, until an update has recorded them` : ""],
+    ["Not compared", unseen || ""],
     ["Times", steps.length > 0 ? times : ""],
   ];
   return notes.filter(([, text]) => text);

@@ -27,6 +27,8 @@ export interface Review {
   readonly podsMoved: number | undefined;
   /** The names of the peerings that exist. Absent if they were not read. */
   readonly peerings: readonly string[] | undefined;
+  /** Set in a reader's review: why each of these rules cannot run, by its name. */
+  readonly outOfReach?: Readonly<Partial<Record<string, string>>>;
 }
 
 /** The parts that were read, and why each of the others was not. */
@@ -44,23 +46,38 @@ export function partsNeededFor(change: Change): (keyof Inventory)[] {
   return [...new Set(rulesFor(change).flatMap(({ needs }) => needs))];
 }
 
-export function review(change: Change, inventory: InventoryResult, now: number): Review {
+/** A reader's review starts no update, so no gap in it refuses. The update applies each rule again. */
+export function review(
+  change: Change,
+  inventory: InventoryResult,
+  now: number,
+  outOfReach?: Review["outOfReach"],
+): Review {
   const { workloads, peers } = inventory.parts;
   const movesNone = groupsOf(change).every(({ leaving }) => leaving.length === 0);
   return {
-    checks: rulesFor(change).map((rule) => run(rule, change, inventory, now)),
+    checks: rulesFor(change).map(
+      (rule) => notRun(rule.name, outOfReach) ?? run(rule, change, inventory, now, !outOfReach),
+    ),
     podsMoved: workloads ? movesOf(change, workloads).length : movesNone ? 0 : undefined,
     peerings: peers && Object.keys(peers.linked),
+    ...(outOfReach && { outOfReach }),
   };
+}
+
+/** Undefined if the rule can run. */
+export function notRun(rule: string, outOfReach: Review["outOfReach"]): Check | undefined {
+  const reason = outOfReach?.[rule];
+  return reason ? { rule, status: "unknown", summary: `could not run: ${reason}`, findings: [] } : undefined;
 }
 
 /** The target of a waiver that lets an update go on although a rule could not run. */
 const NOT_CHECKED = "not-checked";
 
-function run(rule: LiveRule, change: Change, inventory: InventoryResult, now: number): Check {
+function run(rule: LiveRule, change: Change, inventory: InventoryResult, now: number, refusesGaps: boolean): Check {
   const { violations, summary, gaps = [] } = verdictOf(rule, change, inventory);
   const found = violations.map((each): Finding => ({ rule: rule.name, severity: rule.severity, ...each }));
-  if (gaps.length > 0 && rule.guardsIrreversibleStep?.(change)) {
+  if (refusesGaps && gaps.length > 0 && rule.guardsIrreversibleStep?.(change)) {
     const message =
       `This update has a step that cannot be undone, and the check before it is incomplete (${gaps.join("; ")}). ` +
       `Remove that cause, or check by hand and waive the rule. It requires this: ${rule.description}`;

@@ -1,10 +1,8 @@
-// HTTPS to the cluster's endpoint, signed in with the hooks' own certificate.
+// HTTPS to the cluster's endpoint, signed in with a client certificate.
 import type { IncomingMessage } from "node:http";
 import { type Agent, request, type RequestOptions } from "node:https";
 import { json, text } from "node:stream/consumers";
 import type { V1Status } from "@kubernetes/client-node";
-import { endpointOf } from "../../../model/spec/names";
-import { type Authorities, bundleOf } from "../../../model/stored/keys";
 import { MINUTE, SECOND } from "../../../model/util/time";
 import { type Clock, retry } from "../../support/clock";
 import { withDeadline } from "../../support/deadline";
@@ -103,24 +101,24 @@ interface Listed<Kept> {
 }
 
 export class ApiServer {
-  readonly endpoint: string;
-  readonly credentials: Credentials;
   private readonly agent: Agent;
 
   /** `retryTimeout` is how long a call is retried while the API server is unreachable or overloaded. */
   constructor(
-    apiAddress: string,
-    keys: Authorities,
+    readonly endpoint: string,
+    readonly credentials: Credentials,
     readonly clock: Clock,
     readonly retryTimeout: number,
   ) {
-    this.endpoint = endpointOf(apiAddress);
-    this.credentials = { ca: bundleOf(keys.clusterCas), cert: keys.hooksClient.certificate, key: keys.hooksClient.key };
-    this.agent = agentFor(this.endpoint, { ...this.credentials, keepAlive: true, maxSockets: MOST_CONNECTIONS });
+    this.agent = agentFor(endpoint, { ...credentials, keepAlive: true, maxSockets: MOST_CONNECTIONS });
   }
 
   call<T>(path: string, call: Call = {}): Promise<T> {
     return this.exchange(path, call, async (response) => (await json(response)) as T);
+  }
+
+  text(path: string): Promise<string> {
+    return this.exchange(path, {}, text);
   }
 
   /** By the API server's clock. */

@@ -26,6 +26,8 @@ interface OtherSources {
   readonly downloadHosts: DownloadHosts;
   readonly git: Git;
   readonly addons?: DeclaredAddons;
+  /** The parts that must not be read, and why. */
+  readonly outOfReach?: InventoryResult["failures"];
 }
 
 /** Reads what the rules need to judge this change, and no more. A part that cannot be read fails only its own rules. */
@@ -33,7 +35,7 @@ export async function readInventory(
   change: Change,
   azureInventory: AzureInventory,
   clusterInventory: ClusterInventory | undefined,
-  { existing, groupId, store, downloadHosts, git, addons }: OtherSources,
+  { existing, groupId, store, downloadHosts, git, addons, outOfReach }: OtherSources,
 ): Promise<InventoryResult> {
   const { location } = change.spec;
   const cluster = (): ClusterInventory => {
@@ -71,9 +73,10 @@ export async function readInventory(
     checkout: () => readCheckout(change, git),
     runner: () => readRunner(change, azureInventory),
   };
-  const result: InventoryResult = { parts: {}, failures: {} };
+  const result: InventoryResult = { parts: {}, failures: { ...outOfReach } };
   await Promise.all(
     partsNeededFor(change).map(async (part) => {
+      if (outOfReach?.[part]) return;
       try {
         Object.assign(result.parts, { [part]: await readers[part]() });
       } catch (thrown) {

@@ -15,18 +15,39 @@ interface RemovedKind {
   readonly kind: string;
 }
 
-export async function readApiUses(
+/** Each API server counts only the requests that it answered, so each is asked. */
+export function readApiUses(
   api: ApiServer,
   masters: readonly string[],
   removed: readonly RemovedApi[],
 ): Promise<Found<ApiUse>> {
+  return usesAmong(api, masters, removed, (master) =>
+    callPod(api, apiServerOn(api, master), { path: "/metrics" }, text),
+  );
+}
+
+/** Without a port-forward, the load balancer picks the one API server that is asked. */
+export async function readApiUsesAtEndpoint(
+  api: ApiServer,
+  masters: readonly string[],
+  removed: readonly RemovedApi[],
+): Promise<Found<ApiUse>> {
+  const { items, gaps } = await usesAmong(api, [api.endpoint], removed, () => api.text("/metrics"));
+  const partial = masters.length > 1 ? [`only one of ${masters.length} API servers was asked for its requests`] : [];
+  return { items, gaps: [...gaps, ...partial] };
+}
+
+async function usesAmong(
+  api: ApiServer,
+  servers: readonly string[],
+  removed: readonly RemovedApi[],
+  metricsOf: (server: string) => Promise<string>,
+): Promise<Found<ApiUse>> {
   const kinds = removed.flatMap(({ apiVersion, kinds }) => kinds.map((kind) => ({ apiVersion, kind })));
   const [requests, writers] = await Promise.all([
-    // Each API server counts only the requests that it answered.
     eachOf(
-      masters.map((master) => `the count of requests on ${master}`),
-      async (_, index) =>
-        requestsIn(await callPod(api, apiServerOn(api, masters[index] as string), { path: "/metrics" }, text)),
+      servers.map((server) => `the count of requests on ${server}`),
+      async (_, index) => requestsIn(await metricsOf(servers[index] as string)),
     ),
     eachOf(
       kinds.map(({ kind }) => `the list of each ${kind}`),
@@ -37,7 +58,7 @@ export async function readApiUses(
   return {
     items: [...new Map(uses.map((use) => [JSON.stringify(use), use])).values()],
     gaps: [
-      ...(masters.length > 0 ? requests.gaps : ["no API server could be asked for its requests"]),
+      ...(servers.length > 0 ? requests.gaps : ["no API server could be asked for its requests"]),
       ...writers.gaps,
     ],
   };

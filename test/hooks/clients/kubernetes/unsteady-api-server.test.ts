@@ -16,7 +16,7 @@ import { ApiServer } from "../../../../hooks/clients/kubernetes/http";
 import { apiServerOn, callPod } from "../../../../hooks/clients/kubernetes/port-forward";
 import { MINUTE, SECOND } from "../../../../model/util/time";
 import { VirtualClock } from "../../../simulation/clock";
-import { aPod, NOW, someKeys } from "../../../support/model";
+import { aPod, NOW } from "../../../support/model";
 
 const LIMIT = { timeout: 20 * SECOND };
 const BEHIND_PROXY = "api.invalid";
@@ -46,7 +46,6 @@ async function serve(t, answer, host = "127.0.0.1") {
   const server = createServer(tls, (request, response) => answer(new URL(request.url, "https://127.0.0.1"), response));
   await once(server.listen(0, "127.0.0.1"), "listening");
   t.after(() => server.close().closeAllConnections());
-  const keys = { ...someKeys(), clusterCas: [pair], hooksClient: pair };
   // Every port-forward leads back to this same server.
   new WebSocketServer({ server }).on("connection", (socket) => {
     const pod = connect(server.address().port, "127.0.0.1");
@@ -54,8 +53,8 @@ async function serve(t, answer, host = "127.0.0.1") {
     socket.on("message", (message) => pod.write(message.subarray(1))).on("close", () => pod.destroy());
     pod.on("data", (data) => socket.send(Buffer.concat([Buffer.of(0), data]))).on("error", () => undefined);
   });
-  const api = new ApiServer(host, keys, new VirtualClock(), 10 * SECOND);
-  return Object.assign(api, { endpoint: `https://${host}:${server.address().port}` });
+  const credentials = { ca: pair.certificate, cert: pair.certificate, key: pair.key };
+  return new ApiServer(`https://${host}:${server.address().port}`, credentials, new VirtualClock(), 10 * SECOND);
 }
 
 /** Sets HTTPS_PROXY to a proxy that leads only to loopback, or that refuses with `status`. */
