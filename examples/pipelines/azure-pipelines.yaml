@@ -1,5 +1,8 @@
-# Needs the Pulumi CLI on the agent, a service connection named cluster, the secret variable PULUMI_ACCESS_TOKEN, an
-# environment named cluster with an exclusive lock, and this pipeline as a build validation policy of main.
+# Needs the Pulumi CLI on the agent, an environment named cluster with an exclusive lock, and this pipeline as a build
+# validation policy of main. It also needs two service connections, and two variable groups of the same names:
+# - cluster, whose group holds the secret PULUMI_ACCESS_TOKEN. A pull request runs its own copy of this file, so give
+#   both the connection and the group a branch control check that allows only refs/heads/main.
+# - cluster-reader, which has only the role Reader, and whose group holds the secret READER_KUBECONFIG.
 # The build service must be allowed to contribute to pull requests, and to create and force push baton/bump-STACK.
 trigger:
   batch: true
@@ -17,22 +20,43 @@ variables:
   STACK: prod
 
 stages:
-  - stage: plan
+  # It can only read the cluster, and takes the pull request's files as data.
+  - stage: review
     condition: eq(variables['Build.Reason'], 'PullRequest')
+    variables:
+      - group: cluster-reader
     jobs:
-      - job: plan
+      - job: review
+        timeoutInMinutes: 15
         steps:
+          - { checkout: self, fetchDepth: 2, clean: true }
           - { task: UseNode@1, inputs: { version: 22.x } }
-          - script: npm ci
+          - displayName: Install Baton from main
+            bash: |
+              set -e
+              # The checkout is a merge, whose first parent is main.
+              git worktree add --force --detach "$AGENT_TEMPDIRECTORY/base" HEAD^1
+              cd "$AGENT_TEMPDIRECTORY/base"
+              npm ci
           - task: AzureCLI@2
-            env: { PULUMI_ACCESS_TOKEN: $(PULUMI_ACCESS_TOKEN) }
+            displayName: Review the stack file
+            env: { READER_KUBECONFIG: $(READER_KUBECONFIG) }
             inputs:
-              azureSubscription: cluster
+              azureSubscription: cluster-reader
+              workingDirectory: $(Agent.TempDirectory)/base
               scriptType: bash
               scriptLocation: inlineScript
-              inlineScript: npx baton plan --stack "$STACK" >plan.md
+              inlineScript: |
+                set -e
+                # Until the secret is set, the variable holds its own name.
+                if [[ $READER_KUBECONFIG = ?"(READER_KUBECONFIG)" ]]; then READER_KUBECONFIG=; fi
+                ARM_SUBSCRIPTION_ID=$(az account show --query id --output tsv)
+                export ARM_SUBSCRIPTION_ID
+                (umask 077 && printf %s "$READER_KUBECONFIG" >kubeconfig)
+                npx baton check "$BUILD_SOURCESDIRECTORY/Pulumi.$STACK.yaml" --live --kubeconfig kubeconfig --markdown >plan.md
           - displayName: Post the plan, also when it is refused
             condition: succeededOrFailed()
+            workingDirectory: $(Agent.TempDirectory)/base
             env: { TOKEN: $(System.AccessToken) }
             bash: |
               set -eo pipefail
@@ -50,6 +74,8 @@ stages:
       and(ne(variables['Build.Reason'], 'PullRequest'), eq(variables['Build.SourceBranch'], 'refs/heads/main'),
       ne(variables['Build.CronSchedule.DisplayName'], 'weekly'))
     lockBehavior: sequential
+    variables:
+      - group: cluster
     jobs:
       - deployment: update
         environment: cluster
@@ -84,6 +110,8 @@ stages:
   - stage: bump
     dependsOn: []
     condition: eq(variables['Build.CronSchedule.DisplayName'], 'weekly')
+    variables:
+      - group: cluster
     jobs:
       - job: bump
         steps:
@@ -102,7 +130,7 @@ stages:
                 # A profile names an image, so the newest version of that is looked up last.
                 for what in patch profile image; do npx baton bump "$what" --stack "$STACK" || failed=1; done
                 exit "$failed"
-          # One bump that fails does not hold back the others. The policy of main then runs the stage plan.
+          # One bump that fails does not hold back the others. The policy of main then runs the stage review.
           - displayName: Open or update the pull request
             condition: succeededOrFailed()
             env: { TOKEN: $(System.AccessToken) }

@@ -1,9 +1,14 @@
 # What `baton init` writes. A private cluster needs a runner in its vnet, or in a peer.
+# Needs an environment named cluster that only main may use, with the secret PULUMI_ACCESS_TOKEN and the variable
+# ARM_CLIENT_ID. The repository itself holds the secret READER_KUBECONFIG, and the variables ARM_READER_CLIENT_ID,
+# ARM_TENANT_ID and ARM_SUBSCRIPTION_ID.
 # For the weekly pull request, allow GitHub Actions to create pull requests, in the repository's settings.
 name: cluster
 
 on:
-  pull_request:
+  # With this event, the steps come from main's copy of this file, and not from the pull request's.
+  pull_request_target:
+    branches: [main]
   push:
     branches: [main]
   schedule:
@@ -19,36 +24,65 @@ defaults:
 env:
   STACK: prod
   ARM_USE_OIDC: "true"
-  ARM_CLIENT_ID: ${{ vars.ARM_CLIENT_ID }}
   ARM_TENANT_ID: ${{ vars.ARM_TENANT_ID }}
   ARM_SUBSCRIPTION_ID: ${{ vars.ARM_SUBSCRIPTION_ID }}
 
 jobs:
-  plan:
-    if: github.event_name == 'pull_request'
+  # It can only read, and takes the pull request's files as data. A fork's is left out, as the report names workloads.
+  review:
+    if: github.event_name == 'pull_request_target' && github.event.pull_request.head.repo.full_name == github.repository
     runs-on: ubuntu-24.04
-    permissions: { contents: read, id-token: write, pull-requests: write }
+    timeout-minutes: 15
+    permissions: { contents: read, id-token: write }
     steps:
       - uses: actions/checkout@v5
-        with: { persist-credentials: false }
+        with: { ref: main, path: base, persist-credentials: false }
       - uses: actions/setup-node@v5
         with: { node-version: 22 }
-      - uses: pulumi/actions@v6
-      - run: npm ci
-      - run: npx baton plan --stack "$STACK" >plan.md
+      - { run: npm ci, working-directory: base }
+      - uses: actions/checkout@v5
+        with:
+          ref: ${{ github.event.pull_request.head.sha }}
+          path: proposed
+          fetch-depth: 0
+          persist-credentials: false
+      - name: Review the stack file
+        working-directory: base
         env:
-          PULUMI_ACCESS_TOKEN: ${{ secrets.PULUMI_ACCESS_TOKEN }}
+          ARM_CLIENT_ID: ${{ vars.ARM_READER_CLIENT_ID }}
+          READER_KUBECONFIG: ${{ secrets.READER_KUBECONFIG }}
+        run: |
+          # A branch that is behind would seem to undo what main has gained since.
+          git -C ../proposed -c user.name=Baton -c user.email=baton@example.invalid merge --quiet --no-edit origin/main
+          (umask 077 && printf %s "$READER_KUBECONFIG" >kubeconfig)
+          npx baton check "../proposed/Pulumi.$STACK.yaml" --live --kubeconfig kubeconfig --markdown >plan.md
+      - if: ${{ !cancelled() && hashFiles('base/plan.md') != '' }}
+        id: report
+        uses: actions/upload-artifact@v4
+        with: { name: plan, path: base/plan.md, overwrite: true, retention-days: 7 }
+    outputs:
+      report: ${{ steps.report.outputs.artifact-id }}
+
+  comment:
+    needs: review
+    if: ${{ !cancelled() && needs.review.outputs.report != '' }}
+    runs-on: ubuntu-24.04
+    permissions: { pull-requests: write }
+    steps:
+      - uses: actions/download-artifact@v4
+        with: { name: plan }
       - name: Post the plan, also when it is refused
-        if: ${{ !cancelled() && hashFiles('plan.md') != '' }}
         run: gh pr comment "$NUMBER" --body-file plan.md --edit-last --create-if-none
         env:
           GH_TOKEN: ${{ github.token }}
+          GH_REPO: ${{ github.repository }}
           NUMBER: ${{ github.event.number }}
 
   # After a merge, and every hour.
   update:
-    if: github.event_name != 'pull_request' && github.event.schedule != '47 7 * * 1'
+    if: github.event_name != 'pull_request_target' && github.event.schedule != '47 7 * * 1'
     runs-on: ubuntu-24.04
+    environment: cluster
     timeout-minutes: 360
     permissions: { contents: read, id-token: write }
     # One update at a time, and a later run never cuts one short.
@@ -64,6 +98,7 @@ jobs:
       - run: npm ci
       - name: Repair and upgrade
         env:
+          ARM_CLIENT_ID: ${{ vars.ARM_CLIENT_ID }}
           PULUMI_ACCESS_TOKEN: ${{ secrets.PULUMI_ACCESS_TOKEN }}
         run: |
           repair=0 upgrade=0
@@ -79,6 +114,7 @@ jobs:
   bump:
     if: github.event.schedule == '47 7 * * 1'
     runs-on: ubuntu-24.04
+    environment: cluster
     permissions: { contents: read, id-token: write }
     outputs:
       changed: ${{ steps.bump.outputs.changed }}
@@ -92,6 +128,7 @@ jobs:
       - name: Pin newer versions
         id: bump
         env:
+          ARM_CLIENT_ID: ${{ vars.ARM_CLIENT_ID }}
           PULUMI_ACCESS_TOKEN: ${{ secrets.PULUMI_ACCESS_TOKEN }}
         run: |
           failed=0

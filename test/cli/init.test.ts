@@ -54,12 +54,15 @@ const FAKES = {
   npx: `name=$2; if [ "$2" = bump ]; then name=$3; fi
     if [[ " $EDITS " = *" $name "* ]]; then cat ../added >>Pulumi.prod.yaml; fi
     if [ "$name" = plan ]; then echo "$PLAN"; fi
+    if [ "$name" = check ]; then cat "$3" kubeconfig; echo "$ARM_SUBSCRIPTION_ID"; fi
     code=EXIT_$name; exit "\${!code:-0}"`,
   gh: `if [ -n "$API_IS_DOWN" ]; then exit 1; fi
     if [ "$2" = list ]; then jq --raw-output "\${!#}" <<<"$OPEN"; else cat "\${!#}" >../sent; fi`,
   curl: `if [ "$(cat)" != "Authorization: Bearer $TOKEN" ] || [ -n "$API_IS_DOWN" ]; then exit 22; fi
     for each; do if [[ $each = @*.json ]]; then tee ../sent <"\${each#@}" | jq '.pullRequestId = 7'; exit; fi; done
     jq '{count: length}' <<<"$OPEN"`,
+  npm: `cat package.json >../sent`,
+  az: `echo subscription`,
   git: `PATH=\${PATH#*:} exec git "$@"`,
 };
 
@@ -112,7 +115,7 @@ function runnerOf(t, service, encode = (text) => Buffer.from(text)) {
   git("push", "origin", "main");
 
   const scripts = new Map(scriptsIn(parse(pipelineOf(service))));
-  const step = (name, variables) => {
+  const step = (name, variables, folder = cwd) => {
     const env = {
       ...base,
       ...{ PATH: `${join(root, "bin")}:${base.PATH}`, STACK: "prod", OPEN: "[]", TOKEN, GH_TOKEN: TOKEN, PLAN },
@@ -120,7 +123,7 @@ function runnerOf(t, service, encode = (text) => Buffer.from(text)) {
       ...variables,
     };
     writeFileSync(join(root, "calls"), "");
-    const result = spawnSync("bash", [...SERVICES[service].shell, "-c", scripts.get(name)], { cwd, env });
+    const result = spawnSync("bash", [...SERVICES[service].shell, "-c", scripts.get(name)], { cwd: folder, env });
     assert.ok(!read("calls").includes(TOKEN), "a command line holds the token");
     return { status: result.status, stdout: String(result.stdout), calls: read("calls").split("\n").slice(0, -1) };
   };
@@ -137,7 +140,12 @@ function runnerOf(t, service, encode = (text) => Buffer.from(text)) {
     return { statuses: steps.map(({ status }) => status), calls, opened };
   };
   const pushed = (branch) => git("--git-dir=../remote", "show", `${branch}:Pulumi.prod.yaml`);
-  return { cwd, step, weekly, pushed, sent: () => read("sent") };
+  const commit = (files) => {
+    for (const [name, text] of Object.entries(files)) writeFileSync(join(cwd, name), text);
+    git("add", ".");
+    git("-c", "user.name=a", "-c", "user.email=a@example.invalid", "commit", "--message=Next");
+  };
+  return { root, cwd, git, commit, read, step, weekly, pushed, sent: () => read("sent") };
 }
 
 for (const [service, { merge, timer, notice }] of Object.entries(SERVICES))
@@ -209,6 +217,87 @@ test("on GitHub, the weekly pull request carries its plan, also a refused one, a
   assert.deepEqual([refused.statuses, refused.opened, sent().endsWith(`\n\n${PLAN}\n`)], [[1, 0], 1, true]);
   const OPEN = JSON.stringify([fork, { number: 7, isCrossRepository: false }]);
   assert.equal(weekly({ EDITS: "patch", OPEN }).calls.at(-1), "gh pr edit 7 --body-file bump.md");
+});
+
+/** A branch that edits the stack file and the packages, and is behind main. */
+function pullRequestOn(t, service) {
+  const runner = runnerOf(t, service);
+  const { git, commit } = runner;
+  commit({ "package.json": "of main", "Pulumi.prod.yaml": "config:\n\n\n\n" });
+  git("checkout", "-b", "proposed");
+  commit({ "package.json": "of the pull request", "Pulumi.prod.yaml": "config:\n\n\n\n# proposed\n" });
+  git("checkout", "main");
+  commit({ "Pulumi.prod.yaml": "# merged since\nconfig:\n\n\n\n" });
+  git("push", "origin", "main");
+  return runner;
+}
+
+const MERGED = "# merged since\nconfig:\n\n\n\n# proposed\n";
+
+test("on GitHub, a review reads the stack file as it would be after the merge, and fails on a refusal", (t) => {
+  const { git, read, step } = pullRequestOn(t, "github-actions");
+  git("worktree", "add", "../proposed", "proposed");
+  const variables = { READER_KUBECONFIG: TOKEN, ARM_SUBSCRIPTION_ID: "subscription" };
+  assert.equal(step("Review the stack file", variables).status, 0);
+  assert.deepEqual(
+    [read("checkout/plan.md"), read("checkout/package.json")],
+    [`${MERGED}${TOKEN}subscription\n`, "of main"],
+  );
+  assert.equal(step("Review the stack file", { ...variables, EXIT_check: "1" }).status, 1);
+});
+
+test("on Azure, a review installs main's packages, and takes a secret that is not set for no kubeconfig", (t) => {
+  const { root, cwd, git, read, step, sent } = pullRequestOn(t, "azure-pipelines");
+  git("-c", "user.name=a", "-c", "user.email=a@example.invalid", "merge", "--no-edit", "proposed");
+  const folders = { AGENT_TEMPDIRECTORY: root, BUILD_SOURCESDIRECTORY: cwd };
+  assert.deepEqual([step("Install Baton from main", folders).status, sent()], [0, "of main"]);
+  const review = (variables) => step("Review the stack file", { ...folders, ...variables }, join(root, "base")).status;
+  assert.deepEqual(
+    [review({ READER_KUBECONFIG: TOKEN }), read("base/plan.md")],
+    [0, `${MERGED}${TOKEN}subscription\n`],
+  );
+  assert.deepEqual(
+    [review({ READER_KUBECONFIG: "$(READER_KUBECONFIG)" }), read("base/plan.md")],
+    [0, `${MERGED}subscription\n`],
+  );
+  assert.equal(review({ READER_KUBECONFIG: TOKEN, EXIT_check: "1" }), 1);
+});
+
+test("a pull request's job has the reader's credentials alone, and runs Baton from main", () => {
+  const [github, azure] = Object.keys(SERVICES).map((service) => parse(pipelineOf(service)));
+  const { review, comment, update, bump } = github.jobs;
+  const namesIn = (value) => [...new Set(JSON.stringify(value).match(/\b(secrets|vars)\.\w+/g))].sort();
+  assert.deepEqual(namesIn([github.env, review, comment]), [
+    "secrets.READER_KUBECONFIG",
+    "vars.ARM_READER_CLIENT_ID",
+    "vars.ARM_SUBSCRIPTION_ID",
+    "vars.ARM_TENANT_ID",
+  ]);
+  assert.deepEqual([review.permissions, review.environment], [{ contents: "read", "id-token": "write" }, undefined]);
+  assert.deepEqual([update.environment, bump.environment], ["cluster", "cluster"]);
+  assert.deepEqual(Object.keys(github.on), ["pull_request_target", "push", "schedule"]);
+  assert.ok(update.if.startsWith("github.event_name != 'pull_request_target' && "));
+  assert.deepEqual(review.steps[0].with, { ref: "main", path: "base", "persist-credentials": false });
+  assert.deepEqual(
+    review.steps.filter(({ run }) => run).map((step) => step["working-directory"]),
+    ["base", "base"],
+  );
+
+  const [stage, ...others] = azure.stages;
+  const { steps } = stage.jobs[0];
+  assert.deepEqual(
+    [stage, ...others].map(({ variables }) => variables[0].group),
+    ["cluster-reader", "cluster", "cluster"],
+  );
+  assert.deepEqual(
+    steps.flatMap(({ inputs }) => inputs?.azureSubscription ?? []),
+    ["cluster-reader"],
+  );
+  assert.deepEqual(
+    steps.slice(-2).map((step) => (step.inputs ?? step).workingDirectory),
+    Array(2).fill("$(Agent.TempDirectory)/base"),
+  );
+  assert.doesNotMatch(JSON.stringify([review, comment, stage]), /pulumi\/|PULUMI_/);
 });
 
 test("on Azure, a plan is posted as it is, and stays out of the log", (t) => {
