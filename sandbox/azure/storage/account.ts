@@ -105,16 +105,27 @@ const containerSchema = z.strictObject({
   ...childEnvelope,
   properties: z
     .strictObject({
-      publicAccess: z.literal("None").default("None"),
+      publicAccess: z.enum(["None", "Blob"]).default("None"),
       metadata: z.record(z.string(), z.string()).optional(),
     })
     .prefault({}),
 });
 type ContainerBody = z.infer<typeof containerSchema>;
 
-class BlobContainer extends Resource<ContainerBody> {
+export const PUBLIC_ACCESS_REFUSED = conflict(
+  "PublicAccessNotPermitted",
+  "Public access is not permitted on this storage account.",
+);
+
+export class BlobContainer extends Resource<ContainerBody> {
   readonly kind: Kind = blobContainerKind;
-  private readonly slot = this.cloud.store.referenced(StorageAccount, parentOf(parentOf(this.id))).slot;
+  private readonly account = this.cloud.store.referenced(StorageAccount, parentOf(parentOf(this.id)));
+  private readonly slot = this.account.slot;
+
+  override admit(): void {
+    if (this.body.properties.publicAccess !== "None" && !this.account.body.properties.allowBlobPublicAccess)
+      throw PUBLIC_ACCESS_REFUSED;
+  }
 
   override provision(): Work {
     return () => this.cloud.azurite.createContainer(this.slot, this.name);

@@ -5,7 +5,7 @@ import type { Cloud } from "../arm/resource";
 import { bearerToken, urlOf } from "../http";
 import { mayUseBlobs } from "../identity/access";
 import { BLOB_SUFFIX, OWNER } from "../tenant";
-import { StorageAccount } from "./account";
+import { BlobContainer, PUBLIC_ACCESS_REFUSED, StorageAccount } from "./account";
 import { isSignedFor, SIGNATURE_PARAMETERS } from "./sas";
 import { sharedKeyAuthorization, type SignedRequest } from "./shared-key";
 
@@ -27,6 +27,8 @@ export async function serveBlob(cloud: Cloud, message: IncomingMessage, response
     facts.caller = principal?.name ?? (message.headers.authorization ? OWNER.name : facts.caller);
     const containerId = `${account.id}/blobServices/default/containers/${url.pathname.split("/")[1]}`;
     if (url.searchParams.has("sig")) takeSasUrl(account, incoming);
+    else if (!message.headers.authorization)
+      requirePublicBlob(account, cloud.store.find(BlobContainer, containerId), incoming);
     else if (!principal) requireSharedKey(account, incoming);
     else if (!mayUseBlobs(cloud.store, principal, method, containerId)) {
       const reason = "This request is not authorized to perform this operation using this permission.";
@@ -53,9 +55,24 @@ function takeSasUrl(account: StorageAccount, incoming: SignedRequest): void {
   for (const name of SIGNATURE_PARAMETERS) incoming.url.searchParams.delete(name);
 }
 
+/** At the access level Blob, anyone may read a blob whose name they know. */
+function requirePublicBlob(
+  account: StorageAccount,
+  container: BlobContainer | undefined,
+  { method, url, headers }: SignedRequest,
+): void {
+  const { allowBlobPublicAccess } = account.body.properties;
+  const readsBlob = ["GET", "HEAD"].includes(method) && /^\/[^/]+\/./.test(url.pathname);
+  if (allowBlobPublicAccess && container?.body.properties.publicAccess === "Blob" && readsBlob) return;
+  // From this version on, Azure asks the caller to sign in.
+  if (String(headers["x-ms-version"] ?? "") >= "2019-12-12")
+    throw new ArmError(401, "NoAuthenticationInformation", "The request carries no credentials.");
+  if (!allowBlobPublicAccess) throw PUBLIC_ACCESS_REFUSED;
+  throw new ArmError(404, "ResourceNotFound", "The specified resource does not exist.");
+}
+
 function requireSharedKey(account: StorageAccount, incoming: SignedRequest): void {
   const given = incoming.headers.authorization;
-  if (!given) throw new ArmError(401, "NoAuthenticationInformation", "The request carries no credentials.");
   if (account.body.properties.allowSharedKeyAccess === false) {
     throw new ArmError(403, "KeyBasedAuthenticationNotPermitted", "This account does not permit keys.");
   }
