@@ -1,7 +1,7 @@
 config:
   azure-native:location: westeurope
   baton:kubernetesVersion: "1.35.9"
-  baton:nodeProfile: "2026-12"
+  baton:nodeProfile: "2027-01"
   baton:controlPlane:
     count: 3
     vmSize: Standard_D4ds_v5

@@ -1,5 +1,12 @@
 import * as pulumi from "@pulumi/pulumi";
 import { argsFromConfig, Cluster } from "./components";
 
-export const { kubeconfig, clusterIdentifier, endpoint, kubernetesVersion, resourceGroupName, virtualNetworkId } =
-  new Cluster(pulumi.getStack(), argsFromConfig());
+export const {
+  kubeconfig,
+  clusterIdentifier,
+  endpoint,
+  kubernetesVersion,
+  oidcIssuerUrl,
+  resourceGroupName,
+  virtualNetworkId,
+} = new Cluster(pulumi.getStack(), argsFromConfig());

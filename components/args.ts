@@ -15,10 +15,11 @@ export interface ClusterArgs extends InheritedArgs {
   readonly emulatedVersion?: string;
   readonly maintenanceWindows?: Readonly<Record<string, MaintenanceWindowArgs>>;
   /**
-   * A dated set of the container runtime's versions and the node image. `baton bump profile` sets the newest.
+   * A dated set of the container runtime's versions, the node image and hardened settings. `baton bump profile`
+   * sets the newest.
    * @default the oldest versions
    */
-  readonly nodeProfile?: "2026-12";
+  readonly nodeProfile?: "2026-12" | "2027-01";
   readonly componentVersions?: ComponentVersionsArgs;
   /**
    * Up to 40 lower-case letters, digits and hyphens. The resource group is named baton-NAME.
@@ -41,6 +42,7 @@ export interface ClusterArgs extends InheritedArgs {
   readonly apiServer?: ApiServerArgs;
   readonly identity?: IdentityArgs;
   readonly entraId?: EntraIdArgs;
+  readonly workloadIdentity?: WorkloadIdentityArgs;
   readonly keyRotation?: KeyRotationArgs;
   /** An existing key vault, which keeps the keys to the snapshots for a restore in another stack. */
   readonly keyVaultId?: Input<string>;
@@ -199,6 +201,11 @@ export interface EntraIdArgs {
   readonly clientId: string;
   /** The object ids of the groups that get the cluster-admin role. */
   readonly adminGroupObjectIds?: readonly string[];
+}
+
+export interface WorkloadIdentityArgs {
+  /** Whether to publish the issuer of service account tokens, so that pods can sign in to Azure. */
+  readonly enabled: boolean;
 }
 
 export interface KeyRotationArgs {

@@ -3,12 +3,19 @@ import { ResourceGroup } from "@pulumi/azure-native/resources";
 import type { local } from "@pulumi/command";
 import * as pulumi from "@pulumi/pulumi";
 import type { Declaration } from "../model/config/parse";
-import { replacementOf, replacementOfPeering, replacementOfType } from "../model/rules/foundation";
+import {
+  REPLACEMENT_OF_ISSUER,
+  replacementOf,
+  replacementOfPeering,
+  replacementOfType,
+} from "../model/rules/foundation";
 import { existingIdsOf } from "../model/spec/cluster-spec";
-import { groupIdOf, ownerOf, storageAccountNameOf } from "../model/spec/names";
+import { groupIdOf, issuerAccountNameOf, ownerOf, storageAccountNameOf } from "../model/spec/names";
+import { issuerUrlOf } from "../model/spec/workload-identity";
 import type { HookTarget } from "../model/stored/hook-protocol";
 import type { ResourceDefaults } from "./foundation-context";
 import { declareIdentities, type Identities } from "./identities";
+import { Issuer } from "./issuer";
 import { Network } from "./network";
 import { valueOf } from "./outputs";
 import { Peering } from "./peering";
@@ -22,6 +29,8 @@ export interface Foundation {
   readonly network: Network;
   readonly identities: Identities;
   readonly teardown: local.Command;
+  /** Undefined without workload identity. */
+  readonly issuerUrl: pulumi.Output<string | undefined>;
 }
 
 /** Every resource here depends on the resource group, which waits until the rules have passed. */
@@ -54,22 +63,29 @@ export function declareFoundation(
     previewResult.apply(({ observation }) => observation?.lostIdentities.includes("control plane")),
   );
   const identities = declareIdentities(name, context, { parent, transformations: [guard(replacementOfType, isGone)] });
-  const storage = new Storage(
-    name,
-    {
-      resourceDefaults,
-      accountName: target.apply(storageAccountNameOf),
-      isZonal: spec.controlPlane.availabilityZones.length > 0,
-    },
-    guarded,
-  );
+  const account = { resourceDefaults, isZonal: spec.controlPlane.availabilityZones.length > 0 };
+  const storage = new Storage(name, { ...account, accountName: target.apply(storageAccountNameOf) }, guarded);
+  const issuer =
+    spec.workloadIdentity &&
+    new Issuer(
+      `${name}-issuer`,
+      { ...account, accountName: target.apply(issuerAccountNameOf) },
+      // Turning workload identity off deletes it, so the cluster's `protect` must not reach it.
+      { parent, protect: false, transformations: [guard((type) => replacementOfType(type) && REPLACEMENT_OF_ISSUER)] },
+    );
   const teardown = declareTeardown(name, target, network.apiAddress, {
     parent,
-    dependsOn: [network, ...identities.resources, storage],
+    dependsOn: [network, ...identities.resources, storage, ...(issuer ? [issuer] : [])],
     transformations: [guard(() => replacementOf("teardown Command, whose deletion deletes every machine"))],
   });
   declarePeerings(name, declaration, target, previewResult, network, guard, parent);
-  return { resourceDefaults, network, identities, teardown };
+  return {
+    resourceDefaults,
+    network,
+    identities,
+    teardown,
+    issuerUrl: target.apply((known) => issuer && issuerUrlOf(known)),
+  };
 }
 
 function declarePeerings(

@@ -14,27 +14,10 @@ const SOFT_DELETE = { enabled: true, days: 7 };
 
 /** The private account that holds the cluster state blob, snapshots and failed machines' logs. */
 export class Storage extends pulumi.ComponentResource {
-  constructor(
-    name: string,
-    { resourceDefaults, accountName, isZonal }: StorageArgs,
-    opts: pulumi.ComponentResourceOptions,
-  ) {
+  constructor(name: string, args: StorageArgs, opts: pulumi.ComponentResourceOptions) {
     super("baton:index:Storage", name, {}, opts);
-    const account = new StorageAccount(
-      name,
-      {
-        ...resourceDefaults,
-        accountName,
-        kind: "StorageV2",
-        sku: { name: isZonal ? "Standard_ZRS" : "Standard_LRS" },
-        minimumTlsVersion: "TLS1_2",
-        enableHttpsTrafficOnly: true,
-        allowBlobPublicAccess: false,
-      },
-      // Azure changes an account's zone redundancy only by a conversion of its own, never by an update.
-      { parent: this, ignoreChanges: ["sku"] },
-    );
-    const container = { resourceGroupName: resourceDefaults.resourceGroupName, accountName: account.name };
+    const account = declareAccount(name, args, "private", this);
+    const container = { resourceGroupName: args.resourceDefaults.resourceGroupName, accountName: account.name };
     new BlobServiceProperties(
       name,
       {
@@ -50,4 +33,26 @@ export class Storage extends pulumi.ComponentResource {
       new BlobContainer(`${name}-${containerName}`, { ...container, containerName }, { parent: this });
     this.registerOutputs();
   }
+}
+
+export function declareAccount(
+  name: string,
+  { resourceDefaults, accountName, isZonal }: StorageArgs,
+  access: "private" | "public",
+  parent: pulumi.Resource,
+): StorageAccount {
+  return new StorageAccount(
+    name,
+    {
+      ...resourceDefaults,
+      accountName,
+      kind: "StorageV2",
+      sku: { name: isZonal ? "Standard_ZRS" : "Standard_LRS" },
+      minimumTlsVersion: "TLS1_2",
+      enableHttpsTrafficOnly: true,
+      allowBlobPublicAccess: access === "public",
+    },
+    // Azure changes an account's zone redundancy only by a conversion of its own, never by an update.
+    { parent, ignoreChanges: ["sku"] },
+  );
 }

@@ -1,7 +1,9 @@
 import { kubeadmConfigMaps, kubeconfigBinding, WORKER_BINDINGS } from "../../model/boot/cluster-objects";
+import { issuerDocuments } from "../../model/boot/issuer-documents";
 import { attached } from "../../model/spec/attachments";
 import { describeVersion, masterSlotsOf } from "../../model/spec/cluster-spec";
 import { poolOfSlot } from "../../model/spec/names";
+import { issuerUrlOf } from "../../model/spec/workload-identity";
 import { bindingOf, type ClusterRecord, keepingSlotBindings, withStage } from "../../model/stored/record";
 import { controlPlaneDrift, masterSlotDrift } from "../../model/update/drift";
 import type { ControlPlaneObservation } from "../../model/update/observation";
@@ -44,9 +46,15 @@ export async function controlPlaneReady(context: PlanContext): Promise<void> {
     await requireNoDrift(context, live, { ...record, hasNodeAddons: false }, (observed) => observed);
   });
   // The node addons read kubeadm's ConfigMaps, which an earlier release or an undone edit may have written last.
-  const setting = { spec: attached(plan.spec, context.attachments), apiAddress, cloud: target.cloud };
+  const setting = {
+    spec: attached(plan.spec, context.attachments),
+    apiAddress,
+    cloud: target.cloud,
+    issuerUrl: issuerUrlOf(target),
+  };
   const objects = [...kubeadmConfigMaps(setting), ...WORKER_BINDINGS, kubeconfigBinding(plan.spec)];
   await Promise.all(objects.map((object) => kubernetes.apply(object)));
+  if (plan.spec.workloadIdentity) await publishIssuer(context);
   await serveKeys(context, record);
   await changeHeldRecord(context, (current) => ({
     ...withStage(
@@ -57,6 +65,17 @@ export async function controlPlaneReady(context: PlanContext): Promise<void> {
   }));
   const isMixed = plan.spec.stage?.addonsVersion !== undefined;
   progress.event(`every API server answers${isMixed ? "" : ` with ${describeVersion(controlPlane)}`}`);
+}
+
+// A key is trusted for one update before it signs, so it is published before any token needs it.
+async function publishIssuer({ issuerStore, keys, progress, target }: PlanContext): Promise<void> {
+  const url = issuerUrlOf(target);
+  if (await issuerStore.publish(issuerDocuments(url, keys.serviceAccountKeys)))
+    return progress.event(`published the issuer ${url}`);
+  // This must not stop a repair, which cannot create the account.
+  progress.event(
+    `warning: the storage account of the issuer ${url} is gone, so pods cannot sign in to Azure. Run pulumi refresh`,
+  );
 }
 
 async function requireNoDrift(

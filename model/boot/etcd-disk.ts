@@ -35,4 +35,7 @@ export const ETCD_DISK_STEP = step(
   // kubeadm wants the folder empty.
   `rmdir ${ETCD_FOLDER}/lost+found`,
   `chmod 700 ${ETCD_FOLDER}`,
+  // The CIS Kubernetes Benchmark asks for this owner. kubeadm still runs etcd as root.
+  "id etcd >/dev/null 2>&1 || useradd --system --user-group --no-create-home --shell /usr/sbin/nologin etcd",
+  `chown etcd:etcd ${ETCD_FOLDER}`,
 );

@@ -1,12 +1,28 @@
 // kubeadm's documents, in the format of the version that will read them.
-import { type CloudName, CLOUDS } from "../azure/clouds";
+import type { CloudName } from "../azure/clouds";
 import type { StaticPod } from "../cluster/health";
 import { etcdImageTag, KUBERNETES_REGISTRY } from "../kubernetes/images";
 import { releaseOf } from "../kubernetes/releases";
 import { minorOf } from "../kubernetes/versions";
-import { binaryVersionOf, type ClusterSpec, type ControlPlaneSpec, type Flags } from "../spec/cluster-spec";
+import {
+  auditPolicyOf,
+  binaryVersionOf,
+  type ClusterSpec,
+  type ControlPlaneSpec,
+  defaultsOf,
+  type Flags,
+} from "../spec/cluster-spec";
 import { useOf } from "../spec/key-rotation";
 import { API_PORT } from "../spec/names";
+import {
+  AUTHENTICATION_CONFIG,
+  entraIdFlagsOf,
+  hasAuthenticationConfig,
+  isMovedToFile,
+  ISSUER_FLAG,
+  issuersOf,
+  ownIssuerOf,
+} from "./authentication";
 import { ETCD_FOLDER } from "./etcd-disk";
 import { CA_FILE } from "./kubelet";
 
@@ -35,8 +51,12 @@ export interface Registration {
 }
 
 // In a container's command the kubelet expands $(NAME), and reads $$ as $.
+export function escaped(value: string): string {
+  return value.replaceAll("$", () => "$$");
+}
+
 function argumentList(values: Flags = {}): { name: string; value: string }[] {
-  return Object.entries(values).map(([name, value]) => ({ name, value: value.replaceAll("$", () => "$$") }));
+  return Object.entries(values).map(([name, value]) => ({ name, value: escaped(value) }));
 }
 
 // The user's flag replaces kubeadm's, which enables the plugin that restricts each kubelet to its own Node.
@@ -59,9 +79,13 @@ export interface ControlPlaneSetting {
   readonly spec: ClusterSpec;
   readonly apiAddress: string;
   readonly cloud: CloudName;
+  /** The address of the public issuer, whether or not the spec uses it. */
+  readonly issuerUrl: string;
 }
 
-export function clusterConfiguration({ spec, apiAddress, cloud }: ControlPlaneSetting): Document {
+export function clusterConfiguration(setting: ControlPlaneSetting): Document {
+  const { spec, apiAddress } = setting;
+  const defaults = defaultsOf(spec.controlPlane);
   const { etcdVersion, controllerManagerArgs, schedulerArgs } = spec.controlPlane;
   const [version, emulation] = [binaryVersionOf(spec.controlPlane), emulationFlags(spec.controlPlane)];
   const hasBundle = useOf(spec.keys, "certificateAuthority").ids.length > 1;
@@ -82,48 +106,72 @@ export function clusterConfiguration({ spec, apiAddress, cloud }: ControlPlaneSe
     // Baton installs these two as addons, once every API server is new.
     dns: { disabled: true },
     proxy: { disabled: true },
-    apiServer: apiServerSettings(spec, cloud),
+    apiServer: apiServerSettings(setting),
     controllerManager: {
-      extraArgs: argumentList({ "cloud-provider": "external", ...signing, ...emulation, ...controllerManagerArgs }),
+      extraArgs: argumentList({
+        "cloud-provider": "external",
+        ...signing,
+        ...emulation,
+        ...defaults.controllerManagerArgs,
+        ...controllerManagerArgs,
+      }),
     },
-    scheduler: { extraArgs: argumentList({ ...emulation, ...schedulerArgs }) },
+    scheduler: { extraArgs: argumentList({ ...emulation, ...defaults.schedulerArgs, ...schedulerArgs }) },
   };
 }
 
-function apiServerSettings({ controlPlane, entraId }: ClusterSpec, cloud: CloudName): Document {
+function apiServerSettings(setting: ControlPlaneSetting): Document {
+  const { controlPlane } = setting.spec;
   const volume = (name: string, file: string, readOnly: boolean): Document => {
     const folder = file.slice(0, file.lastIndexOf("/"));
     return { name, hostPath: folder, mountPath: folder, readOnly, pathType: "DirectoryOrCreate" };
   };
+  const auditVolumes = [volume("audit-policy", AUDIT_POLICY, true), volume("audit-log", AUDIT_LOG, false)];
+  return {
+    certSANs: controlPlane.extraNames,
+    extraArgs: argumentList(apiServerFlags(setting)),
+    extraVolumes: [
+      volume("encryption", ENCRYPTION_CONFIG, true),
+      ...(auditPolicyOf(controlPlane) ? auditVolumes : []),
+      ...(hasAuthenticationConfig(controlPlane) ? [volume("authentication", AUTHENTICATION_CONFIG, true)] : []),
+    ],
+  };
+}
+
+function apiServerFlags({ spec, cloud, issuerUrl }: ControlPlaneSetting): Flags {
+  const { controlPlane, publicIssuer } = spec;
   const audit = {
     "audit-policy-file": AUDIT_POLICY,
     "audit-log-path": AUDIT_LOG,
     "audit-log-maxsize": "100",
     "audit-log-maxbackup": "10",
   };
-  const auditVolumes = [volume("audit-policy", AUDIT_POLICY, true), volume("audit-log", AUDIT_LOG, false)];
-  // People and groups are known by their object ids, as in AKS.
-  const signIn = entraId && {
-    "oidc-issuer-url": `${CLOUDS[cloud].issuer}/${entraId.tenantId}/`,
-    "oidc-client-id": entraId.clientId,
-    "oidc-username-claim": "oid",
-    "oidc-username-prefix": "-",
-    "oidc-groups-claim": "groups",
+  const flags = {
+    "kubelet-certificate-authority": CA_FILE,
+    ...emulationFlags(controlPlane),
+    ...entraIdFlagsOf(spec, cloud),
+    "encryption-provider-config": ENCRYPTION_CONFIG,
+    "shutdown-delay-duration": `${SHUTDOWN_DELAY_SECONDS}s`,
+    "shutdown-watch-termination-grace-period": "2s",
+    ...(auditPolicyOf(controlPlane) && audit),
+    ...(hasAuthenticationConfig(controlPlane) && { "authentication-config": AUTHENTICATION_CONFIG }),
+    // The audiences would otherwise follow the issuers. This way a token's audience is the same from every API server.
+    ...(publicIssuer && { "api-audiences": ownIssuerOf(spec) }),
+    ...defaultsOf(controlPlane).apiServerArgs,
+    ...keepingNodeRestriction(controlPlane.apiServerArgs),
+    ...(publicIssuer && { [ISSUER_FLAG]: issuersOf(spec, issuerUrl)[0] }),
   };
-  return {
-    certSANs: controlPlane.extraNames,
-    extraArgs: argumentList({
-      "kubelet-certificate-authority": CA_FILE,
-      ...emulationFlags(controlPlane),
-      ...signIn,
-      "encryption-provider-config": ENCRYPTION_CONFIG,
-      "shutdown-delay-duration": `${SHUTDOWN_DELAY_SECONDS}s`,
-      "shutdown-watch-termination-grace-period": "2s",
-      ...(controlPlane.auditPolicy && audit),
-      ...keepingNodeRestriction(controlPlane.apiServerArgs),
-    }),
-    extraVolumes: [volume("encryption", ENCRYPTION_CONFIG, true), ...(controlPlane.auditPolicy ? auditVolumes : [])],
-  };
+  return Object.fromEntries(Object.entries(flags).filter(([name]) => !isMovedToFile(name, controlPlane)));
+}
+
+/**
+ * The issuer that is only trusted must come second, and kubeadm sorts a repeated flag by its values on some patch
+ * versions. So this JSON patch adds it at the end of the command. Undefined if there is one issuer.
+ */
+export function trustedIssuerPatch({ spec, issuerUrl }: ControlPlaneSetting): Document[] | undefined {
+  const [, trusted] = issuersOf(spec, issuerUrl);
+  if (!trusted) return undefined;
+  return [{ op: "add", path: "/spec/containers/0/command/-", value: `--${ISSUER_FLAG}=${escaped(trusted)}` }];
 }
 
 function readyTimeoutInSeconds({ controlPlane }: ClusterSpec): number {

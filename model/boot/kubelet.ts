@@ -1,5 +1,7 @@
 import { dnsAddressOf } from "../azure/cidr";
-import type { MachineSpec, NetworkSpec } from "../spec/cluster-spec";
+import { amountOf } from "../kubernetes/quantity";
+import { defaultsOf, type MachineSpec, type NetworkSpec } from "../spec/cluster-spec";
+import { sum } from "../util/text";
 import { PROXY_FILE } from "./egress";
 import { writeUnit } from "./units";
 
@@ -18,7 +20,8 @@ const GRACEFUL_SHUTDOWN = { shutdownGracePeriod: "30s", shutdownGracePeriodCriti
 /**
  * Baton sets only fields that every supported minor version knows, because nodes of two versions read the same copy.
  */
-export function kubeletConfiguration(network: NetworkSpec, { kubeletConfig }: MachineSpec): Record<string, unknown> {
+export function kubeletConfiguration(network: NetworkSpec, machine: MachineSpec): Record<string, unknown> {
+  const { kubeletConfig } = machine;
   return {
     apiVersion: "kubelet.config.k8s.io/v1beta1",
     kind: "KubeletConfiguration",
@@ -35,8 +38,28 @@ export function kubeletConfiguration(network: NetworkSpec, { kubeletConfig }: Ma
     serializeImagePulls: false,
     staticPodPath: "/etc/kubernetes/manifests",
     ...(!Object.keys(kubeletConfig ?? {}).some((key) => key.startsWith("shutdownGracePeriod")) && GRACEFUL_SHUTDOWN),
+    ...defaultsOf(machine).kubeletConfig,
     ...kubeletConfig,
+    ...reservationsOf(machine),
   };
+}
+
+type Reservations = Partial<Record<"kubeReserved" | "systemReserved", Readonly<Record<string, string>>>>;
+
+/** The stack file's two fields, with the node profile's memory in each that names none. */
+function reservationsOf(machine: MachineSpec): Reservations {
+  const own: Reservations & { reservedMemory?: unknown } = machine.kubeletConfig ?? {};
+  // The kubelet does not start unless `reservedMemory` adds up to all that is reserved.
+  const defaults = own.reservedMemory ? undefined : defaultsOf(machine).reservedMemory;
+  const fields = (["kubeReserved", "systemReserved"] as const).filter((field) => defaults ?? own[field]);
+  return Object.fromEntries(
+    fields.map((field) => [field, { ...(defaults && { memory: defaults[field] }), ...own[field] }]),
+  );
+}
+
+/** The bytes of a machine's memory that the kubelet keeps from pods. */
+export function reservedMemoryOf(machine: MachineSpec): number {
+  return sum(Object.values(reservationsOf(machine)), ({ memory }) => amountOf(memory));
 }
 
 function kubeletUnit({ kubeletConfig }: MachineSpec): string {
@@ -59,7 +82,7 @@ RestartSec=2
 
 export function enableKubelet(machine: MachineSpec): string {
   return [
-    writeUnit("kubelet", kubeletUnit(machine)),
+    writeUnit("kubelet", kubeletUnit(machine), "600"),
     "mkdir -p /etc/kubernetes/manifests",
     "systemctl daemon-reload",
     "systemctl enable --quiet kubelet",

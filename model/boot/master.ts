@@ -1,8 +1,10 @@
 // The scripts that hooks run on a control plane node through Run Command.
 import { STATIC_PODS } from "../cluster/health";
+import { auditPolicyOf } from "../spec/cluster-spec";
 import { API_PORT } from "../spec/names";
 import type { ClusterKeys, EncryptionKey } from "../stored/keyring";
 import { bundleOf, kubeconfigOf } from "../stored/keys";
+import { AUTHENTICATION_CONFIG, authenticationConfiguration, hasAuthenticationConfig } from "./authentication";
 import { INSTALL_BACKUP } from "./backup";
 import { CLOUD_CONFIG } from "./cloud-config";
 import { exportProxy, type Setting } from "./egress";
@@ -20,8 +22,9 @@ import {
   PATCH_FOLDER,
   type Registration,
   startupProbePatch,
+  trustedIssuerPatch,
 } from "./kubeadm";
-import { enableKubelet, kubeletConfiguration, PRINT_KUBELET_LOG } from "./kubelet";
+import { enableKubelet, KUBELET_CONFIG, kubeletConfiguration, PRINT_KUBELET_LOG } from "./kubelet";
 import { bootScript, step, writeFile, writeSecretFile } from "./script";
 import { installApprover, ownCertificateStep } from "./serving-certificates";
 import { startUnits, writeUnit } from "./units";
@@ -31,8 +34,12 @@ export const CLUSTER_CONFIG = "/etc/kubernetes/kubeadm-cluster.yaml";
 export const RESTORE_FOLDER = "/var/lib/etcd-restore";
 const API_TARGET = "/etc/kubernetes/api-target.env";
 
-// The kubelet started before its own API server, and would take up to a minute to come out of its back-off.
-const START_SERVICES = ["systemctl restart kubelet", startUnits("baton-approve-kubelets", "baton-backup.timer")];
+const AFTER_KUBEADM = [
+  `chmod 600 ${KUBELET_CONFIG}`,
+  // The kubelet started before its own API server, and would take up to a minute to come out of its back-off.
+  "systemctl restart kubelet",
+  startUnits("baton-approve-kubelets", "baton-backup.timer"),
+];
 
 export interface MachineScript {
   readonly text: string;
@@ -60,11 +67,8 @@ export function installScript(boot: Omit<MasterBoot, "machine" | "keys">): Machi
     ),
     step(
       "prepare the kubelet",
-      ...STATIC_PODS.map((name) =>
-        writeFile(`${PATCH_FOLDER}/${name}.json`, JSON.stringify(startupProbePatch(spec, name))),
-      ),
+      ...Object.entries(controlPlaneFiles(boot)).map(([path, content]) => writeFile(path, content)),
       writeFile(CLOUD_CONFIG, cloudConfig),
-      ...(spec.controlPlane.auditPolicy ? [writeFile(AUDIT_POLICY, spec.controlPlane.auditPolicy)] : []),
       writeUnit("baton-api-route", apiRouteUnit(apiAddress)),
       ...installApprover(boot),
       ...INSTALL_BACKUP,
@@ -72,6 +76,24 @@ export function installScript(boot: Omit<MasterBoot, "machine" | "keys">): Machi
     ),
   );
   return { text, secrets: {} };
+}
+
+/** kubeadm's patches, and the files that the API server's flags name, by path. None holds a key. */
+export function controlPlaneFiles(setting: ControlPlaneSetting): Record<string, string> {
+  const { spec, cloud } = setting;
+  const [auditPolicy, issuerPatch] = [auditPolicyOf(spec.controlPlane), trustedIssuerPatch(setting)];
+  const probes = STATIC_PODS.map((name) => [
+    `${PATCH_FOLDER}/${name}.json`,
+    JSON.stringify(startupProbePatch(spec, name)),
+  ]);
+  return {
+    ...Object.fromEntries(probes),
+    ...(issuerPatch && { [`${PATCH_FOLDER}/kube-apiserver-issuer+json.json`]: JSON.stringify(issuerPatch) }),
+    ...(auditPolicy && { [AUDIT_POLICY]: auditPolicy }),
+    ...(hasAuthenticationConfig(spec.controlPlane) && {
+      [AUTHENTICATION_CONFIG]: JSON.stringify(authenticationConfiguration(spec, cloud)),
+    }),
+  };
 }
 
 export function kubeadmInitScript(boot: MasterBoot): MachineScript {
@@ -102,7 +124,7 @@ function initStep(boot: MasterBoot, flags: string): string {
     routeApiTo(machine.address),
     writeFile(KUBEADM_CONFIG, documents.map((document) => JSON.stringify(document)).join("\n---\n")),
     runKubeadm(`init --skip-token-print${flags}`),
-    ...START_SERVICES,
+    ...AFTER_KUBEADM,
   );
 }
 
@@ -117,7 +139,7 @@ export function joiningScript(boot: MasterBoot, peerAddress: string, token: stri
       ...(keys.clusterCas.length > 1 ? JOIN_WITH_BUNDLE : [runKubeadm("join")]),
       `rm ${DISCOVERY_KUBECONFIG}`,
       routeApiTo(machine.address),
-      ...START_SERVICES,
+      ...AFTER_KUBEADM,
     ),
   ]);
 }

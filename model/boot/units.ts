@@ -1,9 +1,9 @@
 import { writeFile } from "./script";
 
-export function writeUnit(name: string, unit: string): string {
+export function writeUnit(name: string, unit: string, mode = "644"): string {
   const [path, target] = name.endsWith(".timer") ? [name, "timers"] : [`${name}.service`, "multi-user"];
   const file = `/etc/systemd/system/${path}`;
-  return `${writeFile(file, `${unit}\n[Install]\nWantedBy=${target}.target\n`)}\nchmod 644 ${file}`;
+  return `${writeFile(file, `${unit}\n[Install]\nWantedBy=${target}.target\n`)}\nchmod ${mode} ${file}`;
 }
 
 /** Runs these commands once in every boot. The kubelet does not start until they have succeeded. */

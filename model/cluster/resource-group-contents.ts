@@ -3,6 +3,7 @@ import type { Tags } from "../spec/cluster-spec";
 import {
   type ClusterAddress,
   isServiceAddress,
+  issuerAccountNameOf,
   ownerOf,
   PART_NAMES,
   serviceLoadBalancersOf,
@@ -33,7 +34,7 @@ export function othersAmong(resources: readonly GroupResource[], address: Cluste
     [ADDRESSES]: [PART_NAMES.outbound, PART_NAMES.api],
     "microsoft.network/loadbalancers": [PART_NAMES.apiLoadBalancer, ...serviceLoadBalancersOf(clusterName)],
     "microsoft.managedidentity/userassignedidentities": [PART_NAMES.identity],
-    "microsoft.storage/storageaccounts": [storageAccountNameOf(address)],
+    "microsoft.storage/storageaccounts": [storageAccountNameOf(address), issuerAccountNameOf(address)],
   };
   const machines = resources.filter(
     ({ type, tags }) => MACHINES.test(type.toLowerCase()) && tags?.[TAGS.owner] === ownerOf(address),

@@ -9,7 +9,8 @@ const args = argsFromConfig();
 // Your own Kubernetes resources take { provider: cluster.provider }.
 const cluster = new Cluster(args.clusterName ?? pulumi.getStack(), args);
 
-export const { kubeconfig, clusterIdentifier, endpoint, kubernetesVersion, resourceGroupName, virtualNetworkId } = cluster;
+export const { kubeconfig, clusterIdentifier, endpoint, kubernetesVersion, oidcIssuerUrl, resourceGroupName, virtualNetworkId } =
+  cluster;
 `;
 
 const COMPILER_SETTINGS = {

@@ -17,9 +17,9 @@ export interface ValuesInput {
   readonly salt: string;
 }
 
-/** It leaves out how far a rotation has come, which the stack file does not say. */
+/** It leaves out how far a rotation or a change of issuer has come, which the stack file does not say. */
 export function specDigestOf(spec: ClusterSpec): string {
-  return digest({ ...spec, keys: undefined }, 24);
+  return digest({ ...spec, keys: undefined, publicIssuer: undefined }, 24);
 }
 
 export function appliedValuesOf({ keys, addons, spec, salt }: ValuesInput): AppliedValues {
@@ -71,7 +71,7 @@ export function valuesInSpec(spec: ClusterSpec): AppliedValues {
   const groupOf = (group: typeof controlPlane | (typeof nodePools)[string]): object => ({
     ...without(
       group,
-      "ownKeys isEmulated binaryVersion containerdVersion runcVersion cniPluginsVersion etcdVersion extraNames",
+      "ownKeys isEmulated binaryVersion containerdVersion runcVersion cniPluginsVersion defaultsFrom etcdVersion extraNames",
     ),
     kubernetesVersion: group.ownKeys.includes("kubernetesVersion") ? group.kubernetesVersion : undefined,
     nodeImage: group.ownKeys.includes("nodeImage") ? group.nodeImage : undefined,
@@ -84,7 +84,7 @@ export function valuesInSpec(spec: ClusterSpec): AppliedValues {
   const keys = {
     ...without(
       spec,
-      "authorizedIpRanges privateIpAddress networkPlugin outboundType lent addonRanges revisions keys stage",
+      "authorizedIpRanges privateIpAddress networkPlugin outboundType lent addonRanges revisions keys publicIssuer stage",
     ),
     kubernetesVersion: binaryVersionOf(controlPlane),
     emulatedVersion: controlPlane.binaryVersion && controlPlane.kubernetesVersion,

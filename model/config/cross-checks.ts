@@ -1,5 +1,6 @@
 // Keys that are each well formed, and do not go together.
 import { dnsAddressOf } from "../azure/cidr";
+import { hasAuthenticationConfig, OIDC_FLAGS_IN_FILE } from "../boot/authentication";
 import { DNS_PORT } from "../kubernetes/dns";
 import { amountOf } from "../kubernetes/quantity";
 import { minorOf, minorsBetween } from "../kubernetes/versions";
@@ -54,6 +55,7 @@ export function contradictionsIn(stack: Stack, spec: ClusterSpec): Finding[] {
     ...ofEndpoint(stack),
     ...ofNetwork(stack),
     ...ofSignIn(stack),
+    ...ofAnonymousRequests(spec),
     ...ofPools(spec),
     ...ofCoreDns(spec),
     ...ofKubeProxy(stack),
@@ -130,6 +132,27 @@ function ofSignIn({ entraId, controlPlane: { apiServerArgs = {} } }: Stack): Fin
         "baton:entraId also configures sign-in. Remove one of the two.",
       ),
     );
+}
+
+const FALSE = "(0|f|F|false|False|FALSE)";
+const GATES_OF_FILE = "(AllBeta|AnonymousAuthConfigurableEndpoints|StructuredAuthenticationConfiguration)";
+
+function ofAnonymousRequests({ controlPlane }: ClusterSpec): Finding[] {
+  const remedy = 'Or set anonymous-auth to "true" beside it, which lifts that limit.';
+  const inFile = "baton:nodeProfile limits anonymous requests with an authentication file";
+  const problemOf = (name: string, value: string): string | false => {
+    if (name === "anonymous-auth" && new RegExp(`^${FALSE}$`).test(value))
+      return "the health probes have no credentials. Remove it. The newest baton:nodeProfile admits only those.";
+    if (!hasAuthenticationConfig(controlPlane)) return false;
+    if (name.startsWith("oidc-") && !OIDC_FLAGS_IN_FILE.includes(name))
+      return `${inFile}, which cannot take this flag's place. Remove it. ${remedy}`;
+    const turnsFileOff = name === "feature-gates" && new RegExp(`\\b${GATES_OF_FILE}\\s*=\\s*${FALSE}\\b`).test(value);
+    return turnsFileOff && `${inFile}, which needs a gate that this turns off. Leave that gate on. ${remedy}`;
+  };
+  return Object.entries(controlPlane.apiServerArgs ?? {}).flatMap(([name, value]) => {
+    const problem = problemOf(name, value);
+    return problem ? clash(`controlPlane.apiServerArgs.${name}`, value, problem) : [];
+  });
 }
 
 function ofPools({ nodePools }: ClusterSpec): Finding[] {

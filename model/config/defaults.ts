@@ -77,6 +77,7 @@ export function specOf(stack: Stack, addons: Readonly<Record<string, Addon>>, re
       maintenanceWindows: stack.maintenanceWindows,
       keyRotation: unlessEmpty(stack.keyRotation),
     }),
+    ...(stack.workloadIdentity?.enabled && { workloadIdentity: { enabled: true }, publicIssuer: "signing" }),
   };
 }
 
@@ -132,6 +133,7 @@ function machineOf(stack: Stack, own: MachineKeys): Omit<MachineSpec, "count"> {
     containerdVersion: chosen("containerd"),
     ...(chosen("runc") !== WITHOUT_PROFILE.runc && { runcVersion: chosen("runc") }),
     ...(chosen("cniPlugins") !== WITHOUT_PROFILE.cniPlugins && { cniPluginsVersion: chosen("cniPlugins") }),
+    ...(profileNamed(stack.nodeProfile).defaults && { defaultsFrom: stack.nodeProfile }),
     nodeImage: own.nodeImage ?? stack.nodeImage ?? profileNamed(stack.nodeProfile).nodeImage,
     vmSize: own.vmSize,
     availabilityZones: own.availabilityZones,

@@ -1,4 +1,5 @@
 // The nodes that exist once an update is done, with what a scheduler needs to know of them.
+import { reservedMemoryOf } from "../boot/kubelet";
 import { CORDON } from "../cluster/drain-markers";
 import { isPerNode, type PodFacts, type Resources } from "../cluster/pod";
 import type { Labels } from "../cluster/selectors";
@@ -68,10 +69,11 @@ export function less({ cpu, memory, pods }: Resources, users: readonly PodFacts[
   return { cpu: cpu - used("cpu"), memory: memory - used("memory"), pods: pods - used("pods") };
 }
 
-// Counts the whole machine, so that no pod that would fit is refused. Another rule reports an unknown size.
+// Counts all of the machine that is not reserved, so that no pod that would fit is refused. Another rule reports an
+// unknown size.
 function capacityOf({ wanted }: GrowingGroup, size: SizeOffer | undefined): Resources {
   const pods = Number(wanted.kubeletConfig?.maxPods ?? DEFAULT_MAX_PODS);
-  return { cpu: size?.cores ?? Infinity, memory: size?.memory ?? Infinity, pods };
+  return { cpu: size?.cores ?? Infinity, memory: (size?.memory ?? Infinity) - reservedMemoryOf(wanted), pods };
 }
 
 function newNodeOf(

@@ -7,7 +7,29 @@ export interface NodeProfile {
   readonly runc: string;
   readonly cniPlugins: string;
   readonly nodeImage: string;
+  readonly defaults?: NodeDefaults;
 }
+
+/** Settings of Kubernetes' programs. Where the stack file sets the same one, it wins. */
+export interface NodeDefaults {
+  readonly apiServerArgs?: Readonly<Record<string, string>>;
+  readonly controllerManagerArgs?: Readonly<Record<string, string>>;
+  readonly schedulerArgs?: Readonly<Record<string, string>>;
+  readonly kubeletConfig?: Readonly<Record<string, unknown>>;
+  /** The only paths that the API server serves without credentials. Unset, RBAC alone decides. */
+  readonly anonymousPaths?: readonly string[];
+  readonly auditRules?: readonly object[];
+  /** By the kubelet's field. */
+  readonly reservedMemory?: { readonly kubeReserved: string; readonly systemReserved: string };
+}
+
+const HEALTH_PROBES = ["/healthz", "/livez", "/readyz"];
+/** For TLS 1.2, those with forward secrecy and authenticated encryption. TLS 1.3 has no others. */
+const CIPHER_SUITES = ["ECDSA", "RSA"].flatMap((key) =>
+  ["AES_128_GCM_SHA256", "AES_256_GCM_SHA384", "CHACHA20_POLY1305_SHA256"].map(
+    (cipher) => `TLS_ECDHE_${key}_WITH_${cipher}`,
+  ),
+);
 
 export const WITHOUT_PROFILE: NodeProfile = {
   runc: "1.3.5",
@@ -22,6 +44,42 @@ export const NODE_PROFILES = {
     runc: "1.4.3",
     cniPlugins: "1.9.1",
     nodeImage: "Canonical:ubuntu-24_04-lts:server:24.04.202611170",
+  },
+  "2027-01": {
+    containerd: "2.3.4",
+    runc: "1.4.3",
+    cniPlugins: "1.9.1",
+    nodeImage: "Canonical:ubuntu-24_04-lts:server:24.04.202611170",
+    defaults: {
+      apiServerArgs: {
+        profiling: "false",
+        "audit-log-maxage": "30",
+        "service-account-extend-token-expiration": "false",
+        "tls-cipher-suites": CIPHER_SUITES.join(),
+      },
+      controllerManagerArgs: { profiling: "false" },
+      schedulerArgs: { profiling: "false" },
+      kubeletConfig: { tlsCipherSuites: CIPHER_SUITES },
+      anonymousPaths: HEALTH_PROBES,
+      auditRules: [
+        // Probes and heartbeats would push everything else out of the log.
+        { level: "None", nonResourceURLs: HEALTH_PROBES },
+        {
+          level: "None",
+          userGroups: ["system:nodes"],
+          verbs: ["get", "update"],
+          resources: [{ group: "coordination.k8s.io", resources: ["leases"] }],
+        },
+        {
+          level: "None",
+          users: ["system:apiserver", "system:kube-controller-manager", "system:kube-scheduler"],
+          verbs: ["get", "update"],
+          resources: [{ group: "coordination.k8s.io", resources: ["leases"] }],
+        },
+        { level: "Metadata", omitStages: ["RequestReceived"] },
+      ],
+      reservedMemory: { kubeReserved: "512Mi", systemReserved: "256Mi" },
+    },
   },
 } as const satisfies Record<string, NodeProfile>;
 

@@ -11,6 +11,7 @@ import {
 } from "../spec/cluster-spec";
 import { kindsChanged, kindsOn, pathOfKind } from "../spec/key-rotation";
 import { poolOfSlot } from "../spec/names";
+import { effectOfUse } from "../spec/workload-identity";
 import type { GroupChange } from "../update/machine-changes";
 import { canonicalJson } from "../util/text";
 
@@ -38,13 +39,14 @@ const OWN_KEYS = [
 
 /** The keys outside a group's own section that replace its machines, by their paths. */
 function sharedValuesOf(
-  { sshPublicKey, downloads, lent: existing, entraId, controlPlane }: ClusterSpec,
+  { sshPublicKey, downloads, lent: existing, entraId, controlPlane, publicIssuer }: ClusterSpec,
   slot: string,
 ): Record<string, unknown> {
   const ofMasters = {
     "identity.controlPlaneIdentityId": existing?.controlPlaneIdentityId,
     "apiServer.extraNames": controlPlane.extraNames,
     entraId: [entraId?.tenantId, entraId?.clientId],
+    "workloadIdentity.enabled": effectOfUse(publicIssuer),
   };
   return {
     sshPublicKey,
@@ -94,8 +96,11 @@ export function causesOf(
     .filter(([key, value]) => canonicalJson(value) !== canonicalJson(sharedValuesOf(finalized, slot)[key]))
     .map(([key]) => `baton:${key}`);
   const emulation = differs("binaryVersion") ? ["baton:kubernetesVersion", "baton:emulatedVersion"] : [];
+  const defaults = differs("defaultsFrom") ? ["baton:nodeProfile"] : [];
   const rotated = kindsChanged(finalized.keys, spec.keys).filter((kind) => kindsOn(!!poolOfSlot(slot)).includes(kind));
-  return [...new Set([...emulation, ...inherited, ...pinned, ...own, ...shared, ...rotated.map(pathOfKind)])];
+  return [
+    ...new Set([...emulation, ...inherited, ...pinned, ...defaults, ...own, ...shared, ...rotated.map(pathOfKind)]),
+  ];
 }
 
 function spellingOf(machine: AnySpec, key: keyof AnySpec): string {

@@ -65,7 +65,7 @@ function turnsOf(change: Change, before: Change | undefined): Unplaced[][] {
   const removed = change.pools.filter(({ wanted }) => !wanted);
   return [
     snapshotStep(change),
-    [...mastersStep(change, before), ...keysSteps(change, before)],
+    [...mastersStep(change, before), ...keysSteps(change, before), ...issuerStep(change, before)],
     addonsStep(change, before, "node addons", NODE_ADDONS),
     ...poolStagesOf(change).map((pools) => pools.flatMap((pool) => poolStep(change, pool))),
     addonsStep(change, before, "other addons", ["coredns"]),
@@ -90,6 +90,19 @@ function keysSteps({ spec, record }: Change, before: Change | undefined): Unplac
     ...plainStep("keys", change, isFinal ? "none" : "undo the edit", 0),
     causes: kinds.map(pathOfKind),
   }));
+}
+
+const ISSUER_CHANGES = {
+  trusted: "trust the public one",
+  signing: "use the public one",
+  retired: "use the cluster's own",
+};
+
+function issuerStep({ spec: { publicIssuer }, record }: Change, before: Change | undefined): Unplaced[] {
+  const from = before?.spec ?? (record && finalizedSpecOf(record));
+  if (!from || !publicIssuer || from.publicIssuer === publicIssuer) return [];
+  const step = plainStep("token issuer", ISSUER_CHANGES[publicIssuer], "undo the edit", 0);
+  return [{ ...step, causes: ["baton:workloadIdentity.enabled"] }];
 }
 
 /** A pool's roll gives its pods new tokens. Without one, they get them from their kubelets. */

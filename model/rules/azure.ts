@@ -1,7 +1,8 @@
 import { newestImageAmong } from "../azure/node-image";
+import { reservedMemoryOf } from "../boot/kubelet";
 import type { ImageOffer, SizeOffer } from "../impact/inventory";
 import { extraAtPeak } from "../impact/peak-usage";
-import { pathOfKey, poolInSlot } from "../spec/cluster-spec";
+import { type MachineSpec, pathOfKey, poolInSlot } from "../spec/cluster-spec";
 import { buildsMachines, type Change, type GroupChange, groupsOf, growingGroupsOf } from "../update/machine-changes";
 import { groupBy } from "../util/text";
 import { type LiveRule, violation, violationBy } from "./rule";
@@ -98,9 +99,16 @@ function shortfallOf(offer: SizeOffer | undefined, zones: readonly string[], loc
   return `it is not offered in zone ${missing.join(" or ")} of ${location}. Choose another size, or set availabilityZones to ${JSON.stringify(offer.zones)}.`;
 }
 
+function lackOfMemory(offer: SizeOffer | undefined, machine: MachineSpec): string | undefined {
+  const reserved = reservedMemoryOf(machine);
+  if (!offer || !(offer.memory <= reserved)) return undefined;
+  const [has, needs] = [offer.memory, reserved].map((bytes) => `${Math.round(bytes / 2 ** 20)} MiB`);
+  return `it has ${has} of memory, and a kubelet that reserves ${needs} would not start. Choose a larger size, or reserve less in kubeletConfig.`;
+}
+
 export const sizeUnavailable: LiveRule<"sizes"> = {
   name: "size-unavailable",
-  description: "Azure offers each new machine's size in each of its zones.",
+  description: "Azure offers each new machine's size in each of its zones, with more memory than is reserved.",
   severity: "error",
   needs: ["sizes"],
   applies: buildsMachines,
@@ -110,7 +118,8 @@ export const sizeUnavailable: LiveRule<"sizes"> = {
       const { vmSize, availabilityZones, count } = group.wanted;
       // Control plane nodes take the zones in turn, so a single node needs only the first zone.
       const zones = group === change.controlPlane ? availabilityZones.slice(0, count) : availabilityZones;
-      const because = shortfallOf(sizes.find(isNamed(vmSize)), zones, change.spec.location);
+      const offer = sizes.find(isNamed(vmSize));
+      const because = shortfallOf(offer, zones, change.spec.location) ?? lackOfMemory(offer, group.wanted);
       return because ? [{ ...violation(`${group.path}.vmSize`, vmSize, because), target: vmSize }] : [];
     }),
   }),

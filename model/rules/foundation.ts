@@ -60,6 +60,12 @@ export function replacementOfType(type: string): Finding | undefined {
   return part === undefined ? undefined : replacementOf(part);
 }
 
+export const REPLACEMENT_OF_ISSUER = error(
+  "foundation-replaced",
+  "baton:workloadIdentity.enabled",
+  `This update would replace the storage of the issuer's documents, and pods could not sign in to Azure. ${REMEDY}`,
+);
+
 /** Undefined if a waiver allows it. */
 export function replacementOfPeering(name: string, spec: ClusterSpec, now: number): Finding | undefined {
   const message = `This update would replace the peering ${name}, which would interrupt its traffic. ${REMEDY}`;

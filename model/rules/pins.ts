@@ -94,7 +94,7 @@ export const nodeProfile: Rule = {
     const path = "baton:nodeProfile";
     const message =
       `${path} is ${JSON.stringify(spec.nodeProfile) ?? "not set"}, but "${NEWEST_PROFILE}" has containerd ` +
-      `${NEWEST.containerd}, runc ${NEWEST.runc} and a later image. Run baton bump profile. That replaces the ` +
+      `${NEWEST.containerd}, runc ${NEWEST.runc} and hardened settings. Run baton bump profile. That replaces the ` +
       "machines, so it costs nothing beside an upgrade.";
     return [{ path, message }];
   },

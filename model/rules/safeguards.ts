@@ -1,7 +1,7 @@
 // Rules on edits that replace no machine, or seem harmless, and yet take away a way in or a way back.
 import { holdsPublicAddress, liesWithin } from "../azure/ranges";
 import type { ClusterSpec, MachineSpec } from "../spec/cluster-spec";
-import { machineGroupsOf, poolPath } from "../spec/cluster-spec";
+import { auditPolicyOf, machineGroupsOf, poolPath } from "../spec/cluster-spec";
 import { finalizedSpecOf } from "../stored/record";
 import type { Change } from "../update/machine-changes";
 import { counted } from "../util/text";
@@ -78,6 +78,13 @@ function accessLost(before: ClusterSpec, after: ClusterSpec): Losses {
       admins && `loses ${admins}, whose members are then no longer cluster admins. Check that someone still is.`,
     ],
     [
+      "baton:workloadIdentity.enabled",
+      before.workloadIdentity &&
+        !after.workloadIdentity &&
+        "is turned off, so pods can no longer sign in to Azure, and anyone may take the issuer's address. Delete the " +
+          "federated credentials that name it first.",
+    ],
+    [
       "baton:identity.kubeletIdentityId",
       before.lent?.kubeletIdentityId &&
         !after.lent?.kubeletIdentityId &&
@@ -112,7 +119,13 @@ function safeguardsLost(before: ClusterSpec, after: ClusterSpec): Losses {
       "baton:controlPlane.auditPolicyFile",
       was.auditPolicy &&
         !is.auditPolicy &&
-        "is removed, which turns the audit log off. Keep it if anyone relies on that log.",
+        `is removed, which ${auditPolicyOf(is) ? "leaves only metadata in the audit log" : "turns the audit log off"}. Keep it if anyone relies on that log.`,
+    ],
+    [
+      "baton:nodeProfile",
+      was.defaultsFrom &&
+        !is.defaultsFrom &&
+        "goes back to machines without the hardened settings. Keep it if anyone relies on those, or on the audit log.",
     ],
     ...Object.entries(after.nodePools).flatMap(([name, pool]): Losses => {
       const former = Object.hasOwn(before.nodePools, name) ? before.nodePools[name] : pool;

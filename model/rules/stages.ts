@@ -52,7 +52,9 @@ function ofSeveralStages({ purpose, stages }: Change): Finding[] {
     `The stack file is ${stages.length} updates away, and pulumi up makes only one. Run baton upgrade, which makes ` +
     "them in turn.";
   const isRotation = kindsChanged(stages[0]?.spec.keys, stages[1]?.spec.keys).length > 0;
-  return [error("several-stages", isRotation ? "baton:keyRotation" : "baton:kubernetesVersion", message)];
+  const isNewIssuer = stages[0]?.spec.publicIssuer !== stages[1]?.spec.publicIssuer;
+  const key = isRotation ? "keyRotation" : isNewIssuer ? "workloadIdentity.enabled" : "kubernetesVersion";
+  return [error("several-stages", `baton:${key}`, message)];
 }
 
 function ofWindow(change: Change, now: number): Finding[] {

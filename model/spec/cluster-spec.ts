@@ -2,7 +2,9 @@ import type { ExistingIds } from "../azure/existing-resources";
 import {
   type Component,
   type ComponentVersions,
+  type NodeDefaults,
   type ProfileName,
+  profileNamed,
   RUNTIME_COMPONENTS,
   type RuntimeComponent,
   WITHOUT_PROFILE,
@@ -12,6 +14,7 @@ import { addonsVersionOf, type CoreDnsSpec, type KubeProxySpec } from "./built-i
 import type { KeyRotation, KeysInUse } from "./key-rotation";
 import type { MaintenanceWindows } from "./maintenance-windows";
 import { type ClusterAddress, groupIdOf, masterSlot, PART_NAMES, poolOfSlot, poolSlot } from "./names";
+import type { IssuerUse } from "./workload-identity";
 
 /** A stack file with every default and inherited value filled in. It is plain JSON, and is stored in plans. */
 export interface ClusterSpec {
@@ -52,6 +55,10 @@ export interface ClusterSpec {
   readonly keyRotation?: KeyRotation;
   /** How far the rotations have come. The stack file does not say, so each stage takes it from the one before. */
   readonly keys?: KeysInUse;
+  /** While this is set, the issuer's documents are published. */
+  readonly workloadIdentity?: { readonly enabled: true };
+  /** How the API servers use that issuer. Each stage works this out from the one before. */
+  readonly publicIssuer?: IssuerUse;
   /** Set if this is not the stack file itself, but a stage on the way to it. */
   readonly stage?: StageSpec;
 }
@@ -116,6 +123,8 @@ export interface MachineSpec {
   /** These two are set only where they differ from those of a file without a node profile. */
   readonly runcVersion?: string;
   readonly cniPluginsVersion?: string;
+  /** The node profile, if it has defaults. Read them with `defaultsOf`. */
+  readonly defaultsFrom?: ProfileName;
   readonly nodeImage: string;
   readonly vmSize: string;
   readonly availabilityZones: readonly string[];
@@ -227,6 +236,18 @@ export function runtimeOf(machine: MachineSpec): Record<RuntimeComponent, string
     runc: machine.runcVersion ?? WITHOUT_PROFILE.runc,
     cniPlugins: machine.cniPluginsVersion ?? WITHOUT_PROFILE.cniPlugins,
   };
+}
+
+export function defaultsOf({ defaultsFrom }: MachineSpec): NodeDefaults {
+  return profileNamed(defaultsFrom).defaults ?? {};
+}
+
+/** As JSON. Undefined if there is no audit log. */
+export function auditPolicyOf(controlPlane: ControlPlaneSpec): string | undefined {
+  const rules = defaultsOf(controlPlane).auditRules;
+  return (
+    controlPlane.auditPolicy ?? (rules && JSON.stringify({ apiVersion: "audit.k8s.io/v1", kind: "Policy", rules }))
+  );
 }
 
 /** The version of a component on a group's machines. etcd and the addons go with the control plane. */

@@ -11,6 +11,7 @@ export interface ClusterAddress {
 export const API_PORT = 6443;
 export const RECORD_CONTAINER = "baton";
 export const SNAPSHOT_CONTAINER = "snapshots";
+export const ISSUER_CONTAINER = "issuer";
 export const MASTER_LABEL = "node-role.kubernetes.io/control-plane";
 export const ADMIN_USER = "azureuser";
 export const POOL_LABEL = "baton/pool";
@@ -72,6 +73,11 @@ export function ownerOf(address: ClusterAddress): string {
 
 export function storageAccountNameOf(address: ClusterAddress): string {
   return `baton${ownerOf(address)}`;
+}
+
+/** This name is public, so it does not lead to that of the cluster's own account. */
+export function issuerAccountNameOf(address: ClusterAddress): string {
+  return `oidc${digest(`issuer of ${ownerOf(address)}`, 20)}`;
 }
 
 /** A slot is a position in the control plane, or a pool. It outlasts the VMs and scale sets that fill it. */

@@ -11,6 +11,7 @@ import {
 } from "./cluster-spec";
 import { FIRST_KEY, kindsOn, useOf } from "./key-rotation";
 import { poolOfSlot, poolSlot } from "./names";
+import { effectOfUse } from "./workload-identity";
 
 const REVISION_LENGTH = 12;
 
@@ -59,7 +60,9 @@ export function revisionsOf(spec: ClusterSpec): Readonly<Record<string, string>>
 /** The template hash of a machine that is built from the spec. A held slot may keep machines with another. */
 export function describedRevisionsOf(spec: ClusterSpec): Readonly<Record<string, string>> {
   const revisions = Object.entries(spec.revisions ?? hashesOf(spec));
-  return Object.fromEntries(revisions.map(([slot, revision]) => [slot, withKeys(revision, slot, spec)]));
+  return Object.fromEntries(
+    revisions.map(([slot, revision]) => [slot, withIssuer(withKeys(revision, slot, spec), slot, spec)]),
+  );
 }
 
 /** Whether one of these slots keeps machines that are not as the spec describes them. */
@@ -72,6 +75,12 @@ export function holdsOutdatedSlot(spec: ClusterSpec, slots = Object.keys(spec.st
 function withKeys(revision: string, slot: string, { keys }: ClusterSpec): string {
   const ids = kindsOn(poolOfSlot(slot) !== undefined).map((kind) => useOf(keys, kind).ids.join());
   return ids.every((id) => id === FIRST_KEY) ? revision : digest({ revision, ids }, REVISION_LENGTH);
+}
+
+// Like the keys, the issuer's use is chosen for each stage.
+function withIssuer(revision: string, slot: string, { publicIssuer }: ClusterSpec): string {
+  const issuer = poolOfSlot(slot) ? undefined : effectOfUse(publicIssuer);
+  return issuer ? digest({ revision, issuer }, REVISION_LENGTH) : revision;
 }
 
 /**
@@ -103,6 +112,7 @@ function commonRevisionInputs({ sshPublicKey, downloads }: ClusterSpec, machine:
     containerd: machine.containerdVersion,
     runc: machine.runcVersion,
     cniPlugins: machine.cniPluginsVersion,
+    defaults: machine.defaultsFrom,
     image: machine.nodeImage.toLowerCase(),
     size: machine.vmSize.toLowerCase(),
   };

@@ -6,10 +6,12 @@ import { poolInSlot } from "../../model/spec/cluster-spec";
 export const ROLE = "node-role.kubernetes.io/control-plane";
 export const EXCLUDE = "node.kubernetes.io/exclude-from-external-load-balancers";
 
+const issuerUrl = `https://oidc${"0".repeat(20)}.blob.core.windows.net/issuer`;
+
 export function mirrorPodsOf(node, spec) {
   const machine = { name: node, address: "10.20.0.4" };
   return STATIC_PODS.map((program) => {
-    const flags = flagsWritten(program, { spec, apiAddress: "203.0.113.10", cloud: "public" }, machine);
+    const flags = flagsWritten(program, { spec, apiAddress: "203.0.113.10", cloud: "public", issuerUrl }, machine);
     const args = Object.entries(flags).map(([name, value]) => `--${name}=${value}`);
     return { program, node, address: machine.address, args, hostPaths: [], variables: [] };
   });

@@ -8,10 +8,12 @@ import { parse, parseAllDocuments } from "yaml";
 import { readControlPlaneSettings } from "../../hooks/clients/kubernetes/inventory/control-plane";
 import { clusterConfiguration, initConfiguration, PATCH_FOLDER } from "../../model/boot/kubeadm";
 import { kubeletConfiguration } from "../../model/boot/kubelet";
+import { controlPlaneFiles } from "../../model/boot/master";
 import { editsOfConfigMap } from "../../model/impact/edits/config-maps";
 import { editsOfPod } from "../../model/impact/edits/static-pods";
 import { settingsOf } from "../../model/kubernetes/settings";
 import { OWN_FLAGS } from "../../model/spec/reserved";
+import { issuerUrlOf } from "../../model/spec/workload-identity";
 import { logToStderr } from "../../sandbox/support/log";
 import { run } from "../../sandbox/support/processes";
 import { ensureEntry } from "../../sandbox/toolchain/cache";
@@ -22,6 +24,7 @@ import { aSpec } from "./model";
 const MACHINE = { name: "master-0-bbbbb", address: "10.20.0.4" };
 const API_ADDRESS = "203.0.113.10";
 const GUID = "00000000-0000-0000-0000-00000000000a";
+const ISSUER_URL = issuerUrlOf({ subscriptionId: GUID, resourceGroupName: "a", clusterName: "a", cloud: "china" });
 const SYSTEM_FOLDERS = ["etc/ca-certificates", "etc/pki/ca-trust", "etc/pki/tls/certs", "usr/share/ca-certificates"];
 
 function everyFlag(program, section) {
@@ -49,6 +52,12 @@ const SETTINGS = {
       },
     },
   },
+  // Sorted by their values, these issuers would change places.
+  "the hardened profile, Entra ID and workload identity": {
+    nodeProfile: "2027-01",
+    entraId: { tenantId: GUID, clientId: GUID },
+    workloadIdentity: { enabled: true },
+  },
   "every flag that a stack file can set": {
     controlPlane: {
       apiServerArgs: everyFlag("kube-apiserver", "apiServer"),
@@ -66,9 +75,12 @@ async function writtenBy(version, spec, t) {
   t.after(() => rmSync(root, { recursive: true }));
   for (const folder of [PATCH_FOLDER, ...SYSTEM_FOLDERS, "usr/local/share/ca-certificates"])
     mkdirSync(join(root, folder), { recursive: true });
+  const setting = { spec, apiAddress: API_ADDRESS, cloud: "china", issuerUrl: ISSUER_URL };
+  for (const [path, content] of Object.entries(controlPlaneFiles(setting)))
+    if (path.startsWith(PATCH_FOLDER)) writeFileSync(join(root, path), content);
   const documents = [
     initConfiguration(spec, MACHINE),
-    clusterConfiguration({ spec, apiAddress: API_ADDRESS, cloud: "china" }),
+    clusterConfiguration(setting),
     kubeletConfiguration(spec.network, spec.controlPlane),
   ];
   writeFileSync(join(root, "config.yaml"), documents.map((each) => JSON.stringify(each)).join("\n---\n"));

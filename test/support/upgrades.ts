@@ -73,7 +73,8 @@ export async function assertEmulates(scenario, binary, emulated) {
   const { cluster } = scenario;
   const minor = emulated.replace(/\.\d+$/, "");
   for (const master of await scenario.machineNames("master-")) {
-    const answer = JSON.parse(await cluster.runOn(master, "#!/bin/sh\ncurl -fsSk https://127.0.0.1:6443/version"));
+    const ask = "kubectl --kubeconfig /etc/kubernetes/admin.conf get --raw /version";
+    const answer = JSON.parse(await cluster.runOn(master, `#!/bin/sh\n${ask}`));
     assert.deepEqual([answer.gitVersion, `1.${answer.emulationMinor}`], [`v${binary}`, minor]);
     const words = await cluster.runOn(master, "#!/bin/sh\ncat /proc/[0-9]*/cmdline 2>/dev/null | tr '\\0' '\\n'");
     assert.equal(words.split("\n").filter((word) => word === `--emulated-version=${minor}`).length, 3);

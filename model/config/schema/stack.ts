@@ -285,7 +285,7 @@ export const stackSchema = section("ClusterArgs", {
   maintenanceWindows: maintenanceWindows.optional(),
   nodeProfile: documented(
     values.oneOf(...PROFILE_NAMES).optional(),
-    "A dated set of the container runtime's versions and the node image. `baton bump profile` sets the newest.",
+    "A dated set of the container runtime's versions, the node image and [hardened settings](hardening.md). `baton bump profile` sets the newest.",
     { ...ROLLS, otherwise: "[the oldest versions](releases.md#node-profiles)" },
   ),
   componentVersions: section("ComponentVersionsArgs", {
@@ -356,6 +356,13 @@ export const stackSchema = section("ClusterArgs", {
   }).prefault({}),
   identity: identity.prefault({}),
   entraId: entraId.optional(),
+  workloadIdentity: section("WorkloadIdentityArgs", {
+    enabled: documented(
+      flag,
+      "Whether to [publish the issuer](workload-identity.md) of service account tokens, so that pods can sign in to Azure.",
+      ROLLS,
+    ),
+  }).optional(),
   keyRotation: keyRotation.prefault({}),
   keyVaultId: documented(
     values.existingId("keyVaultId").optional(),

@@ -9,7 +9,7 @@ import { OWN_KUBELET_FIELDS } from "../../spec/reserved";
 import { canonicalJson, isMap } from "../../util/text";
 import { type Edit, type Keeping, putting, removing, settingLine, shown } from "./edit";
 import { SECTIONS, type Section } from "./kubeadm-manifests";
-import { cloudOf, describeFlag, type FlagValues, isSame, keepingFlag, valuesByName } from "./static-pods";
+import { describeFlag, type FlagValues, isSame, keepingFlag, placeOf, valuesByName } from "./static-pods";
 
 /** The key of each one's document. */
 export const KUBEADM_CONFIG_MAPS = { "kubeadm-config": "ClusterConfiguration", "kubelet-config": "kubelet" } as const;
@@ -63,8 +63,8 @@ function kubeletEdits(live: Fields, known: readonly ClusterSpec[], wanted: Clust
 }
 
 function kubeadmEdits(live: Fields, known: readonly ClusterSpec[], wanted: ClusterSpec, apiAddress: string): Edit[] {
-  const cloud = cloudOf(flagsIn(live.apiServer));
-  const documentOf = (spec: ClusterSpec): Fields => clusterConfiguration({ spec, apiAddress, cloud });
+  const place = placeOf(flagsIn(live.apiServer));
+  const documentOf = (spec: ClusterSpec): Fields => clusterConfiguration({ spec, apiAddress, ...place });
   const flags = (Object.keys(SECTIONS) as Server[]).flatMap((program) => {
     const section = SECTIONS[program];
     const flagsOf = (spec: ClusterSpec): Flags =>

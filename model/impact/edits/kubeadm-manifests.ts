@@ -1,6 +1,7 @@
 // What kubeadm puts in the static pod manifests, given Baton's configuration. Tests compare this with each minor's kubeadm.
+import { ISSUER_FLAG, issuersOf } from "../../boot/authentication";
 import { ETCD_FOLDER } from "../../boot/etcd-disk";
-import { clusterConfiguration, type ControlPlaneSetting, type Registration } from "../../boot/kubeadm";
+import { clusterConfiguration, type ControlPlaneSetting, escaped, type Registration } from "../../boot/kubeadm";
 import type { StaticPod } from "../../cluster/health";
 import type { ClusterSpec, Flags } from "../../spec/cluster-spec";
 import { API_PORT } from "../../spec/names";
@@ -20,7 +21,7 @@ export interface Section {
 
 const PKI = "/etc/kubernetes/pki";
 
-/** The values are as they stand in the manifest, where `$$` means `$`. */
+/** The values are as they stand in the manifest, where `$$` means `$`. Commas join those of a repeated flag. */
 export function flagsWritten(program: StaticPod, setting: ControlPlaneSetting, machine: Registration): Flags {
   const own = Object.fromEntries(sectionOf(program, setting).extraArgs?.map(({ name, value }) => [name, value]) ?? []);
   if (program === "etcd") return etcdDefaults(machine);
@@ -28,7 +29,8 @@ export function flagsWritten(program: StaticPod, setting: ControlPlaneSetting, m
   if (program === "kube-controller-manager") return { ...controllerManagerDefaults(setting.spec), ...own };
   // The API server refuses to start with both of these.
   const mode = "authorization-config" in own ? undefined : { "authorization-mode": "Node,RBAC" };
-  return { ...apiServerDefaults(setting.spec, machine), ...mode, ...own };
+  const issuers = { [ISSUER_FLAG]: issuersOf(setting.spec, setting.issuerUrl).map(escaped).join() };
+  return { ...apiServerDefaults(setting.spec, machine), ...mode, ...own, ...issuers };
 }
 
 function sectionOf(program: StaticPod, setting: ControlPlaneSetting): Section {
@@ -57,7 +59,6 @@ function apiServerDefaults({ network }: ClusterSpec, { address }: Registration):
     "requestheader-group-headers": "X-Remote-Group",
     "requestheader-username-headers": "X-Remote-User",
     "secure-port": String(API_PORT),
-    "service-account-issuer": "https://kubernetes.default.svc.cluster.local",
     "service-account-key-file": `${PKI}/sa.pub`,
     "service-account-signing-key-file": `${PKI}/sa.key`,
     "service-cluster-ip-range": network.serviceCidr,

@@ -1,11 +1,13 @@
 // Compares what a control plane node runs with what kubeadm wrote there, and with what it will write on the successor.
 import { type CloudName, CLOUDS } from "../../azure/clouds";
-import type { ControlPlaneSetting } from "../../boot/kubeadm";
+import { isMovedToFile, ISSUER_FLAG } from "../../boot/authentication";
+import { type ControlPlaneSetting, escaped } from "../../boot/kubeadm";
 import type { StaticPod } from "../../cluster/health";
 import { type Server, SETTINGS_MINORS, settingsOf } from "../../kubernetes/settings";
 import { minorOf } from "../../kubernetes/versions";
-import type { ClusterSpec, Flags } from "../../spec/cluster-spec";
+import { auditPolicyOf, type ClusterSpec, type Flags } from "../../spec/cluster-spec";
 import { OWN_FLAGS } from "../../spec/reserved";
+import { isPublicIssuer } from "../../spec/workload-identity";
 import { quote } from "../../util/finding";
 import { groupBy } from "../../util/text";
 import { type Edit, type Keeping, putting, removing, type Replaced, settingLine, shown } from "./edit";
@@ -32,12 +34,12 @@ const SETS = ["controllers", "disable-admission-plugins", "enable-admission-plug
 export function editsOfPod(pod: MirrorPod, { builtFrom }: Replaced, wanted: ClusterSpec, apiAddress: string): Edit[] {
   const { program, node } = pod;
   const live = parseFlags(pod.args);
-  const settingOf = (spec: ClusterSpec): ControlPlaneSetting => ({ spec, apiAddress, cloud: cloudOf(live) });
+  const settingOf = (spec: ClusterSpec): ControlPlaneSetting => ({ spec, apiAddress, ...placeOf(live) });
   const flagsOf = (spec: ClusterSpec): Flags => {
     const flags = flagsWritten(program, settingOf(spec), { name: node, address: pod.address });
     return program === "etcd" ? inEtcdSpellingOf(live, flags) : flags;
   };
-  const [before, after] = [flagsOf(builtFrom ?? wanted), flagsOf(wanted)];
+  const [before, after] = [flagsOf(builtFrom ?? wanted), { ...flagsOf(wanted), ...flagsRewritten(wanted) }];
   const flags = [...new Set([...live.keys(), ...Object.keys(before)])]
     .filter((name) => (program === "etcd" ? !ETCD_JOIN_FLAGS.includes(name) : builtFrom || isFixed(program, name)))
     .filter((name) => !isSame(name, live.get(name), before[name]) && !isSame(name, live.get(name), after[name]))
@@ -86,10 +88,24 @@ function unescaped(value: string): string {
   return value.replaceAll("$$", () => "$");
 }
 
-/** Only the issuer of Entra ID's tokens depends on the cloud, which a plan does not name. */
-export function cloudOf(live: FlagValues): CloudName {
+/** Only the issuers of tokens depend on the cloud and the subscription, which a plan does not name. */
+export function placeOf(live: FlagValues): Pick<ControlPlaneSetting, "cloud" | "issuerUrl"> {
   const issuer = live.get("oidc-issuer-url")?.[0];
-  return (Object.keys(CLOUDS) as CloudName[]).find((name) => issuer?.startsWith(CLOUDS[name].issuer)) ?? "public";
+  return {
+    cloud: (Object.keys(CLOUDS) as CloudName[]).find((name) => issuer?.startsWith(CLOUDS[name].issuer)) ?? "public",
+    issuerUrl: live.get(ISSUER_FLAG)?.find(isPublicIssuer) ?? "",
+  };
+}
+
+/**
+ * The stack file's flags that a new machine may have in another form: in its authentication file, or beside the public
+ * issuer. They keep an edit all the same.
+ */
+function flagsRewritten({ controlPlane }: ClusterSpec): Flags {
+  const flags = Object.entries(controlPlane.apiServerArgs ?? {}).filter(
+    ([name]) => name === ISSUER_FLAG || isMovedToFile(name, controlPlane),
+  );
+  return Object.fromEntries(flags.map(([name, value]) => [name, escaped(value)]));
 }
 
 function inEtcdSpellingOf(live: FlagValues, flags: Flags): Flags {
@@ -105,6 +121,8 @@ function isFixed(program: Server, name: string): boolean {
 
 export function isSame(name: string, values: readonly string[] | undefined, written: string | undefined): boolean {
   if (values === undefined || written === undefined) return values === written;
+  // The order says which issuer signs.
+  if (name === ISSUER_FLAG) return values.join() === unescaped(written);
   if (!SETS.includes(name)) return values.every((value) => value === unescaped(written));
   const setOf = (list: string): string => [...new Set(list.split(/\s*,\s*/).filter(Boolean))].sort().join();
   return setOf(values.join()) === setOf(unescaped(written));
@@ -123,7 +141,7 @@ export function keepingFlag(
   flagsOf: (spec: ClusterSpec) => Flags,
 ): Keeping {
   if (program === "etcd") return { whyNot: "none sets etcd's flags" };
-  if (name === "audit-policy-file" && values && !wanted.controlPlane.auditPolicy)
+  if (name === "audit-policy-file" && values && !auditPolicyOf(wanted.controlPlane))
     return putting("auditPolicyFile: FILE", "baton:controlPlane");
   if (OWN_FLAGS[SECTIONS[program]].includes(name)) return { whyNot: "Baton reserves this flag" };
 
@@ -132,7 +150,8 @@ export function keepingFlag(
   const others = Object.entries(wanted.controlPlane[key] ?? {}).filter(([other]) => other !== name);
   const value = SETS.includes(name) ? values?.join() : values?.[0];
   const args = Object.fromEntries(value === undefined ? others : [...others, [name, value]]);
-  const result = flagsOf({ ...wanted, controlPlane: { ...wanted.controlPlane, [key]: args } })[name];
+  const kept = { ...wanted, controlPlane: { ...wanted.controlPlane, [key]: args } };
+  const result = flagsRewritten(kept)[name] ?? flagsOf(kept)[name];
   if (value === undefined)
     return result === undefined ? removing(name, path) : { whyNot: "every new machine gets this flag" };
 

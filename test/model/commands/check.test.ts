@@ -140,19 +140,19 @@ describe("bump", () => {
   });
 
   test("adds the newest profile as the file's first key, however the file is laid out", () => {
-    const line = 'baton:nodeProfile: "2026-12"';
+    const line = 'baton:nodeProfile: "2027-01"';
     const header = "# ours\r\n".repeat(100);
     const layouts = [
       [`${header}config:\r\n  a: b`, `${header}config:\r\n  ${line}\r\n  a: b`],
       ["config:\n  a: b\n", `config:\n  ${line}\n  a: b\n`],
       ["config: # ours\r\n    # on a\r\n    a: b", `config: # ours\r\n    ${line}\r\n    # on a\r\n    a: b`],
       ["config: { a: b }\n", `config: { ${line}, a: b }\n`],
-      ["config:\n  nodeProfile: '2020-01' # old\n", "config:\n  nodeProfile: '2026-12' # old\n"],
+      ["config:\n  nodeProfile: '2020-01' # old\n", "config:\n  nodeProfile: '2027-01' # old\n"],
     ];
     for (const [before, after] of layouts) assert.equal(bumpProfile(new StackFile(before)).text, after);
     for (const empty of ["baton:nodeProfile:", "baton:nodeProfile: # later", 'baton:nodeProfile: ""']) {
       const { text } = bumpProfile(new StackFile(`config:\n  ${empty}\n  a: b\n`));
-      assert.deepEqual(new StackFile(text).config, { "baton:nodeProfile": "2026-12", "baton:a": "b" }, text);
+      assert.deepEqual(new StackFile(text).config, { "baton:nodeProfile": "2027-01", "baton:a": "b" }, text);
     }
     assert.deepEqual(bumpProfile(new StackFile(`config:\n  ${line}\n`)).changes, []);
   });
@@ -184,7 +184,7 @@ describe("bump", () => {
   test("refuses an edit that would change another value", () =>
     assert.match(
       bumpProfile(new StackFile("ours: &ours\n  a: b\nconfig: *ours\n")).refusal,
-      /Set baton:nodeProfile to "2026-12" yourself/,
+      /Set baton:nodeProfile to "2027-01" yourself/,
     ));
 
   test("starts from inherited values, and sets them for this stack alone", () => {
@@ -198,7 +198,7 @@ describe("bump", () => {
     ])
       assert.equal(bump(new StackFile(before), "minor", project("")).text, after);
     const empty = new StackFile("config: {}");
-    assert.deepEqual(bumpProfile(empty, project("nodeProfile: 2026-12")).changes, []);
+    assert.deepEqual(bumpProfile(empty, project("nodeProfile: 2027-01")).changes, []);
     assert.match(
       bump(empty, "minor", project("componentVersions: { value: { etcd: 3.5.33 } }")).refusal,
       /inherits baton:componentVersions.etcd from Pulumi.yaml. Set it to 3.6.17 there/,

@@ -109,7 +109,7 @@ test("a generated apimodel gives the same cluster", () => {
   assert.deepEqual(imported(GENERATED).config, {
     "azure-native:location": "westeurope",
     "baton:kubernetesVersion": "1.35.9",
-    "baton:nodeProfile": "2026-12",
+    "baton:nodeProfile": "2027-01",
     "baton:network": {
       networkPlugin: "kubenet",
       subnetId: SUBNET,

@@ -7,6 +7,7 @@ import { addonImages } from "../../../model/kubernetes/images";
 import { NODE_PROFILES, WITHOUT_PROFILE } from "../../../model/kubernetes/node-profiles";
 import { RELEASES, supportsContainerd } from "../../../model/kubernetes/releases";
 import { isNewer, minorOf } from "../../../model/kubernetes/versions";
+import { digest } from "../../../model/util/text";
 import { aSpec, aWorkerBoot, stackKeys } from "../../support/model";
 
 test("a released profile never changes, as that would replace machines", () => {
@@ -18,6 +19,8 @@ test("a released profile never changes, as that would replace machines", () => {
     cniPlugins: "1.9.1",
     nodeImage: image("202611170"),
   });
+  // A template hash has only the name of a profile's defaults, so an edit of them would leave machines that differ.
+  assert.equal(digest(NODE_PROFILES["2027-01"], 12), "4b7e62ac5263");
 });
 
 test("each profile's containerd fits every Kubernetes minor", () => {

@@ -12,7 +12,7 @@ import { anObject, CLUSTER, readEdit, stepsOfCluster, urnOf } from "../../suppor
 import { aPodOf, FIRST, reviewOf, SECOND } from "../../support/review";
 
 function reportOn(to) {
-  const from = { nodeProfile: "2026-12", apiServer: { authorizedIpRanges: ["203.0.113.0/24"] } };
+  const from = { nodeProfile: "2027-01", apiServer: { authorizedIpRanges: ["203.0.113.0/24"] } };
   const alter = ({ masters }) => masters.forEach((master) => (master.certificateExpiresAt = NOW + 365 * DAY));
   const pods = [aPodOf("web", FIRST), aPodOf("web", SECOND), aPodOf("wiki")];
   const { change, review } = reviewOf({ from, to, alter, pods, budgets: [aBudget("web", 2, 1)] });

@@ -191,7 +191,8 @@ rule("end-of-life", "warning", (passes, fails) => {
 });
 
 rule("node-profile", "warning", (passes, fails) => {
-  passes("the newest", { keys: { nodeProfile: "2026-12" } });
+  passes("the newest", { keys: { nodeProfile: "2027-01" } });
+  fails("an older one", { keys: { nodeProfile: "2026-12" } }, PROFILE, /is "2026-12", but "2027-01" has .* hardened/);
   fails("none", {}, PROFILE, /is not set.*containerd 2\.3\.4.*baton bump profile/);
 });
 

@@ -104,14 +104,17 @@ test("a waiver lets a name through", () => {
 
 test("every minor has the flags and fields that Baton sets itself", () => {
   const [tenantId, clientId] = ["1", "2"].map((digit) => "00000000-0000-0000-0000-00000000000" + digit);
-  for (const { suggestedPatch } of RELEASES) {
-    const spec = aSpec({ kubernetesVersion: suggestedPatch, entraId: { tenantId, clientId } });
-    const kubeadm = clusterConfiguration({ spec, apiAddress: "10.20.0.4", cloud: "public" });
+  const hardened = { nodeProfile: "2027-01", workloadIdentity: { enabled: true } };
+  const versions = RELEASES.map(({ suggestedPatch }) => ({ kubernetesVersion: suggestedPatch }));
+  for (const keys of versions.flatMap((version) => [version, { ...version, ...hardened }])) {
+    const spec = aSpec({ ...keys, entraId: { tenantId, clientId } });
+    const kubeadm = clusterConfiguration({ spec, apiAddress: "10.20.0.4", cloud: "public", issuerUrl: "https://a" });
     const flagsOf = ({ extraArgs }) => Object.fromEntries(extraArgs.map(({ name, value }) => [name, value]));
     const controlPlane = {
       ...spec.controlPlane,
       apiServerArgs: flagsOf(kubeadm.apiServer),
       controllerManagerArgs: flagsOf(kubeadm.controllerManager),
+      schedulerArgs: flagsOf(kubeadm.scheduler),
       kubeletConfig: kubeletConfiguration(spec.network, spec.controlPlane),
     };
     assert.deepEqual(findingsOf({ ...spec, controlPlane }), []);

@@ -23,6 +23,7 @@ const OTHER_VALUES = {
   runc: "1.3.6",
   cniPlugins: "1.9.2",
   nodeProfile: "2026-12",
+  enabled: true,
   sshPublicKey: `ssh-ed25519 AAAAC3NzaC1lZDI1NTE5${"B".repeat(48)}`,
   extraNames: ["api.example.com"],
   controlPlaneIdentityId: IDENTITY,
