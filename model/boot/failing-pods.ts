@@ -41,6 +41,7 @@ export const FAILING_POD_LINE = `^(${STATIC_PODS.join("|")}) (is not healthy|has
  */
 export const PRINT_FAILING_PODS = String.raw`(
 set +e +o pipefail
+# shellcheck disable=SC2030,SC2031 # It is meant for this subshell alone.
 export LC_ALL=C
 [ -e /etc/kubernetes/manifests/etcd.yaml ] || exit 0
 width=450 more=2
