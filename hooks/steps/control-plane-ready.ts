@@ -74,7 +74,8 @@ async function publishIssuer({ issuerStore, keys, progress, target }: PlanContex
     return progress.event(`published the issuer ${url}`);
   // This must not stop a repair, which cannot create the account.
   progress.event(
-    `warning: the storage account of the issuer ${url} is gone, so pods cannot sign in to Azure. Run pulumi refresh`,
+    `warning: the storage account of the issuer ${url} is gone, so pods cannot sign in to Azure. ` +
+      "Run pulumi refresh, and then an update that changes something, such as a tag",
   );
 }
 

@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { rootCertificates } from "node:tls";
 import { describedSchema } from "../../../model/config/schema/reference";
+import { keysOfNewCluster } from "../../../model/spec/key-rotation";
 import { revisionsOf } from "../../../model/spec/revision";
 import { aSpec, stackKeys } from "../../support/model";
 
@@ -24,6 +25,9 @@ const OTHER_VALUES = {
   cniPlugins: "1.9.2",
   nodeProfile: "2026-12",
   enabled: true,
+  certificateAuthority: "new",
+  serviceAccountKey: "new",
+  encryptionKey: "new",
   sshPublicKey: `ssh-ed25519 AAAAC3NzaC1lZDI1NTE5${"B".repeat(48)}`,
   extraNames: ["api.example.com"],
   controlPlaneIdentityId: IDENTITY,
@@ -66,6 +70,16 @@ test("every key that the schema marks as rolling changes a template hash", () =>
   for (const path of paths) {
     const keys = structuredClone(stackKeys(BASE));
     path.slice(0, -1).reduce((outer, key) => (outer[key] ??= {}), keys)[path.at(-1)] = OTHER_VALUES[path.at(-1)];
-    assert.notDeepEqual(revisionsOf(aSpec(keys, FILES)), revisionsOf(aSpec(BASE)), path.join("."));
+    const spec = aSpec(keys, FILES);
+    const built = { ...spec, keys: keysOfNewCluster(spec.keyRotation) };
+    assert.notDeepEqual(revisionsOf(built), revisionsOf(aSpec(BASE)), path.join("."));
   }
+});
+
+test("a later node profile leaves the template hashes of the earlier ones alone", () => {
+  const hashesWith = (keys) => ["master-0", "pool-apps"].map((slot) => revisionsOf(aSpec(keys))[slot]);
+  assert.deepEqual([{}, { nodeProfile: "2026-12" }].map(hashesWith), [
+    ["d31128bd0235", "7eccc9e4c4cc"],
+    ["01bc5a858c02", "bb016c09e31d"],
+  ]);
 });

@@ -14,6 +14,7 @@ import { addonImagesOf } from "../../../model/spec/built-in-addons";
 import { revisionsOf } from "../../../model/spec/revision";
 import { changeOf, intentOf, wholeOf } from "../../../model/update/machine-changes";
 import { errorsIn } from "../../../model/util/finding";
+import { canonicalJson } from "../../../model/util/text";
 import {
   aBudget,
   aMasterBoot,
@@ -98,7 +99,7 @@ describe("several minor versions", () => {
         const situation = jump(VERSIONS[from], VERSIONS[to], keys, before);
         assert.equal(errorsOf(situation), "");
         const { stages, destination } = aChange(situation);
-        assert.deepEqual(stages.at(-1).spec, destination);
+        assert.equal(canonicalJson(stages.at(-1).spec), canonicalJson(destination));
         const rolls = stages.filter(({ disrupts }) => disrupts.includes("pool-apps")).length;
         assert.ok(
           rolls <=
