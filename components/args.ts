@@ -190,6 +190,11 @@ export interface IdentityArgs {
    * @default Baton creates one
    */
   readonly controlPlaneIdentityId?: Input<string>;
+  /**
+   * An existing role, which Baton assigns to the identity that it creates.
+   * @default Baton creates one
+   */
+  readonly controlPlaneRoleId?: Input<string>;
   /** An existing managed identity with which workers pull from Azure Container Registry. */
   readonly kubeletIdentityId?: Input<string>;
 }

@@ -41,6 +41,8 @@ export class Cluster extends pulumi.ComponentResource {
   readonly endpoint: pulumi.Output<string>;
   /** The version that every API server reports. */
   readonly kubernetesVersion: pulumi.Output<string>;
+  /** The issuer for federated credentials. Undefined unless `workloadIdentity` is enabled. */
+  readonly oidcIssuerUrl: pulumi.Output<string | undefined>;
   readonly resourceGroupName: pulumi.Output<string>;
   readonly virtualNetworkId: pulumi.Output<string>;
   /** For your own Kubernetes resources. They wait until every API server is at the declared version. */
@@ -99,7 +101,7 @@ export class Cluster extends pulumi.ComponentResource {
       this,
     );
     const { plan, setting, planCommand } = declared;
-    const { resourceDefaults, network, identities, teardown } = declareFoundation(
+    const { resourceDefaults, network, identities, teardown, issuerUrl } = declareFoundation(
       name,
       parsed,
       target,
@@ -180,6 +182,7 @@ export class Cluster extends pulumi.ComponentResource {
     this.kubernetesVersion = controlPlaneReady.urn.apply(() =>
       setting(({ stage, controlPlane }) => stage?.addonsVersion ?? binaryVersionOf(controlPlane)),
     );
+    this.oidcIssuerUrl = issuerUrl;
     this.resourceGroupName = resourceDefaults.resourceGroupName;
     this.virtualNetworkId = network.virtualNetworkId;
     this.registerOutputs(outputsOnceVerified(declared.appliedValues, verified, stored));

@@ -1,6 +1,13 @@
 import { CLOUDS } from "../model/azure/clouds";
 import { nameOf, parentResourceOf } from "../model/azure/existing-resources";
-import { endpointOf, RECORD_CONTAINER, SNAPSHOT_CONTAINER, storageAccountNameOf } from "../model/spec/names";
+import {
+  endpointOf,
+  ISSUER_CONTAINER,
+  issuerAccountNameOf,
+  RECORD_CONTAINER,
+  SNAPSHOT_CONTAINER,
+  storageAccountNameOf,
+} from "../model/spec/names";
 import type { HookTarget } from "../model/stored/hook-protocol";
 import { keyringIdOf } from "../model/stored/keyring";
 import { bundleOf, kubeconfigOf } from "../model/stored/keys";
@@ -11,6 +18,7 @@ import { AzureCloudProviderResources } from "./clients/azure/cloud-provider-reso
 import { AzureCloud } from "./clients/azure/compute";
 import { credentialFor } from "./clients/azure/credential";
 import { findInAzure } from "./clients/azure/find";
+import { BlobIssuerStore } from "./clients/azure/issuer-store";
 import { BlobRecordStore } from "./clients/azure/record-store";
 import { ResourceManager } from "./clients/azure/resource-manager";
 import { AzureInventoryClient } from "./clients/azure/skus-and-quota";
@@ -45,6 +53,7 @@ export function connectToCloud(target: HookTarget, clock: Clock, progress: Progr
     CLOUDS[target.cloud].resourceManager,
   );
   const account = `Microsoft.Storage/storageAccounts/${storageAccountNameOf(target)}`;
+  const issuerAccount = `Microsoft.Storage/storageAccounts/${issuerAccountNameOf(target)}`;
   const containerAt = (id: string): Container => new Container(arm, parentResourceOf(id), nameOf(id));
   const backups = target.containerId
     ? containerAt(target.containerId)
@@ -60,6 +69,7 @@ export function connectToCloud(target: HookTarget, clock: Clock, progress: Progr
     downloadHosts: publicDownloadHosts,
     git: gitIn("."),
     store: new BlobRecordStore(new Container(arm, account, RECORD_CONTAINER), clock),
+    issuerStore: new BlobIssuerStore(new Container(arm, issuerAccount, ISSUER_CONTAINER)),
     shell: localShell,
     idsDeletedByStack: () => idsDeletedBy(target),
     find: (sought) => findInAzure(arm, sought),

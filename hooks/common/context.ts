@@ -6,6 +6,7 @@ import type { ClusterKeys } from "../../model/stored/keyring";
 import type { Plan, SnapshotSource } from "../../model/stored/plan";
 import type { CloudProviderResources } from "../clients/azure/cloud-provider-resources";
 import type { Cloud } from "../clients/azure/compute";
+import type { IssuerStore } from "../clients/azure/issuer-store";
 import type { KeyVault } from "../clients/azure/key-vault";
 import type { RecordStore } from "../clients/azure/record-store";
 import type { AzureInventory } from "../clients/azure/skus-and-quota";
@@ -36,6 +37,7 @@ export interface CloudContext {
   readonly downloadHosts: DownloadHosts;
   readonly git: Git;
   readonly store: RecordStore;
+  readonly issuerStore: IssuerStore;
   readonly shell: Shell;
   /** Returns the ids, in lower case, of the resources that Pulumi itself deletes in a destroy of the stack. */
   idsDeletedByStack(): Promise<string[]>;

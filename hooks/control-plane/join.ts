@@ -4,6 +4,7 @@ import { joinObjects, MASTER_TOKEN_GROUP, tokenSecret } from "../../model/boot/c
 import { installScript, joiningScript, kubeadmInitScript, type MasterBoot } from "../../model/boot/master";
 import { attached } from "../../model/spec/attachments";
 import { describeVersion } from "../../model/spec/cluster-spec";
+import { issuerUrlOf } from "../../model/spec/workload-identity";
 import type { CloudSettings } from "../../model/stored/hook-protocol";
 import { bootstrapToken } from "../../model/stored/keys";
 import { type ClusterRecord, isRestoring } from "../../model/stored/record";
@@ -45,6 +46,7 @@ export async function bootMaster(
     apiAddress,
     keys,
     cloud: target.cloud,
+    issuerUrl: issuerUrlOf(target),
     subnetPrefix: cloud.subnetPrefix,
     cloudConfig: cloudConfig(spec, target, cloud),
   };

@@ -1,5 +1,6 @@
 import { kubeadmConfigMaps, kubeconfigBinding, WORKER_BINDINGS } from "../../model/boot/cluster-objects";
 import { issuerDocuments } from "../../model/boot/issuer-documents";
+import { readerObjects } from "../../model/reader/role";
 import { attached } from "../../model/spec/attachments";
 import { describeVersion, masterSlotsOf } from "../../model/spec/cluster-spec";
 import { poolOfSlot } from "../../model/spec/names";
@@ -52,7 +53,7 @@ export async function controlPlaneReady(context: PlanContext): Promise<void> {
     cloud: target.cloud,
     issuerUrl: issuerUrlOf(target),
   };
-  const objects = [...kubeadmConfigMaps(setting), ...WORKER_BINDINGS, kubeconfigBinding(plan.spec)];
+  const objects = [...kubeadmConfigMaps(setting), ...WORKER_BINDINGS, kubeconfigBinding(plan.spec), ...readerObjects(plan.spec)];
   await Promise.all(objects.map((object) => kubernetes.apply(object)));
   if (plan.spec.workloadIdentity) await publishIssuer(context);
   await serveKeys(context, record);

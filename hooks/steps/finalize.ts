@@ -16,6 +16,7 @@ import {
   listScaleSets,
   listVms,
 } from "../common/machines";
+import { publishRecord } from "../common/publish-record";
 import { changeHeldRecord, readRecord, withStorage } from "../common/record";
 import { requireTags } from "../common/tags";
 import { awaitNewTokens } from "../control-plane/serve-keys";
@@ -60,7 +61,7 @@ export async function finalize(context: PlanContext): Promise<void> {
   await context.credentials.deleteBootstrapTokens((holder) => !machines.has(holder));
   await awaitNewTokens(context, before);
   const groups = [spec.controlPlane, ...Object.values(spec.nodePools)];
-  await changeHeldRecord(context, (record) => ({
+  const finalized = await changeHeldRecord(context, (record) => ({
     ...withStage(
       keepingSlotBindings(record, (slot) => slot in plan.tickets),
       "settled",
@@ -74,6 +75,7 @@ export async function finalize(context: PlanContext): Promise<void> {
     condemned: record.condemned.filter((name) => machines.has(name)),
     appliedTagNames: [...new Set(groups.flatMap(({ tags }) => Object.keys(tags)))],
   }));
+  await publishRecord(context, finalized);
 }
 
 /** Leaves alone the tags that others, such as Azure Policy, have added. */

@@ -21,6 +21,7 @@ import { readClientIds } from "../common/identities";
 import { saveKeyCopies } from "../common/keys";
 import { expectedVms, listVms } from "../common/machines";
 import { observeAzure, observeCluster } from "../common/observe";
+import { publishRecord } from "../common/publish-record";
 import { changeHeldRecord, changeRecord, readRecord, withStorage } from "../common/record";
 import { refuseMistagged } from "../common/tags";
 import { refuseDuringRestore } from "../common/unfinished-restore";
@@ -55,6 +56,7 @@ export async function preflight(context: PlanContext): Promise<void> {
   if (withoutNode.length > 0) seen = await observeFor(context, await readRecord(context));
   if (isOfCluster(seen)) {
     const observation = { ...seen, record: await readRecord(context) };
+    await publishRecord(context, observation.record);
     if (changesMasters(plan, observation))
       context.progress.event(`saved snapshot ${(await takeSnapshot(context, observation)).name}`);
     // A repair must not wait for what an earlier run has broken.

@@ -33,6 +33,10 @@ const IDS: Readonly<Record<string, readonly [string, string]>> = {
     `${GROUP}/providers/Microsoft.ManagedIdentity/userAssignedIdentities/{resourceName}`,
     "2023-01-31",
   ],
+  "authorization:RoleDefinition": [
+    "{scope}/providers/Microsoft.Authorization/roleDefinitions/{roleDefinitionId}",
+    "2022-04-01",
+  ],
   "storage:StorageAccount": storage(""),
   "storage:BlobServiceProperties": storage("/blobServices/default"),
   "storage:BlobContainer": storage("/blobServices/default/containers/{containerName}"),

@@ -101,7 +101,11 @@ export function valuesInSpec(spec: ClusterSpec): AppliedValues {
       privateIpAddress: spec.privateIpAddress,
       extraNames: controlPlane.extraNames,
     },
-    identity: { controlPlaneIdentityId: ids.controlPlaneIdentityId, kubeletIdentityId: ids.kubeletIdentityId },
+    identity: {
+      controlPlaneIdentityId: ids.controlPlaneIdentityId,
+      controlPlaneRoleId: ids.controlPlaneRoleId,
+      kubeletIdentityId: ids.kubeletIdentityId,
+    },
     etcdBackup: { ...spec.etcdBackup, containerId: ids.containerId },
     downloads: { ...without(downloads ?? {}, "trustedCas"), trustedCaFile: present(downloads?.trustedCas) },
     controlPlane: groupOf(controlPlane),

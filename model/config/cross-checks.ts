@@ -54,12 +54,20 @@ export function contradictionsIn(stack: Stack, spec: ClusterSpec): Finding[] {
     ...ofEmulation(stack),
     ...ofEndpoint(stack),
     ...ofNetwork(stack),
+    ...ofIdentity(stack),
     ...ofSignIn(stack),
     ...ofAnonymousRequests(spec),
     ...ofPools(spec),
     ...ofCoreDns(spec),
     ...ofKubeProxy(stack),
   ];
+}
+
+function ofIdentity({ identity: { controlPlaneIdentityId, controlPlaneRoleId } }: Stack): Finding[] {
+  const because = "Baton grants no role to an existing identity. Assign the role yourself, and remove this key.";
+  return controlPlaneIdentityId && controlPlaneRoleId
+    ? [clash("identity.controlPlaneRoleId", controlPlaneRoleId, because)]
+    : [];
 }
 
 function ofUpgradePath({ upgradePath = [] }: ClusterSpec): Finding[] {

@@ -23,6 +23,7 @@ const PARTS: Reasons<keyof Inventory> = {
   addons: "only the program knows the addons' objects",
   releases: "Helm keeps its releases in Secrets",
   rights: "it judges the identity that runs the update",
+  rightsToGrant: "it judges the identity that runs the update",
   runner: "it judges the computer that runs the update",
   checkout: "it judges the checkout that runs the update",
 };

@@ -3,6 +3,7 @@ import type { ClusterSpec } from "../spec/cluster-spec";
 import { keptKeysOf, keysOfNewCluster } from "../spec/key-rotation";
 import { type Opening, openingFor } from "../spec/maintenance-windows";
 import { poolOfSlot } from "../spec/names";
+import { nextIssuerUse } from "../spec/workload-identity";
 import type { Intent } from "../stored/hook-protocol";
 import { finalizedSpecOf, keysInUseOf } from "../stored/record";
 import { firstTurnOf } from "./durations";
@@ -35,7 +36,11 @@ export function wayOf({ spec, purpose }: Intent, observation: AzureObservation |
     const keys = observation
       ? keptKeysOf(spec.keyRotation, keysInUseOf(observation.record))
       : keysOfNewCluster(spec.keyRotation);
-    return { spec: { ...spec, keys }, stages: [{ spec: { ...spec, keys }, disrupts: [] }], isWaiting: false };
+    // No older API server is left to refuse the issuer, but after a restore pods may still hold its tokens.
+    const publicIssuer =
+      spec.publicIssuer ?? nextIssuerUse(false, observation?.record.run?.plan.spec.publicIssuer, true);
+    const whole = { ...spec, keys, publicIssuer };
+    return { spec: whole, stages: [{ spec: whole, disrupts: [] }], isWaiting: false };
   }
   if (purpose === "repair") {
     const repair = repairSpecOf(observation, standing);

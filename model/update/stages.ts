@@ -16,6 +16,7 @@ import {
 import { keptKeysOf, keysAheadOf } from "../spec/key-rotation";
 import { poolOfSlot, poolSlot } from "../spec/names";
 import { revisionsOf, withRevisionsFrom } from "../spec/revision";
+import { type IssuerUse, nextIssuerUse } from "../spec/workload-identity";
 import type { Running } from "../stored/plan";
 import { type Standing, standingAt, withSizeOf } from "./standing";
 
@@ -43,8 +44,14 @@ export function stagesOf(destination: ClusterSpec, standing: Standing): UpgradeS
     add(holding(poolsThatCanWait(after(index), now), atVersion(destination, version), destination, now));
   const rotation = keysAheadOf(destination.keyRotation, now.spec.keys, now.hasKeysEverywhere);
   for (const keys of rotation.slice(0, -1)) add({ ...holding([], destination, destination, now), keys });
-  add({ ...destination, keys: rotation.at(-1) });
+  const keys = rotation.at(-1);
+  if (nextIssuerOf(destination, now) === "trusted") add({ ...holding([], destination, destination, now), keys });
+  add({ ...destination, keys, publicIssuer: nextIssuerOf(destination, now) });
   return stages;
+}
+
+function nextIssuerOf(destination: ClusterSpec, { spec, hasKeysEverywhere }: Standing): IssuerUse | undefined {
+  return nextIssuerUse(destination.workloadIdentity !== undefined, spec.publicIssuer, hasKeysEverywhere);
 }
 
 /** What can be applied while no maintenance window is open: all of the next stage that replaces no working machine. */
@@ -130,13 +137,17 @@ function atVersion(spec: ClusterSpec, version: string): ClusterSpec {
   };
 }
 
-/** Makes a stage of `spec`, in which these slots keep the machines that they have, and no rotation takes a step. */
+/**
+ * Makes a stage of `spec`, in which these slots keep the machines that they have, and no rotation takes a step. The
+ * issuer takes its next one, unless the control plane is held.
+ */
 function holding(
   slots: readonly string[],
   spec: ClusterSpec,
   destination: ClusterSpec,
-  { spec: now }: Standing,
+  standing: Standing,
 ): ClusterSpec {
+  const now = standing.spec;
   const held = Object.entries(now.stage?.held ?? {}).filter(([slot]) => slots.includes(slot));
   const pools = Object.entries(now.nodePools)
     .filter(([name]) => slots.includes(poolSlot(name)) && isHeld(now, poolSlot(name)))
@@ -155,6 +166,7 @@ function holding(
     }),
     nodePools: { ...spec.nodePools, ...Object.fromEntries(pools) },
     keys: keptKeysOf(destination.keyRotation, now.keys),
+    publicIssuer: holdsMasters ? now.publicIssuer : nextIssuerOf(destination, standing),
     stage: {
       held: Object.fromEntries(held),
       destination: destinationOf(destination),

@@ -16,7 +16,7 @@ export interface Standing {
   readonly running: Running;
   /** The held slots that have machines to replace even if their settings stay, as in the middle of a roll. */
   readonly unfinished: readonly string[];
-  /** Whether an update has finished with these keys on every machine, so that a rotation may take its next step. */
+  /** Whether an update has finished with these keys and issuers on every machine, so that the next step may follow. */
   readonly hasKeysEverywhere: boolean;
 }
 
@@ -58,6 +58,7 @@ export function standingOf(observation: Observation): Standing | undefined {
     poolOrder: base.poolOrder.filter((name) => pools.some(({ slot }) => slot === poolSlot(name))),
     // Every machine accepts these, and one may already depend on them.
     keys: last.keys,
+    publicIssuer: last.publicIssuer,
     stage,
   };
   const unfinished = [

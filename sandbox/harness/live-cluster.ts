@@ -29,7 +29,8 @@ const ASK_SERVERS = `#!/bin/bash
 set -e
 cd /etc/kubernetes/pki
 etcd() { curl -fsS -m 10 --cacert etcd/ca.crt --cert etcd/peer.crt --key etcd/peer.key "$@"; }
-echo "[$(curl -fsSk -m 10 https://127.0.0.1:6443/version), $(etcd https://127.0.0.1:2379/version),"
+api() { curl -fsSk -m 10 --cert apiserver-kubelet-client.crt --key apiserver-kubelet-client.key "$@"; }
+echo "[$(api https://127.0.0.1:6443/version), $(etcd https://127.0.0.1:2379/version),"
 echo "$(etcd -d '{}' https://127.0.0.1:2379/v3/cluster/member/list)]"
 `;
 

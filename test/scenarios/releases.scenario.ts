@@ -42,9 +42,11 @@ describe("a stack from a release", () => {
           .sort(),
         [
           "create baton:index:Cluster$baton:index:Addons$kubernetes:core/v1:ConfigMap sandbox-cloud-controller-manager",
+          "create baton:index:Cluster$baton:index:Identities$azure-native:authorization:RoleDefinition sandbox-masters",
           "create baton:index:Cluster$baton:index:Storage$azure-native:storage:BlobServiceProperties sandbox",
           "create baton:index:ClusterProvider sandbox",
           "replace baton:index:Cluster$baton:index:Addons$kubernetes:core/v1:ConfigMap sandbox-coredns",
+          "replace baton:index:Cluster$baton:index:Identities$azure-native:authorization:RoleAssignment sandbox-masters",
           "update baton:index:Cluster$baton:index:Addons$kubernetes:apps/v1:DaemonSet sandbox-cloud-controller-manager",
           "update baton:index:Cluster$baton:index:Addons$kubernetes:apps/v1:DaemonSet sandbox-cloud-node-manager",
           "update baton:index:Cluster$baton:index:Addons$kubernetes:apps/v1:DaemonSet sandbox-kube-proxy",
@@ -56,7 +58,7 @@ describe("a stack from a release", () => {
 
       scenario.stack.set({ "nodePools.batch.vmSize": "Standard_D8ds_v5" });
       const { steps } = JSON.parse(await pulumi("preview", "--json"));
-      const replaced = steps.filter(({ op, urn }) => op === "replace" && urn.includes("azure-native"));
+      const replaced = steps.filter(({ op, urn }) => op === "replace" && /azure-native:(?!authorization)/.test(urn));
       assert.deepEqual(
         replaced.map(({ urn }) => urn.split("::").at(-1)),
         ["sandbox-pool-batch"],

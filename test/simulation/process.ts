@@ -11,6 +11,12 @@ import { TARGET } from "./world";
 
 const WRITES = /^(delete|remove|set|change|add|apply|evict|move|run|save|rewrite|update|lock$|unlock)/;
 const UNMODELLED = new Proxy({}, { get: () => () => Promise.reject(new Error("the simulation has no model of this")) });
+/** The runner may do anything, and the control plane's identity holds no role. */
+const ROLES = {
+  permissions: async () => [{ actions: ["*"] }],
+  assignments: async () => [],
+  role: async () => undefined,
+};
 
 export class Process {
   isDead = false;
@@ -58,7 +64,10 @@ export class Process {
       },
       progress: new Progress(subject, clock, (line) => world.lines.push(line.slice("00:00:00  ".length))),
       cloud: this.client("azure", cloudOf(world, this)),
-      azureInventory: Object.create(UNMODELLED, { existing: { value: this.client("azure", identitiesOf(world)) } }),
+      azureInventory: Object.create(UNMODELLED, {
+        existing: { value: this.client("azure", identitiesOf(world)) },
+        roles: { value: ROLES },
+      }),
       cloudProviderResources: { backendAddresses: async () => world.backends, deleteLoadBalancers: async () => [] },
       git: { checkout: async () => undefined },
       downloadHosts: { has: async () => true },

@@ -8,7 +8,7 @@ import type { Inventory, PeerInventory } from "../../../model/impact/inventory";
 import { apisRemoved } from "../../../model/kubernetes/removed-apis";
 import { type InventoryResult, partsNeededFor } from "../../../model/rules/review";
 import { existingIdsOf } from "../../../model/spec/cluster-spec";
-import { allows, type RequiredRole, requiredRolesOf } from "../../../model/spec/required-roles";
+import { requiredRolesOf, rolesToGrantWith } from "../../../model/spec/required-roles";
 import type { DeclaredAddons } from "../../../model/stored/declared-addons";
 import { type Change, groupsOf, growingGroupsOf, minorUpgradeIn } from "../../../model/update/machine-changes";
 import type { RecordStore } from "../../clients/azure/record-store";
@@ -18,6 +18,7 @@ import type { Git } from "../../clients/git";
 import type { ClusterInventory } from "../../clients/kubernetes/inventory";
 import { eachOf, firstLineOf } from "../../support/each-of";
 import { checkDownloads } from "./downloads";
+import { readControlPlaneRoles, readRights } from "./roles";
 
 interface OtherSources {
   readonly existing: ExistingFacts;
@@ -51,6 +52,9 @@ export async function readInventory(
   ]);
   let reading: Promise<Inventory["workloads"]> | undefined;
   const workloads = (): Promise<Inventory["workloads"]> => (reading ??= cluster().workloads());
+  let readingRoles: Promise<Inventory["roles"]> | undefined;
+  const roles = (): Promise<Inventory["roles"]> =>
+    (readingRoles ??= readControlPlaneRoles(change.spec, existing, groupId, azureInventory));
   const readers: { [Part in keyof Inventory]: () => Promise<Inventory[Part]> } = {
     workloads,
     baseline: async () => (await store.readWorkloadBaseline())?.workloads ?? [],
@@ -69,7 +73,9 @@ export async function readInventory(
     freeAddresses: () => azureInventory.freeAddresses(existingIdsOf(change.spec).subnetId),
     peers: () => readPeers(change, azureInventory),
     existing: async () => existing,
-    rights: () => readRoles(requiredRolesOf(change.spec, existing, groupId), azureInventory),
+    rights: () => readRights(requiredRolesOf(change.spec, existing, groupId), azureInventory.roles),
+    roles,
+    rightsToGrant: async () => readRights(rolesToGrantWith(change.spec, existing, await roles()), azureInventory.roles),
     checkout: () => readCheckout(change, git),
     runner: () => readRunner(change, azureInventory),
   };
@@ -112,16 +118,6 @@ async function readPeers({ peerings }: Change, azureInventory: AzureInventory): 
     return { peering, ranges: await azureInventory.rangesOf(id) };
   });
   return { items, gaps, linked: Object.fromEntries(links.map(({ name, remoteId }) => [name, remoteId])) };
-}
-
-function readRoles(needs: readonly RequiredRole[], { existing }: AzureInventory): Promise<Inventory["rights"]> {
-  return eachOf(
-    needs.map(({ scope }) => `the list of roles on ${scope}`),
-    async (_, index) => {
-      const need = needs[index] as RequiredRole;
-      return { ...need, isHeld: allows(await existing.permissions(need.scope, need.principalId), need.action) };
-    },
-  );
 }
 
 async function readRunner(change: Change, azureInventory: AzureInventory): Promise<Inventory["runner"]> {

@@ -233,6 +233,11 @@ const identity = section("IdentityArgs", {
       ...BATONS_OWN,
     },
   ),
+  controlPlaneRoleId: documented(
+    values.existingId("controlPlaneRoleId").optional(),
+    "An existing [role](azure.md#the-control-planes-role), which Baton assigns to the identity that it creates.",
+    BATONS_OWN,
+  ),
   kubeletIdentityId: documented(
     values.existingId("kubeletIdentityId").optional(),
     "An existing managed identity with which workers pull from Azure Container Registry.",

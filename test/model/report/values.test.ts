@@ -29,6 +29,7 @@ describe("drawn pairs of stack files", () => {
     `${GROUP}/providers/Microsoft.Network/virtualNetworks/v/subnets/s${n}`,
     `${GROUP}/providers/Microsoft.ManagedIdentity/userAssignedIdentities/id${n}`,
     `${GROUP}/providers/Microsoft.KeyVault/vaults/vault${n}`,
+    `/providers/Microsoft.Authorization/roleDefinitions/${GUID}${n}`,
     `${GROUP}/providers/Microsoft.Storage/storageAccounts/account/blobServices/default/containers/etcd${n}`,
   ];
   const VALUES = [1, 2].flatMap((n) => [n, 40 * n, n / 4, { key: `k${n}` }, ...TEXTS(n)]);
