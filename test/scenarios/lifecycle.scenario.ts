@@ -19,6 +19,9 @@ import {
   editApiServer,
   editCoreDns,
 } from "../support/hand-edits";
+import { assertHardened } from "../support/hardening";
+import { assertOneEncryptionKey, loseStateAndAdopt, statusFor, useNewKubeconfig, userOf } from "../support/keys";
+import { assertNarrowRoles, assertNothingRefused } from "../support/narrow-roles";
 import { plantObstacles, REMOVED_API } from "../support/obstacles";
 import {
   assertAddonsFollowedApiServers,
@@ -27,15 +30,18 @@ import {
   blockADrain,
   failADownload,
 } from "../support/other-tools";
+import { assertReaderFindsObstacles, assertReaderIsRevoked, assertReaderOnlyReads, newReader } from "../support/reader";
 import { GROUP, NEW, OLD, Scenario, urn } from "../support/scenario";
 import { addAnAddonAfterASnapshot, assertUpdateAdopts, onRecordBlob, setSecret } from "../support/sequences";
 import { setWindow, upgrade } from "../support/upgrades";
+import { assertPublishesKids, assertTokenVerifies } from "../support/workload-identity";
 
 const SMALL_VNET = "10.20.0.0/26";
 const AWKWARD = `a "b" 'c' $(POD_NAME) $$ \`d\``;
 const config = {
   "baton:network": { addressPrefix: SMALL_VNET, peerings: { hub: { remoteVirtualNetworkId: HUB_ID } } },
   "baton:apiServer": { access: "private" },
+  "baton:workloadIdentity": { enabled: true },
   "baton:controlPlane": {
     count: 1,
     auditPolicyFile: "./audit-policy.yaml",
@@ -47,7 +53,7 @@ const config = {
 
 describe("the life of a cluster", () => {
   const scenario = new Scenario("lifecycle");
-  let isDataIntact;
+  let isDataIntact, reader;
   const failingPreview = async (...flags) => {
     const { exitCode, stdout, stderr } = await scenario.stack.pulumi("preview", ...flags);
     assert.notEqual(exitCode, 0, stdout);
@@ -86,6 +92,8 @@ describe("the life of a cluster", () => {
     assert.match(scenario.cluster.kubeconfig, /https:\/\/10\.20\.0\.4:6443/);
     await assertDnsOnBothPorts(scenario.cluster);
   });
+
+  it("serves load balancers with its narrow role, which reaches no key", () => assertNarrowRoles(scenario));
 
   it("refuses a skipped minor and a changed range, without the policy pack and without a preview", async () => {
     const since = Date.now();
@@ -166,6 +174,9 @@ describe("the life of a cluster", () => {
     for (const problem of problems) assert.match(output, problem);
     assert.match(await scenario.failingUp(), /Nothing was changed/);
     assert.deepEqual(await scenario.writesSince(since), []);
+    reader = await newReader(scenario);
+    await assertReaderFindsObstacles(scenario, reader);
+    await assertReaderOnlyReads(scenario, reader);
     await remedy();
   });
 
@@ -229,6 +240,11 @@ describe("the life of a cluster", () => {
     const now = await cluster.movablePods();
     assert.deepEqual(report.machines, { replaced: deleted.length, added: 0, removed: 0 });
     assert.equal(report.podsMoved, pods.filter((uid) => !now.includes(uid)).length);
+  });
+
+  it("is hardened by the newest profile, and publishes the key of its tokens", async () => {
+    await assertHardened(scenario);
+    await assertPublishesKids(scenario, [await assertTokenVerifies(scenario)]);
   });
 
   it("sends no PUT after a refresh, which sees the scale set's live capacity", async () => {
@@ -325,14 +341,24 @@ describe("the life of a cluster", () => {
     stack.set({ "nodePools.apps.upgradeSettings": undefined });
   });
 
-  it("restores a snapshot, and ends with an addon that was added after it", async () => {
-    const workers = await scenario.machineNames("apps-");
+  it("rotates two keys, restores a snapshot from before, and ends with an addon that was added after it", async () => {
+    const [workers, user] = [await scenario.machineNames("apps-"), userOf(scenario.cluster)];
     const { name, assertAddonIsThere } = await addAnAddonAfterASnapshot(scenario);
+    scenario.stack.set({ keyRotation: { encryptionKey: "new", kubeconfig: "new" } });
+    await upgrade(scenario, 0);
+    await useNewKubeconfig(scenario);
+    assert.ok(await isDataIntact());
     await scenario.batonSays("restore", name, "--yes");
     await scenario.assertHealthy(NEW, 1, 2);
     await assertAddonIsThere();
     assert.deepEqual(await scenario.machineNames("apps-"), workers);
+    assert.ok(await isDataIntact());
+    assert.notEqual(await assertOneEncryptionKey(scenario), "key1");
+    assert.equal(await statusFor(scenario, user), 403);
+    await assertReaderIsRevoked(scenario, reader);
   });
+
+  it("is adopted after its state is deleted", () => loseStateAndAdopt(scenario));
 
   it("scales out, adds a pool and metrics-server, and tags machines, while a roll waits for its window", async () => {
     const old = await scenario.machineNames();
@@ -406,6 +432,7 @@ describe("the life of a cluster", () => {
     const machines = await scenario.machineNames();
     assert.deepEqual([machines.includes(first), machines.includes(worker)], [true, false]);
     assert.match(await scenario.batonSays("status"), /No action is needed/);
+    await assertNothingRefused(scenario);
   });
 
   it("destroys with the API server down after baton unprotect, and leaves nothing but the hub", async () => {

@@ -6,6 +6,7 @@ import { LiveCluster } from "../../sandbox/harness/live-cluster";
 import { NAMESPACE } from "../../sandbox/harness/workload";
 
 export async function useNewKubeconfig(scenario) {
+  // The file is the same, so whoever holds the earlier LiveCluster gets the new kubeconfig too.
   scenario.cluster = await LiveCluster.of(scenario.sandbox);
 }
 
