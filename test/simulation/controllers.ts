@@ -22,7 +22,8 @@ export function runControllers(world) {
         // A pod that takes the place of another has a new uid.
         const count = (node.daemonPods?.[name] ?? 0) + 1;
         node.daemonPods = { ...node.daemonPods, [name]: count };
-        world.addPod(node.name, aDaemonPod(name, { name: daemonPodName(name, count), ...world.startOf(name) }));
+        const facts = { name: daemonPodName(name, count), createdAt: world.clock.now(), ...world.startOf(name) };
+        world.addPod(node.name, aDaemonPod(name, facts));
       }
   }
   for (const pod of [...pods.values()]) if (pod.nodeName === undefined) place(world, pod);

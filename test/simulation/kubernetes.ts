@@ -118,7 +118,9 @@ export function kubernetesOf(world, actor, retryTimeout, keys) {
       removeNode(world, name);
     },
     async apply({ path, body }) {
-      await act(`apply ${path.split("/").at(-1)}`);
+      const name = path.split("/").at(-1);
+      // The copy for reviews changes nothing that runs.
+      if (name !== "baton-cluster-state") await act(`apply ${name}`);
       world.objects.set(path, body);
       world.reconcile();
     },

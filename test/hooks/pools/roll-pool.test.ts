@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { finalize } from "../../../hooks/steps/finalize";
 import { verify } from "../../../hooks/steps/verify";
-import { tokenPath } from "../../../model/boot/cluster-objects";
+import { tokenPath, tokenSecret } from "../../../model/boot/cluster-objects";
 import { addonImages } from "../../../model/kubernetes/images";
 import { bootstrapToken } from "../../../model/stored/keys";
 import { MINUTE, SECOND } from "../../../model/util/time";
@@ -38,7 +38,7 @@ test("a roll moves each pod once, within its budget, and ends as declared", asyn
 
 test("a scale set's token never expires, and goes with the set", async () => {
   const world = await beforeRoll();
-  world.objects.set(tokenOf(world, "apps-bbbbb"), {});
+  world.objects.set(tokenOf(world, "apps-bbbbb"), tokenSecret("id.secret", "apps-bbbbb", "workers").body);
   await world.fill("pool-apps");
   world.assertOrder("apply bootstrap-token", "capacity");
   assert.equal(world.objects.get(tokenOf(world, "apps-ccccc")).stringData.expiration, undefined);

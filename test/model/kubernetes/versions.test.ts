@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import fc from "fast-check";
+import { NEWEST_PROFILE } from "../../../model/kubernetes/node-profiles";
 import { findRelease, releaseOf, RELEASES } from "../../../model/kubernetes/releases";
 import {
   distinctVersions,
@@ -80,7 +81,7 @@ describe("the release table", () => {
     test(`with defaults, going from ${from.minor} to ${to.minor} passes every rule`, () => {
       const spec = aSpec({
         kubernetesVersion: to.suggestedPatch,
-        nodeProfile: "2026-12",
+        nodeProfile: NEWEST_PROFILE,
         apiServer: { authorizedIpRanges: ["203.0.113.0/24"] },
       });
       assert.deepEqual(
