@@ -42,9 +42,7 @@ export async function restore(
     ...current,
     restore: current.restore?.isServing ? undefined : current.restore,
   }));
-  // The objects in another cluster's snapshot belong to that stack's field managers.
-  if (await pulumi.up({ ...OVER_EXISTING_OBJECTS, ...(from && { PULUMI_K8S_ENABLE_PATCH_FORCE: "true" }) }))
-    return true;
+  if (await pulumi.up()) return true;
   const cause = "The snapshot is restored, but the update after it failed.";
   throw new Failure("update-failed", cause, `Fix the cause above, then run ${upCommand(session)}`);
 }

@@ -1,4 +1,4 @@
-// In the update that `baton adopt` runs, each resource that exists already is imported in the place of a create.
+// In the update that `baton adopt` runs, each resource that exists already is taken over, and not made again.
 import { local } from "@pulumi/command";
 import * as pulumi from "@pulumi/pulumi";
 import { subscriptionOf } from "../model/azure/existing-resources";
@@ -19,39 +19,48 @@ export type Adopter = () => {
   readonly remoteNetworks: Readonly<Record<string, pulumi.Input<string>>>;
 };
 
-export function importingWhatExists(stored: Stored, adopter: Adopter): pulumi.ResourceTransform {
+const FIELD_MANAGER_ANNOTATION = "pulumi.com/patchFieldManager";
+
+export function adoptingWhatExists(stored: Stored, adopter: Adopter): pulumi.ResourceTransform {
+  // Each search is a process, and an addon may have hundreds of objects.
+  let turn: Promise<unknown> = Promise.resolve();
   return async ({ type, name, props, opts }) => {
-    const canBeFound = [ROLE_ASSIGNMENT_TYPE, RELEASE_TYPE].includes(type) || addressOf({ type, inputs: {} });
-    if (!canBeFound || (await stored)?.resources.some((each) => each.type === type && nameIn(each.urn) === name))
-      return undefined;
+    const isInCluster = type.startsWith("kubernetes:");
+    if (!isInCluster && type !== ROLE_ASSIGNMENT_TYPE && !addressOf({ type, inputs: {} })) return undefined;
+    if ((await stored)?.resources.some((each) => each.type === type && nameIn(each.urn) === name)) return undefined;
     const { target, keyring, parent, remoteNetworks } = adopter();
     const remoteId = Object.hasOwn(remoteNetworks, name) && (await valueOf(pulumi.output(remoteNetworks[name])));
-    const inputs = {
-      ...(await addressingInputsOf(props)),
-      ...(remoteId && { subscriptionId: subscriptionOf(remoteId) }),
+    const metadata = await valueOf(pulumi.output(props.metadata as pulumi.Input<pulumi.Inputs>));
+    const inputs = await addressingInputsOf({ ...props, ...metadata });
+    const sought: Sought = {
+      type,
+      inputs: remoteId ? { ...inputs, subscriptionId: subscriptionOf(remoteId) } : inputs,
     };
-    const sought: Sought = { type, inputs };
-    const { stdout } = await local.run(
-      {
-        command: hookCommand("find"),
-        environment: {
-          [HOOK_VARIABLES.target]: JSON.stringify(await valueOf(target)),
-          [HOOK_VARIABLES.sought]: JSON.stringify(sought),
-          ...searchPath(),
-        },
-        stdin: type === RELEASE_TYPE ? await valueOf(keyring) : "",
-        logging: local.Logging.None,
-      },
-      { parent },
-    );
-    return stdout.trim() ? { props, opts: { ...opts, import: stdout.trim() } } : undefined;
+    const environment = {
+      [HOOK_VARIABLES.target]: JSON.stringify(await valueOf(target)),
+      [HOOK_VARIABLES.sought]: JSON.stringify(sought),
+      ...searchPath(),
+    };
+    const stdin = isInCluster ? await valueOf(keyring) : "";
+    const args = { command: hookCommand("find"), environment, stdin, logging: local.Logging.None };
+    const search = turn.then(() => local.run(args, { parent }));
+    turn = search;
+    const found = (await search).stdout.trim();
+    if (!found) return undefined;
+    if (!isInCluster || type === RELEASE_TYPE) return { props, opts: { ...opts, import: found } };
+    // Under a new field manager, the object would conflict with what the lost state wrote, and keep all of that for good.
+    const annotated = pulumi.output(props.metadata).apply((own: { annotations?: object }) => ({
+      ...own,
+      annotations: { ...own.annotations, [FIELD_MANAGER_ANNOTATION]: found },
+    }));
+    return { props: { ...props, metadata: annotated }, opts };
   };
 }
 
 /** Only these inputs are passed on, because another may be a secret. */
 async function addressingInputsOf(props: pulumi.Inputs): Promise<Sought["inputs"]> {
   const named = Object.entries(props).filter(([key]) =>
-    /Name$|^(name|namespace|scope|(roleDefinition|principal)Id)$/.test(key),
+    /Name$|^(apiVersion|kind|name|namespace|scope|(roleDefinition|principal)Id)$/.test(key),
   );
   return (await valueOf(pulumi.output(Object.fromEntries(named)))) as Sought["inputs"];
 }

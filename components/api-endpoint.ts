@@ -61,7 +61,8 @@ export function declarePublicAddress(
     publicIPAllocationMethod: "Static",
   };
   // Azure notes on an address which NAT gateway uses it, and a refresh takes that for an input.
-  const options = { parent, ignoreChanges: ["natGateway"] };
+  // An import reads the last two with Azure's defaults, and to take those away would replace the address.
+  const options = { parent, ignoreChanges: ["natGateway", "publicIPAddressVersion", "sku"] };
   const { id, ipAddress } = new network.PublicIPAddress(`${name}-${purpose}`, args, options);
   const address = ipAddress.apply((known) => {
     if (!known) throw new Error("Azure gave a static public IP no address.");

@@ -11,7 +11,7 @@ import { describeRefusal, errorsIn, quote } from "../model/util/finding";
 import { Addons } from "./addons";
 import type { Dependency } from "./addons/parts";
 import { declaredAddonsOf, reviewOfAddons } from "./addons/review";
-import { type Adopter, importingWhatExists } from "./adoption";
+import { type Adopter, adoptingWhatExists } from "./adoption";
 import { outputsOnceVerified, readValues } from "./applied-values";
 import type { ClusterArgs } from "./args";
 import { UpdateSteps } from "./commands";
@@ -41,8 +41,8 @@ export class Cluster extends pulumi.ComponentResource {
   readonly endpoint: pulumi.Output<string>;
   /** The version that every API server reports. */
   readonly kubernetesVersion: pulumi.Output<string>;
-  /** The issuer for federated credentials. Undefined unless `workloadIdentity` is enabled. */
-  readonly oidcIssuerUrl: pulumi.Output<string | undefined>;
+  /** The issuer for federated credentials. It is empty unless `workloadIdentity` is enabled. */
+  readonly oidcIssuerUrl: pulumi.Output<string>;
   readonly resourceGroupName: pulumi.Output<string>;
   readonly virtualNetworkId: pulumi.Output<string>;
   /** For your own Kubernetes resources. They wait until every API server is at the declared version. */
@@ -74,7 +74,7 @@ export class Cluster extends pulumi.ComponentResource {
     const adopter: Adopter = () => ({ target, keyring: keys.keyring, parent: this, remoteNetworks });
     // A cluster that has lost its quorum as well as its state can only be adopted by its restore.
     const adopts = request?.purpose === "adopt" || requestedRestore(spec.clusterName) !== undefined;
-    const transforms = adopts ? [importingWhatExists(stored, adopter)] : [];
+    const transforms = adopts ? [adoptingWhatExists(stored, adopter)] : [];
     super(CLUSTER_TYPE, name, {}, pulumi.mergeOptions(opts, { dependsOn: checked, transforms }));
     // Updates replace and delete these, so the cluster's `protect` must not reach them.
     const child = { parent: this, protect: false };

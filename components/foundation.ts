@@ -29,8 +29,8 @@ export interface Foundation {
   readonly network: Network;
   readonly identities: Identities;
   readonly teardown: local.Command;
-  /** Undefined without workload identity. */
-  readonly issuerUrl: pulumi.Output<string | undefined>;
+  /** Empty without workload identity. */
+  readonly issuerUrl: pulumi.Output<string>;
 }
 
 /** Every resource here depends on the resource group, which waits until the rules have passed. */
@@ -84,7 +84,7 @@ export function declareFoundation(
     network,
     identities,
     teardown,
-    issuerUrl: target.apply((known) => issuer && issuerUrlOf(known)),
+    issuerUrl: target.apply((known) => (issuer ? issuerUrlOf(known) : "")),
   };
 }
 

@@ -142,7 +142,7 @@ export function declarePlan(
       review,
       others,
       Date.now(),
-      wanted.purpose === "repair" ? undefined : compared,
+      wanted.purpose === "repair" || wanted.purpose === "adopt" ? undefined : compared,
     );
   };
   // This waits until the plan's Command is registered, so that a policy pack can report its violations too.

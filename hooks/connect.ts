@@ -30,6 +30,7 @@ import { ApiKubernetes } from "./clients/kubernetes/client";
 import { ApiCredentials } from "./clients/kubernetes/credentials";
 import { GatewayEtcd } from "./clients/kubernetes/etcd";
 import { ApiServer, type Credentials } from "./clients/kubernetes/http";
+import { findInCluster } from "./clients/kubernetes/find";
 import { clusterInventoryOf } from "./clients/kubernetes/inventory";
 import { type ClusterReader, clusterReaderOf } from "./clients/kubernetes/reader";
 import { localShell } from "./clients/shell";
@@ -72,7 +73,7 @@ export function connectToCloud(target: HookTarget, clock: Clock, progress: Progr
     issuerStore: new BlobIssuerStore(new Container(arm, issuerAccount, ISSUER_CONTAINER)),
     shell: localShell,
     idsDeletedByStack: () => idsDeletedBy(target),
-    find: (sought) => findInAzure(arm, sought),
+    findInAzure: (sought) => findInAzure(arm, sought),
     keyMaker: () => import("./common/pki.js"),
     openKeyVault: async (id) => (await import("./clients/azure/key-vault.js")).openKeyVault(arm, id),
     snapshotsOf: (source) =>
@@ -91,6 +92,7 @@ export function connectToCloud(target: HookTarget, clock: Clock, progress: Progr
         snapshots: new BlobSnapshotStore(backups, snapshotFoldersOf(target, keyringIdOf(keys.keyring))),
         kubernetes: new ApiKubernetes(api),
         credentials: new ApiCredentials(api),
+        findInCluster: (sought) => findInCluster(api, sought),
         etcd: new GatewayEtcd(api, keys),
         clusterInventory: clusterInventoryOf(api),
         async adminKubeconfig(user, lifetime) {

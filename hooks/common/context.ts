@@ -42,7 +42,7 @@ export interface CloudContext {
   /** Returns the ids, in lower case, of the resources that Pulumi itself deletes in a destroy of the stack. */
   idsDeletedByStack(): Promise<string[]>;
   /** Returns the id of a declared resource, if Azure has it. */
-  find(sought: Sought): Promise<string | undefined>;
+  findInAzure(sought: Sought): Promise<string | undefined>;
   /** Most hooks make no key, and do not load the code for it. */
   keyMaker(): Promise<KeyMaker>;
   openKeyVault(id: string): Promise<KeyVault>;
@@ -59,6 +59,8 @@ export interface ClusterContext extends CloudContext {
   readonly credentials: ClusterCredentials;
   readonly etcd: Etcd;
   readonly clusterInventory: ClusterInventory;
+  /** Returns the id of a declared Helm release, or the field manager of a declared object, if the cluster has it. */
+  findInCluster(sought: Sought): Promise<string | undefined>;
   /** Issues a short-lived admin kubeconfig. Its rights come through RBAC, and the audit log names the user. */
   adminKubeconfig(user: string, lifetime: number): Promise<string>;
 }

@@ -67,7 +67,7 @@ export async function finalize(context: PlanContext): Promise<void> {
       "settled",
     ),
     holder: record.holder && finishedHolder(context, plan, record.holder),
-    hasNodeAddons: true,
+    hasNodeAddons: !plan.restore?.from,
     hasOwnSnapshotFolder: true,
     notedSizes: undefined,
     rolledBack: spec.stage ? record.rolledBack : undefined,

@@ -1,6 +1,5 @@
 // Maps each stored hook name to its code. It passes on the variables and standard input, and returns what to print.
 import type { Sought } from "../../model/azure/resource-ids";
-import { RELEASE_TYPE } from "../../model/config/addon-moves";
 import { clusterOfAnotherState } from "../../model/rules/foundation";
 import { handlingsOf } from "../../model/rules/addon-edits";
 import { type Check, type ObserveResult, review } from "../../model/rules/review";
@@ -149,13 +148,13 @@ async function keyring({ context, input, variable }: Invocation): Promise<string
   return JSON.stringify(await extendKeyring(context, (last ? JSON.parse(last) : input) as Keyring, rotation));
 }
 
-/** Prints the id under which Pulumi can import a declared resource, or nothing if that does not exist. */
+/** Prints what an adoption needs of a declared resource, or nothing if that does not exist. It gets keys for a cluster's. */
 async function find({ context, input, variable }: Invocation): Promise<string> {
   const sought = JSON.parse(variable(HOOK_VARIABLES.sought)) as Sought;
-  if (sought.type !== RELEASE_TYPE || !input) return (await context.find(sought)) ?? "";
-  const [{ namespace = "", name = "" }, record] = [sought.inputs, await readRecord(context)];
-  const { credentials } = context.connect(keysInUseAmong(input, record), record.apiAddress, RETRY_TIMEOUT.acting);
-  return (await credentials.hasHelmRelease(namespace, name)) ? `${namespace}/${name}` : "";
+  if (!input) return (await context.findInAzure(sought)) ?? "";
+  const record = await readRecord(context);
+  const cluster = context.connect(keysInUseAmong(input, record), record.apiAddress, RETRY_TIMEOUT.acting);
+  return (await cluster.findInCluster(sought)) ?? "";
 }
 
 // Errors are returned as a result, because a failed invoke would bury the cause under its command line and output.

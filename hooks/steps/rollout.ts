@@ -48,7 +48,8 @@ export async function rollOut(context: PlanContext, scaleSets: readonly string[]
         record,
       ),
     );
-    for (const slots of turns) {
+    // Another cluster's node addons lead to its endpoint, so no worker can be healthy until the next update.
+    for (const slots of plan.restore?.from ? [] : turns) {
       const record = await readRecord(context);
       await sideBySide(context, slots, async (ofPool, slot) => {
         const goal = goalOf(plan.spec, slot, sets.get(slot) ?? "", record);

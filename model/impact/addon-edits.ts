@@ -60,6 +60,8 @@ export interface AddonInventory {
 export const RELEASE = "Release";
 
 const PULUMI = /^pulumi-(resource-)?kubernetes/;
+/** The provider draws such a name for each resource, and never takes over the fields of another. */
+export const PULUMIS_MANAGER = /^pulumi-kubernetes-[0-9a-f]+$/;
 const HELM = /^helm$/i;
 
 /** A manager is named after its program, unless that chooses another name. The last is the default of operator toolkits. */
@@ -146,7 +148,10 @@ export function compareObject(object: DeclaredObject, live: KubernetesObject): T
         !ignored.includes(describeSteps(field.steps)) &&
         !NOTES.includes(field.steps.at(-1) ?? ""),
     );
-  const conflicts = !isSuperseded && !ignored.includes("data") && (isToAdopt || differing.some(isDeclared));
+  const meetsEarlierManager =
+    !isKnown && isWritten !== "no" && fields.some(({ manager }) => PULUMIS_MANAGER.test(manager));
+  const conflicts =
+    !isSuperseded && !ignored.includes("data") && (isToAdopt || meetsEarlierManager || differing.some(isDeclared));
   if (edits.length === 0 && !conflicts && !isAutoscaled) return undefined;
   const conflictsAt = conflicts ? String(valueAt(live, stepsOf("metadata.resourceVersion"))) : undefined;
   return {

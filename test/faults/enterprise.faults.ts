@@ -37,7 +37,7 @@ const files = {
 describe("a cluster in a landing zone", () => {
   const scenario = new Scenario("enterprise");
   const printed = [];
-  let [finishLandingZone, existingIds, stopWatchingCommands] = [];
+  let [finishLandingZone, existingIds, commandLines] = [];
   const scaleSet = async () => {
     const id = (await scenario.resourceIds()).find((each) => /virtualmachinescalesets\/[^/]+$/.test(each));
     return callAzure(scenario.sandbox, "GET", id, COMPUTE_API);
@@ -57,7 +57,7 @@ describe("a cluster in a landing zone", () => {
     finishLandingZone = await prepareLandingZone(scenario.sandbox);
     const setSecret = ["pulumi", "config", "set", "--secret", "--path", "baton:addons.ledger.values.password"];
     assert.equal((await scenario.sandbox.exec(setSecret, { stdin: PASSWORD })).exitCode, 0);
-    stopWatchingCommands = watchCommandLines();
+    commandLines = watchCommandLines();
   });
   after(() => scenario.stop());
 
@@ -145,7 +145,7 @@ describe("a cluster in a landing zone", () => {
     const places = {
       ...(await placesOf(scenario)),
       "an update": printed.join("\n"),
-      "a command line": stopWatchingCommands(),
+      "a command line": commandLines(),
     };
     assert.deepEqual(
       Object.keys(places).filter((place) => places[place].length < 1000),

@@ -75,7 +75,7 @@ describe("a cluster that moves to them", () => {
     const failing = (await failingChecks(scenario)).filter((id) => AUTOMATED_CHECKS.includes(id));
     assert.deepEqual(failing, ["1.2.15", "1.2.16", "1.2.17", "1.2.18", "1.2.19", "1.2.30", "1.3.2", "1.4.1"]);
     assert.equal(await anonymousStatusOf(scenario, "/version"), 200);
-    assert.equal(await issuerUrlOf(scenario), undefined);
+    assert.equal(await issuerUrlOf(scenario), "");
   });
 
   it("takes both from one edit, and refuses no token meanwhile", async (t) => {
@@ -100,7 +100,7 @@ describe("a cluster that moves to them", () => {
     t.diagnostic(await assertNoTokenIsRefused(scenario, ofIssuer, () => scenario.stack.up()));
     const account = new URL(issuer).hostname.split(".")[0];
     assert.ok(!(await scenario.resourceIds()).some((id) => id.includes(account)));
-    assert.equal(await issuerUrlOf(scenario), undefined);
+    assert.equal(await issuerUrlOf(scenario), "");
     assert.deepEqual(await scenario.stack.preview(), []);
   });
 });

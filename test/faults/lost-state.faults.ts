@@ -22,6 +22,8 @@ const SETTINGS = {
   sshPublicKey: `ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAI${CANARIES.ssh}BBBBBBB`,
   "addons.vault.values.password": CANARIES.chart,
 };
+/** Whoever may read a machine sees its public SSH key. */
+const SHOWN_BY_AZURE = "ssh in tags, custom data and scripts";
 const config = {
   "baton:etcdBackup": { containerId: EXISTING.container },
   "baton:addons": { vault: { chart: "./chart", namespace: "tools" } },
@@ -35,7 +37,7 @@ const files = {
 describe("a cluster that loses its state", () => {
   const scenario = new Scenario("lost-state");
   const printed = [];
-  let isDataIntact, stopWatchingCommands, snapshot;
+  let isDataIntact, commandLines, snapshot;
   const assertChartHasItsPassword = async () => {
     const password = await scenario.cluster.kubectl([
       "get",
@@ -47,19 +49,31 @@ describe("a cluster that loses its state", () => {
     ]);
     assert.equal(atob(password), CANARIES.chart);
   };
+  const leaks = async () => {
+    const places = { ...(await placesOf(scenario)), "a command": printed.join("\n"), "a command line": commandLines() };
+    assert.deepEqual(
+      Object.keys(places).filter((place) => places[place].length < 1000),
+      [],
+    );
+    return leaksIn(places, await secretsOf(scenario, CANARIES));
+  };
   before(async () => {
     await scenario.start({ workers: 1, config, files });
     const owner = new Owner(scenario.sandbox, "westeurope");
     await owner.group(EXISTING.group);
     await owner.container(EXISTING.container);
     for (const [path, value] of Object.entries(SETTINGS)) await setSecret(scenario, path, value);
-    stopWatchingCommands = watchCommandLines();
+    commandLines = watchCommandLines();
     printed.push((await scenario.build()).output);
     await deployWeb(scenario.cluster);
     isDataIntact = await writeData(scenario.cluster);
     [{ name: snapshot }] = JSON.parse(await scenario.batonSays("snapshot", "--json")).snapshots;
   });
   after(() => scenario.stop());
+
+  it("has let no secret reach a log, a report, a blob, a command line or the plain state", async () => {
+    assert.deepEqual(await leaks(), [SHOWN_BY_AZURE]);
+  });
 
   it("is adopted with no sealed keyring, as after release 0.1.0, and still finds its snapshots", async () => {
     await onRecordBlob(scenario, "delete", "keyring.json");
@@ -86,19 +100,9 @@ describe("a cluster that loses its state", () => {
     printed.push((await scenario.stack.up()).output);
   });
 
-  it("has let no secret reach a log, a report, a blob, a command line or the plain state", async () => {
-    const secrets = await secretsOf(scenario, CANARIES);
-    const places = {
-      ...(await placesOf(scenario)),
-      "a command": printed.join("\n"),
-      "a command line": stopWatchingCommands(),
-    };
-    assert.deepEqual(
-      Object.keys(places).filter((place) => places[place].length < 1000),
-      [],
-    );
-    // Azure shows a machine's public SSH key to whoever may read the machine.
-    assert.deepEqual(leaksIn(places, secrets), ["ssh in tags, custom data and scripts"]);
+  it("has let no other secret out by being adopted and upgraded", async () => {
+    // Pulumi stores an imported machine as Azure describes it.
+    assert.deepEqual(await leaks(), ["ssh in the state's files and history", SHOWN_BY_AZURE]);
   });
 
   it("comes up in a new stack after a destroy, from its snapshot and the vault", async () => {

@@ -44,6 +44,7 @@ describe("a stack from a release", () => {
           "create baton:index:Cluster$baton:index:Addons$kubernetes:core/v1:ConfigMap sandbox-cloud-controller-manager",
           "create baton:index:Cluster$baton:index:Identities$azure-native:authorization:RoleDefinition sandbox-masters",
           "create baton:index:Cluster$baton:index:Storage$azure-native:storage:BlobServiceProperties sandbox",
+          "create baton:index:Cluster$command:local:Command sandbox-keyring",
           "create baton:index:ClusterProvider sandbox",
           "replace baton:index:Cluster$baton:index:Addons$kubernetes:core/v1:ConfigMap sandbox-coredns",
           "replace baton:index:Cluster$baton:index:Identities$azure-native:authorization:RoleAssignment sandbox-masters",

@@ -6,10 +6,10 @@ import { API_VERSIONS } from "../../sandbox/azure/arm/api-versions";
 import { callAzure } from "../../sandbox/harness/hub-vnet";
 import { onRecordBlob } from "./sequences";
 
-/** Samples the command line of every process, the machines' among them. Gives the function that stops it. */
+/** Samples the command line of every process, the machines' among them. Gives the function that returns those so far. */
 export function watchCommandLines() {
   const seen = new Set();
-  const timer = setInterval(() => {
+  setInterval(() => {
     for (const pid of readdirSync("/proc").filter(Number)) {
       try {
         seen.add(readFileSync(`/proc/${pid}/cmdline`, "latin1"));
@@ -18,7 +18,7 @@ export function watchCommandLines() {
       }
     }
   }, 200).unref();
-  return () => (clearInterval(timer), [...seen].join("\n"));
+  return () => [...seen].join("\n");
 }
 
 /** By name, each in the forms in which it could be met. */

@@ -23,7 +23,6 @@ export interface ClusterCredentials {
   namespacesWithout(caBundle: string): Promise<string[]>;
   /** Deletes Baton's tokens for the chosen machines and scale sets, whichever seed they are from. */
   deleteBootstrapTokens(isChosen: (holder: string) => boolean): Promise<void>;
-  hasHelmRelease(namespace: string, name: string): Promise<boolean>;
 }
 
 export class ApiCredentials implements ClusterCredentials {
@@ -69,11 +68,6 @@ export class ApiCredentials implements ClusterCredentials {
       "/namespaces/kube-system",
     );
     await Promise.all(names.map((name) => unlessGone(this.api.call(pathOf(name), { method: "DELETE" }))));
-  }
-
-  async hasHelmRelease(namespace: string, name: string): Promise<boolean> {
-    const query = `?labelSelector=${encodeURIComponent(`owner=helm,name=${name}`)}`;
-    return (await this.namesOfSecrets(query, () => true, `/namespaces/${namespace}`)).length > 0;
   }
 
   /** Each as namespace/name. */

@@ -81,7 +81,11 @@ export function toInputs(type: ResourceType, outputs: Properties): Properties {
 }
 
 function asInput(value: unknown, key: string): unknown {
-  if (Array.isArray(value)) return value.map((item) => asInput(item, ""));
+  // An item's `type` is read-only, except that an extension has an input of that name.
+  const hasReadOnlyType = ITEM_LISTS.includes(key) && key !== "extensions";
+  const writable = (item: unknown): unknown =>
+    hasReadOnlyType && isObject(item) ? filterKeys(item, (name) => name !== "type") : item;
+  if (Array.isArray(value)) return value.map((item) => asInput(writable(item), ""));
   if (!isObject(value) || FREE_FORM.includes(key)) return value;
   if (key === "userAssignedIdentities") return Object.keys(value);
   return mapValues(

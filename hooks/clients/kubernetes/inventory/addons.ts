@@ -66,7 +66,7 @@ function releaseIn({ metadata, data }: V1Secret): StoredRelease & { manager?: st
 }
 
 /** The reader gives undefined for an object that is gone, or whose kind is not served. */
-function readerOf(api: Api): Read {
+export function readerOf(api: Api): Read {
   const discovered = new Map<string, Promise<V1APIResourceList | undefined>>();
   return async ({ apiVersion, kind, metadata }, defaultNamespace) => {
     const base = `/${apiVersion.includes("/") ? "apis" : "api"}/${apiVersion}`;
