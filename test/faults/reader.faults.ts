@@ -5,6 +5,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, before, describe, it } from "node:test";
 import { HUB_ID } from "../../sandbox/harness/hub-vnet";
+import { deployWeb } from "../../sandbox/harness/workload";
 import { plantObstacles, REMOVED_API } from "../support/obstacles";
 import {
   assertReaderFindsObstacles,
@@ -13,7 +14,7 @@ import {
   checkLive,
   newReader,
 } from "../support/reader";
-import { NEW, OLD, Scenario } from "../support/scenario";
+import { NEW, OLD, Scenario, untilItPasses } from "../support/scenario";
 
 const SSH_KEY = `ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAI${"Q".repeat(43)}`;
 const HEALTH_CHECK = "true canary-of-the-health-check";
@@ -29,6 +30,7 @@ const config = {
 describe("a review without secrets", () => {
   const scenario = new Scenario("reader");
   let kubeconfig;
+  let remedy;
   const reportOf = async () => {
     const { exitCode, stdout } = await checkLive(scenario, kubeconfig, "--json");
     assert.equal(exitCode, 0, stdout);
@@ -50,10 +52,9 @@ describe("a review without secrets", () => {
     assert.match((await checkLive(scenario)).stdout, /^error: no-kubeconfig: /);
   });
 
-  it("finds no change in the file that was applied, and sees none of its secrets", async (t) => {
+  it("finds no change in the file that was applied, and sees none of its secrets", async () => {
     kubeconfig = await newReader(scenario);
     const { exitCode, stdout } = await checkLive(scenario, kubeconfig);
-    t.diagnostic(stdout);
     assert.equal(exitCode, 0);
     assert.match(
       stdout,
@@ -83,29 +84,36 @@ describe("a review without secrets", () => {
     );
   });
 
-  it("finds a closed budget and a removed API, and agrees with the preview on each rule that it runs", async (t) => {
-    const remedy = await plantObstacles(scenario);
+  it("finds a closed budget and a removed API", async (t) => {
+    await deployWeb(scenario.cluster);
+    remedy = await plantObstacles(scenario);
     scenario.stack.set({ kubernetesVersion: NEW });
-    try {
-      const started = Date.now();
-      const report = await assertReaderFindsObstacles(scenario, kubeconfig);
-      t.diagnostic(`The review took ${Date.now() - started} ms.`);
-      t.diagnostic((await checkLive(scenario, kubeconfig, "--markdown")).stdout);
-      const [preview] = JSON.parse((await scenario.baton("plan", "--json")).stdout).clusters;
-      for (const key of ["kubernetesVersion", "machines", "leaving", "podsMoved", "steps", "noReturn", "changes"])
-        assert.deepEqual(report[key], preview[key], key);
-      const statusIn = ({ checks }, name) => checks.find(({ rule }) => rule === name)?.status;
-      for (const { rule, status } of preview.checks)
-        assert.ok([status, "unknown"].includes(statusIn(report, rule)), rule);
-      await remedy();
-      // An API server remembers the request, and the remedy waives it.
-      assert.equal((await reportOf()).isRefused, false);
-    } finally {
-      scenario.stack.set({ kubernetesVersion: OLD, waivers: undefined });
-    }
+    const started = Date.now();
+    await assertReaderFindsObstacles(scenario, await newReader(scenario));
+    t.diagnostic(`The kubeconfig and the review took ${Date.now() - started} ms.`);
+    const { stdout } = await checkLive(scenario, kubeconfig, "--markdown");
+    assert.match(stdout, /^### Cluster sandbox: refused\n[^]*^\| error \| disruption-budget \| /m);
+  });
+
+  it("agrees with the preview on the machines, the steps and each rule that it runs", async () => {
+    const [report] = JSON.parse((await checkLive(scenario, kubeconfig, "--json")).stdout).clusters;
+    const [preview] = JSON.parse((await scenario.baton("plan", "--json")).stdout).clusters;
+    for (const key of ["kubernetesVersion", "machines", "leaving", "podsMoved", "steps", "noReturn", "changes"])
+      assert.deepEqual(report[key], preview[key], key);
+    const statusOf = (name) => report.checks.find(({ rule }) => rule === name)?.status;
+    assert.deepEqual(
+      preview.checks.filter(({ rule, status }) => ![status, "unknown"].includes(statusOf(rule))),
+      [],
+    );
   });
 
   it("is refused every write, and every read of a Secret", () => assertReaderOnlyReads(scenario, kubeconfig));
+
+  it("passes the upgrade once those are mended, although some rules cannot run", async (t) => {
+    t.after(() => scenario.stack.set({ kubernetesVersion: OLD, waivers: undefined }));
+    await remedy();
+    assert.equal((await untilItPasses(reportOf, 20)).machines.replaced, 3);
+  });
 
   it("says so when the kubeconfig is of another cluster", async () => {
     const file = join(scenario.folder, "Pulumi.sandbox.yaml");

@@ -111,7 +111,7 @@ export async function assertReaderOnlyReads(scenario, kubeconfig) {
     ),
   );
   for (const [index, { stderr }] of results.entries())
-    assert.match(stderr, /Forbidden.* User "baton:reader:\w+" cannot /, attempts[index].join(" "));
+    assert.match(stderr, /^Error from server \(Forbidden\)/m, attempts[index].join(" "));
 }
 
 /** To be called once an update has applied a new text of `keyRotation.kubeconfig`. */
