@@ -15,7 +15,7 @@ import { type Adopter, importingWhatExists } from "./adoption";
 import { outputsOnceVerified, readValues } from "./applied-values";
 import type { ClusterArgs } from "./args";
 import { UpdateSteps } from "./commands";
-import { projectFiles, requestedStage, secretSettings, stackFiles } from "./config";
+import { projectFiles, requestedRestore, requestedStage, secretSettings, stackFiles } from "./config";
 import { ControlPlane } from "./control-plane";
 import { declareFoundation } from "./foundation";
 import { requirePosixShell } from "./hook-call";
@@ -41,6 +41,8 @@ export class Cluster extends pulumi.ComponentResource {
   readonly endpoint: pulumi.Output<string>;
   /** The version that every API server reports. */
   readonly kubernetesVersion: pulumi.Output<string>;
+  /** The issuer for federated credentials. Undefined unless `workloadIdentity` is enabled. */
+  readonly oidcIssuerUrl: pulumi.Output<string | undefined>;
   readonly resourceGroupName: pulumi.Output<string>;
   readonly virtualNetworkId: pulumi.Output<string>;
   /** For your own Kubernetes resources. They wait until every API server is at the declared version. */
@@ -70,7 +72,9 @@ export class Cluster extends pulumi.ComponentResource {
       ]),
     );
     const adopter: Adopter = () => ({ target, keyring: keys.keyring, parent: this, remoteNetworks });
-    const transforms = request?.purpose === "adopt" ? [importingWhatExists(stored, adopter)] : [];
+    // A cluster that has lost its quorum as well as its state can only be adopted by its restore.
+    const adopts = request?.purpose === "adopt" || requestedRestore(spec.clusterName) !== undefined;
+    const transforms = adopts ? [importingWhatExists(stored, adopter)] : [];
     super(CLUSTER_TYPE, name, {}, pulumi.mergeOptions(opts, { dependsOn: checked, transforms }));
     // Updates replace and delete these, so the cluster's `protect` must not reach them.
     const child = { parent: this, protect: false };
@@ -97,7 +101,7 @@ export class Cluster extends pulumi.ComponentResource {
       this,
     );
     const { plan, setting, planCommand } = declared;
-    const { resourceDefaults, network, identities, teardown } = declareFoundation(
+    const { resourceDefaults, network, identities, teardown, issuerUrl } = declareFoundation(
       name,
       parsed,
       target,
@@ -178,6 +182,7 @@ export class Cluster extends pulumi.ComponentResource {
     this.kubernetesVersion = controlPlaneReady.urn.apply(() =>
       setting(({ stage, controlPlane }) => stage?.addonsVersion ?? binaryVersionOf(controlPlane)),
     );
+    this.oidcIssuerUrl = issuerUrl;
     this.resourceGroupName = resourceDefaults.resourceGroupName;
     this.virtualNetworkId = network.virtualNetworkId;
     this.registerOutputs(outputsOnceVerified(declared.appliedValues, verified, stored));

@@ -6,6 +6,7 @@ import type { ClusterKeys } from "../../model/stored/keyring";
 import type { Plan, SnapshotSource } from "../../model/stored/plan";
 import type { CloudProviderResources } from "../clients/azure/cloud-provider-resources";
 import type { Cloud } from "../clients/azure/compute";
+import type { IssuerStore } from "../clients/azure/issuer-store";
 import type { KeyVault } from "../clients/azure/key-vault";
 import type { RecordStore } from "../clients/azure/record-store";
 import type { AzureInventory } from "../clients/azure/skus-and-quota";
@@ -20,6 +21,9 @@ import type { ClusterInventory } from "../clients/kubernetes/inventory";
 import type { Shell } from "../clients/shell";
 import type { Clock } from "../support/clock";
 import type { Progress } from "../support/progress";
+import type * as pki from "./pki";
+
+export type KeyMaker = typeof pki;
 
 /** What a hook can use while the API server is down. */
 export interface CloudContext {
@@ -33,11 +37,14 @@ export interface CloudContext {
   readonly downloadHosts: DownloadHosts;
   readonly git: Git;
   readonly store: RecordStore;
+  readonly issuerStore: IssuerStore;
   readonly shell: Shell;
   /** Returns the ids, in lower case, of the resources that Pulumi itself deletes in a destroy of the stack. */
   idsDeletedByStack(): Promise<string[]>;
   /** Returns the id of a declared resource, if Azure has it. */
   find(sought: Sought): Promise<string | undefined>;
+  /** Most hooks make no key, and do not load the code for it. */
+  keyMaker(): Promise<KeyMaker>;
   openKeyVault(id: string): Promise<KeyVault>;
   snapshotsOf(source: SnapshotSource): SnapshotStore;
   /** `retryTimeout` is how long a call to the API server is retried. */

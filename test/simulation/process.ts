@@ -4,12 +4,19 @@ import { SECOND } from "../../model/util/time";
 import { cloudOf, identitiesOf } from "./azure";
 import { NEVER } from "./clock";
 import { etcdOf } from "./etcd";
-import { inventoryOf, kubernetesOf } from "./kubernetes";
+import { keyMakerOf } from "./keys";
+import { credentialsOf, inventoryOf, kubernetesOf } from "./kubernetes";
 import { snapshotsOf, storeOf } from "./storage";
 import { TARGET } from "./world";
 
-const WRITES = /^(delete|remove|set|change|add|apply|evict|move|run|save|update|lock$|unlock)/;
+const WRITES = /^(delete|remove|set|change|add|apply|evict|move|run|save|rewrite|update|lock$|unlock)/;
 const UNMODELLED = new Proxy({}, { get: () => () => Promise.reject(new Error("the simulation has no model of this")) });
+/** The runner may do anything, and the control plane's identity holds no role. */
+const ROLES = {
+  permissions: async () => [{ actions: ["*"] }],
+  assignments: async () => [],
+  role: async () => undefined,
+};
 
 export class Process {
   isDead = false;
@@ -57,7 +64,10 @@ export class Process {
       },
       progress: new Progress(subject, clock, (line) => world.lines.push(line.slice("00:00:00  ".length))),
       cloud: this.client("azure", cloudOf(world, this)),
-      azureInventory: Object.create(UNMODELLED, { existing: { value: this.client("azure", identitiesOf(world)) } }),
+      azureInventory: Object.create(UNMODELLED, {
+        existing: { value: this.client("azure", identitiesOf(world)) },
+        roles: { value: ROLES },
+      }),
       cloudProviderResources: { backendAddresses: async () => world.backends, deleteLoadBalancers: async () => [] },
       git: { checkout: async () => undefined },
       downloadHosts: { has: async () => true },
@@ -68,13 +78,15 @@ export class Process {
           return { succeeded: world.faults.failingCheck !== variables.BATON_CHECK_STAGE, output: "the shop is down" };
         },
       }),
+      keyMaker: async () => keyMakerOf(world),
       idsDeletedByStack: async () => [],
       connect: (keys, apiAddress, retryTimeout) => ({
         ...context,
         keys,
         apiAddress,
         snapshots: this.client("storage", snapshotsOf(world)),
-        kubernetes: this.client("kubernetes", kubernetesOf(world, this, retryTimeout)),
+        kubernetes: this.client("kubernetes", kubernetesOf(world, this, retryTimeout, keys)),
+        credentials: this.client("kubernetes", credentialsOf(world, this, retryTimeout, keys)),
         etcd: this.client("etcd", etcdOf(world, this)),
         clusterInventory: Object.assign(Object.create(UNMODELLED), {
           workloads: async () => inventoryOf(world),

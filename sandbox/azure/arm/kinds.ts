@@ -4,7 +4,9 @@ import { instanceRunCommandKind, runCommandKind } from "../compute/run-command";
 import { scaleSetKind } from "../compute/scale-set";
 import { virtualMachineKind } from "../compute/virtual-machine";
 import { roleAssignmentKind } from "../identity/role-assignment";
+import { roleDefinitionKind } from "../identity/role-definition";
 import { userIdentityKind } from "../identity/user-identity";
+import { vaultKind } from "../key-vault/vault";
 import { loadBalancerKind } from "../network/load-balancer";
 import { networkInterfaceKind } from "../network/network-interface";
 import { peeringKind } from "../network/peering";
@@ -30,10 +32,12 @@ const KINDS: readonly Kind[] = [
   loadBalancerKind,
   networkInterfaceKind,
   userIdentityKind,
+  roleDefinitionKind,
   roleAssignmentKind,
   storageAccountKind,
   blobServiceKind,
   blobContainerKind,
+  vaultKind,
   diskKind,
   virtualMachineKind,
   runCommandKind,

@@ -7,20 +7,28 @@ import type { Reply } from "../http";
 import { NODE_MANAGER, OWNER, type Principal, SECOND_SUBSCRIPTION_ID, SUBSCRIPTION_ID } from "../tenant";
 import { linkedActionsOf } from "./linked-access";
 import { RoleAssignment } from "./role-assignment";
+import { findRole } from "./role-definition";
 import { grants, type Role, ROLE_IDS, ROLES } from "./roles";
 
-const VERBS: Readonly<Record<string, string>> = { GET: "read", PUT: "write", PATCH: "write", DELETE: "delete" };
+const VERBS: Readonly<Record<string, string>> = {
+  GET: "read",
+  HEAD: "read",
+  PUT: "write",
+  PATCH: "write",
+  DELETE: "delete",
+};
 /** What docs/azure.md asks for where Baton creates the group, and peers with a vnet in another subscription. */
 const OWNERS_ROLES: Readonly<Record<string, readonly string[]>> = {
-  [SUBSCRIPTION_ID]: [ROLE_IDS.contributor, ROLE_IDS.accessAdministrator],
+  [SUBSCRIPTION_ID]: [ROLE_IDS.contributor, ROLE_IDS.userAccessAdministrator],
   [SECOND_SUBSCRIPTION_ID]: [ROLE_IDS.networkContributor],
 };
 
+/** `polledId` is the resource whose operation the request polls. Azure looks there for the right to poll. */
 export function requireAccess(
   store: ResourceStore,
   principal: Principal,
-  { method, body }: ArmRequest,
-  path: string,
+  { method, path, body }: ArmRequest,
+  polledId: string | undefined,
 ): void {
   const describesProvider = /^\/subscriptions\/[^/]+\/providers\/[^/]+$/i.test(path);
   if (method === "GET" && (principal.objectId === NODE_MANAGER.objectId || describesProvider)) return;
@@ -29,14 +37,24 @@ export function requireAccess(
     throw new ArmError(403, code, `The client '${principal.clientId}' may not perform '${action}' over '${scope}'.`);
   };
   const { type, tail } = parseTarget(path);
-  demand([type, tail, VERBS[method] ?? "action"].filter(Boolean).join("/"), path, "AuthorizationFailed");
+  const action = [type, tail, VERBS[method] ?? "action"].filter(Boolean).join("/");
+  // The groups of a subscription are its children, though their ids name no provider.
+  demand(
+    path.toLowerCase().includes("/providers/") ? action : action.replace("/", "/subscriptions/"),
+    polledId ?? path,
+    "AuthorizationFailed",
+  );
   for (const { action, scope } of linkedActionsOf(type, body)) demand(action, scope, "LinkedAuthorizationFailed");
 }
 
-/** Contributor gives no right to the data in an account. */
+/** Not even a star among a role's actions gives a right to data, so Contributor has none. */
+export function mayUseData(store: ResourceStore, principal: Principal, action: string, scope: string): boolean {
+  return rolesAt(store, principal, scope).some(({ dataActions = [] }) => grants({ actions: dataActions }, action));
+}
+
 export function mayUseBlobs(store: ResourceStore, principal: Principal, method: string, containerId: string): boolean {
-  const reads = method === "GET" || method === "HEAD";
-  return rolesAt(store, principal, containerId).some(({ blobs }) => blobs === "write" || (blobs === "read" && reads));
+  const action = `Microsoft.Storage/storageAccounts/blobServices/containers/blobs/${VERBS[method] ?? "write"}`;
+  return mayUseData(store, principal, action, containerId);
 }
 
 /** Anyone may ask what they themselves may do. */
@@ -46,21 +64,22 @@ export function serveOwnPermissions(
   { method, path, query }: ArmRequest,
 ): Reply | undefined {
   const scope = /^(.*)\/providers\/Microsoft\.Authorization\/permissions$/i.exec(path)?.[1];
-  if (method !== "GET" || !scope || !groupIdOf(scope)) return undefined;
+  if (method !== "GET" || !scope) return undefined;
   requireApiVersion(query, API_VERSIONS.authorization);
-  store.addressed(scope);
+  if (groupIdOf(scope)) store.addressed(scope);
   return { status: 200, body: { value: rolesAt(store, principal, scope).map(permissionOf) } };
 }
 
-/** A role's definition, or one principal's assignments at, above and below a scope. */
+/** A role's definition, as any scope shows it, or one principal's assignments at, above and below a scope. */
 export function serveRoleReads(store: ResourceStore, { method, path, query }: ArmRequest): Reply | undefined {
   const { scope, type, tail } = parseTarget(path);
-  const role = sameId(type, "Microsoft.Authorization/roleDefinitions") ? ROLES[nameOf(path)] : undefined;
+  const isRole = sameId(type, "Microsoft.Authorization/roleDefinitions");
   const filter = sameId(tail, "roleAssignments") ? query.get("$filter") : null;
-  if (method !== "GET" || (!role && !filter)) return undefined;
-  requireApiVersion(query, API_VERSIONS.authorization);
+  // At its own id, a custom role is an ordinary resource.
+  if (method !== "GET" || (!isRole && !filter) || store.get(path)) return undefined;
+  requireApiVersion(query, isRole ? API_VERSIONS.roleDefinitions : API_VERSIONS.authorization);
   if (groupIdOf(scope)) store.addressed(scope);
-  if (role) return { status: 200, body: { id: path, properties: { permissions: [permissionOf(role)] } } };
+  if (isRole) return { status: 200, body: definitionOf(store, path) };
   const principalId = /^assignedTo\('([\w-]+)'\)$/.exec(filter ?? "")?.[1];
   if (!principalId) throw invalidParameter("$filter", "The sandbox filters assignments only by assignedTo.");
   const related = assignmentsOf(store, principalId).filter(
@@ -69,8 +88,15 @@ export function serveRoleReads(store: ResourceStore, { method, path, query }: Ar
   return { status: 200, body: { value: related.map((each) => each.render()) } };
 }
 
-function permissionOf({ actions, notActions = [] }: Role): object {
-  return { actions, notActions };
+function definitionOf(store: ResourceStore, id: string): object {
+  const role = findRole(store, id);
+  if (!role) throw new ArmError(404, "RoleDefinitionDoesNotExist", `The role '${nameOf(id)}' does not exist.`);
+  const { name: roleName, assignableScopes = ["/"] } = role;
+  return { id, name: nameOf(id), properties: { roleName, assignableScopes, permissions: [permissionOf(role)] } };
+}
+
+function permissionOf({ actions, notActions = [], dataActions = [] }: Role): object {
+  return { actions, notActions, dataActions, notDataActions: [] };
 }
 
 function assignmentsOf(store: ResourceStore, principalId: string): RoleAssignment[] {
