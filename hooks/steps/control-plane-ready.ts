@@ -53,7 +53,12 @@ export async function controlPlaneReady(context: PlanContext): Promise<void> {
     cloud: target.cloud,
     issuerUrl: issuerUrlOf(target),
   };
-  const objects = [...kubeadmConfigMaps(setting), ...WORKER_BINDINGS, kubeconfigBinding(plan.spec), ...readerObjects(plan.spec)];
+  const objects = [
+    ...kubeadmConfigMaps(setting),
+    ...WORKER_BINDINGS,
+    kubeconfigBinding(plan.spec),
+    ...readerObjects(plan.spec),
+  ];
   await Promise.all(objects.map((object) => kubernetes.apply(object)));
   if (plan.spec.workloadIdentity) await publishIssuer(context);
   await serveKeys(context, record);

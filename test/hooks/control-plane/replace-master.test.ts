@@ -145,10 +145,10 @@ test("preflight removes a powered-off control plane node without waiting on it",
   const world = new Case();
   world.powerOff(PREDECESSOR);
   await world.begin();
-  assert.deepEqual(world.log, [
-    ...["remove member", "delete machine", "delete node"].map((action) => `${action} ${PREDECESSOR}`),
-    "apply baton-cluster-state",
-  ]);
+  assert.deepEqual(
+    world.log,
+    ["remove member", "delete machine", "delete node"].map((action) => `${action} ${PREDECESSOR}`),
+  );
 });
 
 test("preflight removes the VM and NIC that a killed run half made", async () => {

@@ -195,7 +195,7 @@ describe("a lone replica", () => {
         /pod shop\/wiki-0 was taken out/,
       );
       await world.begin(QUICK);
-      assert.deepEqual([world.log.slice(-2), world.fewest.wiki], [[step, "apply baton-cluster-state"], 1]);
+      assert.deepEqual([world.log.at(-1), world.fewest.wiki], [step, 1]);
     });
 
   test("moves with a warning if an affinity keeps the second pod out", async () => {

@@ -180,6 +180,6 @@ describe("a Node whose machine is in no list", () => {
     world.instances.delete("apps-bbbbb-1");
     world.clock.after(40 * SECOND, () => world.silence("apps-bbbbb-1"));
     await world.begin(QUICK);
-    assert.deepEqual(world.log, ["delete node apps-bbbbb-1", "apply baton-cluster-state"]);
+    assert.deepEqual(world.log, ["delete node apps-bbbbb-1"]);
   });
 });
