@@ -1,6 +1,5 @@
 // Maps each stored hook name to its code. It passes on the variables and standard input, and returns what to print.
 import type { Sought } from "../../model/azure/resource-ids";
-import { clusterOfAnotherState } from "../../model/rules/foundation";
 import { handlingsOf } from "../../model/rules/addon-edits";
 import { type Check, type ObserveResult, review } from "../../model/rules/review";
 import { existingIdsOf } from "../../model/spec/cluster-spec";
@@ -18,7 +17,7 @@ import {
 } from "../../model/stored/hook-protocol";
 import { clusterKeysOf, type Keyring } from "../../model/stored/keyring";
 import type { Plan } from "../../model/stored/plan";
-import { type ClusterRecord, hasReached, type Stage } from "../../model/stored/record";
+import { hasReached, type Stage } from "../../model/stored/record";
 import { changeOf, wholeOf } from "../../model/update/machine-changes";
 import type { AzureObservation } from "../../model/update/observation";
 import { MINUTE, SECOND } from "../../model/util/time";
@@ -44,8 +43,8 @@ import { extendKeyring } from "./keyring";
 import { readExisting } from "./observe/existing-resources";
 import { readInventory } from "./observe/inventory";
 import { checkForOtherRun } from "./observe/other-run";
+import { adoptKeys, keysMissing, makeFirstKeys } from "./pki";
 import { preflight } from "./preflight";
-import { recoverKeyring } from "./recover-keyring";
 import { rollOut } from "./rollout";
 import { checkDestroy, registerOwner, tearDown } from "./teardown";
 import { verify } from "./verify";
@@ -117,30 +116,11 @@ export const STEPS: Readonly<Record<HookStep, Step>> = {
   },
 };
 
-function keysMissing({ target }: CloudContext, { run }: ClusterRecord, stack: string | undefined): Failure {
-  const { cause, remedy } = clusterOfAnotherState(target.clusterName, stack, run?.plan.stack);
-  return new Failure("keys-missing", cause, remedy);
-}
-
-function nothingToAdopt({ target }: CloudContext): Failure {
-  return new Failure(
-    "no-cluster",
-    `Subscription ${target.subscriptionId} has no cluster ${target.clusterName} in the group ${target.resourceGroupName}.`,
-    "Set baton:clusterName and azure-native:subscriptionId as they were. To build a new cluster, run pulumi up",
-  );
-}
-
 async function pki({ context, variable }: Invocation): Promise<string> {
-  const record = await findRecord(context);
   const request = JSON.parse(variable(STAGE_VARIABLE, "null")) as StageRequest | null;
-  if (request?.purpose === "adopt") {
-    if (!record?.founded) throw nothingToAdopt(context);
-    return JSON.stringify(await recoverKeyring(context, record));
-  }
-  // New keys would lock out every machine.
-  if (record?.founded) throw keysMissing(context, record, variable(HOOK_VARIABLES.stack, ""));
-  const { makeKeys } = await context.keyMaker();
-  return JSON.stringify(await makeKeys(context.clock.now()));
+  const keys =
+    request?.purpose === "adopt" ? adoptKeys(context) : makeFirstKeys(context, variable(HOOK_VARIABLES.stack, ""));
+  return JSON.stringify(await keys);
 }
 
 async function keyring({ context, input, variable }: Invocation): Promise<string> {

@@ -56,7 +56,6 @@ export async function preflight(context: PlanContext): Promise<void> {
   if (withoutNode.length > 0) seen = await observeFor(context, await readRecord(context));
   if (isOfCluster(seen)) {
     const observation = { ...seen, record: await readRecord(context) };
-    await publishRecord(context, observation.record);
     if (changesMasters(plan, observation))
       context.progress.event(`saved snapshot ${(await takeSnapshot(context, observation)).name}`);
     // A repair must not wait for what an earlier run has broken.
@@ -65,7 +64,8 @@ export async function preflight(context: PlanContext): Promise<void> {
     // The workloads of a snapshot, or of a new cluster, are not those of an unfinished roll.
     await withStorage(context, () => context.store.saveWorkloadBaseline(undefined));
   }
-  await changeHeldRecord(context, (current) => withStage(current, "prepared"));
+  const prepared = await changeHeldRecord(context, (current) => withStage(current, "prepared"));
+  if (isOfCluster(seen)) await publishRecord(context, prepared);
 }
 
 async function observeFor(context: PlanContext, record: ClusterRecord): Promise<AzureObservation | undefined> {
