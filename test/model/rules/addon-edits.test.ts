@@ -66,6 +66,7 @@ async function judge({
   isRefreshed,
   addon = "coredns",
   ignored = [],
+  managerInState = PULUMI,
   ...situation
 }) {
   const live = served(written, edits);
@@ -77,7 +78,7 @@ async function judge({
     declared,
     ignored,
     inputs: isRefreshed ? { ...live, metadata } : written,
-    outputs: { ...(isRefreshed ? live : served(written)), __fieldManager: PULUMI },
+    outputs: { ...(isRefreshed ? live : served(written)), __fieldManager: managerInState },
     isUnfinished: false,
   };
   assert.ok(managedFields.length > 0 && resourceVersion);
@@ -153,6 +154,14 @@ describe("an edit of CoreDNS's Deployment", () => {
     const situation = { written: deployment(), edits: [scaled("kubectl")], isRefreshed: true };
     const { refusal, handling } = await judge({ ...situation, declared: deployment({ replicas: 3 }) });
     assert.deepEqual([refusal, handling], ["", { ignore: [], forceOver: "7" }]);
+  });
+
+  test("is not what the manager of a lost state wrote, which is written over", async () => {
+    const managerInState = "pulumi-kubernetes-5e6f7a8b";
+    const { refusal, warning, handling } = await judge({ ...UPGRADE, managerInState });
+    assert.deepEqual([refusal, warning, handling], ["", "", { ignore: [], forceOver: "7" }]);
+    assert.equal((await judge({ written: deployment(), managerInState })).handling, undefined);
+    assert.match((await judge({ ...UPGRADE, managerInState, edits: [MORE_MEMORY] })).refusal, /memory: 200Mi/);
   });
 
   test("to its image is refused at once, as no update could succeed", async () => {
