@@ -19,7 +19,7 @@ import {
   editApiServer,
   editCoreDns,
 } from "../support/hand-edits";
-import { assertHardened } from "../support/hardening";
+import { assertOnlyProbesAreAnonymous, assertPassesBenchmark, assertReservesMemory } from "../support/hardening";
 import { assertOneEncryptionKey, loseStateAndAdopt, statusFor, useNewKubeconfig, userOf } from "../support/keys";
 import { assertNarrowRoles, assertNothingRefused } from "../support/narrow-roles";
 import { plantObstacles, REMOVED_API } from "../support/obstacles";
@@ -243,7 +243,10 @@ describe("the life of a cluster", () => {
   });
 
   it("is hardened by the newest profile, and publishes the key of its tokens", async () => {
-    await assertHardened(scenario);
+    // This cluster has an audit policy of its own, so the profile's is left to the long suite.
+    await assertOnlyProbesAreAnonymous(scenario);
+    await assertReservesMemory(scenario);
+    await assertPassesBenchmark(scenario);
     await assertPublishesKids(scenario, [await assertTokenVerifies(scenario)]);
   });
 
