@@ -2,6 +2,7 @@ import type { apps, core } from "@pulumi/kubernetes/types/input";
 import { dnsAddressOf } from "../../model/azure/cidr";
 import { DNS_PORT } from "../../model/kubernetes/dns";
 import { COREDNS_TOLERATIONS, coreDnsResourcesOf } from "../../model/spec/built-in-addons";
+import type { ClusterSpec } from "../../model/spec/cluster-spec";
 import { corefileOf } from "../../model/spec/corefile";
 import { MASTER_LABEL } from "../../model/spec/names";
 import {
@@ -25,9 +26,19 @@ const PORTS = [
 
 const FIRST_REPLICAS = 2;
 
+const metadata = { name: NAME, namespace: NAMESPACE, labels: LABELS };
+
+/** Without its `spec`. */
+export function coreDnsDeploymentOf({ coreDns: settings }: ClusterSpec): AddonObject {
+  return {
+    ...objectOf({ apiVersion: "apps/v1", kind: "Deployment", metadata }),
+    // The provider then leaves the live count. If the field were dropped, the API server would set it to 1.
+    ignoreChanges: settings?.replicas === undefined ? ["spec.replicas"] : [],
+  };
+}
+
 export function coreDns(context: AddonContext): Dependency[] {
   const { coreDns: settings, network } = context.spec;
-  const metadata = { name: NAME, namespace: NAMESPACE, labels: LABELS };
   const selector = { matchLabels: LABELS };
   const watch = ["list", "watch"];
   const rights = [
@@ -50,15 +61,11 @@ export function coreDns(context: AddonContext): Dependency[] {
     strategy: { type: "RollingUpdate", rollingUpdate: { maxUnavailable: 0, maxSurge: 2 } },
     template: { metadata: { labels: LABELS }, spec: podSpec(context, config) },
   };
-  const objectOf = (manifest: AddonObject["manifest"]): AddonObject => ({ addon: NAME, name: NAME, manifest });
-  const deployment = context.declare(
-    {
-      ...objectOf({ apiVersion: "apps/v1", kind: "Deployment", metadata, spec }),
-      // The provider then leaves the live count. If the field were dropped, the API server would set it to 1.
-      ignoreChanges: settings?.replicas === undefined ? ["spec.replicas"] : [],
-    },
-    [...account(context, NAME, rights), ...configMap],
-  );
+  const object = coreDnsDeploymentOf(context.spec);
+  const deployment = context.declare({ ...object, manifest: { ...object.manifest, spec } }, [
+    ...account(context, NAME, rights),
+    ...configMap,
+  ]);
   // A port's name leaves out the pods that do not declare it, so no lookup goes to one that listens elsewhere.
   const ports = PORTS.map((each) => ({ ...each, port: DNS_PORT, targetPort: each.name }));
   const service = { selector: LABELS, clusterIP: dnsAddressOf(network.serviceCidr), ports };
@@ -69,6 +76,10 @@ export function coreDns(context: AddonContext): Dependency[] {
     { apiVersion: "v1", kind: "Service", metadata: serviceMetadata, spec: service },
     { apiVersion: "policy/v1", kind: "PodDisruptionBudget", metadata, spec: budget },
   ].flatMap((manifest) => context.declare(objectOf(manifest), deployment));
+}
+
+function objectOf(manifest: AddonObject["manifest"]): AddonObject {
+  return { addon: NAME, name: NAME, manifest };
 }
 
 function podSpec({ spec: { coreDns: settings }, images }: AddonContext, config: core.v1.Volume): core.v1.PodSpec {

@@ -14,7 +14,7 @@ export async function declareObject(
   opts: pulumi.CustomResourceOptions,
 ): Promise<pulumi.Resource> {
   const { manifest, aliases } = object;
-  const { reviewed, ignore = [], forceOver } = (await review).get(idOf(object)) ?? {};
+  const { reviewed, ignore = [], forceOver, replicas } = (await review).get(idOf(object)) ?? {};
   const { apiVersion, kind, metadata, ...body } = manifest;
   const ignoreChanges = await ignoredIn(object, reviewed, ignore);
 
@@ -26,7 +26,8 @@ export async function declareObject(
     ? { ...metadata, annotations: { ...own, [force]: "true", [forcedOver]: version } }
     : metadata;
 
-  const inputs = { apiVersion, kind, metadata: annotated, ...body };
+  const counted = replicas !== undefined && isMap(body.spec) ? { spec: { ...body.spec, replicas } } : {};
+  const inputs = { apiVersion, kind, metadata: annotated, ...body, ...counted };
   return new KubernetesResource(name, inputs, { ...opts, aliases, ignoreChanges });
 }
 

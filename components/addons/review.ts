@@ -14,20 +14,22 @@ import type {
   Handling,
   Handlings,
   KubernetesObject,
+  UnstoredWorkload,
 } from "../../model/stored/declared-addons";
 import type { CloudSettings, HookTarget } from "../../model/stored/hook-protocol";
 import { nameIn, type StoredCluster, type StoredResource, variableOf } from "../../model/stored/stack-state";
+import { isMap } from "../../model/util/text";
 import { valueOf } from "../outputs";
 import type { Stored } from "../stored";
 import { adminGroups, nodeAddons, settingsOf } from "./built-in";
 import { allValuesOf, localChart, objectsBeside } from "./chart";
-import { coreDns } from "./coredns";
+import { coreDns, coreDnsDeploymentOf } from "./coredns";
 import { type AddonContext, type AddonObject, timeoutInSecondsOf } from "./parts";
 
-/** By the id of each object that the state holds. */
-export type AddonReview = ReadonlyMap<string, Partial<Handling> & { readonly reviewed: DeclaredObject }>;
+/** By each object's id. One that the state lacks has no `reviewed`. */
+export type AddonReview = ReadonlyMap<string, ObjectReview>;
 
-const NONE: DeclaredAddons = { objects: [], releases: [] };
+type ObjectReview = Partial<Handling> & { readonly reviewed?: DeclaredObject };
 
 export function idOf({ name, manifest }: Pick<AddonObject, "name" | "manifest">): string {
   return `${manifest.kind} ${name}`;
@@ -40,10 +42,24 @@ export async function declaredAddonsOf(
   stored: Stored,
 ): Promise<DeclaredAddons> {
   const cluster = await stored;
+  const holdersOf = holdersIn(cluster?.resources ?? []);
+  const manifests = Object.entries(addons).flatMap(([addon, keys]) =>
+    ("manifests" in keys ? keys.manifests : []).map((manifest) => ({
+      addon,
+      name: `${addon}:${identityOf(manifest)}`,
+      manifest,
+      holder: holdersOf(manifest)[0],
+    })),
+  );
+  const dns = coreDnsDeploymentOf(spec);
+  const unstored = [
+    ...(cluster && storedFor(dns, cluster).length > 0 ? [] : [dns]),
+    ...manifests.filter(({ holder, manifest }) => !holder && isMap(manifest.spec) && "replicas" in manifest.spec),
+  ].map(unstoredOf);
   // The foundation waits for the rules, so its values are taken from the state.
   const apiAddress = variableOf(cluster?.teardown, "apiAddress");
   const cloud = cluster?.resources.map((resource) => variableOf(resource, "cloud")).find(Boolean);
-  if (!cluster || !apiAddress || !cloud) return NONE;
+  if (!cluster || !apiAddress || !cloud) return { objects: [], releases: [], unstored };
   const settings = JSON.parse(cloud) as CloudSettings;
   // A new identity's client id is not known yet, but it is not the old one.
   const isSameIdentity = keepsIdentity(cluster, existingIdsOf(await valueOf(known)).controlPlaneIdentityId);
@@ -56,19 +72,15 @@ export async function declaredAddonsOf(
   for (const declare of [nodeAddons, adminGroups, coreDns]) void declare(context);
   for (const addon of Object.keys(addons)) void objectsBeside(context, addon, []);
 
-  const holdersOf = holdersIn(cluster.resources);
   const byUrn = new Map(cluster.resources.map((resource) => [resource.urn, resource]));
   const ofBuiltIn = builtIn.map(async (object) => {
     const declared = (await valueOf(pulumi.output(object.manifest))) as KubernetesObject | undefined;
     return declared ? storedFor(object, cluster).map((resource) => paired(object, declared, resource, true)) : [];
   });
-  const ofManifests = Object.entries(addons).flatMap(([addon, keys]) =>
-    ("manifests" in keys ? keys.manifests : []).flatMap((manifest) => {
-      const resource = byUrn.get(holdersOf(manifest)[0] ?? "");
-      const object = { addon, name: `${addon}:${identityOf(manifest)}`, manifest };
-      return resource ? paired(object, manifest, resource, false) : [];
-    }),
-  );
+  const ofManifests = manifests.flatMap((object) => {
+    const resource = byUrn.get(object.holder ?? "");
+    return resource ? paired(object, object.manifest, resource, false) : [];
+  });
   const releases = Object.entries(addons).map(async ([addon, keys]): Promise<DeclaredRelease[]> => {
     const name = releaseNameOf(addon);
     const resource = cluster.resources.find(({ type, inputs }) => type === RELEASE_TYPE && inputs?.name === name);
@@ -90,6 +102,7 @@ export async function declaredAddonsOf(
   return {
     objects: [...(await Promise.all(ofBuiltIn)).flat(), ...ofManifests],
     releases: (await Promise.all(releases)).flat(),
+    unstored,
   };
 }
 
@@ -101,11 +114,19 @@ export async function reviewOfAddons(
   // Of several ConfigMaps with one id, the one that stays comes last, and so is kept.
   const stays = ({ declared: wanted, inputs }: DeclaredObject): number =>
     Number(wanted.metadata.name === inputs.metadata.name);
-  return new Map(
-    objects
+  const handlings = known?.handlings ?? {};
+  return new Map<string, ObjectReview>([
+    ...Object.entries(handlings),
+    ...objects
       .toSorted((a, b) => stays(a) - stays(b))
-      .map((reviewed) => [reviewed.id, { reviewed, ...known?.handlings?.[reviewed.id] }]),
-  );
+      .map((reviewed) => [reviewed.id, { reviewed, ...handlings[reviewed.id] }] as const),
+  ]);
+}
+
+function unstoredOf(object: AddonObject): UnstoredWorkload {
+  const { apiVersion, kind, metadata } = object.manifest as KubernetesObject;
+  const names = { apiVersion, kind, metadata: { name: metadata.name, namespace: metadata.namespace } };
+  return { id: idOf(object), names, ignored: object.ignoreChanges ?? [] };
 }
 
 function keepsIdentity({ resources }: StoredCluster, existingId: string | undefined): boolean {

@@ -4,6 +4,7 @@ import {
   type DeclaredRelease,
   FORCE_ANNOTATIONS,
   type KubernetesObject,
+  type UnstoredWorkload,
 } from "../stored/declared-addons";
 import { isMap } from "../util/text";
 import {
@@ -55,6 +56,8 @@ export interface AddonInventory {
   readonly gaps: readonly string[];
   /** The ids of the other objects that could not be read. */
   readonly unread: readonly string[];
+  /** By its id, the count of each workload that the state lacks and that others scale. */
+  readonly counts?: Readonly<Record<string, number>>;
 }
 
 export const RELEASE = "Release";
@@ -103,7 +106,7 @@ export function compareObject(object: DeclaredObject, live: KubernetesObject): T
     ((formerlyOwn.has(keyOf(steps)) || !formerlyManaged.has(keyOf(steps))) &&
       isSame(valueAt(outputs, steps), valueAt(live, steps), steps));
 
-  const isAutoscaled = !isBuiltIn && fields.some(({ steps, manager }) => isReplicas(steps) && CONTROLLER.test(manager));
+  const isAutoscaled = !isBuiltIn && hasAutoscaler(fields);
   const ignored = [...object.ignored, ...(isAutoscaled ? [REPLICAS] : [])];
   const differing = fields.filter(
     (field) =>
@@ -224,6 +227,16 @@ export function compareValues(declared: DeclaredRelease, config: unknown, manage
 function differs({ steps }: ManagedField, declared: KubernetesObject, live: KubernetesObject): boolean {
   const value = valueAt(live, steps);
   return value !== undefined && !NOTES.includes(steps.at(-1) ?? "") && !isSame(value, valueAt(declared, steps), steps);
+}
+
+/** Returns undefined if the count is the program's to set. */
+export function countToKeep({ ignored }: UnstoredWorkload, live: KubernetesObject): number | undefined {
+  const isOthers = ignored.includes(REPLICAS) || hasAutoscaler(managedFieldsOf(live));
+  return isOthers ? (valueAt(live, stepsOf(REPLICAS)) as number | undefined) : undefined;
+}
+
+function hasAutoscaler(fields: readonly ManagedField[]): boolean {
+  return fields.some(({ steps, manager }) => isReplicas(steps) && CONTROLLER.test(manager));
 }
 
 function isReplicas(steps: Steps): boolean {

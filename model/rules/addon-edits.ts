@@ -45,7 +45,7 @@ export const addonEditKept: LiveRule<"addons"> = {
 };
 
 /** Makes the engine do what the rules have said. */
-export function handlingsOf(change: Change, { items, unread }: AddonInventory): Handlings {
+export function handlingsOf(change: Change, { items, unread, counts = {} }: AddonInventory): Handlings {
   const handlingOf = (object: TouchedObject): Handling => {
     const hasLosses = lossesOf(object, change).length > 0;
     const isLeftAlone = hasLosses ? !isOverwritten(object, change) : object.isWritten === "no" && !object.isToAdopt;
@@ -54,6 +54,7 @@ export function handlingsOf(change: Change, { items, unread }: AddonInventory): 
   };
   return Object.fromEntries([
     ...unread.map((id): [string, Handling] => [id, { ignore: ["*"] }]),
+    ...Object.entries(counts).map(([id, replicas]): [string, Handling] => [id, { ignore: [], replicas }]),
     // A ConfigMap of a built-in addon is never written twice. Its entry may be that of the one that it supersedes.
     ...items
       .filter(({ isOfChart, isBuiltIn, kind }) => !isOfChart && !(isBuiltIn && kind === "ConfigMap"))

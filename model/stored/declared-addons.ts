@@ -1,5 +1,4 @@
-// What the program tells observe about the addons that the stack already holds. It may hold secrets, so it goes on
-// standard input.
+// What the program tells observe about the addons. It may hold secrets, so it goes on standard input.
 
 export interface KubernetesObject {
   readonly apiVersion: string;
@@ -11,6 +10,12 @@ export interface KubernetesObject {
 export interface DeclaredAddons {
   readonly objects: readonly DeclaredObject[];
   readonly releases: readonly DeclaredRelease[];
+  readonly unstored?: readonly UnstoredWorkload[];
+}
+
+/** The state lacks it, but the cluster may have it, as after a lost state. The engine ignores no field when it creates. */
+export interface UnstoredWorkload extends Pick<DeclaredObject, "id" | "ignored"> {
+  readonly names: KubernetesObject;
 }
 
 export interface DeclaredObject {
@@ -49,6 +54,8 @@ export interface Handling {
   readonly ignore: readonly string[];
   /** The object's `resourceVersion`, if the engine must write it and take fields back from other managers. */
   readonly forceOver?: string;
+  /** The count in the cluster, if the engine must apply the object over one that others scale. */
+  readonly replicas?: number;
 }
 
 /** By the `id` of each object that needs any. */

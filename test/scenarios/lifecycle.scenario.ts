@@ -361,7 +361,10 @@ describe("the life of a cluster", () => {
     await assertReaderIsRevoked(scenario, reader);
   });
 
-  it("is adopted after its state is deleted", () => loseStateAndAdopt(scenario));
+  it("is adopted after its state is deleted", async () => {
+    await loseStateAndAdopt(scenario);
+    await assertEditsAreKept(scenario.cluster);
+  });
 
   it("scales out, adds a pool and metrics-server, and tags machines, while a roll waits for its window", async () => {
     const old = await scenario.machineNames();

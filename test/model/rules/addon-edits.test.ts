@@ -206,6 +206,19 @@ describe("an edit of CoreDNS's Deployment", () => {
   });
 });
 
+test("a workload that the state lacks is applied with its live count, if that is not the program's", async () => {
+  const handlingOf = async (answer, ignored = []) => {
+    const unstored = [{ id: "id", names: deployment(), ignored }];
+    return verdictOn(await readAddons(apiOf(answer), { objects: [], releases: [], unstored })).handling;
+  };
+  const scaledBy = (manager, count) => () => served(deployment(), [scaled(manager, count)]);
+  assert.deepEqual(await handlingOf(scaledBy("kubectl", 3), ["spec.replicas"]), { ignore: [], replicas: 3 });
+  assert.deepEqual(await handlingOf(scaledBy("keda-operator", 0)), { ignore: [], replicas: 0 });
+  assert.equal(await handlingOf(scaledBy("kubectl", 3)), undefined);
+  for (const status of [404, 500])
+    assert.equal(await handlingOf(() => Promise.reject(new ApiError(status, "")), ["spec.replicas"]), undefined);
+});
+
 describe("an edit of a configuration file", () => {
   const configMap = (name, data) => ({ apiVersion: "v1", kind: "ConfigMap", metadata: { name }, data });
   const replaced = (addon, file, [written, live, declared], situation) =>

@@ -6,11 +6,17 @@ import {
   compareChartObject,
   compareObject,
   compareValues,
+  countToKeep,
   isUnchanged,
   type TouchedObject,
 } from "../../../../model/impact/addon-edits";
 import { isSame } from "../../../../model/impact/managed-fields";
-import type { DeclaredAddons, DeclaredRelease, KubernetesObject } from "../../../../model/stored/declared-addons";
+import type {
+  DeclaredAddons,
+  DeclaredRelease,
+  KubernetesObject,
+  UnstoredWorkload,
+} from "../../../../model/stored/declared-addons";
 import { eachOf } from "../../../support/each-of";
 import { type ApiServer, unlessGone } from "../http";
 import { decodeRelease, type StoredRelease } from "./helm-release";
@@ -18,7 +24,10 @@ import { decodeRelease, type StoredRelease } from "./helm-release";
 type Api = Pick<ApiServer, "call" | "list">;
 type Read = (object: KubernetesObject, defaultNamespace: string) => Promise<KubernetesObject | undefined>;
 
-export async function readAddons(api: Api, { objects, releases }: DeclaredAddons): Promise<AddonInventory> {
+export async function readAddons(
+  api: Api,
+  { objects, releases, unstored = [] }: DeclaredAddons,
+): Promise<AddonInventory> {
   const read = readerOf(api);
   const unread: string[] = [];
   const ofObjects = objects.map(async (object) => {
@@ -36,7 +45,17 @@ export async function readAddons(api: Api, { objects, releases }: DeclaredAddons
     ...releases.map(({ name }) => `the Helm release ${name}`),
   ];
   const { items, gaps } = await eachOf(names, async (_, index) => (await readings[index]) ?? []);
-  return { items: items.flat(), gaps, unread };
+  return { items: items.flat(), gaps, unread, counts: await readCounts(read, unstored) };
+}
+
+/** One that cannot be read loses nothing, because the provider stops at a count that is another manager's. */
+async function readCounts(read: Read, workloads: readonly UnstoredWorkload[]): Promise<Record<string, number>> {
+  const counts = workloads.map(async (workload): Promise<[string, number][]> => {
+    const live = await read(workload.names, "default").catch(() => undefined);
+    const count = live && countToKeep(workload, live);
+    return count === undefined ? [] : [[workload.id, count]];
+  });
+  return Object.fromEntries((await Promise.all(counts)).flat());
 }
 
 /** Only an upgrade writes to a release's objects, and a refresh does not look at them. */
