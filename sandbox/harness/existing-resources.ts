@@ -45,11 +45,14 @@ export class Owner {
     await this.put(id, "2024-01-01", { properties: {} });
   }
 
-  async grant(principalId: string, role: keyof typeof ROLE_IDS, scope = SUBSCRIPTION): Promise<void> {
+  /** Gives a function that takes the role away again. */
+  async grant(principalId: string, role: keyof typeof ROLE_IDS, scope = SUBSCRIPTION): Promise<() => Promise<void>> {
     const roleDefinitionId = `${SUBSCRIPTION}/providers/Microsoft.Authorization/roleDefinitions/${ROLE_IDS[role]}`;
-    await this.put(`${scope}/providers/Microsoft.Authorization/roleAssignments/${randomUUID()}`, "2022-04-01", {
+    const id = `${scope}/providers/Microsoft.Authorization/roleAssignments/${randomUUID()}`;
+    await this.put(id, "2022-04-01", {
       properties: { principalId, principalType: "ServicePrincipal", roleDefinitionId },
     });
+    return () => callAzure(this.sandbox, "DELETE", id, "2022-04-01");
   }
 
   private put<Body>(id: string, apiVersion: string, body: object): Promise<Body> {

@@ -6,6 +6,7 @@ import { after, before, describe, it } from "node:test";
 import { Owner } from "../../sandbox/harness/existing-resources";
 import { hubPeeringStates } from "../../sandbox/harness/hub-vnet";
 import { awaitDeployment, deployWeb, NAMESPACE, writeData } from "../../sandbox/harness/workload";
+import { assertResolves } from "../support/addons";
 import { makeKeyVault } from "../support/key-vault";
 import { assertOneEncryptionKey, loseStateAndAdopt, useNewKubeconfig } from "../support/keys";
 import { EXISTING } from "../support/landing-zone";
@@ -26,6 +27,7 @@ const SETTINGS = {
 const SHOWN_BY_AZURE = "ssh in tags, custom data and scripts";
 const config = {
   "baton:etcdBackup": { containerId: EXISTING.container },
+  "baton:coreDns": { extraServerBlocks: "corp.example:53 {\n  hosts {\n    192.0.2.7 db.corp.example\n  }\n}\n" },
   "baton:addons": { vault: { chart: "./chart", namespace: "tools" } },
 };
 const files = {
@@ -49,6 +51,11 @@ describe("a cluster that loses its state", () => {
     ]);
     assert.equal(atob(password), CANARIES.chart);
   };
+  const coreDns = (...args) => scenario.cluster.kubectl([...args, "deployment/coredns", "-n", "kube-system"]);
+  const assertDnsIsKept = async () => {
+    assert.equal(await coreDns("get", "-o", "jsonpath={.spec.replicas}"), "3");
+    await assertResolves(scenario.cluster, "db.corp.example", "192.0.2.7");
+  };
   const leaks = async () => {
     const places = { ...(await placesOf(scenario)), "a command": printed.join("\n"), "a command line": commandLines() };
     assert.deepEqual(
@@ -65,6 +72,7 @@ describe("a cluster that loses its state", () => {
     for (const [path, value] of Object.entries(SETTINGS)) await setSecret(scenario, path, value);
     commandLines = watchCommandLines();
     printed.push((await scenario.build()).output);
+    await coreDns("scale", "--replicas=3");
     await deployWeb(scenario.cluster);
     isDataIntact = await writeData(scenario.cluster);
     [{ name: snapshot }] = JSON.parse(await scenario.batonSays("snapshot", "--json")).snapshots;
@@ -80,6 +88,7 @@ describe("a cluster that loses its state", () => {
     printed.push(await loseStateAndAdopt(scenario));
     assert.match(await scenario.batonSays("snapshot", "--list"), new RegExp(snapshot));
     assert.deepEqual(await hubPeeringStates(scenario.sandbox), ["Connected"]);
+    await assertDnsIsKept();
     await assertChartHasItsPassword();
   });
 
@@ -130,6 +139,7 @@ describe("a cluster that loses its state", () => {
       "http://web",
     ]);
     assert.equal(answer, "ok\n");
+    await assertDnsIsKept();
     assert.match(await scenario.batonSays("snapshot", "--list", ...source), new RegExp(snapshot));
     assert.deepEqual(await scenario.stack.preview(), []);
   });

@@ -14,6 +14,7 @@ import { commit, git } from "../support/git";
 import {
   addLinesOf,
   addPolicies,
+  assertCoreDnsIsAsEdited,
   assertEachIsNamed,
   assertEditsAreKept,
   editApiServer,
@@ -363,7 +364,7 @@ describe("the life of a cluster", () => {
 
   it("is adopted after its state is deleted", async () => {
     await loseStateAndAdopt(scenario);
-    await assertEditsAreKept(scenario.cluster);
+    await assertCoreDnsIsAsEdited(scenario.cluster);
   });
 
   it("scales out, adds a pool and metrics-server, and tags machines, while a roll waits for its window", async () => {

@@ -95,10 +95,14 @@ export function addLinesOf(stack, output) {
   for (const [, line, path] of output.matchAll(/put `(.+?)` under (baton:[\w.]*\w)/g)) add(path, parse(line));
 }
 
-export async function assertEditsAreKept(cluster) {
+export async function assertCoreDnsIsAsEdited(cluster) {
   const { replicas, template } = (await read(cluster, "deployment/coredns")).spec;
   const { requests, limits } = template.spec.containers[0].resources;
   assert.deepEqual([replicas, requests.memory, limits.memory], [3, "200Mi", "400Mi"]);
+}
+
+export async function assertEditsAreKept(cluster) {
+  await assertCoreDnsIsAsEdited(cluster);
   await assertResolves(cluster, "db.corp.example", "192.0.2.7");
   const { items } = await read(cluster, "pods", "-l", "component=kube-apiserver");
   assert.deepEqual(new Set(items.map(({ spec }) => spec.containers[0].command.includes(FLAG))), new Set([true]));

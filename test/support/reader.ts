@@ -13,7 +13,6 @@ const ONLY_A_READER = {
   PULUMI_CONFIG_PASSPHRASE: "",
 };
 
-const granted = new WeakSet();
 let issued = 0;
 
 /** Gives the path of a new kubeconfig. */
@@ -25,12 +24,12 @@ export async function newReader(scenario) {
 
 /** Also checks that it asked Azure for nothing but reads, and was refused none. */
 export async function checkLive({ sandbox, folder }, kubeconfig, ...flags) {
-  if (!granted.has(sandbox)) await new Owner(sandbox, "westeurope").grant(PIPELINE.objectId, "reader");
-  granted.add(sandbox);
+  const takeRoleAway = await new Owner(sandbox, "westeurope").grant(PIPELINE.objectId, "reader");
   const since = Date.now();
   const baton = ["env", "PATH=", process.execPath, join(folder, "dist/cli/main.js")];
   const args = ["check", "Pulumi.sandbox.yaml", "--live", ...(kubeconfig ? ["--kubeconfig", kubeconfig] : [])];
   const result = await sandbox.exec([...baton, ...args, ...flags], { env: ONLY_A_READER });
+  await takeRoleAway();
   const calls = (await sandbox.control({ kind: "journal" })).filter(
     ({ time, caller }) => Date.parse(time) >= since && caller === PIPELINE.name,
   );
