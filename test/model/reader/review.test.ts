@@ -168,10 +168,13 @@ describe("a reader's review", () => {
 
 test("a review names the role that it lacks in Azure", async (t) => {
   const { arm, cloud } = await connected(t, PIPELINE);
+  const reads = ["listVms", "listScaleSets"].map((name) => t.mock.method(cloud, name).mock);
   await assert.rejects(reviewAsReader({ cloud, target: arm.address }, undefined, proposalOf()), {
     kind: "missing-role",
     remedy: /role Reader/,
   });
+  // A read that outlived the test would be repeated without its way to the local Azure.
+  await Promise.allSettled(reads.flatMap(({ calls }) => calls.map(({ result }) => result)));
 });
 
 describe("the reader's role", () => {
