@@ -84,9 +84,13 @@ function snapshotStep({ plan, observation, isUpToDate }: Change): Unplaced[] {
   return isTaken ? [plainStep("snapshot", "of etcd", "", USUAL.snapshot)] : [];
 }
 
-function keysSteps({ spec, record }: Change, before: Change | undefined): Unplaced[] {
-  const from = before?.spec ?? (record && finalizedSpecOf(record));
-  return (from ? turnsBetween(from.keys, spec.keys) : []).map(({ kinds, change, isFinal }) => ({
+function specBefore({ record }: Change, before: Change | undefined): Change["spec"] | undefined {
+  return before?.spec ?? (record && finalizedSpecOf(record));
+}
+
+function keysSteps(stage: Change, before: Change | undefined): Unplaced[] {
+  const from = specBefore(stage, before);
+  return (from ? turnsBetween(from.keys, stage.spec.keys) : []).map(({ kinds, change, isFinal }) => ({
     ...plainStep("keys", change, isFinal ? "none" : "undo the edit", 0),
     causes: kinds.map(pathOfKind),
   }));
@@ -98,8 +102,8 @@ const ISSUER_CHANGES = {
   retired: "use the cluster's own",
 };
 
-function issuerStep({ spec: { publicIssuer }, record }: Change, before: Change | undefined): Unplaced[] {
-  const from = before?.spec ?? (record && finalizedSpecOf(record));
+function issuerStep(change: Change, before: Change | undefined): Unplaced[] {
+  const [from, { publicIssuer }] = [specBefore(change, before), change.spec];
   if (!from || !publicIssuer || from.publicIssuer === publicIssuer) return [];
   const step = plainStep("token issuer", ISSUER_CHANGES[publicIssuer], "undo the edit", 0);
   return [{ ...step, causes: ["baton:workloadIdentity.enabled"] }];
@@ -107,7 +111,7 @@ function issuerStep({ spec: { publicIssuer }, record }: Change, before: Change |
 
 /** A pool's roll gives its pods new tokens. Without one, they get them from their kubelets. */
 function tokensStep(change: Change, before: Change | undefined): Unplaced[] {
-  const from = before?.spec ?? (change.record && finalizedSpecOf(change.record));
+  const from = specBefore(change, before);
   const signs = from && stepBetween(from.keys, change.spec.keys, "serviceAccountKey") === "sign";
   return signs && change.pools.some(({ leaving, kept }) => kept.length > 0 && leaving.length === 0)
     ? [plainStep("tokens", "wait until every pod has a new one", "undo the edit", USUAL.tokens)]

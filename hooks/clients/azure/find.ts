@@ -1,13 +1,7 @@
 import { nameOf } from "../../../model/azure/existing-resources";
 import { addressOf, ROLE_ASSIGNMENT_TYPE, type Sought } from "../../../model/azure/resource-ids";
 import { type ResourceManager, unlessNotFound } from "./resource-manager";
-
-const AUTHORIZATION_API = "2022-04-01";
-
-interface Assignment {
-  readonly id: string;
-  readonly properties: { readonly scope: string; readonly roleDefinitionId: string };
-}
+import { listAssignments } from "./roles";
 
 /** Returns the id of a declared resource, if Azure has it. */
 export async function findInAzure(arm: ResourceManager, { type, inputs }: Sought): Promise<string | undefined> {
@@ -19,10 +13,9 @@ export async function findInAzure(arm: ResourceManager, { type, inputs }: Sought
 // An assignment has a random name, and Azure allows only one for each scope, role and principal.
 async function findAssignment(
   arm: ResourceManager,
-  { scope = "", roleDefinitionId = "", principalId }: Sought["inputs"],
+  { scope = "", roleDefinitionId = "", principalId = "" }: Sought["inputs"],
 ): Promise<string | undefined> {
-  const path = `${scope}/providers/Microsoft.Authorization/roleAssignments`;
-  const assignments = await arm.list<Assignment>(path, AUTHORIZATION_API, { $filter: `assignedTo('${principalId}')` });
+  const assignments = await listAssignments(arm, scope, principalId);
   const isSame = (a: string, b: string): boolean => a.toLowerCase() === b.toLowerCase();
   return assignments.find(
     ({ properties: own }) => isSame(own.scope, scope) && isSame(nameOf(own.roleDefinitionId), nameOf(roleDefinitionId)),

@@ -28,12 +28,7 @@ export class AzureRoleReader implements RoleReader {
   }
 
   async assignments(scope: string, principalId: string): Promise<Assignment[]> {
-    type Listed = { id: string; properties: { scope: string; roleDefinitionId: string } };
-    const listed = await atOrAbove(scope, (at) =>
-      this.arm.list<Listed>(`${at}/${AUTHORIZATION}/roleAssignments`, AUTHORIZATION_API, {
-        $filter: `assignedTo('${principalId}')`,
-      }),
-    );
+    const listed = await atOrAbove(scope, (at) => listAssignments(this.arm, at, principalId));
     return Promise.all(
       listed.map(async ({ id, properties }) => ({
         id,
@@ -54,6 +49,17 @@ export class AzureRoleReader implements RoleReader {
     );
     return { guid: guid.toLowerCase(), name: properties.roleName, permissions: properties.permissions };
   }
+}
+
+interface ListedAssignment {
+  readonly id: string;
+  readonly properties: { readonly scope: string; readonly roleDefinitionId: string };
+}
+
+export function listAssignments(arm: ResourceManager, scope: string, principalId: string): Promise<ListedAssignment[]> {
+  return arm.list(`${scope}/${AUTHORIZATION}/roleAssignments`, AUTHORIZATION_API, {
+    $filter: `assignedTo('${principalId}')`,
+  });
 }
 
 async function atOrAbove<T>(scope: string, read: (scope: string) => Promise<T>): Promise<T> {
