@@ -14,10 +14,14 @@ export async function bumpImage(input: CheckInput, terminal: Terminal): Promise<
   const parsed = specIn(input.file, input);
   if ("findings" in parsed) return { refusal: parsed.findings.map(({ message }) => message).join(" ") };
   const { location } = parsed.spec;
+  const groups = machineGroupsOf(parsed.spec).filter(({ machine }) => !machine.nodeImage.startsWith("/"));
+  const shared = groups.find((group) => pathOfKey(group, "nodeImage") === "baton:nodeImage")?.machine.nodeImage;
+  // Without a key, an Arm size has another image than the rest, which one key cannot pin.
   const images = new Map(
-    machineGroupsOf(parsed.spec)
-      .filter(({ machine }) => !machine.nodeImage.startsWith("/"))
-      .map((group) => [pathOfKey(group, "nodeImage"), group.machine.nodeImage]),
+    groups.map((group) => [
+      group.machine.nodeImage === shared ? pathOfKey(group, "nodeImage") : `${group.path}.nodeImage`,
+      group.machine.nodeImage,
+    ]),
   );
   if (images.size === 0) return { refusal: "Every image is from a gallery. Set a later version of it yourself." };
 

@@ -1,4 +1,5 @@
 import { Command, InvalidArgumentError, Option } from "commander";
+import type { StackOptions } from "./session";
 import type { Terminal } from "./terminal";
 
 const MACHINE = "the machine's name, as kubectl get nodes shows it";
@@ -14,6 +15,13 @@ function bumpStep(typed: string): string {
 
 async function terminalFor({ stack }: { stack?: string }): Promise<Terminal> {
   return (await import("./terminal.js")).localTerminal(stack);
+}
+
+async function onEachCluster<Options extends StackOptions>(
+  command: (terminal: Terminal, options: Options) => Promise<boolean>,
+  options: Options,
+): Promise<void> {
+  exitWith(await (await import("./session.js")).onEachCluster(command, await terminalFor(options), options));
 }
 
 function withSource(command: Command): Command {
@@ -102,16 +110,14 @@ export function commands(): Command {
       process.exitCode = await (await import("./upgrade.js")).upgrade(await terminalFor(options), options);
     });
   onStack("repair", "replace broken machines with the same again, and change nothing else").action(async (options) =>
-    exitWith(await (await import("./repair.js")).repair(await terminalFor(options), options)),
+    onEachCluster((await import("./repair.js")).repair, options),
   );
   onStack(
     "status",
     "show versions, health, progress, certificate expiry and snapshot age; exit 1 if something needs action",
   )
     .option("--json", "print JSON")
-    .action(async (options) =>
-      exitWith(await (await import("./status.js")).status(await terminalFor(options), options)),
-    );
+    .action(async (options) => onEachCluster((await import("./status.js")).status, options));
   onStack("logs", "print a machine's boot log, even if the machine failed and was deleted")
     .argument("<machine>", MACHINE)
     .action(async (machine, options) =>
@@ -127,7 +133,7 @@ export function commands(): Command {
     );
   onStack("pause", "stop a running update at its next safe point, and block new updates")
     .option("--clear", "allow updates again")
-    .action(async (options) => exitWith(await (await import("./pause.js")).pause(await terminalFor(options), options)));
+    .action(async (options) => onEachCluster((await import("./pause.js")).pause, options));
   onStack("replace", "mark one control plane node or worker, so that the next pulumi up replaces it")
     .argument("<machine>", MACHINE)
     .action(async (machine, options) =>
@@ -143,9 +149,7 @@ export function commands(): Command {
     "clean up after a killed update: release the lock, clear pending operations, remove leftover cordons; also rebuild a lost cluster state blob",
   )
     .option("--force", "go on although an update from another computer may still be running")
-    .action(async (options) =>
-      exitWith(await (await import("./recover.js")).recover(await terminalFor(options), options)),
-    );
+    .action(async (options) => onEachCluster((await import("./recover.js")).recover, options));
   program
     .command("adopt")
     .description("rebuild the lost state of a living cluster, from Azure and its control plane nodes")

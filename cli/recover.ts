@@ -3,7 +3,7 @@ import { asFailure } from "../hooks/support/failure";
 import { type ClusterSpec, identityIdsOf } from "../model/spec/cluster-spec";
 import type { CloudSettings, HookTarget } from "../model/stored/hook-protocol";
 import type { Plan } from "../model/stored/plan";
-import { type ClusterRecord, emptyRecord } from "../model/stored/record";
+import { type ClusterRecord, emptyRecord, withHashesKept } from "../model/stored/record";
 import { commandOf, revealed, type StoredCluster, type StoredResource, variableOf } from "../model/stored/stack-state";
 import { counted, someOf } from "../model/util/text";
 import { exclusively, findCluster, openSession, type Session, type StackOptions, upCommand } from "./session";
@@ -46,7 +46,7 @@ async function rebuildRecord({ pulumi, connect, print }: Terminal, options: Stac
     hasNodeAddons: commandOf(cluster, "settle") !== undefined,
     ...(plan && {
       clientIds: clientIdsIn(cluster, plan.spec),
-      run: { plan, stage: "started", startedAt: context.clock.now() },
+      run: withHashesKept({ plan, stage: "started", startedAt: context.clock.now() }),
     }),
   };
   await context.store.update((record) => record ?? rebuilt);

@@ -3,7 +3,7 @@ import { holderFor, stateOfHolder, stillRunning } from "../hooks/common/holder";
 import { keysInUseAmong } from "../hooks/common/keys";
 import { withLock } from "../hooks/common/lock";
 import { changeRecord, findRecord, readRecord } from "../hooks/common/record";
-import { Failure } from "../hooks/support/failure";
+import { asFailure, describeFailure, Failure } from "../hooks/support/failure";
 import type { HookTarget } from "../model/stored/hook-protocol";
 import type { ClusterRecord, Run } from "../model/stored/record";
 import { clustersIn, commandOf, keyringIn, type StoredCluster, variableOf } from "../model/stored/stack-state";
@@ -36,12 +36,43 @@ export async function findCluster(
     const target = cluster.target ?? (ofKeys && (JSON.parse(ofKeys) as HookTarget));
     return target ? [{ ...cluster, target }] : [];
   });
-  const names = clusters.map(({ target }) => target.clusterName).join(", ");
   const [found, ...others] = clusters.filter(({ target }) => !name || target.clusterName === name);
   if (clusters.length === 0) throw noCluster();
-  if (!found || others.length > 0)
-    throw new Failure("no-cluster", `This stack's clusters are: ${names}.`, "Name one with --cluster");
+  if (!found || others.length > 0) throw new NoClusterNamed(clusters.map(({ target }) => target.clusterName));
   return found;
+}
+
+class NoClusterNamed extends Failure {
+  constructor(readonly names: readonly string[]) {
+    super("no-cluster", `This stack's clusters are: ${names.join(", ")}.`, "Name one with --cluster");
+  }
+}
+
+/** Runs a command on each cluster of the stack, unless one is named. One that fails does not stop the others. */
+export async function onEachCluster<Options extends StackOptions & { json?: boolean }>(
+  command: (terminal: Terminal, options: Options) => Promise<boolean>,
+  terminal: Terminal,
+  options: Options,
+): Promise<boolean> {
+  try {
+    return await command(terminal, options);
+  } catch (thrown) {
+    if (!(thrown instanceof NoClusterNamed) || options.cluster) throw thrown;
+    const [results, documents]: [boolean[], unknown[]] = [[], []];
+    for (const cluster of thrown.names) {
+      const keep = (text: string): void => void documents.push({ cluster, ...JSON.parse(text) });
+      const own = options.json ? { ...terminal, print: keep } : terminal;
+      if (!options.json) terminal.print(`${results.length > 0 ? "\n" : ""}Cluster ${cluster}`);
+      const result = await command(own, { ...options, cluster }).catch((failed: unknown) => {
+        const error = describeFailure(asFailure(failed));
+        own.print(options.json ? JSON.stringify({ error }) : `error: ${error}`);
+        return false;
+      });
+      results.push(result);
+    }
+    if (options.json) terminal.print(JSON.stringify(documents, undefined, 2));
+    return results.every(Boolean);
+  }
 }
 
 function noCluster(): Failure {

@@ -18,7 +18,7 @@ export function readValues(typed: unknown, addons: Readonly<Record<string, Addon
 }
 
 /**
- * Any output may be a secret, so each is hidden. A secret from the config is there at once. One from another resource
+ * A chart's values and a remote vnet are still outputs here. Any output may be a secret, so each is hidden. A secret from the config is there at once. One from another resource
  * is not waited for, because the cluster must not depend on it, so only the engine's steps show that it changes.
  */
 async function withoutOutputs(value: unknown): Promise<unknown> {
@@ -37,11 +37,10 @@ async function withoutOutputs(value: unknown): Promise<unknown> {
 
 /** The component's outputs. An update that fails leaves the old ones, so its rerun reports the same changes. */
 export function outputsOnceVerified(
-  values: pulumi.Output<AppliedValues>,
-  verified: Promise<unknown>,
+  verified: Promise<AppliedValues | undefined>,
   stored: Stored,
 ): Promise<pulumi.Inputs> {
   return verified
-    .then(async (): Promise<pulumi.Inputs> => ({ appliedValues: JSON.stringify(await valueOf(values)) }))
+    .then((values): pulumi.Inputs => ({ appliedValues: JSON.stringify(values) }))
     .catch(async () => ({ ...(await stored.catch(() => undefined))?.component.outputs }));
 }

@@ -4,22 +4,22 @@ import type { Input } from "@pulumi/pulumi";
 export interface ClusterArgs extends InheritedArgs {
   /**
    * The Azure region.
-   * @default the stack's `azure-native:location`
+   * @default the Azure provider's location
    */
-  readonly location?: string;
+  readonly location?: Input<string>;
   /** The full version, in quotes. Change it to upgrade the cluster. */
-  readonly kubernetesVersion: string;
+  readonly kubernetesVersion: Input<string>;
   /** One version for each minor version on the way. The others are ignored. */
-  readonly upgradePath?: readonly string[];
+  readonly upgradePath?: Input<readonly Input<string>[]>;
   /** The version that the control plane behaves as, and all else stays at, so that the upgrade can be undone. */
-  readonly emulatedVersion?: string;
-  readonly maintenanceWindows?: Readonly<Record<string, MaintenanceWindowArgs>>;
+  readonly emulatedVersion?: Input<string>;
+  readonly maintenanceWindows?: Input<Readonly<Record<string, MaintenanceWindowArgs>>>;
   /**
    * A dated set of the container runtime's versions, the node image and hardened settings. `baton bump profile`
    * sets the newest.
    * @default the oldest versions
    */
-  readonly nodeProfile?: "2026-12" | "2027-01";
+  readonly nodeProfile?: Input<"2026-12" | "2027-01">;
   readonly componentVersions?: ComponentVersionsArgs;
   /**
    * Up to 40 lower-case letters, digits and hyphens. The resource group is named baton-NAME.
@@ -37,7 +37,7 @@ export interface ClusterArgs extends InheritedArgs {
    */
   readonly deletionProtection?: boolean;
   /** An SSH public key for the user azureuser. Without one, no SSH server runs. */
-  readonly sshPublicKey?: string;
+  readonly sshPublicKey?: Input<string>;
   readonly network?: NetworkArgs;
   readonly apiServer?: ApiServerArgs;
   readonly identity?: IdentityArgs;
@@ -52,11 +52,11 @@ export interface ClusterArgs extends InheritedArgs {
   /** From 1 to 100 pools, by name. Renaming a pool creates a new pool and deletes the old one. */
   readonly nodePools: Readonly<Record<string, NodePoolArgs>>;
   /** The pools that roll first, one at a time. The others then roll in parallel. */
-  readonly poolOrder?: readonly string[];
+  readonly poolOrder?: Input<readonly Input<string>[]>;
   readonly coreDns?: CoreDnsArgs;
   readonly kubeProxy?: KubeProxyArgs;
   readonly addons?: Readonly<Record<string, AddonArgs>>;
-  readonly waivers?: Readonly<Record<string, WaiverArgs>>;
+  readonly waivers?: Input<Readonly<Record<string, WaiverArgs>>>;
 }
 
 export interface MaintenanceWindowArgs {
@@ -64,25 +64,25 @@ export interface MaintenanceWindowArgs {
    * The days of the week on which the window opens.
    * @default every day
    */
-  readonly days?: readonly string[];
+  readonly days?: Input<readonly Input<string>[]>;
   /** The time of day at which the window opens, such as `22:00`. */
-  readonly startTime: string;
+  readonly startTime: Input<string>;
   /** How long the window stays open, up to 168 hours. It may cross midnight, and fractions are allowed. */
-  readonly durationInHours: number;
+  readonly durationInHours: Input<number>;
   /**
    * The IANA time zone of the window's days, time and dates, such as `Europe/Amsterdam`.
    * @default `UTC`
    */
-  readonly timeZone?: string;
+  readonly timeZone?: Input<string>;
   /** Ranges of dates on which no part of this window is open. */
-  readonly notAllowedDates?: readonly DateRangeArgs[];
+  readonly notAllowedDates?: Input<readonly DateRangeArgs[]>;
 }
 
 export interface DateRangeArgs {
   /** The first date on which the window stays closed, in its time zone. */
-  readonly start: string;
+  readonly start: Input<string>;
   /** The last date on which the window stays closed. For a single day, it is the same as `start`. */
-  readonly end: string;
+  readonly end: Input<string>;
 }
 
 export interface ComponentVersionsArgs {
@@ -90,32 +90,32 @@ export interface ComponentVersionsArgs {
    * A different patch of the etcd minor version that Baton pins.
    * @default pinned
    */
-  readonly etcd?: string;
+  readonly etcd?: Input<string>;
   /**
    * The containerd version for every machine.
    * @default pinned
    */
-  readonly containerd?: string;
+  readonly containerd?: Input<string>;
   /**
    * The runc version for every machine.
    * @default pinned
    */
-  readonly runc?: string;
+  readonly runc?: Input<string>;
   /**
    * The CNI plugins' version for every machine.
    * @default pinned
    */
-  readonly cniPlugins?: string;
+  readonly cniPlugins?: Input<string>;
   /**
    * The CoreDNS version.
    * @default pinned
    */
-  readonly coreDns?: string;
+  readonly coreDns?: Input<string>;
   /**
    * The version of Azure's cloud provider, of the control plane's minor or the one before.
    * @default pinned
    */
-  readonly cloudProvider?: string;
+  readonly cloudProvider?: Input<string>;
 }
 
 export interface NetworkArgs {
@@ -123,7 +123,7 @@ export interface NetworkArgs {
    * The range of the vnet that Baton creates. Machines use its lower half.
    * @default `10.20.0.0/16`
    */
-  readonly addressPrefix?: string;
+  readonly addressPrefix?: Input<string>;
   /** An existing subnet to use in place of a new vnet. */
   readonly subnetId?: Input<string>;
   /**
@@ -137,15 +137,15 @@ export interface NetworkArgs {
    */
   readonly outboundType?: "natGateway" | "userDefinedRouting";
   /**
-   * The range for pods. Each node takes a /24 from it.
-   * @default `100.64.0.0/16`
+   * The range for pods. Each node takes a /24 from it. A cluster keeps the range that it was built with.
+   * @default by the network plugin
    */
-  readonly podCidr?: string;
+  readonly podCidr?: Input<string>;
   /**
    * The range for Services.
    * @default `100.65.0.0/20`
    */
-  readonly serviceCidr?: string;
+  readonly serviceCidr?: Input<string>;
   readonly peerings?: Readonly<Record<string, RemoteNetworkArgs>>;
 }
 
@@ -156,7 +156,7 @@ export interface RemoteNetworkArgs {
    * Whether to use the remote vnet's gateways.
    * @default `false`
    */
-  readonly useRemoteGateways?: boolean;
+  readonly useRemoteGateways?: Input<boolean>;
   /**
    * Set it to false if the remote vnet's owner creates their side of the peering.
    * @default `true`
@@ -174,14 +174,14 @@ export interface ApiServerArgs {
    * The address of a private endpoint, in the machines' subnet.
    * @default the subnet's first address
    */
-  readonly privateIpAddress?: string;
+  readonly privateIpAddress?: Input<string>;
   /**
    * The ranges that may reach a public endpoint. Include the computers that run pulumi.
    * @default everyone
    */
-  readonly authorizedIpRanges?: readonly string[];
+  readonly authorizedIpRanges?: Input<readonly Input<string>[]>;
   /** Extra DNS names or addresses for the API server's certificate. */
-  readonly extraNames?: readonly string[];
+  readonly extraNames?: Input<readonly Input<string>[]>;
 }
 
 export interface IdentityArgs {
@@ -201,11 +201,11 @@ export interface IdentityArgs {
 
 export interface EntraIdArgs {
   /** The Entra ID tenant in which people sign in. */
-  readonly tenantId: string;
+  readonly tenantId: Input<string>;
   /** The client id of the app registration that represents the cluster. */
-  readonly clientId: string;
+  readonly clientId: Input<string>;
   /** The object ids of the groups that get the cluster-admin role. */
-  readonly adminGroupObjectIds?: readonly string[];
+  readonly adminGroupObjectIds?: Input<readonly Input<string>[]>;
 }
 
 export interface WorkloadIdentityArgs {
@@ -215,13 +215,13 @@ export interface WorkloadIdentityArgs {
 
 export interface KeyRotationArgs {
   /** Any new text rotates the three CAs, and all that they have signed. */
-  readonly certificateAuthority?: string;
+  readonly certificateAuthority?: Input<string>;
   /** Any new text rotates the key that signs service account tokens. */
-  readonly serviceAccountKey?: string;
+  readonly serviceAccountKey?: Input<string>;
   /** Any new text rotates the key that encrypts Secrets in etcd. */
-  readonly encryptionKey?: string;
+  readonly encryptionKey?: Input<string>;
   /** Any new text revokes the output `kubeconfig`, and issues another. */
-  readonly kubeconfig?: string;
+  readonly kubeconfig?: Input<string>;
 }
 
 export interface EtcdBackupArgs {
@@ -234,25 +234,33 @@ export interface EtcdBackupArgs {
    * The time between scheduled snapshots. Set it to 0 to turn them off.
    * @default `60`
    */
-  readonly intervalInMinutes?: number;
+  readonly intervalInMinutes?: Input<number>;
   /**
    * How long snapshots are kept. The newest one is never deleted.
    * @default `30`
    */
-  readonly retentionInDays?: number;
+  readonly retentionInDays?: Input<number>;
 }
 
 export interface DownloadsArgs {
   /** A mirror that serves https://HOST/PATH as MIRROR/HOST/PATH. Checksums still apply. */
-  readonly fileMirror?: string;
+  readonly fileMirror?: Input<string>;
   /** The URL of a mirror for each container registry, by the registry's host. */
-  readonly registryMirrors?: Readonly<Record<string, string>>;
+  readonly registryMirrors?: Input<Readonly<Record<string, Input<string>>>>;
+  readonly registryCredentials?: Input<Readonly<Record<string, RegistryCredentialArgs>>>;
   /** The proxy that machines, the control plane and the Azure addons use. */
-  readonly httpsProxy?: string;
+  readonly httpsProxy?: Input<string>;
   /** The hosts and ranges that bypass the proxy. Baton adds the cluster's own ranges. */
-  readonly noProxy?: readonly string[];
+  readonly noProxy?: Input<readonly Input<string>[]>;
   /** A PEM file of CA certificates that every machine trusts. */
-  readonly trustedCaFile?: string;
+  readonly trustedCaFile?: Input<string>;
+}
+
+export interface RegistryCredentialArgs {
+  /** The name with which every machine signs in to this registry. */
+  readonly username: Input<string>;
+  /** Its password or token. Set it with `--secret`. */
+  readonly password: Input<string>;
 }
 
 export interface ControlPlaneArgs extends InheritedArgs {
@@ -265,27 +273,58 @@ export interface ControlPlaneArgs extends InheritedArgs {
    * The VM size of the control plane nodes.
    * @default `Standard_D4ds_v5`
    */
-  readonly vmSize?: string;
+  readonly vmSize?: Input<string>;
   /**
    * The zones to spread the nodes over. Use an empty list in a region without zones.
    * @default `["1","2","3"]`
    */
-  readonly availabilityZones?: readonly string[];
+  readonly availabilityZones?: Input<readonly Input<string>[]>;
   /**
    * The size of etcd's own disk. In Azure a larger disk is also faster.
    * @default `256`
    */
-  readonly etcdDiskSizeGB?: number;
+  readonly etcdDiskSizeGB?: Input<number>;
   /** An audit policy file. Each node then logs to /var/log/kubernetes/audit.log. */
-  readonly auditPolicyFile?: string;
+  readonly auditPolicyFile?: Input<string>;
   /** Flags for kube-apiserver, named without the leading hyphens. */
-  readonly apiServerArgs?: Readonly<Record<string, string>>;
+  readonly apiServerArgs?: Input<Readonly<Record<string, Input<string | readonly Input<string>[]>>>>;
   /** Flags for kube-controller-manager, named without the leading hyphens. */
-  readonly controllerManagerArgs?: Readonly<Record<string, string>>;
+  readonly controllerManagerArgs?: Input<Readonly<Record<string, Input<string | readonly Input<string>[]>>>>;
   /** Flags for kube-scheduler, named without the leading hyphens. */
-  readonly schedulerArgs?: Readonly<Record<string, string>>;
+  readonly schedulerArgs?: Input<Readonly<Record<string, Input<string | readonly Input<string>[]>>>>;
+  /** Flags for etcd, named without the leading hyphens. */
+  readonly etcdArgs?: Input<Readonly<Record<string, Input<string | readonly Input<string>[]>>>>;
+  /**
+   * The size of each machine's OS disk.
+   * @default `128`
+   */
+  readonly osDiskSizeGB?: Input<number>;
+  /**
+   * Turns on encryption at host. The subscription must have that feature registered.
+   * @default `false`
+   */
+  readonly enableEncryptionAtHost?: Input<boolean>;
+  readonly files?: Input<Readonly<Record<string, FileArgs>>>;
+  /** Kernel settings, by name. */
+  readonly sysctls?: Input<Readonly<Record<string, Input<string>>>>;
+  /** A script that runs as root before the kubelet starts. If it fails, the node fails. */
+  readonly preJoinScriptFile?: Input<string>;
   /** Fields of KubeletConfiguration, such as maxPods. */
-  readonly kubeletConfig?: Readonly<Record<string, unknown>>;
+  readonly kubeletConfig?: Input<Readonly<Record<string, unknown>>>;
+  /** Other properties of each VM, as azure-native names them. */
+  readonly azureOverrides?: Input<Readonly<Record<string, unknown>>>;
+}
+
+export interface FileArgs {
+  /** A text file of the project, which is written to this path before the container runtime starts. */
+  readonly source?: Input<string>;
+  /** The file's text, in place of source. It may be a secret. */
+  readonly content?: Input<string>;
+  /**
+   * The file's permissions. Its owner is root.
+   * @default `0600`
+   */
+  readonly mode?: Input<string>;
 }
 
 export interface InheritedArgs {
@@ -293,9 +332,9 @@ export interface InheritedArgs {
    * The OS image, as a marketplace URN or the id of a gallery image version.
    * @default that of the node profile
    */
-  readonly nodeImage?: string;
+  readonly nodeImage?: Input<string>;
   /** Azure tags. Top-level tags also go on the network and the other resources. */
-  readonly tags?: Readonly<Record<string, string>>;
+  readonly tags?: Input<Readonly<Record<string, Input<string>>>>;
   readonly upgradeSettings?: UpgradeSettingsArgs;
 }
 
@@ -304,85 +343,97 @@ export interface UpgradeSettingsArgs {
    * How many extra machines a pool may have while it rolls, as a count or a percentage.
    * @default `33%`
    */
-  readonly maxSurge?: number | string;
+  readonly maxSurge?: Input<number | string>;
   /**
    * How far a pool may fall below its size while it rolls, as a count or a percentage.
    * @default `0`
    */
-  readonly maxUnavailable?: number | string;
+  readonly maxUnavailable?: Input<number | string>;
   /**
    * How long one node's drain may take before that node is put last. Fractions are allowed.
    * @default `30`
    */
-  readonly drainTimeoutInMinutes?: number;
+  readonly drainTimeoutInMinutes?: Input<number>;
   /**
    * How long a machine that has booted may take to become healthy.
    * @default `10`
    */
-  readonly readyTimeoutInMinutes?: number;
+  readonly readyTimeoutInMinutes?: Input<number>;
   /**
    * How long a pod that has moved may take to be ready again, before the roll stops.
    * @default `10`
    */
-  readonly workloadTimeoutInMinutes?: number;
+  readonly workloadTimeoutInMinutes?: Input<number>;
   /** How long to watch real pods on a pool's first new node before the roll continues. */
-  readonly canarySoakInMinutes?: number;
+  readonly canarySoakInMinutes?: Input<number>;
   /** A shell command that must pass after each control plane node, canary and pool. */
-  readonly healthCheckCommand?: string;
+  readonly healthCheckCommand?: Input<string>;
   /**
    * Set it to rollBack, and a pool whose canary, workloads or health check fail goes back by itself.
    * @default `stop`
    */
-  readonly onFailure?: "stop" | "rollBack";
+  readonly onFailure?: Input<"stop" | "rollBack">;
 }
 
 export interface NodePoolArgs extends InheritedArgs {
   /** The VM size of the pool's workers. */
-  readonly vmSize: string;
+  readonly vmSize: Input<string>;
   /**
    * The number of workers, from 0 to 1000.
    * @default required, unless autoscaled
    */
-  readonly count?: number;
+  readonly count?: Input<number>;
   /** The smallest size of an autoscaled pool. Set it with maxCount, in place of count. */
-  readonly minCount?: number;
+  readonly minCount?: Input<number>;
   /** The largest size of an autoscaled pool. */
-  readonly maxCount?: number;
+  readonly maxCount?: Input<number>;
   /**
    * Keeps the pool on an older version, up to three minor versions behind.
    * @default the cluster's version
    */
-  readonly kubernetesVersion?: string;
+  readonly kubernetesVersion?: Input<string>;
   /** The zones that Azure spreads the workers over. */
-  readonly availabilityZones?: readonly string[];
+  readonly availabilityZones?: Input<readonly Input<string>[]>;
   /**
    * Regular or Spot. Azure may delete a Spot machine at any time.
    * @default `Regular`
    */
-  readonly scaleSetPriority?: "Regular" | "Spot";
+  readonly scaleSetPriority?: Input<"Regular" | "Spot">;
   /**
    * Managed or Ephemeral. An ephemeral disk must fit the VM size's local storage.
    * @default `Managed`
    */
-  readonly osDiskType?: "Managed" | "Ephemeral";
+  readonly osDiskType?: Input<"Managed" | "Ephemeral">;
+  /**
+   * Another subnet of the cluster's vnet.
+   * @default the cluster's subnet
+   */
+  readonly subnetId?: Input<string>;
+  /**
+   * The size of each machine's OS disk.
+   * @default `128`
+   */
+  readonly osDiskSizeGB?: Input<number>;
   /**
    * Turns on encryption at host. The subscription must have that feature registered.
    * @default `false`
    */
-  readonly enableEncryptionAtHost?: boolean;
+  readonly enableEncryptionAtHost?: Input<boolean>;
+  readonly files?: Input<Readonly<Record<string, FileArgs>>>;
+  /** Kernel settings, by name. */
+  readonly sysctls?: Input<Readonly<Record<string, Input<string>>>>;
   /** A script that runs as root before the kubelet starts. If it fails, the node fails. */
-  readonly preJoinScriptFile?: string;
-  /**
-   * The size of each worker's OS disk.
-   * @default `128`
-   */
-  readonly osDiskSizeGB?: number;
-  /** Labels for the pool's Nodes. Baton adds baton/pool. */
-  readonly nodeLabels?: Readonly<Record<string, string>>;
-  /** Taints for the pool's Nodes, each as KEY=VALUE:EFFECT. */
-  readonly nodeTaints?: readonly string[];
+  readonly preJoinScriptFile?: Input<string>;
   /** Fields of KubeletConfiguration, such as maxPods. */
-  readonly kubeletConfig?: Readonly<Record<string, unknown>>;
+  readonly kubeletConfig?: Input<Readonly<Record<string, unknown>>>;
+  /** Other properties of the scale set, as azure-native names them. */
+  readonly azureOverrides?: Input<Readonly<Record<string, unknown>>>;
+  /** Labels for the pool's Nodes. Baton adds baton/pool. */
+  readonly nodeLabels?: Input<Readonly<Record<string, Input<string>>>>;
+  /** Taints for the pool's Nodes, each as KEY=VALUE:EFFECT. */
+  readonly nodeTaints?: Input<readonly Input<string>[]>;
+  /** Annotations for the pool's Nodes. */
+  readonly nodeAnnotations?: Input<Readonly<Record<string, Input<string>>>>;
 }
 
 export interface CoreDnsArgs {
@@ -390,20 +441,20 @@ export interface CoreDnsArgs {
    * The number of CoreDNS pods. Without it, Baton leaves the count to you or to an autoscaler.
    * @default 2 at first
    */
-  readonly replicas?: number;
+  readonly replicas?: Input<number>;
   /**
    * The requests and limits of each CoreDNS pod, for cpu and memory.
    * @default requests of 100m and 70Mi
    */
   readonly resources?: ResourcesArgs;
   /** The labels of the nodes that CoreDNS may run on. */
-  readonly nodeSelector?: Readonly<Record<string, string>>;
+  readonly nodeSelector?: Input<Readonly<Record<string, Input<string>>>>;
   /** Tolerations for CoreDNS's pods, as in a pod's spec. They are added to Baton's. */
-  readonly tolerations?: readonly TolerationArgs[];
+  readonly tolerations?: Input<readonly TolerationArgs[]>;
   /** The DNS servers to ask for each zone. The zone "." stands for all names outside the cluster. */
-  readonly forwardZones?: Readonly<Record<string, readonly string[]>>;
+  readonly forwardZones?: Input<Readonly<Record<string, Input<readonly Input<string>[]>>>>;
   /** Server blocks to add to the Corefile, as text. */
-  readonly extraServerBlocks?: string;
+  readonly extraServerBlocks?: Input<string>;
 }
 
 export interface ResourcesArgs {
@@ -412,16 +463,16 @@ export interface ResourcesArgs {
 }
 
 export interface ResourceAmountsArgs {
-  readonly cpu?: string;
-  readonly memory?: string;
+  readonly cpu?: Input<string>;
+  readonly memory?: Input<string>;
 }
 
 export interface TolerationArgs {
-  readonly key?: string;
-  readonly operator?: "Equal" | "Exists";
-  readonly value?: string;
-  readonly effect?: "NoSchedule" | "PreferNoSchedule" | "NoExecute";
-  readonly tolerationSeconds?: number;
+  readonly key?: Input<string>;
+  readonly operator?: Input<"Equal" | "Exists">;
+  readonly value?: Input<string>;
+  readonly effect?: Input<"NoSchedule" | "PreferNoSchedule" | "NoExecute">;
+  readonly tolerationSeconds?: Input<number>;
 }
 
 export interface KubeProxyArgs {
@@ -431,7 +482,7 @@ export interface KubeProxyArgs {
    */
   readonly enabled?: boolean;
   /** Fields of KubeProxyConfiguration, such as mode. */
-  readonly config?: Readonly<Record<string, unknown>>;
+  readonly config?: Input<Readonly<Record<string, unknown>>>;
 }
 
 export interface AddonArgs {
@@ -443,12 +494,12 @@ export interface AddonArgs {
   /** The Helm chart, as oci://REGISTRY/NAME, https://REPOSITORY/NAME or ./PATH. */
   readonly chart?: string;
   /** The chart's exact version. */
-  readonly version?: string;
+  readonly version?: Input<string>;
   /**
    * The namespace of the chart's release. Baton creates it if it is missing.
    * @default `default`
    */
-  readonly namespace?: string;
+  readonly namespace?: Input<string>;
   /** The chart's values, as in values.yaml. */
   readonly values?: Input<Record<string, unknown>>;
   /** A YAML file or a folder of them, to apply in place of a chart. */
@@ -459,16 +510,16 @@ export interface AddonArgs {
    */
   readonly stage?: "node" | "cluster";
   /** The Kubernetes versions that the addon supports, as a range. Others are refused. */
-  readonly kubernetesVersions?: string;
+  readonly kubernetesVersions?: Input<string>;
 }
 
 export interface WaiverArgs {
   /** The rule that is waived. */
-  readonly rule: string;
+  readonly rule: Input<string>;
   /** The object that the rule is waived for, as the error names it. */
-  readonly target: string;
+  readonly target: Input<string>;
   /** Why the waiver is needed. */
-  readonly reason: string;
+  readonly reason: Input<string>;
   /** The last day on which the waiver applies, in UTC. */
-  readonly expires: string;
+  readonly expires: Input<string>;
 }

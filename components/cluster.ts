@@ -1,36 +1,27 @@
 import type { Provider } from "@pulumi/kubernetes/provider";
 import * as pulumi from "@pulumi/pulumi";
-import { parseStack } from "../model/config/parse";
-import { withYamlMistakes } from "../model/config/yaml-mistakes";
-import { binaryVersionOf, shapeOf } from "../model/spec/cluster-spec";
-import { defaultClusterName, endpointOf, ownerOf, poolSlot } from "../model/spec/names";
-import { clusterKeysOf, type Keyring } from "../model/stored/keyring";
-import { CLUSTER_TYPE, slotsIn } from "../model/stored/stack-state";
-import { CLUSTER_ADDONS_STEP, NODE_ADDONS_STEP, ROLLOUT_STEP } from "../model/update/order";
-import { describeRefusal, errorsIn, quote } from "../model/util/finding";
-import { Addons } from "./addons";
-import type { Dependency } from "./addons/parts";
-import { declaredAddonsOf, reviewOfAddons } from "./addons/review";
-import { type Adopter, adoptingWhatExists } from "./adoption";
-import { outputsOnceVerified, readValues } from "./applied-values";
+import { defaultClusterName } from "../model/spec/names";
+import { CLUSTER_TYPE } from "../model/stored/stack-state";
+import { adoptingWhatExists } from "./adoption";
+import { outputsOnceVerified } from "./applied-values";
 import type { ClusterArgs } from "./args";
-import { UpdateSteps } from "./commands";
-import { projectFiles, requestedRestore, requestedStage, secretSettings, stackFiles } from "./config";
-import { ControlPlane } from "./control-plane";
-import { declareFoundation } from "./foundation";
+import { type ClusterOutputs, declareParts, type Parts } from "./cluster-parts";
+import { isAdoption } from "./config";
+import { argumentsOf, declarationOf } from "./declaration";
 import { requirePosixShell } from "./hook-call";
-import { providersKubeconfig, usersKubeconfig } from "./kubeconfigs";
-import { NodePool } from "./node-pool";
+import { hasInputs, markUnknowns } from "./inputs";
 import { valueOf } from "./outputs";
-import { declareKeys } from "./pki";
-import { declarePlan } from "./plan";
-import { declareProtection } from "./protection";
 import { ClusterProvider } from "./provider";
-import { guardAgainstReplacement } from "./replacements";
 import { deleteNothingUnless } from "./run";
 import { findStored } from "./stored";
-import { targetOf, withKnownIds } from "./target";
-import { verifyAfterFinalize } from "./verify";
+
+export interface ManagedIdentity {
+  readonly id: string;
+  readonly clientId: string;
+  /** For role assignments. */
+  readonly principalId: string;
+  readonly tenantId: string;
+}
 
 /** A self-managed Kubernetes cluster on Azure. Change `kubernetesVersion` to upgrade it. */
 export class Cluster extends pulumi.ComponentResource {
@@ -39,152 +30,77 @@ export class Cluster extends pulumi.ComponentResource {
   /** Give it to any other Kubernetes provider for this cluster, so that a new `kubeconfig` replaces nothing. */
   readonly clusterIdentifier: pulumi.Output<string>;
   readonly endpoint: pulumi.Output<string>;
+  /** The certificates that clients must trust, in PEM. There are two during a rotation. */
+  readonly certificateAuthority: pulumi.Output<string>;
   /** The version that every API server reports. */
   readonly kubernetesVersion: pulumi.Output<string>;
   /** The issuer for federated credentials. It is empty unless `workloadIdentity` is enabled. */
   readonly oidcIssuerUrl: pulumi.Output<string>;
   readonly resourceGroupName: pulumi.Output<string>;
   readonly virtualNetworkId: pulumi.Output<string>;
+  /** The subnet of the control plane, and of each pool that has none of its own. */
+  readonly subnetId: pulumi.Output<string>;
+  readonly networkSecurityGroupId: pulumi.Output<string>;
+  /** It is empty if an existing subnet has none. */
+  readonly routeTableId: pulumi.Output<string>;
+  /** The address that the cluster's traffic comes from. It is empty unless Baton has made the NAT gateway. */
+  readonly outboundIpAddress: pulumi.Output<string>;
+  /** The cloud provider, the disk driver and the autoscaler sign in with this. */
+  readonly controlPlaneIdentity: pulumi.Output<ManagedIdentity>;
+  /** Workers pull images with this. It is undefined unless `identity.kubeletIdentityId` is set. */
+  readonly kubeletIdentity: pulumi.Output<ManagedIdentity | undefined>;
   /** For your own Kubernetes resources. They wait until every API server is at the declared version. */
   readonly provider: Provider;
+  readonly #parts: Promise<Parts>;
 
   constructor(name: string, args: ClusterArgs, opts: pulumi.ComponentResourceOptions = {}) {
     requirePosixShell();
-    const location = args.location ?? new pulumi.Config("azure-native").get("location");
-    const typed = { ...args, location, clusterName: args.clusterName ?? defaultClusterName(name) };
-    const parsed = parseStack(typed, projectFiles);
-    const [file, project] = stackFiles();
-    const secrets = secretSettings(file);
-    const errors = errorsIn(withYamlMistakes("findings" in parsed ? parsed.findings : [], file, project));
-    if ("findings" in parsed || errors.length > 0)
-      throw new pulumi.RunError(
-        secrets.reduce((text, secret) => text.replaceAll(quote(secret), "[secret]"), describeRefusal(errors)),
-      );
-    const stored = findStored(name, parsed, opts);
-    // The component waits for that check too, because a second URN in the state would make a later alias fail.
-    const checked = stored.then((): pulumi.Resource[] => []);
-    const { spec } = parsed;
-    const request = requestedStage(spec.clusterName);
-    const remoteNetworks = Object.fromEntries(
-      Object.entries(parsed.peerings).map(([own, { remoteVirtualNetworkId: id }]) => [
-        `${name}-${own}-reverse`,
-        id as pulumi.Input<string>,
-      ]),
-    );
-    const adopter: Adopter = () => ({ target, keyring: keys.keyring, parent: this, remoteNetworks });
-    // A cluster that has lost its quorum as well as its state can only be adopted by its restore.
-    const adopts = request?.purpose === "adopt" || requestedRestore(spec.clusterName) !== undefined;
-    const transforms = adopts ? [adoptingWhatExists(stored, adopter)] : [];
-    super(CLUSTER_TYPE, name, {}, pulumi.mergeOptions(opts, { dependsOn: checked, transforms }));
-    // Updates replace and delete these, so the cluster's `protect` must not reach them.
-    const child = { parent: this, protect: false };
-    // Resources outside the component use this name, because the component's name alone may not be unique.
-    const outerName = spec.clusterName === defaultClusterName(name) ? name : `${name}-${spec.clusterName}`;
-
-    const known = withKnownIds(parsed);
-    const target = targetOf(known, this);
-    const guard = guardAgainstReplacement(name, `${outerName}-refuse-replacement`, stored);
-    const keys = declareKeys(name, { target, rotation: spec.keyRotation, guard, stored }, this);
-    const declaredAddons = declaredAddonsOf(parsed, known, target, stored);
-    const declared = declarePlan(
-      name,
-      {
-        spec: known,
-        peerings: parsed.peerings,
-        target,
-        keys,
-        secrets,
-        stored,
-        addons: declaredAddons,
-        values: readValues(typed, parsed.addons),
-      },
-      this,
-    );
-    const { plan, setting, planCommand } = declared;
-    const { resourceDefaults, network, identities, teardown, issuerUrl } = declareFoundation(
-      name,
-      parsed,
-      target,
-      declared,
-      guard,
-      this,
-    );
-
-    const repair = request?.purpose === "repair" ? request : undefined;
-    const shape = repair?.shape ?? shapeOf(spec);
-    const steps = new UpdateSteps(name, shape, target, declared.hookInput, plan, declared.isNew);
-    const variables = { plan: pulumi.jsonStringify(plan) };
-    steps.hook("preflight", { variables }, { ...child, dependsOn: [teardown, planCommand] });
-    const machines = {
-      plan,
-      setting,
-      target,
-      keys: plan.apply((made) =>
-        keys.keyring.apply((json) => clusterKeysOf(JSON.parse(json) as Keyring, made.spec.keys)),
-      ),
-      steps,
-      storedSlots: stored.then((found) => found && slotsIn(found)),
-      resourceDefaults,
-      network,
-      identities,
+    const given = argumentsOf(name, args, opts);
+    const { clusterName } = given;
+    const stored = findStored(name, clusterName, opts);
+    const declared = declarationOf(given, stored, opts);
+    const own = {
+      // The component waits for the checks too, because a second URN in the state would make a later alias fail. Only it
+      // depends on the arguments' resources: the engine would delete whatever had an input from one that it replaces.
+      dependsOn: declared.then(({ dependencies }) => [...dependencies]),
+      transforms: isAdoption(clusterName) ? [adoptingWhatExists(stored, async () => (await parts).adopter)] : [],
+      transformations: pulumi.runtime.isDryRun() && hasInputs(given.typed) ? [markUnknowns] : [],
     };
-    const { controlPlaneReady } = new ControlPlane(name, machines, child);
+    super(CLUSTER_TYPE, name, {}, pulumi.mergeOptions(opts, own));
+    const outerName = clusterName === defaultClusterName(name) ? name : `${name}-${clusterName}`;
+    const outerOptions = { transforms: opts.transforms, transformations: opts.transformations };
+    const context = { name, outerName, cluster: this, stored, isProtected: opts.protect === true, outerOptions };
+    const parts: Promise<Parts> = declared.then((declaration) => declareParts(declaration, context));
+    this.#parts = parts;
+    const ofProvider = parts.then((known) => known.ofProvider);
+    this.provider = new ClusterProvider(outerName, ofProvider, stored, outerOptions).provider;
+    deleteNothingUnless(parts.then(({ protection }) => valueOf(protection.urn)));
 
-    // It has no rights until that step has bound its role.
-    this.kubeconfig = pulumi.secret(controlPlaneReady.urn.apply(() => usersKubeconfig(keys, plan, network.apiAddress)));
-    this.clusterIdentifier = target.apply(ownerOf);
-    this.provider = new ClusterProvider(outerName, {
-      kubeconfig: providersKubeconfig(keys, declared, network.apiAddress),
-      identifier: this.clusterIdentifier,
-      controlPlaneReady,
-      plan,
-      stored,
-    }).provider;
-    const review = reviewOfAddons(declaredAddons, declared.previewResult);
-    const addons = new Addons(
-      name,
-      { ...machines, spec, addons: parsed.addons, provider: this.provider, teardown, stored, review },
-      child,
-    );
-    // A repair's targets leave the addons out, and the engine lets nothing wait for one that it has not created.
-    const addAddons = (step: string, declare: (after: Dependency[]) => Dependency[]): void =>
-      void steps.add(step, (after) => {
-        const own = declare(after);
-        return repair ? after : own;
-      });
-    addAddons(NODE_ADDONS_STEP, (after) => addons.declareNodeAddons(after));
-    const pools = shape.pools.map((pool) => new NodePool(name, poolSlot(pool), machines, child));
-    const joined = (parts: pulumi.Output<string>[]): pulumi.Output<string> =>
-      pulumi.all(parts).apply((all) => all.join());
-    steps.hook(
-      ROLLOUT_STEP,
-      {
-        variables: { machine: joined(pools.map((pool) => pool.scaleSetName)) },
-        machineId: joined(pools.map((pool) => pool.scaleSetId)),
-      },
-      child,
-    );
-    addAddons(CLUSTER_ADDONS_STEP, (after) => addons.declareClusterAddons(after));
-    const finalize = steps.hook("settle", {}, child);
-    const verified = verifyAfterFinalize({ target, keys: keys.keyring, plan, finalize }, this);
-    const protection = declareProtection(outerName, {
-      isOn: parsed.deletionProtection || opts.protect === true,
-      cluster: this,
-      provider: this.provider,
-      target,
-      teardown,
-      stored,
-      verified,
-    });
-    deleteNothingUnless(valueOf(protection.urn));
+    const output = <Key extends keyof ClusterOutputs>(key: Key): ClusterOutputs[Key] =>
+      pulumi.output(parts.then(({ outputs }) => outputs[key])) as ClusterOutputs[Key];
+    this.kubeconfig = pulumi.secret(output("kubeconfig"));
+    this.clusterIdentifier = output("clusterIdentifier");
+    this.endpoint = output("endpoint");
+    this.certificateAuthority = output("certificateAuthority");
+    this.kubernetesVersion = output("kubernetesVersion");
+    this.oidcIssuerUrl = output("oidcIssuerUrl");
+    this.resourceGroupName = output("resourceGroupName");
+    this.virtualNetworkId = output("virtualNetworkId");
+    this.subnetId = output("subnetId");
+    this.networkSecurityGroupId = output("networkSecurityGroupId");
+    this.routeTableId = output("routeTableId");
+    this.outboundIpAddress = output("outboundIpAddress");
+    this.controlPlaneIdentity = output("controlPlaneIdentity");
+    this.kubeletIdentity = output("kubeletIdentity");
+    const verified = parts.then((known) => known.verified);
+    this.registerOutputs(outputsOnceVerified(verified, stored));
+  }
 
-    this.endpoint = network.apiAddress.apply(endpointOf);
-    this.kubernetesVersion = controlPlaneReady.urn.apply(() =>
-      setting(({ stage, controlPlane }) => stage?.addonsVersion ?? binaryVersionOf(controlPlane)),
-    );
-    this.oidcIssuerUrl = issuerUrl;
-    this.resourceGroupName = resourceDefaults.resourceGroupName;
-    this.virtualNetworkId = network.virtualNetworkId;
-    this.registerOutputs(outputsOnceVerified(declared.appliedValues, verified, stored));
+  /** A resource that depends on the cluster waits for this, and then for each child that the cluster has by then. */
+  protected override async initialize(): Promise<void> {
+    // The base class calls this before the constructor above has gone on.
+    await Promise.resolve();
+    // A refusal has been reported by then.
+    await this.#parts.catch(() => undefined);
   }
 }

@@ -48,6 +48,11 @@ export function requestedStage(clusterName: string): StageRequest | undefined {
   return { purpose: "upgrade" };
 }
 
+/** A cluster that has lost its quorum as well as its state can only be adopted by its restore. */
+export function isAdoption(clusterName: string): boolean {
+  return requestedStage(clusterName)?.purpose === "adopt" || requestedRestore(clusterName) !== undefined;
+}
+
 function configuredKeys(): Record<string, unknown> {
   const entries = Object.entries(pulumi.runtime.allConfig()).filter(([key]) => key.startsWith(PREFIX));
   return Object.fromEntries(entries.map(([key, value]) => [clusterKeyOf(key), configValueOf(value)]));
@@ -78,4 +83,5 @@ export function inProject(path: string): string {
 export const projectFiles: ProjectFiles = {
   read: (path, isExact) => filesIn(fs, inProject(".")).read(path, isExact),
   list: (path) => filesIn(fs, inProject(".")).list(path),
+  modeOf: (path) => filesIn(fs, inProject(".")).modeOf(path),
 };

@@ -4,14 +4,13 @@ import type { local } from "@pulumi/command";
 import * as pulumi from "@pulumi/pulumi";
 import { imageReferenceOf, osDiskTypeFor } from "../model/azure/node-image";
 import { ETCD_DISK_LUN } from "../model/boot/etcd-disk";
-import { ADMIN_USER } from "../model/spec/names";
+import { DEFAULT_OS_DISK_SIZE_GB } from "../model/spec/cluster-spec";
+import { ADMIN_USER, masterSlot } from "../model/spec/names";
 import { zoneOfMaster } from "../model/spec/revision";
 import type { CloudSettings } from "../model/stored/hook-protocol";
-import { declareGeneration, type Generation, linuxConfiguration, type MachineContext } from "./machine";
+import { declareGeneration, type Generation, linuxConfiguration, type MachineContext, withOverrides } from "./machine";
 import { optional } from "./outputs";
 import { NIC_OPTIONS, VM_OPTIONS } from "./replaced-by-name";
-
-const OS_DISK_SIZE_GB = 128;
 
 /** kubeadm with stacked etcd. Slots are filled one after another, since etcd takes one new member at a time. */
 export class ControlPlane extends pulumi.ComponentResource {
@@ -58,7 +57,7 @@ export class ControlPlane extends pulumi.ComponentResource {
     const osDisk = {
       createOption: "FromImage",
       deleteOption: "Delete",
-      diskSizeGB: OS_DISK_SIZE_GB,
+      diskSizeGB: setting(({ controlPlane }) => controlPlane.osDiskSizeGB ?? DEFAULT_OS_DISK_SIZE_GB),
       managedDisk: { storageAccountType: vmSize.apply(osDiskTypeFor) },
     };
     const etcdDisk = {
@@ -77,6 +76,9 @@ export class ControlPlane extends pulumi.ComponentResource {
       ),
       identity: { type: "UserAssigned" as const, userAssignedIdentities: [identities.controlPlane.id] },
       hardwareProfile: { vmSize },
+      securityProfile: optional(
+        setting(({ controlPlane }) => controlPlane.enableEncryptionAtHost && { encryptionAtHost: true }),
+      ),
       // The cloud provider finds a VM by its Node's name.
       osProfile: {
         computerName: generation.name,
@@ -91,7 +93,7 @@ export class ControlPlane extends pulumi.ComponentResource {
       networkProfile: { networkInterfaces: [{ id: nic.id, primary: true, deleteOption: "Delete" }] },
       diagnosticsProfile: { bootDiagnostics: { enabled: true } },
     };
-    return new VirtualMachine(name, vmArgs, {
+    return new VirtualMachine(name, withOverrides(vmArgs, "VirtualMachine", args, masterSlot(index)), {
       ...VM_OPTIONS,
       ...generation.optionsFor("Microsoft.Compute/virtualMachines"),
     });

@@ -2,6 +2,13 @@ import type * as pulumi from "@pulumi/pulumi";
 import type { ExistingFacts, ExistingIds } from "../model/azure/existing-resources";
 import type { ClusterSpec, Tags } from "../model/spec/cluster-spec";
 
+export interface Names {
+  /** The component's. */
+  readonly name: string;
+  /** For hooks, and for resources outside the component. Two components of one name may have different parents. */
+  readonly outerName: string;
+}
+
 /** What every Azure resource of a cluster is given. */
 export interface ResourceDefaults {
   readonly resourceGroupName: pulumi.Output<string>;
@@ -11,7 +18,7 @@ export interface ResourceDefaults {
 
 /** What the network and the identities are built on. */
 export interface FoundationContext {
-  /** An id that is another resource's output is only a placeholder here. Read the ids from `existing`. */
+  /** A repair keeps the ids of the last update, so read them from `existing`. */
   readonly spec: ClusterSpec;
   readonly resourceDefaults: ResourceDefaults;
   readonly resourceGroupId: pulumi.Output<string>;

@@ -13,7 +13,8 @@ import { existingIdsOf } from "../model/spec/cluster-spec";
 import { groupIdOf, issuerAccountNameOf, ownerOf, storageAccountNameOf } from "../model/spec/names";
 import { issuerUrlOf } from "../model/spec/workload-identity";
 import type { HookTarget } from "../model/stored/hook-protocol";
-import type { ResourceDefaults } from "./foundation-context";
+import { nameIn } from "../model/stored/stack-state";
+import type { Names, ResourceDefaults } from "./foundation-context";
 import { declareIdentities, type Identities } from "./identities";
 import { Issuer } from "./issuer";
 import { Network } from "./network";
@@ -22,6 +23,7 @@ import { Peering } from "./peering";
 import type { DeclaredPlan } from "./plan";
 import type { Guard } from "./replacements";
 import { Storage } from "./storage";
+import { aliasToProviderOf, type Stored } from "./stored";
 import { declareTeardown } from "./teardown";
 
 export interface Foundation {
@@ -33,16 +35,23 @@ export interface Foundation {
   readonly issuerUrl: pulumi.Output<string>;
 }
 
+export interface FoundationArgs extends Names {
+  readonly declaration: Declaration;
+  readonly target: pulumi.Output<HookTarget>;
+  readonly declared: DeclaredPlan;
+  readonly guard: Guard;
+  readonly stored: Stored;
+}
+
 /** Every resource here depends on the resource group, which waits until the rules have passed. */
-export function declareFoundation(
-  name: string,
-  declaration: Declaration,
-  target: pulumi.Output<HookTarget>,
-  { plan, previewResult, allowed }: DeclaredPlan,
-  guard: Guard,
-  parent: pulumi.Resource,
-): Foundation {
-  const { spec } = declaration;
+export function declareFoundation(args: FoundationArgs, parent: pulumi.Resource): Foundation {
+  const {
+    name,
+    declaration: { spec },
+    target,
+    guard,
+  } = args;
+  const { plan, previewResult, allowed } = args.declared;
   const guarded = { parent, transformations: [guard(replacementOfType)] };
   const { location, tags } = spec;
   const group = existingIdsOf(spec).resourceGroupId
@@ -78,7 +87,7 @@ export function declareFoundation(
     dependsOn: [network, ...identities.resources, storage, ...(issuer ? [issuer] : [])],
     transformations: [guard(() => replacementOf("teardown Command, whose deletion deletes every machine"))],
   });
-  declarePeerings(name, declaration, target, previewResult, network, guard, parent);
+  declarePeerings(args, network, parent);
   return {
     resourceDefaults,
     network,
@@ -89,12 +98,16 @@ export function declareFoundation(
 }
 
 function declarePeerings(
-  name: string,
-  { spec, peerings }: Declaration,
-  target: pulumi.Output<HookTarget>,
-  previewResult: DeclaredPlan["previewResult"],
+  {
+    name,
+    outerName,
+    declaration: { spec, peerings },
+    target,
+    declared: { previewResult },
+    guard,
+    stored,
+  }: FoundationArgs,
   network: Network,
-  guard: Guard,
   parent: pulumi.Resource,
 ): void {
   // Clusters of one name, in other subscriptions, may share the hub.
@@ -114,6 +127,10 @@ function declarePeerings(
     // The state may still hold a peering that a refresh in this run has found missing.
     const isGone = valueOf(previewResult.apply(({ review }) => review.peerings?.includes(peeringName) === false));
     const transformations = [guard((type) => (type.endsWith(":VirtualNetworkPeering") ? refusal : undefined), isGone)];
-    previous = new Peering(`${name}-${peeringName}`, args, { parent, dependsOn: previous, transformations });
+    const reverse = stored.then((found) =>
+      found?.resources.find(({ urn }) => nameIn(urn) === `${nameIn(found.component.urn)}-${peeringName}-reverse`),
+    );
+    const outer = { name: `${outerName}-${peeringName}`, aliases: aliasToProviderOf(reverse) };
+    previous = new Peering(`${name}-${peeringName}`, args, { parent, dependsOn: previous, transformations }, outer);
   }
 }

@@ -17,6 +17,7 @@ export interface Identity {
   readonly id: pulumi.Output<string>;
   readonly tenantId: pulumi.Output<string>;
   readonly clientId: pulumi.Output<string>;
+  readonly principalId: pulumi.Output<string>;
 }
 
 export interface Identities {
@@ -38,8 +39,8 @@ export function declareIdentities(
 ): Identities {
   const existing = (key: "controlPlaneIdentity" | "kubeletIdentity"): Identity | undefined => {
     if (!existingIdsOf(context.spec)[`${key}Id`]) return undefined;
-    const { tenantId, clientId } = existingPart(context, key);
-    return { id: existingPart(context, `${key}Id`), tenantId, clientId };
+    const { tenantId, clientId, principalId } = existingPart(context, key);
+    return { id: existingPart(context, `${key}Id`), tenantId, clientId, principalId };
   };
   const [controlPlane, kubelet] = [existing("controlPlaneIdentity"), existing("kubeletIdentity")];
   if (controlPlane) return { controlPlane, kubelet, resources: [] };

@@ -1,4 +1,4 @@
 export type * from "./args";
-export { Cluster } from "./cluster";
+export { Cluster, type ManagedIdentity } from "./cluster";
 export { argsFromConfig } from "./config";
 export { Peering, type PeeringArgs } from "./peering";

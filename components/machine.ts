@@ -2,12 +2,15 @@
 import type { input } from "@pulumi/azure-native/types";
 import * as pulumi from "@pulumi/pulumi";
 import { nameOf } from "../model/azure/existing-resources";
+import { type ComputeType, overridden, propertiesOf } from "../model/config/azure-overrides";
+import { isAlwaysSecret } from "../model/spec/attachments";
 import { poolInSlot, type Tags } from "../model/spec/cluster-spec";
 import { ADMIN_USER, generationName, groupIdOf, ownerOf, TAGS } from "../model/spec/names";
 import { revisionsOf } from "../model/spec/revision";
 import type { HookTarget } from "../model/stored/hook-protocol";
 import type { ClusterKeys } from "../model/stored/keyring";
 import type { slotsIn } from "../model/stored/stack-state";
+import { mapTexts } from "../model/util/text";
 import type { UpdateSteps } from "./commands";
 import type { ResourceDefaults } from "./foundation-context";
 import type { Identities } from "./identities";
@@ -65,6 +68,30 @@ function adopting(
     if (!machine || !address || nameOf(stored?.id ?? "") === machine) return undefined;
     return { props, opts: { ...opts, import: `${groupIdOf(address)}/providers/${azureType}/${machine}` } };
   };
+}
+
+/**
+ * Merges the slot's `azureOverrides` into Baton's own arguments. The plan may hold other overrides than the stack file, so
+ * every argument waits for it.
+ */
+export function withOverrides<Args extends object>(
+  own: Args,
+  type: ComputeType,
+  { setting }: MachineContext,
+  slot: string,
+): Args {
+  const keepSecret = (text: string, path: readonly string[]): string =>
+    isAlwaysSecret(["controlPlane", "azureOverrides", ...path]) ? (pulumi.secret(text) as never) : text;
+  const overrides = valueOf(setting((spec) => (poolInSlot(spec, slot) ?? spec.controlPlane).azureOverrides)).then(
+    (typed = {}) => mapTexts(typed, keepSecret),
+  );
+  const onceKnown = (value: unknown, merge: (known: unknown) => unknown): unknown =>
+    pulumi.Output.isInstance(value) ? value.apply(merge) : merge(value);
+  const merged = propertiesOf(type).map(([key]) => [
+    key,
+    overrides.then((known) => overridden((own as Record<string, unknown>)[key], known[key], key, onceKnown)),
+  ]);
+  return Object.fromEntries(merged) as Args;
 }
 
 export function linuxConfiguration(sshPublicKey: pulumi.Input<string>): input.compute.LinuxConfigurationArgs {

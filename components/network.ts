@@ -18,7 +18,9 @@ export class Network extends pulumi.ComponentResource {
   readonly subnetId: MachineSubnet["subnetId"];
   readonly subnetPrefix: MachineSubnet["subnetPrefix"];
   readonly routeTableId: MachineSubnet["routeTableId"];
+  readonly outboundAddress: MachineSubnet["outboundAddress"];
   readonly securityGroupName: pulumi.Output<string>;
+  readonly securityGroupId: pulumi.Output<string>;
   /** Settings for each NIC. Baton never changes an existing subnet, so the security group goes on the NICs instead. */
   readonly nicSettings: {
     readonly enableIPForwarding: boolean;
@@ -50,7 +52,9 @@ export class Network extends pulumi.ComponentResource {
     this.subnetId = machineSubnet.subnetId;
     this.subnetPrefix = machineSubnet.subnetPrefix;
     this.routeTableId = machineSubnet.routeTableId;
+    this.outboundAddress = machineSubnet.outboundAddress;
     this.securityGroupName = securityGroup.name;
+    this.securityGroupId = securityGroup.id;
     // With kubenet, Azure routes each node's pods to its NIC, and the user's own plugin may do the same. Calico and
     // Cilium wrap pods' packets in VXLAN. Landing zones deny forwarding by default, so it is on only where it is needed.
     const enableIPForwarding = ["kubenet", "none"].includes(spec.networkPlugin);

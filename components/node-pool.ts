@@ -2,10 +2,10 @@ import { VirtualMachineScaleSet } from "@pulumi/azure-native/compute";
 import type { input } from "@pulumi/azure-native/types";
 import * as pulumi from "@pulumi/pulumi";
 import { imageReferenceOf, osDiskTypeFor } from "../model/azure/node-image";
-import { packScript, type WorkerBoot, workerScript } from "../model/boot/worker";
+import { BOOT_EXTENSION, bootSettingsOf, type WorkerBoot } from "../model/boot/worker";
 import { poolInSlot, type PoolSpec } from "../model/spec/cluster-spec";
 import { ADMIN_USER, computerNamePrefixOf, labelOfSlot } from "../model/spec/names";
-import { declareGeneration, type Generation, linuxConfiguration, type MachineContext } from "./machine";
+import { declareGeneration, type Generation, linuxConfiguration, type MachineContext, withOverrides } from "./machine";
 import { optional } from "./outputs";
 import { SCALE_SET_OPTIONS } from "./replaced-by-name";
 
@@ -41,7 +41,13 @@ export class NodePool extends pulumi.ComponentResource {
     };
     const options = { ...SCALE_SET_OPTIONS, ...generation.optionsFor("Microsoft.Compute/virtualMachineScaleSets") };
     // The scale set waits for its generation through its name.
-    const [set] = steps.add(slot, () => [new VirtualMachineScaleSet(name, setArgs, options)] as const);
+    const [set] = steps.add(
+      slot,
+      () =>
+        [
+          new VirtualMachineScaleSet(name, withOverrides(setArgs, "VirtualMachineScaleSet", args, slot), options),
+        ] as const,
+    );
     this.scaleSetName = generation.name;
     this.scaleSetId = set.id;
     this.registerOutputs();
@@ -55,7 +61,7 @@ function machineProfile(
   { name: setName, sshPublicKey }: Generation,
 ): input.compute.VirtualMachineScaleSetVMProfileArgs {
   const { apiAddress, subnetPrefix } = network;
-  const script = pulumi
+  const bootSettings = pulumi
     .output({
       spec: setting((spec) => spec),
       pool: ofPool((pool) => pool),
@@ -65,7 +71,9 @@ function machineProfile(
       keys,
       identityClientId: identities.kubelet?.clientId,
     })
-    .apply((known) => packScript(workerScript({ ...known, poolName: labelOfSlot(slot) } as WorkerBoot)));
+    .apply((known) => bootSettingsOf({ ...known, poolName: labelOfSlot(slot) } as WorkerBoot));
+  const ownSubnetId = setting((spec) => poolInSlot(spec, slot)?.subnetId);
+  const subnetId = pulumi.all([ownSubnetId, network.subnetId]).apply(([own, shared]) => own ?? shared);
   const ifSpot = <T>(value: T): pulumi.Output<T> => ofPool((pool) => (pool.scaleSetPriority ? value : undefined));
   const ifEphemeral = <T>(value: T): pulumi.Output<T> => ofPool((pool) => (pool.osDiskType ? value : undefined));
   return {
@@ -98,22 +106,13 @@ function machineProfile(
           name: "primary",
           primary: true,
           ...network.nicSettings,
-          ipConfigurations: [{ name: "primary", primary: true, subnet: { id: network.subnetId } }],
+          networkSecurityGroup:
+            network.nicSettings.networkSecurityGroup ??
+            optional(ownSubnetId.apply((own) => (own ? { id: network.securityGroupId } : undefined))),
+          ipConfigurations: [{ name: "primary", primary: true, subnet: { id: subnetId } }],
         },
       ],
     },
-    // Unlike cloud-init, Azure waits for an extension and reports its failure.
-    extensionProfile: {
-      extensions: [
-        {
-          name: "boot",
-          publisher: "Microsoft.Azure.Extensions",
-          type: "CustomScript",
-          typeHandlerVersion: "2.1",
-          autoUpgradeMinorVersion: true,
-          protectedSettings: pulumi.secret({ script }),
-        },
-      ],
-    },
+    extensionProfile: { extensions: [{ ...BOOT_EXTENSION, protectedSettings: pulumi.secret(bootSettings) }] },
   };
 }

@@ -1,12 +1,11 @@
-import { local } from "@pulumi/command";
 import * as pulumi from "@pulumi/pulumi";
 import { replacementOf } from "../model/rules/foundation";
 import type { ObserveResult, PreviewResult } from "../model/rules/review";
 import type { DeclaredAddons } from "../model/stored/declared-addons";
-import { HOOK_VARIABLES, hookCommand, type HookTarget, type Intent } from "../model/stored/hook-protocol";
+import type { HookTarget, Intent } from "../model/stored/hook-protocol";
 import { describeRefusal } from "../model/util/finding";
 import { messageOf } from "../model/util/text";
-import { searchPath } from "./hook-call";
+import { invokeHook } from "./hook-call";
 import { refuse } from "./refuse";
 
 export type PreviewOfIntent = PreviewResult & { readonly intent: Intent };
@@ -21,21 +20,17 @@ export function observe(
 ): pulumi.Output<PreviewOfIntent> {
   const run = async ([known, intent, json]: [HookTarget, Intent, string]): Promise<PreviewOfIntent> => {
     const stdin = json && JSON.stringify({ ...JSON.parse(json), addons: await addons });
-    const environment = {
-      [HOOK_VARIABLES.target]: JSON.stringify(known),
-      [HOOK_VARIABLES.intent]: JSON.stringify(intent),
-      ...searchPath(),
-    };
-    const { stdout } = await local
-      .run({ command: hookCommand("observe"), environment, stdin, logging: local.Logging.None }, { parent })
-      .catch((thrown: unknown) => {
+    const variables = { intent: JSON.stringify(intent) };
+    const stdout = await invokeHook("observe", { target: known, variables, stdin }, { parent }).catch(
+      (thrown: unknown) => {
         if (!messageOf(thrown).includes("Cannot find module 'baton/cli'")) throw thrown;
         return refuse(
           "hook-not-found: Pulumi runs Baton's hooks in a folder from which Node cannot find the package baton. Add it " +
             "to the project's dependencies under that name. With the Automation API, import it before the update " +
             "starts, or set workDir to a folder in that project. Nothing was changed.",
         );
-      });
+      },
+    );
     const result = JSON.parse(stdout) as ObserveResult;
     if (result.state === "error") return refuse(`${result.message}\nNothing was changed.`);
     return result.state === "needs-keys" ? refuse(describeRefusal([replacementOf("keys")])) : { ...result, intent };

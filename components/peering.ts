@@ -8,8 +8,9 @@ import { SIGN_IN_KEYS } from "../model/stored/hook-protocol";
 import { quote } from "../model/util/finding";
 import { SECOND } from "../model/util/time";
 import type { RemoteNetworkArgs } from "./args";
+import { providerAmong } from "./outputs";
 import { refuse } from "./refuse";
-import { providersCloud } from "./sign-in";
+import { providersCloud, providersSettings } from "./sign-in";
 
 const MOST_TRIES = 10;
 
@@ -33,18 +34,27 @@ export interface PeeringArgs extends RemoteNetworkArgs {
   readonly reversePeeringName: pulumi.Input<string>;
 }
 
+/** What the peering's provider and its hook are named after. Their names must be unique in the stack. */
+export interface OuterName {
+  readonly name: string;
+  readonly aliases: pulumi.Alias[];
+}
+
 /** Both sides of a link between two vnets. Make it depend on every subnet: Azure refuses to peer a vnet that is being written. */
 export class Peering extends pulumi.ComponentResource {
   /** The id of the peering in this vnet. */
   readonly id: pulumi.Output<string>;
 
-  constructor(name: string, args: PeeringArgs, opts: pulumi.ComponentResourceOptions = {}) {
+  /** Only `Cluster` gives `outer`. */
+  constructor(name: string, args: PeeringArgs, opts: pulumi.ComponentResourceOptions = {}, outer?: OuterName) {
     super("baton:index:Peering", name, {}, opts);
     const { useRemoteGateways = false, createReversePeering = true } = args;
     const own = this.parse("virtualNetworkId", args.virtualNetworkId);
     const remote = this.parse("remoteVirtualNetworkId", args.remoteVirtualNetworkId);
+    // Release 0.1.0 stored the provider as a child.
+    const outerName = outer ?? { name, aliases: [{ name, parent: this }] };
     const traffic = { allowVirtualNetworkAccess: true, allowForwardedTraffic: true };
-    const hooks = { onError: [new pulumi.ErrorHook(`${name}-wait-out-other-writers`, waitOutOtherWriters)] };
+    const hooks = { onError: [new pulumi.ErrorHook(`${outerName.name}-wait-out-other-writers`, waitOutOtherWriters)] };
     // The remote side comes first: it must offer its gateways before this side may use them.
     const reverse = createReversePeering
       ? new VirtualNetworkPeering(
@@ -57,7 +67,12 @@ export class Peering extends pulumi.ComponentResource {
             remoteVirtualNetwork: { id: own.apply(formatVirtualNetworkId) },
             allowGatewayTransit: useRemoteGateways,
           },
-          { parent: this, hooks, ignoreChanges: SET_BY_AZURE, provider: this.providerIn(name, remote.subscriptionId) },
+          {
+            parent: this,
+            hooks,
+            ignoreChanges: SET_BY_AZURE,
+            provider: this.providerIn(outerName, remote.subscriptionId),
+          },
         )
       : undefined;
     const link = new VirtualNetworkPeering(
@@ -94,19 +109,23 @@ export class Peering extends pulumi.ComponentResource {
       );
   }
 
-  // The provider works in one subscription, and a new one inherits none of the stack's config.
-  private providerIn(name: string, subscriptionId: pulumi.Output<string>): Provider {
-    const config = pulumi.runtime.allConfig();
-    const inherited = [...SIGN_IN_KEYS, "tenantId", "clientId", "auxiliaryTenantIds"].flatMap((key) => {
-      const value = config[`azure-native:${key}`];
-      if (value === undefined) return [];
-      return [[key, /^(use|disable|auxiliary)/.test(key) ? JSON.parse(value) : pulumi.secret(value)]];
+  // A provider works in one subscription, and a new one inherits no setting. It is not a child, because
+  // `pulumi state move` fails on those.
+  private providerIn({ name, aliases }: OuterName, subscriptionId: pulumi.Output<string>): Provider {
+    const inUse = providerAmong({ parent: this }, "azure-native");
+    const settings = providersSettings(inUse);
+    const inherited = ([...SIGN_IN_KEYS, "tenantId", "clientId", "auxiliaryTenantIds"] as const).map((key) => [
+      key,
+      settings.then(({ [key]: value }) =>
+        value === undefined || /^(use|disable|auxiliary)/.test(key) ? value : pulumi.secret(value),
+      ),
+    ]);
+    // The constructor would encode these again, and make a secret of one that turns out to be unset.
+    const inherit: pulumi.ResourceTransformation = ({ props, opts }) => ({
+      props: { ...props, ...Object.fromEntries(inherited) },
+      opts,
     });
-    return new Provider(
-      `baton-peering-${name}`,
-      { ...Object.fromEntries(inherited), environment: providersCloud(), subscriptionId },
-      // The provider is not a child, because `pulumi state move` fails on those. Release 0.1.0 stored it as a child.
-      { aliases: [{ name, parent: this }] },
-    );
+    const args = { environment: providersCloud(inUse), subscriptionId };
+    return new Provider(`baton-peering-${name}`, args, { aliases, transformations: [inherit] });
   }
 }

@@ -25,7 +25,7 @@ import type { ValuesOfSpec } from "./applied-values";
 import { requestedRestore, requestedStage } from "./config";
 import { isMadeAnew } from "./guard";
 import { observe, type PreviewOfIntent } from "./observe";
-import { valueOf } from "./outputs";
+import { providerAmong, valueOf } from "./outputs";
 import type { DeclaredKeys } from "./pki";
 import { refuse } from "./refuse";
 import { enginePort } from "./run";
@@ -33,7 +33,7 @@ import { providersFixedToken } from "./sign-in";
 import { formerAttachments, fullStackName, type Stored } from "./stored";
 
 export interface PlanArgs {
-  readonly spec: pulumi.Output<ClusterSpec>;
+  readonly spec: ClusterSpec;
   readonly peerings: Readonly<Record<string, PeeringSpec>>;
   readonly target: pulumi.Output<HookTarget>;
   readonly keys: DeclaredKeys;
@@ -42,6 +42,8 @@ export interface PlanArgs {
   readonly stored: Stored;
   readonly values: ValuesOfSpec;
   readonly addons: Promise<DeclaredAddons>;
+  /** What the program itself has found, for the report. */
+  readonly findings: readonly Finding[];
 }
 
 export interface DeclaredPlan {
@@ -62,18 +64,16 @@ export interface DeclaredPlan {
 
 export function declarePlan(
   name: string,
-  { spec, peerings, target, keys, secrets, stored: storedCluster, values, addons }: PlanArgs,
+  { spec, peerings, target, keys, secrets, stored: storedCluster, values, addons, findings }: PlanArgs,
   parent: pulumi.Resource,
 ): DeclaredPlan {
   const nonce = randomUUID();
   const detached = pulumi.unsecret(
-    keys.known.apply((json) =>
-      spec.apply(async (known) => {
-        const salt = json ? (JSON.parse(json) as Keyring).tokenSeed : nonce;
-        const parts = detach(known, secrets, salt);
-        return { ...parts, values: await values(parts.spec, salt) };
-      }),
-    ),
+    keys.known.apply(async (json) => {
+      const salt = json ? (JSON.parse(json) as Keyring).tokenSeed : nonce;
+      const parts = detach(spec, secrets, salt);
+      return { ...parts, values: await values(parts.spec, salt) };
+    }),
   );
   const intent = detached.apply(async ({ spec: plain }): Promise<Intent> => {
     const found = await storedCluster;
@@ -115,7 +115,7 @@ export function declarePlan(
     { parent },
   );
 
-  const fixedNow = target.apply(({ subscriptionId }) => spec.apply((known) => fixedValuesOf(known, subscriptionId)));
+  const fixedNow = target.apply(({ subscriptionId }) => fixedValuesOf(spec, subscriptionId));
   const wantedValues = detached.values as pulumi.Output<AppliedValues>;
   // Short of the stack file the old values stay, so that the next report tells the whole edit again.
   const appliedValues = pulumi.all([plan, previewResult, wantedValues]).apply(async ([known, result, wanted]) => {
@@ -140,7 +140,7 @@ export function declarePlan(
     return makeReport(
       changeOf(wanted, observation),
       review,
-      others,
+      [...findings, ...others],
       Date.now(),
       wanted.purpose === "repair" || wanted.purpose === "adopt" ? undefined : compared,
     );
@@ -169,7 +169,11 @@ export function declarePlan(
     const first = JSON.parse(environment?.[HOOK_VARIABLES.fixed] ?? JSON.stringify(now)) as FixedValues;
     const changes = changesToFixedKeys(first, now);
     const report = await reportOn(result, changes);
-    const ofToken = tokenTooShort(await providersFixedToken(), report.seconds * SECOND, Date.now());
+    const ofToken = tokenTooShort(
+      await providersFixedToken(providerAmong({ parent }, "azure-native")),
+      report.seconds * SECOND,
+      Date.now(),
+    );
     return announce(ofToken.length > 0 ? await reportOn(result, [...changes, ...ofToken]) : report, parent);
   });
   return {

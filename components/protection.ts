@@ -22,13 +22,18 @@ export interface ProtectionArgs {
  * step of a destroy. It is not a child of the cluster, because the user's resources may depend on the cluster's
  * children.
  */
-export function declareProtection(name: string, args: ProtectionArgs): pulumi.Resource {
+export function declareProtection(
+  name: string,
+  args: ProtectionArgs,
+  opts: pulumi.CustomResourceOptions,
+): pulumi.Resource {
   const { isOn, cluster, provider, target, teardown, stored, verified } = args;
   const dependsOn = verified.then(() => [cluster, ...resourcesOn(provider, pulumi.runtime.getStackResource())]);
   return new local.Command(
     `${name}-protection`,
     { delete: hookCommand("check-destroy"), environment: hookEnvironment(target, { ownerId: teardown.stdout }) },
     {
+      ...opts,
       protect: isOn,
       provider: cluster.getProvider(COMMAND_TYPE),
       aliases: aliasTo(stored.then((found) => found?.protection?.urn)),

@@ -4,7 +4,7 @@ import * as pulumi from "@pulumi/pulumi";
 import type { Plan } from "../model/stored/plan";
 import { oncePassed } from "./guard";
 import { withoutDependencies } from "./outputs";
-import { aliasTo, type Stored } from "./stored";
+import { aliasToProviderOf, type Stored } from "./stored";
 
 export interface ClusterProviderArgs {
   readonly kubeconfig: pulumi.Output<string>;
@@ -12,7 +12,6 @@ export interface ClusterProviderArgs {
   readonly identifier: pulumi.Output<string>;
   readonly controlPlaneReady: local.Command;
   readonly plan: pulumi.Output<Plan>;
-  readonly stored: Stored;
 }
 
 /**
@@ -22,16 +21,17 @@ export interface ClusterProviderArgs {
 export class ClusterProvider extends pulumi.ComponentResource {
   readonly provider: Provider;
 
-  constructor(name: string, { kubeconfig, identifier, controlPlaneReady, plan, stored }: ClusterProviderArgs) {
-    super("baton:index:ClusterProvider", name, {}, { dependsOn: oncePassed(controlPlaneReady, plan) });
-    const inUse = stored.then((found) => found?.resources.find(({ type }) => type.startsWith("kubernetes:"))?.provider);
+  constructor(name: string, args: Promise<ClusterProviderArgs>, stored: Stored, opts: pulumi.ComponentResourceOptions) {
+    const dependsOn = args.then(({ controlPlaneReady, plan }) => oncePassed(controlPlaneReady, plan));
+    super("baton:index:ClusterProvider", name, {}, { ...opts, dependsOn });
+    const [kubeconfig, identifier] = (["kubeconfig", "identifier"] as const).map((key) =>
+      withoutDependencies(pulumi.output(args.then((known) => known[key]))),
+    );
+    const inUse = stored.then((found) => found?.resources.find(({ type }) => type.startsWith("kubernetes:")));
     this.provider = new Provider(
       name,
-      {
-        kubeconfig: pulumi.secret(withoutDependencies(kubeconfig)),
-        clusterIdentifier: withoutDependencies(identifier),
-      },
-      { parent: this, aliases: aliasTo(inUse.then((reference) => reference?.replace(/::[^:]*$/, ""))) },
+      { kubeconfig: pulumi.secret(kubeconfig as pulumi.Output<string>), clusterIdentifier: identifier },
+      { parent: this, aliases: aliasToProviderOf(inUse) },
     );
     this.registerOutputs();
   }

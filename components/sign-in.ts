@@ -4,25 +4,40 @@ import { readFile } from "node:fs/promises";
 import { promisify } from "node:util";
 import * as pulumi from "@pulumi/pulumi";
 import { type CloudName, cloudNamed, CLOUDS } from "../model/azure/clouds";
-import { methodOf, type SignIn, signInConfigured, signInFrom } from "../model/config/sign-in";
+import { methodOf, PROVIDER_KEYS, type SignIn, signInFrom } from "../model/config/sign-in";
 import { quote } from "../model/util/finding";
 import { describeDuration, MINUTE } from "../model/util/time";
+import { valueOf } from "./outputs";
 import { refuse } from "./refuse";
 
 const AZ_LIMIT = 2 * MINUTE;
 
-function providersSignIn(): SignIn {
-  return signInFrom(signInConfigured(pulumi.runtime.getConfig), process.env);
+/** A provider that the program declares. Undefined stands for the default one. */
+type OwnProvider = pulumi.ProviderResource | undefined;
+
+const SETTINGS = [...PROVIDER_KEYS, "auxiliaryTenantIds", "environment", "metadataHost"] as const;
+
+/** Each is text, as the engine holds it. A provider that the program declares inherits none of the stack's config. */
+export async function providersSettings(
+  provider: OwnProvider,
+): Promise<Partial<Record<(typeof SETTINGS)[number], string>>> {
+  const outputs = provider as Record<string, pulumi.Output<string> | undefined> | undefined;
+  const entries = SETTINGS.map(async (key) => [
+    key,
+    outputs ? await valueOf(pulumi.output(outputs[key])) : pulumi.runtime.getConfig(`azure-native:${key}`),
+  ]);
+  return Object.fromEntries(await Promise.all(entries));
 }
 
 /** The cloud that is configured. Without one the provider takes the Azure CLI's, if it signs in with that. */
-export async function providersCloud(): Promise<CloudName> {
-  const [config, signIn] = [new pulumi.Config("azure-native"), providersSignIn()];
+export async function providersCloud(provider: OwnProvider): Promise<CloudName> {
+  const settings = await providersSettings(provider);
+  const signIn = signInFrom(settings, process.env);
   const { ARM_ENVIRONMENT, AZURE_ENVIRONMENT, ARM_METADATA_HOSTNAME } = process.env;
   const typed =
-    config.get("metadataHost") ||
+    settings.metadataHost ||
     ARM_METADATA_HOSTNAME ||
-    config.get("environment") ||
+    settings.environment ||
     ARM_ENVIRONMENT ||
     AZURE_ENVIRONMENT ||
     (methodOf(signIn) === "azure-cli" ? await cloudOfAzureCli(signIn) : "public");
@@ -54,8 +69,8 @@ async function cloudOfAzureCli({ subscriptionId }: SignIn): Promise<string> {
 }
 
 /** The OIDC token that the provider holds for the whole update. Empty if it asks for new ones, or uses none. */
-export async function providersFixedToken(): Promise<string> {
-  const signIn = providersSignIn();
+export async function providersFixedToken(provider: OwnProvider): Promise<string> {
+  const signIn = signInFrom(await providersSettings(provider), process.env);
   if (methodOf(signIn) !== "oidc") return "";
   const { oidcToken, oidcTokenFilePath } = signIn;
   // The provider reports a file that it cannot read.

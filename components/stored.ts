@@ -2,8 +2,6 @@
 import { local } from "@pulumi/command";
 import * as pulumi from "@pulumi/pulumi";
 import { quoted } from "../model/boot/script";
-import { lossesAmongAddons } from "../model/config/addon-moves";
-import type { Declaration } from "../model/config/parse";
 import { type DeclaredCluster, renamesTo, storedClusterOf } from "../model/rules/renames";
 import type { Attachments } from "../model/spec/attachments";
 import type { HookInput } from "../model/stored/hook-protocol";
@@ -11,18 +9,18 @@ import type { Keyring } from "../model/stored/keyring";
 import {
   CLUSTER_TYPE,
   clustersIn,
-  COMMAND_TYPE,
   commandOf,
   keyringIn,
   nameIn,
   revealed,
   type StackState,
   type StoredCluster,
+  type StoredResource,
 } from "../model/stored/stack-state";
 import { describeRefusal } from "../model/util/finding";
 import { lastLines, messageOf } from "../model/util/text";
 import { describeDuration, MINUTE } from "../model/util/time";
-import { valueOf } from "./outputs";
+import { providerAmong, valueOf } from "./outputs";
 import { refuse } from "./refuse";
 
 export type Stored = Promise<StoredCluster | undefined>;
@@ -43,18 +41,12 @@ export function fullStackName(): string {
   return [pulumi.getOrganization(), pulumi.getProject(), pulumi.getStack()].join("/");
 }
 
-/**
- * Finds this cluster in the stack's state. It never resolves if the update would lose a cluster or an addon's objects.
- */
-export async function findStored(
-  name: string,
-  { spec, addons }: Declaration,
-  opts: pulumi.ComponentResourceOptions,
-): Stored {
+/** Finds this cluster in the stack's state. It never resolves if the update would lose a cluster. */
+export async function findStored(name: string, clusterName: string, opts: pulumi.ComponentResourceOptions): Stored {
   const mayBeAliased = (opts.aliases ?? []).length > 0 || opts.parent !== undefined;
   const own = valueOf(pulumi.createUrn(name, CLUSTER_TYPE, opts.parent)).then((urn = "") => ({
     urn,
-    clusterName: spec.clusterName,
+    clusterName,
     mayBeAliased,
   }));
   const root = pulumi.runtime.getStackResource() ?? runs;
@@ -68,7 +60,7 @@ export async function findStored(
   // Only a new URN waits for the other clusters, whose parents may wait for this one.
   const all = known || stored.length === 0 ? [cluster] : await Promise.all(declared);
   const found = storedClusterOf(cluster, all, stored);
-  const findings = [...renamesTo(cluster, all, stored), ...lossesAmongAddons(addons, found?.resources ?? [])];
+  const findings = renamesTo(cluster, all, stored);
   return findings.length > 0 ? refuse(describeRefusal(findings)) : found;
 }
 
@@ -93,13 +85,8 @@ async function withSecrets(stored: Stored, parent: pulumi.Resource): Stored {
   return (await readClusters({ parent }, " --show-secrets")).find(({ component }) => component.urn === urn);
 }
 
-async function readClusters(
-  { parent, providers = [] }: pulumi.ComponentResourceOptions,
-  flags = "",
-): Promise<StoredCluster[]> {
-  const isForCommands = (provider: pulumi.ProviderResource): boolean =>
-    (provider as unknown as { __pkg: string }).__pkg === "command";
-  const provider = Object.values(providers).find(isForCommands) ?? parent?.getProvider(COMMAND_TYPE);
+async function readClusters(opts: pulumi.ComponentResourceOptions, flags = ""): Promise<StoredCluster[]> {
+  const provider = providerAmong(opts, "command");
   const command = `exec node -e ${quoted(RUN_WITH_LIMIT)} stack export${flags} --non-interactive --stack ${quoted(fullStackName())}`;
   try {
     const { stdout } = await local.run({ command, logging: local.Logging.None }, { provider });
@@ -120,4 +107,8 @@ export function aliasTo(urn: Promise<string | undefined>): pulumi.Alias[] {
   // A URN's type includes its parents' types. If there is no URN, the alias names a type that no resource has.
   const type = urn.then((known) => known?.split("::")[2] ?? "baton:index:None");
   return [{ name: urn.then((known) => nameIn(known ?? "")), type, parent: pulumi.rootStackResource }];
+}
+
+export function aliasToProviderOf(resource: Promise<StoredResource | undefined>): pulumi.Alias[] {
+  return aliasTo(resource.then((found) => found?.provider?.replace(/::[^:]*$/, "")));
 }

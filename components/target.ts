@@ -1,55 +1,40 @@
 import { getClientConfigOutput } from "@pulumi/azure-native/authorization";
 import * as pulumi from "@pulumi/pulumi";
-import {
-  groupOf,
-  isIdOfKind,
-  keyOfExisting,
-  existingIdRule,
-  type ExistingKind,
-} from "../model/azure/existing-resources";
-import type { Declaration } from "../model/config/parse";
-import type { ClusterSpec } from "../model/spec/cluster-spec";
+import { groupOf } from "../model/azure/existing-resources";
+import { type ClusterSpec, existingIdsOf } from "../model/spec/cluster-spec";
 import { resourceGroupNameOf } from "../model/spec/names";
-import { type HookTarget, SIGN_IN_KEYS, stackNameOf } from "../model/stored/hook-protocol";
-import { quote } from "../model/util/finding";
-import { refuse } from "./refuse";
-import { providersCloud } from "./sign-in";
+import { isNotKnown, NOT_KNOWN } from "../model/spec/not-known";
+import { type HookTarget, SIGN_IN_KEYS, type SignInSettings, stackNameOf } from "../model/stored/hook-protocol";
+import { providerAmong, valueOf } from "./outputs";
+import { providersCloud, providersSettings } from "./sign-in";
 import { fullStackName } from "./stored";
 
-/** The spec, once each id that is another resource's output is known. */
-export function withKnownIds({ spec, ids }: Declaration): pulumi.Output<ClusterSpec> {
-  return pulumi.output(ids as Record<string, pulumi.Input<string>>).apply(async (known) => {
-    const entries = Object.entries(known) as [ExistingKind, string][];
-    for (const [kind, id] of entries)
-      if (!isIdOfKind(kind, id))
-        return refuse(`invalid-value: ${keyOfExisting(kind)} is ${quote(id)}, but ${existingIdRule(kind)}`);
-    return spec.lent
-      ? { ...spec, lent: Object.fromEntries(entries.map(([kind, id]) => [kind, id.toLowerCase()])) }
-      : spec;
-  }) as pulumi.Output<ClusterSpec>;
-}
-
-/** How hooks find the cluster, and sign in. */
-export function targetOf(spec: pulumi.Output<ClusterSpec>, parent: pulumi.Resource): pulumi.Output<HookTarget> {
-  const config = new pulumi.Config("azure-native");
-  const hasSignInKeys = SIGN_IN_KEYS.some((key) => `azure-native:${key}` in pulumi.runtime.allConfig());
-  const signIn = {
-    tenantId: config.get("tenantId"),
-    clientId: config.get("clientId"),
-    ...(hasSignInKeys && { configOf: fullStackName() }),
-  };
+/** How hooks find the cluster, and sign in. `opts` are the cluster's own, or name it as the parent. */
+export function targetOf(spec: ClusterSpec, opts: pulumi.ComponentResourceOptions): pulumi.Output<HookTarget> {
+  const provider = providerAmong(opts, "azure-native");
+  const { resourceGroupId: groupId, containerId } = existingIdsOf(spec);
+  const lentGroup = groupId && (isNotKnown(groupId) ? NOT_KNOWN : groupOf(groupId));
   return pulumi
-    .all([getClientConfigOutput({ parent }).subscriptionId, spec, providersCloud()])
-    .apply(([subscriptionId, { clusterName, lent: existing }, cloud]) => ({
+    .all([getClientConfigOutput({ provider }).subscriptionId, signInWith(provider), providersCloud(provider)])
+    .apply(([subscriptionId, signIn, cloud]) => ({
       subscriptionId,
-      resourceGroupName: existing?.resourceGroupId
-        ? groupOf(existing.resourceGroupId)
-        : resourceGroupNameOf(clusterName),
-      clusterName,
+      resourceGroupName: lentGroup ?? resourceGroupNameOf(spec.clusterName),
+      clusterName: spec.clusterName,
       stack: stackNameOf(fullStackName()),
       signIn,
       cloud,
-      ...(existing?.resourceGroupId && { isGroupLent: true as const }),
-      ...(existing?.containerId && { containerId: existing.containerId }),
+      ...(lentGroup && { isGroupLent: true as const }),
+      ...(containerId && { containerId }),
     }));
+}
+
+async function signInWith(provider: pulumi.ProviderResource | undefined): Promise<SignInSettings> {
+  const settings = await providersSettings(provider);
+  const { tenantId, clientId } = settings;
+  const hasSignInKeys = SIGN_IN_KEYS.some((key) => settings[key] !== undefined);
+  if (!provider) return { tenantId, clientId, ...(hasSignInKeys && { configOf: fullStackName() }) };
+  // A provider of the program's own keeps even its client id secret.
+  return hasSignInKeys || tenantId || clientId
+    ? { configOf: fullStackName(), provider: await valueOf(provider.urn) }
+    : {};
 }

@@ -1,9 +1,9 @@
 import { local } from "@pulumi/command";
 import * as pulumi from "@pulumi/pulumi";
-import { HOOK_VARIABLES, hookCommand, type HookTarget } from "../model/stored/hook-protocol";
+import type { HookTarget } from "../model/stored/hook-protocol";
 import type { Plan } from "../model/stored/plan";
 import { messageOf } from "../model/util/text";
-import { searchPath } from "./hook-call";
+import { invokeHook } from "./hook-call";
 import { valueOf } from "./outputs";
 import { refuse } from "./refuse";
 
@@ -25,12 +25,12 @@ export async function verifyAfterFinalize(
   if (pulumi.runtime.isDryRun()) return void (await valueOf(finalize.urn));
   // `baton restore` follows its update with a refresh and an ordinary update, which is verified.
   if ((await valueOf(plan))?.restore) return void (await valueOf(finalize.urn));
-  const call = pulumi.all([pulumi.jsonStringify(target), pulumi.jsonStringify(plan), keys, finalize.urn]);
-  const verified = call.apply(async ([targetJson, planJson, stdin]) => {
-    const environment = { [HOOK_VARIABLES.target]: targetJson, [HOOK_VARIABLES.plan]: planJson, ...searchPath() };
+  const call = pulumi.all([target, pulumi.jsonStringify(plan), keys, finalize.urn]);
+  const verified = call.apply(async ([known, json, stdin]) => {
     try {
-      await local.run(
-        { command: hookCommand("verify"), environment, stdin, logging: local.Logging.Stdout },
+      await invokeHook(
+        "verify",
+        { target: known, variables: { plan: json }, stdin, logging: local.Logging.Stdout },
         { parent },
       );
     } catch (thrown) {

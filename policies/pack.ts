@@ -1,6 +1,7 @@
 import type { PolicyConfigSchema, ResourceValidationArgs, ResourceValidationPolicy } from "@pulumi/policy";
 import { judge, LIVE_RULES, RULES } from "../model/rules";
 import { type Limit, LIMITS, type LimitSettings } from "../model/rules/limits";
+import { whyLeftOut } from "../model/rules/not-known";
 import type { RuleHeading, RuleInput } from "../model/rules/rule";
 import { HOOK_VARIABLES } from "../model/stored/hook-protocol";
 import type { Plan } from "../model/stored/plan";
@@ -31,7 +32,7 @@ function policyOf({ name, description, severity }: RuleHeading, judgement: Judge
 
 function policyOfLimit(limit: Limit): ResourceValidationPolicy {
   const policy = policyOf({ ...limit, severity: "error" }, (plan, resource) =>
-    limit.check(plan, resource.getConfig<LimitSettings>()),
+    whyLeftOut(limit.name, plan.spec) ? [] : limit.check(plan, resource.getConfig<LimitSettings>()),
   );
   return limit.settings
     ? { ...policy, configSchema: { properties: limit.settings } as PolicyConfigSchema }

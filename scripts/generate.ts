@@ -1,8 +1,9 @@
-// Rewrites the files that are drawn from the stack file's schema. A test fails while they are out of date.
+// Rewrites the files that are drawn from the stack file's schema, and from Azure's types. A test fails while they are out of date.
 import { readFileSync, writeFileSync } from "node:fs";
 import { format, resolveConfig } from "prettier";
 import { stackFileSchema } from "../model/config/schema/reference";
 import { argsSource } from "./args";
+import { computeTypesSource } from "./compute-types";
 import { keyTable } from "./key-table";
 
 const MANUAL = "docs/stack-file.md";
@@ -13,6 +14,7 @@ export async function generatedFiles(): Promise<[path: string, text: string][]> 
   const files = {
     "stack.schema.json": JSON.stringify(stackFileSchema()),
     "components/args.ts": argsSource(),
+    "model/azure/compute-types.ts": computeTypesSource(),
     [MANUAL]: readFileSync(MANUAL, "utf8").replace(GENERATED, () => `\n${keyTable()}\n\n`),
   };
   return Promise.all(

@@ -8,7 +8,16 @@ import type { Availability } from "../model/kubernetes/settings";
 import { logToStderr } from "../sandbox/support/log";
 import { ensureEntry } from "../sandbox/toolchain/cache";
 import { CONTROL_PLANE_PROGRAMS, kubernetesRecipe, versionOfMinor } from "../sandbox/toolchain/kubernetes";
-import { knownFlags, knownGates, knownPlugins, listedFlags, listedGates, listedPlugins } from "./programs/ask";
+import { etcdRecipe } from "../sandbox/toolchain/recipes";
+import {
+  etcdFlags,
+  knownFlags,
+  knownGates,
+  knownPlugins,
+  listedFlags,
+  listedGates,
+  listedPlugins,
+} from "./programs/ask";
 import { GoBinary } from "./programs/go-binary";
 import { kubeletFields, possibleFlags, possibleGates } from "./programs/names";
 import { type FoundSetting, type FoundSettings, tableSource } from "./programs/table";
@@ -34,6 +43,17 @@ export async function findSettings(folder: string): Promise<FoundSettings> {
     else found[`${name} flag`] = await findFlags(program, binary);
   }
   return found;
+}
+
+/** By etcd's version. Each is also asked for the flags that only another's help lists. */
+export async function findEtcdFlags(): Promise<Map<string, Found>> {
+  const programs = new Map<string, string>();
+  for (const { etcd } of RELEASES) programs.set(etcd, join(await ensureEntry(etcdRecipe(etcd), logToStderr), "etcd"));
+  const names = (await Promise.all([...programs.values()].map((program) => etcdFlags(program)))).flat();
+  const found = [...programs].map(
+    async ([version, program]) => [version, present(await etcdFlags(program, names))] as const,
+  );
+  return new Map(await Promise.all(found));
 }
 
 async function findFlags(program: string, binary: GoBinary): Promise<Found> {
@@ -73,10 +93,12 @@ function present(names: readonly string[]): Found {
 
 async function main(): Promise<void> {
   const versions = new Map<string, FoundSettings>();
-  for (const version of RELEASES.map(({ minor }) => versionOfMinor(minor))) {
+  const ofEtcd = await findEtcdFlags();
+  for (const { minor, etcd } of RELEASES) {
+    const version = versionOfMinor(minor);
     const folder = await ensureEntry(kubernetesRecipe(version), logToStderr);
     logToStderr(`Asking the programs of ${version}`);
-    versions.set(version, await findSettings(folder));
+    versions.set(version, { ...(await findSettings(folder)), "etcd flag": ofEtcd.get(etcd) ?? new Map() });
   }
   writeFileSync(TABLE, await format(tableSource(versions), { ...(await resolveConfig(TABLE)), filepath: TABLE }));
 }

@@ -6,7 +6,7 @@ import { isLocal, releaseNameOf } from "../../model/config/addons";
 import { identityOf } from "../../model/config/manifests";
 import type { Declaration } from "../../model/config/parse";
 import { addonImages } from "../../model/kubernetes/images";
-import { type ClusterSpec, existingIdsOf } from "../../model/spec/cluster-spec";
+import { existingIdsOf } from "../../model/spec/cluster-spec";
 import type {
   DeclaredAddons,
   DeclaredObject,
@@ -37,7 +37,6 @@ export function idOf({ name, manifest }: Pick<AddonObject, "name" | "manifest">)
 
 export async function declaredAddonsOf(
   { spec, addons }: Declaration,
-  known: pulumi.Output<ClusterSpec>,
   target: pulumi.Output<HookTarget>,
   stored: Stored,
 ): Promise<DeclaredAddons> {
@@ -62,7 +61,7 @@ export async function declaredAddonsOf(
   if (!cluster || !apiAddress || !cloud) return { objects: [], releases: [], unstored };
   const settings = JSON.parse(cloud) as CloudSettings;
   // A new identity's client id is not known yet, but it is not the old one.
-  const isSameIdentity = keepsIdentity(cluster, existingIdsOf(await valueOf(known)).controlPlaneIdentityId);
+  const isSameIdentity = keepsIdentity(cluster, existingIdsOf(spec).controlPlaneIdentityId);
   const builtIn: AddonObject[] = [];
   const context: AddonContext = {
     ...settingsOf(spec, target, apiAddress, isSameIdentity ? settings : { ...settings, identityClientId: "" }),

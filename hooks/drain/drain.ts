@@ -49,6 +49,8 @@ export class Drain {
     private readonly nodeName: string,
     private readonly settings: UpgradeSettings,
     private readonly room: () => Room = () => NO_ROOM_HELD,
+    /** On a node that stays, only some pods have to go. */
+    private readonly mustLeave: (pod: PodFacts) => boolean = () => true,
   ) {
     this.exit = new LoadBalancerExit(context, evictions, nodeName);
     this.timeout = settings.drainTimeoutInMinutes * MINUTE;
@@ -139,7 +141,7 @@ export class Drain {
   /** The pods that must leave, in their order. */
   private tenantsAmong(pods: readonly PodFacts[], node: NodeFacts, surroundings: Surroundings): Tenant[] {
     return pods
-      .filter((pod) => !this.evictions.stopsWithNode(pod))
+      .filter((pod) => this.mustLeave(pod) && !this.evictions.stopsWithNode(pod))
       .map((pod) => ({ pod, treatment: this.evictions.treatmentOf(pod, node, pods, surroundings) }))
       .filter(({ treatment }) => treatment.action !== "skip")
       .map((tenant) => ({ ...tenant, rank: rankOf(tenant.pod, surroundings) }))

@@ -73,6 +73,7 @@ export async function finalize(context: PlanContext): Promise<void> {
     rolledBack: spec.stage ? record.rolledBack : undefined,
     // Machines that still exist were marked after this plan was made, so they stay marked for the next.
     condemned: record.condemned.filter((name) => machines.has(name)),
+    nodeSettings: Object.fromEntries(Object.entries(record.nodeSettings ?? {}).filter(([name]) => machines.has(name))),
     appliedTagNames: [...new Set(groups.flatMap(({ tags }) => Object.keys(tags)))],
   }));
   await publishRecord(context, finalized);

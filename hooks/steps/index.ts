@@ -1,10 +1,10 @@
 // Maps each stored hook name to its code. It passes on the variables and standard input, and returns what to print.
-import type { Sought } from "../../model/azure/resource-ids";
+import { POD_CIDR_TYPE, type Sought } from "../../model/azure/resource-ids";
 import { handlingsOf } from "../../model/rules/addon-edits";
 import { type Check, type ObserveResult, review } from "../../model/rules/review";
-import { existingIdsOf } from "../../model/spec/cluster-spec";
 import type { KeyRotation } from "../../model/spec/key-rotation";
 import { groupIdOf, poolOfSlot } from "../../model/spec/names";
+import { isNotKnown } from "../../model/spec/not-known";
 import {
   type CloudSettings,
   DISCARD_KEYS_VARIABLE,
@@ -131,6 +131,7 @@ async function keyring({ context, input, variable }: Invocation): Promise<string
 /** Prints what an adoption needs of a declared resource, or nothing if that does not exist. It gets keys for a cluster's. */
 async function find({ context, input, variable }: Invocation): Promise<string> {
   const sought = JSON.parse(variable(HOOK_VARIABLES.sought)) as Sought;
+  if (sought.type === POD_CIDR_TYPE) return (await findRecord(context))?.run?.plan.spec.network.podCidr ?? "";
   if (!input) return (await context.findInAzure(sought)) ?? "";
   const record = await readRecord(context);
   const cluster = context.connect(keysInUseAmong(input, record), record.apiAddress, RETRY_TIMEOUT.acting);
@@ -147,7 +148,7 @@ async function observe({ context, input, variable }: Invocation): Promise<Observ
   ): Promise<ObserveResult> => {
     refuseMistagged(context, observation?.mistagged ?? []);
     const change = wholeOf(changeOf(intent, observation));
-    const existing = await readExisting(context, existingIdsOf(change.spec));
+    const existing = await readExisting(context, change.spec);
     const inventory = await readInventory(change, context.azureInventory, clusterInventory, {
       existing,
       groupId: groupIdOf(context.target),
@@ -166,6 +167,8 @@ async function observe({ context, input, variable }: Invocation): Promise<Observ
     };
   };
   try {
+    // Only a cluster that is not in the state can lack its resource group, since that key is fixed.
+    if (isNotKnown(context.target.resourceGroupName)) return await reviewed();
     if (await findRecord(context)) ofOtherRun = await checkForOtherRun(context);
     // That check may have waited.
     const record = await findRecord(context);

@@ -9,6 +9,7 @@ import {
   withRun,
   withStage,
 } from "../../model/stored/record";
+import { withAppliedNoted } from "../../model/update/applied-to-nodes";
 import { changesMasters, summarise, withAdoptions } from "../../model/update/make-plan";
 import { type AzureObservation, isOfCluster, type Observation } from "../../model/update/observation";
 import { mastersToRemove, membersToRemove, mendsNodeAddons } from "../../model/update/repair";
@@ -98,7 +99,7 @@ async function begin(context: PlanContext, seen: AzureObservation | undefined): 
   const marked = machines.filter(({ slot }) => lost.includes(identityUserOf(slot))).map(({ name }) => name);
   await changeRecord(context, (record) => {
     if (!plan.restore) refuseDuringRestore(context, record);
-    const started = withAdoptions(withRun(record, plan, clock.now()), plan);
+    const started = withAdoptions(withRun(withAppliedNoted(record, plan), plan, clock.now()), plan);
     const [before, after] = [finalizedSpecOf(record), plan.spec].map(
       (spec) => existingIdsOf(spec).controlPlaneIdentityId,
     );

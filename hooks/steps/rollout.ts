@@ -13,6 +13,7 @@ import {
   withDuration,
   withSlotBinding,
 } from "../../model/stored/record";
+import { withAppliedTo } from "../../model/update/applied-to-nodes";
 import { roundsOf } from "../../model/update/rollout-step";
 import { goalOf, type PoolGoal } from "../../model/update/slot-choice";
 import { MINUTE } from "../../model/util/time";
@@ -23,6 +24,7 @@ import { awaitListed } from "../common/wait";
 import type { Evictions } from "../drain/evictions";
 import { withEvictions } from "../drain/undo";
 import { rollAtItsSize } from "../pools/autoscaled";
+import { beginNodeChange, finishNodeChange, prepareLabeller } from "../pools/node-settings";
 import { rollBackFailedPools } from "../pools/roll-back";
 import { giveUpWayBack } from "../pools/roll-pool";
 import { sideBySide } from "../pools/side-by-side";
@@ -43,11 +45,13 @@ export async function rollOut(context: PlanContext, scaleSets: readonly string[]
   await withEvictions(context, async (evictions) => {
     for (const slot of sets.keys()) refuseOlderApiServers(evictions.live, poolOf(plan, slot).kubernetesVersion);
     await changeHeldRecord(context, (record) =>
-      [...sets].reduce(
-        (bound, [slot, scaleSet]) => withSlotBinding(bound, slot, slotBindingFor(plan, slot, scaleSet, true)),
-        record,
-      ),
+      [...sets].reduce((current, [slot, scaleSet]) => {
+        const bound = withSlotBinding(current, slot, slotBindingFor(plan, slot, scaleSet, true));
+        // Preflight has noted the settings of each scale set that was there before.
+        return withAppliedTo(bound, scaleSet, current.nodeSettings?.[scaleSet] ?? [poolOf(plan, slot)]);
+      }, record),
     );
+    await prepareLabeller(context, [...sets.values()]);
     // Another cluster's node addons lead to its endpoint, so no worker can be healthy until the next update.
     for (const slots of plan.restore?.from ? [] : turns) {
       const record = await readRecord(context);
@@ -63,6 +67,14 @@ export async function rollOut(context: PlanContext, scaleSets: readonly string[]
     await evictions.workloads.takeUpInherited(undefined, plan.spec.upgradeSettings);
     await evictions.awaitAll();
     for (const [slot, goal] of begun) if (goal.wayBack) await giveUpWayBack(context, evictions, slot, goal);
+    // The pods that a taint evicts may need the nodes that another pool has only just got.
+    for (const [slot, { scaleSet, pool }] of begun)
+      await finishNodeChange(
+        { ...context, progress: context.progress.about(labelOfSlot(slot)) },
+        evictions,
+        scaleSet,
+        pool,
+      );
   }).catch(async (thrown: unknown) => {
     const failure = asFailure(thrown);
     await rollBackFailedPools(context, failure, [...begun.keys()]);
@@ -100,6 +112,7 @@ async function rollOnto(
   // the scale set.
   await kubernetes.apply(tokenSecret(bootstrapToken(keys, scaleSet), scaleSet, WORKER_TOKEN_GROUP));
   await awaitListed(context, "listScaleSets", scaleSet);
+  await beginNodeChange(context, evictions, before, scaleSet, goal.pool);
   const startedAt = clock.now();
   const { count, deleted } = await rollAtItsSize(context, evictions, slot, settings, goal);
   // Only a complete roll gives a useful duration. A resumed one already has some of its machines.

@@ -1,4 +1,5 @@
 // Resources that the user owns and brings to the cluster. Baton never rewrites or deletes them.
+import { isNotKnown } from "../spec/not-known";
 
 const SUBSCRIPTION = "/subscriptions/[0-9a-f-]{36}";
 const GROUP = String.raw`${SUBSCRIPTION}/resourceGroups/[-\p{L}\p{N}_.()]+`;
@@ -22,9 +23,6 @@ export type ExistingKind = keyof typeof KINDS;
 
 /** Ids are in lower case, so that retyping one in another case replaces nothing. */
 export type ExistingIds = Readonly<Partial<Record<ExistingKind, string>>>;
-
-/** Stands for an id that is another resource's output, until that is known. */
-export const PENDING_ID = "(not known yet)";
 
 export function keyOfExisting(kind: ExistingKind): string {
   return `baton:${KINDS[kind][0]}`;
@@ -57,12 +55,15 @@ export function nameOf(id: string): string {
 
 /** A subnet's vnet, or a container's storage account. */
 export function parentResourceOf(id: string): string {
+  if (isNotKnown(id)) return id;
   return id.split("/").slice(0, 9).join("/");
 }
 
 /** What Azure reports about the existing resources. It holds no secret. */
 export interface ExistingFacts {
   readonly subnet?: SubnetFacts;
+  /** The subnets that pools have of their own, by id. */
+  readonly poolSubnets?: Readonly<Record<string, SubnetFacts>>;
   readonly controlPlaneIdentity?: IdentityFacts;
   readonly kubeletIdentity?: IdentityFacts;
 }

@@ -33,6 +33,27 @@ export function newestImageAmong(nodeImage: string, versions: readonly string[])
   return newest && URN.test(nodeImage) ? nodeImage.replace(/[^:]+$/, newest) : undefined;
 }
 
+/** As a Node's label has it. */
+export type Architecture = "amd64" | "arm64";
+
+/** Azure puts a "p" among the features of a size with an Arm processor, as in Standard_D4pds_v5. */
+export function architectureOfSize(vmSize: string): Architecture {
+  return /^Standard_[A-Z]+[\d-]+[a-z]*p/i.test(vmSize) ? "arm64" : "amd64";
+}
+
+/** Undefined if the name does not say. Canonical names every Arm image so, but other publishers need not. */
+export function architectureOfImage(nodeImage: string): Architecture | undefined {
+  if (!URN.test(nodeImage)) return undefined;
+  if (/arm64|aarch64/i.test(nodeImage)) return "arm64";
+  return /^canonical:/i.test(nodeImage) ? "amd64" : undefined;
+}
+
+/** Canonical publishes each version of Ubuntu Server for both. Any other image is returned as it is. */
+export function imageFor(architecture: Architecture, nodeImage: string): string {
+  const sku = architecture === "arm64" ? "server-arm64" : "server";
+  return nodeImage.replace(/^(canonical:ubuntu-[\w-]+:)server(-arm64)?:/i, `$1${sku}:`);
+}
+
 /** Premium disks attach only to sizes with an "s" among their features, such as D4ds_v5 or the older DS2_v2. */
 export function osDiskTypeFor(vmSize: string): string {
   return /^Standard_([A-Z]S\d|[A-Z]+[\d-]+[a-z]*s)/i.test(vmSize) ? "Premium_LRS" : "StandardSSD_LRS";

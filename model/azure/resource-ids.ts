@@ -8,6 +8,9 @@ export interface Sought {
 
 export const ROLE_ASSIGNMENT_TYPE = "azure-native:authorization:RoleAssignment";
 
+/** No resource has this type. It asks for the pod range that the cluster was built with. */
+export const POD_CIDR_TYPE = "baton:index:PodCidr";
+
 const GROUP = "/subscriptions/{subscriptionId}/resourceGroups/{resourceGroupName}";
 const network = (path: string): [string, string] => [`${GROUP}/providers/Microsoft.Network/${path}`, "2024-05-01"];
 const storage = (path: string): [string, string] => [

@@ -1,7 +1,8 @@
 // Whom the API server takes for signed in: people with OIDC tokens, service accounts, and callers with no credentials.
 import { type CloudName, CLOUDS } from "../azure/clouds";
 import { minorsBetween } from "../kubernetes/versions";
-import { type ClusterSpec, type ControlPlaneSpec, defaultsOf, type Flags } from "../spec/cluster-spec";
+import { type ClusterSpec, type ControlPlaneSpec, defaultsOf, type FlagArgs, type Flags } from "../spec/cluster-spec";
+import { joinedFlags, valuesOfFlag } from "../spec/flags";
 
 export const AUTHENTICATION_CONFIG = "/etc/kubernetes/authentication/config.json";
 export const ISSUER_FLAG = "service-account-issuer";
@@ -55,29 +56,33 @@ export function authenticationConfiguration(spec: ClusterSpec, cloud: CloudName)
 }
 
 // The file has no defaults, so those of the flags are spelled out. Otherwise people's names in RBAC would change.
-function jwtAuthenticatorOf(flags: Flags): object {
+function jwtAuthenticatorOf(args: FlagArgs): object {
+  const flags = joinedFlags(args);
   const [url, claim] = [flags["oidc-issuer-url"], flags["oidc-username-claim"] ?? "sub"];
   const prefix = flags["oidc-username-prefix"] || (claim === "email" ? "" : `${url}#`);
-  const [groups, required] = [flags["oidc-groups-claim"], flags["oidc-required-claim"]];
-  const [requiredClaim, requiredValue = ""] = required?.split(/=(.*)/).map((part) => part.trim()) ?? [];
+  const groups = flags["oidc-groups-claim"];
+  const claimValidationRules = valuesOfFlag(args, "oidc-required-claim").flatMap((required) => {
+    const [name, requiredValue = ""] = required.split(/=(.*)/).map((part) => part.trim());
+    return name ? { claim: name, requiredValue } : [];
+  });
   return {
     issuer: { url, audiences: [flags["oidc-client-id"]] },
     claimMappings: {
       username: { claim, prefix: prefix === "-" ? "" : prefix },
       ...(groups && { groups: { claim: groups, prefix: flags["oidc-groups-prefix"] ?? "" } }),
     },
-    ...(requiredClaim && { claimValidationRules: [{ claim: requiredClaim, requiredValue }] }),
+    ...(claimValidationRules.length > 0 && { claimValidationRules }),
   };
 }
 
-/** The issuers of service account tokens. The first signs, and a second is only trusted. */
-export function issuersOf(spec: ClusterSpec, issuerUrl: string): readonly [string] | readonly [string, string] {
-  const own = ownIssuerOf(spec);
-  if (!spec.publicIssuer) return [own];
-  return spec.publicIssuer === "signing" ? [issuerUrl, own] : [own, issuerUrl];
+/** The issuers of service account tokens. The first signs, and the others are only trusted. */
+export function issuersOf(spec: ClusterSpec, issuerUrl: string): string[] {
+  const own = ownIssuersOf(spec);
+  if (!spec.publicIssuer) return own;
+  return spec.publicIssuer === "signing" ? [issuerUrl, ...own] : [...own, issuerUrl];
 }
 
-/** The issuer that signs without workload identity. */
-export function ownIssuerOf({ controlPlane }: ClusterSpec): string {
-  return controlPlane.apiServerArgs?.[ISSUER_FLAG] ?? CLUSTER_ISSUER;
+/** The issuers without workload identity. */
+export function ownIssuersOf({ controlPlane }: ClusterSpec): string[] {
+  return [controlPlane.apiServerArgs?.[ISSUER_FLAG] ?? CLUSTER_ISSUER].flat();
 }

@@ -1,5 +1,5 @@
 // Scripts that free space in etcd: on a running member, and in a snapshot that is about to be restored.
-import { ETCD_QUOTA, MEGABYTE } from "../kubernetes/etcd-quota";
+import { MEGABYTE } from "../kubernetes/etcd-quota";
 import type { MachineScript } from "./master";
 import { script, step } from "./script";
 
@@ -16,14 +16,16 @@ field() {
 }`;
 }
 
-export const SHRINK = [
-  `revision=$(etcd maintenance/status '{}' | field revision)`,
-  // It fails if that revision is compacted already.
-  String.raw`etcd kv/compaction "{\"revision\": $revision, \"physical\": true}" >/dev/null 2>&1 || true`,
-  `etcd maintenance/defragment '{}' >/dev/null`,
-  `size=$(etcd maintenance/status '{}' | field dbSize)`,
-  `[ "$size" -lt ${ETCD_QUOTA} ] || fail "The objects alone take $((size / ${MEGABYTE})) MB, and etcd holds ${ETCD_QUOTA / MEGABYTE} MB."`,
-].join("\n");
+/** It fails unless the database then fits in `quota`. */
+export const shrink = (quota: number): string =>
+  [
+    `revision=$(etcd maintenance/status '{}' | field revision)`,
+    // It fails if that revision is compacted already.
+    String.raw`etcd kv/compaction "{\"revision\": $revision, \"physical\": true}" >/dev/null 2>&1 || true`,
+    `etcd maintenance/defragment '{}' >/dev/null`,
+    `size=$(etcd maintenance/status '{}' | field dbSize)`,
+    `[ "$size" -lt ${quota} ] || fail "The objects alone take $((size / ${MEGABYTE})) MB, and etcd holds ${Math.floor(quota / MEGABYTE)} MB."`,
+  ].join("\n");
 
 /** Only NOSPACE is disarmed. Any other alarm means that the data is damaged. */
 export const DISARM = [
@@ -34,13 +36,13 @@ export const DISARM = [
 ].join("\n");
 
 /** A member answers no request while it is being defragmented. */
-export function defragmentScript(task: "shrink" | "disarm"): MachineScript {
+export function defragmentScript(task: "shrink" | "disarm", quota: number): MachineScript {
   const credentials = `--cacert ${PKI}/ca.crt --cert ${PKI}/healthcheck-client.crt --key ${PKI}/healthcheck-client.key`;
   const text = script(
     etcdFunctions("https://127.0.0.1:2379", credentials),
     // A stopped update may have left a VM that has not joined.
     step("look for a member", "[ -e /etc/kubernetes/manifests/etcd.yaml ] || exit 0"),
-    task === "shrink" ? step("compact and defragment", SHRINK) : step("disarm the alarm", DISARM),
+    task === "shrink" ? step("compact and defragment", shrink(quota)) : step("disarm the alarm", DISARM),
   );
   return { text, secrets: {} };
 }

@@ -2,23 +2,26 @@
 // network.
 import { pauseImage } from "../kubernetes/images";
 import type { ClusterSpec, MachineSpec } from "../spec/cluster-spec";
+import { KUBELET_SYSCTLS, OWN_SYSCTLS } from "../spec/reserved";
 import { DOWNLOAD_FUNCTIONS, downloadSteps, kubernetesPrograms } from "./downloads";
 import { AGENT_SERVER, egressStep, METADATA_ADDRESS, PROXY_FILE, REGISTRY_FOLDER, type Setting } from "./egress";
-import { step, writeFile } from "./script";
+import { step, writeFile, type WritePrivateFile } from "./script";
 import { startUnits, writeBootUnit, writeUnit } from "./units";
 
+const PRE_JOIN = "/usr/local/sbin/baton-pre-join";
 const CNI_TEMPLATE = "/etc/containerd/kubenet.conflist.template";
 
 // All pods that run as one user share that user's inotify limits, and Linux's default is 128 instances.
-const KERNEL_SETTINGS = `net.ipv4.ip_forward = 1
-net.bridge.bridge-nf-call-iptables = 1
-fs.inotify.max_user_instances = 8192
-fs.inotify.max_user_watches = 1048576
-`;
+const INOTIFY_LIMITS = { "fs.inotify.max_user_instances": "8192", "fs.inotify.max_user_watches": "1048576" };
 
-/** The steps up to a running containerd. */
-export function installSteps(setting: Setting, machine: MachineSpec): string[] {
+/** The steps up to a running containerd, and then the user's script. */
+export function installSteps(setting: Setting, machine: MachineSpec, write: WritePrivateFile): string[] {
   const { spec } = setting;
+  const { files = {}, sysctls, kubeletConfig, preJoinScript } = machine;
+  // These settings exist only once their module is loaded.
+  const tracksConnections = Object.keys(sysctls ?? {}).some((name) => /^net\.(netfilter\.|nf_conntrack)/.test(name));
+  const modules = ["overlay", "br_netfilter", ...(tracksConnections ? ["nf_conntrack"] : [])];
+  const ofKubelet = kubeletConfig?.protectKernelDefaults === true && KUBELET_SYSCTLS;
   const [isMaster, isKubenet] = [machine === spec.controlPlane, spec.networkPlugin === "kubenet"];
   const podRules = [
     ...(isKubenet ? [masquerade(spec.network.podCidr)] : []),
@@ -35,24 +38,35 @@ export function installSteps(setting: Setting, machine: MachineSpec): string[] {
       "systemctl mask --now --quiet apt-daily.timer apt-daily-upgrade.timer unattended-upgrades.service",
       ...(spec.sshPublicKey ? [] : ["systemctl mask --now --quiet ssh.socket ssh.service"]),
       "swapoff -a",
-      writeFile("/etc/modules-load.d/kubernetes.conf", "overlay\nbr_netfilter\n"),
-      "modprobe overlay",
-      "modprobe br_netfilter",
-      writeFile("/etc/sysctl.d/90-kubernetes.conf", KERNEL_SETTINGS),
-      "sysctl -q -p /etc/sysctl.d/90-kubernetes.conf",
+      writeFile("/etc/modules-load.d/kubernetes.conf", modules.map((name) => `${name}\n`).join("")),
+      ...modules.map((name) => `modprobe ${name}`),
+      setSysctls("/etc/sysctl.d/90-kubernetes.conf", { ...OWN_SYSCTLS, ...INOTIFY_LIMITS, ...ofKubelet }),
+    ),
+    ...(sysctls ? [step("set sysctls", setSysctls("/etc/sysctl.d/99-baton.conf", sysctls))] : []),
+    ...Object.entries(files).map(([path, { text, content, mode }]) =>
+      step(`write ${path}`, write(path, text ?? content ?? "", mode)),
     ),
     egressStep(setting),
     ...downloadSteps(machine, kubernetesPrograms(isMaster), spec.downloads?.fileMirror),
     step(
       "start containerd",
-      writeFile("/etc/containerd/config.toml", containerdConfig(spec, machine)),
+      (spec.downloads?.registryCredentials ? write : writeFile)(
+        "/etc/containerd/config.toml",
+        containerdConfig(spec, machine),
+      ),
       ...(isKubenet ? [writeFile(CNI_TEMPLATE, JSON.stringify(KUBENET))] : []),
       writeUnit("containerd", CONTAINERD_UNIT),
       writeBootUnit("baton-pod-rules", "Decide what pods reach outside the cluster", podRules),
       "systemctl daemon-reload",
       startUnits("containerd", "baton-pod-rules"),
     ),
+    ...(preJoinScript ? [step("run preJoinScriptFile", write(PRE_JOIN, preJoinScript, "700"), PRE_JOIN)] : []),
   ];
+}
+
+function setSysctls(file: string, sysctls: Readonly<Record<string, string>>): string {
+  const lines = Object.entries(sysctls).map(([name, value]) => `${name} = ${value}\n`);
+  return `${writeFile(file, lines.join(""))}\nsysctl -q -p ${file}`;
 }
 
 /** Sets `node_ip` to the address from which this machine reaches the API. It sends nothing. */
@@ -61,7 +75,7 @@ export function findNodeAddress(apiAddress: string): string {
 }
 
 // Format 2 is the one that containerd 1.x and 2.x both read.
-function containerdConfig({ networkPlugin }: ClusterSpec, { kubernetesVersion }: MachineSpec): string {
+function containerdConfig({ networkPlugin, downloads }: ClusterSpec, { kubernetesVersion }: MachineSpec): string {
   return `version = 2
 
 [plugins."io.containerd.grpc.v1.cri"]
@@ -78,6 +92,17 @@ function containerdConfig({ networkPlugin }: ClusterSpec, { kubernetesVersion }:
 
 [plugins."io.containerd.grpc.v1.cri".containerd.runtimes.runc.options]
   SystemdCgroup = true
+${Object.entries(downloads?.registryCredentials ?? {})
+  .map(registryLogin)
+  .join("")}`;
+}
+
+// The kubelet's own credentials would serve neither kubeadm's pulls nor that of the pause image. containerd looks these
+// up by the host that it contacts.
+function registryLogin([host, { username, password }]: [string, { username: string; password: string }]): string {
+  return `
+[plugins."io.containerd.grpc.v1.cri".registry.configs."${host === "docker.io" ? "registry-1.docker.io" : host}".auth]
+  auth = "${Buffer.from(`${username}:${password}`).toString("base64")}"
 `;
 }
 

@@ -1,4 +1,5 @@
 // kubeadm's documents, in the format of the version that will read them.
+import { dirname } from "node:path/posix";
 import type { CloudName } from "../azure/clouds";
 import type { StaticPod } from "../cluster/health";
 import { etcdImageTag, KUBERNETES_REGISTRY } from "../kubernetes/images";
@@ -10,10 +11,13 @@ import {
   type ClusterSpec,
   type ControlPlaneSpec,
   defaultsOf,
+  type FlagArgs,
   type Flags,
 } from "../spec/cluster-spec";
+import { valuesOfFlag } from "../spec/flags";
 import { useOf } from "../spec/key-rotation";
 import { API_PORT } from "../spec/names";
+import { EXTRA_FOLDER } from "../spec/reserved";
 import {
   AUTHENTICATION_CONFIG,
   entraIdFlagsOf,
@@ -21,7 +25,7 @@ import {
   isMovedToFile,
   ISSUER_FLAG,
   issuersOf,
-  ownIssuerOf,
+  ownIssuersOf,
 } from "./authentication";
 import { ETCD_FOLDER } from "./etcd-disk";
 import { CA_FILE } from "./kubelet";
@@ -55,15 +59,17 @@ export function escaped(value: string): string {
   return value.replaceAll("$", () => "$$");
 }
 
-function argumentList(values: Flags = {}): { name: string; value: string }[] {
-  return Object.entries(values).map(([name, value]) => ({ name, value: escaped(value) }));
+/** A repeated flag has only its first value here. `repeatedFlagsPatch` adds the others. */
+function argumentList(args: FlagArgs): { name: string; value: string }[] {
+  return Object.keys(args).map((name) => ({ name, value: escaped(valuesOfFlag(args, name)[0] ?? "") }));
 }
 
 // The user's flag replaces kubeadm's, which enables the plugin that restricts each kubelet to its own Node.
-function keepingNodeRestriction(flags: Flags = {}): Flags {
+function keepingNodeRestriction(flags: FlagArgs = {}): FlagArgs {
   const key = "enable-admission-plugins";
   if (flags[key] === undefined) return flags;
-  const plugins = new Set(["NodeRestriction", ...flags[key].split(",").map((name) => name.trim())]);
+  const typed = valuesOfFlag(flags, key).flatMap((value) => value.split(","));
+  const plugins = new Set(["NodeRestriction", ...typed.map((name) => name.trim())]);
   return { ...flags, [key]: [...plugins].filter(Boolean).join(",") };
 }
 
@@ -83,13 +89,38 @@ export interface ControlPlaneSetting {
   readonly issuerUrl: string;
 }
 
+/** What Baton and the stack file add to kubeadm's own flags for a program, or put in their place. */
+export function extraFlagsOf(program: StaticPod, setting: ControlPlaneSetting): FlagArgs {
+  const { controlPlane, keys } = setting.spec;
+  const [defaults, emulation] = [defaultsOf(controlPlane), emulationFlags(controlPlane)];
+  if (program === "etcd") return controlPlane.etcdArgs ?? {};
+  if (program === "kube-apiserver") return apiServerFlags(setting);
+  if (program === "kube-scheduler") return { ...emulation, ...defaults.schedulerArgs, ...controlPlane.schedulerArgs };
+  const hasBundle = useOf(keys, "certificateAuthority").ids.length > 1;
+  return {
+    "cloud-provider": "external",
+    ...(hasBundle && { "cluster-signing-cert-file": SIGNING_CA_FILE }),
+    ...emulation,
+    ...defaults.controllerManagerArgs,
+    ...controlPlane.controllerManagerArgs,
+  };
+}
+
+/** The user's script may put files there too. */
+export function hasExtraFolder({ files = {}, preJoinScript }: ControlPlaneSpec): boolean {
+  return preJoinScript !== undefined || Object.keys(files).some((path) => path.startsWith(`${EXTRA_FOLDER}/`));
+}
+
+function volumeOf(name: string, folder: string, readOnly = true): Document {
+  return { name, hostPath: folder, mountPath: folder, readOnly, pathType: "DirectoryOrCreate" };
+}
+
 export function clusterConfiguration(setting: ControlPlaneSetting): Document {
   const { spec, apiAddress } = setting;
-  const defaults = defaultsOf(spec.controlPlane);
-  const { etcdVersion, controllerManagerArgs, schedulerArgs } = spec.controlPlane;
-  const [version, emulation] = [binaryVersionOf(spec.controlPlane), emulationFlags(spec.controlPlane)];
-  const hasBundle = useOf(spec.keys, "certificateAuthority").ids.length > 1;
-  const signing = hasBundle && { "cluster-signing-cert-file": SIGNING_CA_FILE };
+  const { etcdVersion, etcdArgs } = spec.controlPlane;
+  const version = binaryVersionOf(spec.controlPlane);
+  const extraVolumes = hasExtraFolder(spec.controlPlane) ? [volumeOf("extra", EXTRA_FOLDER)] : undefined;
+  const extraArgsOf = (program: StaticPod): Document => ({ extraArgs: argumentList(extraFlagsOf(program, setting)) });
   return {
     ...header(spec, "ClusterConfiguration"),
     clusterName: spec.clusterName,
@@ -102,43 +133,35 @@ export function clusterConfiguration(setting: ControlPlaneSetting): Document {
       serviceSubnet: spec.network.serviceCidr,
       dnsDomain: "cluster.local",
     },
-    etcd: { local: { dataDir: ETCD_FOLDER, imageTag: etcdImageTag(etcdVersion) } },
+    etcd: {
+      local: { dataDir: ETCD_FOLDER, imageTag: etcdImageTag(etcdVersion), ...(etcdArgs && extraArgsOf("etcd")) },
+    },
     // Baton installs these two as addons, once every API server is new.
     dns: { disabled: true },
     proxy: { disabled: true },
-    apiServer: apiServerSettings(setting),
-    controllerManager: {
-      extraArgs: argumentList({
-        "cloud-provider": "external",
-        ...signing,
-        ...emulation,
-        ...defaults.controllerManagerArgs,
-        ...controllerManagerArgs,
-      }),
+    apiServer: {
+      certSANs: spec.controlPlane.extraNames,
+      ...extraArgsOf("kube-apiserver"),
+      extraVolumes: [...apiServerVolumes(spec.controlPlane), ...(extraVolumes ?? [])],
     },
-    scheduler: { extraArgs: argumentList({ ...emulation, ...defaults.schedulerArgs, ...schedulerArgs }) },
+    controllerManager: { ...extraArgsOf("kube-controller-manager"), ...(extraVolumes && { extraVolumes }) },
+    scheduler: { ...extraArgsOf("kube-scheduler"), ...(extraVolumes && { extraVolumes }) },
   };
 }
 
-function apiServerSettings(setting: ControlPlaneSetting): Document {
-  const { controlPlane } = setting.spec;
-  const volume = (name: string, file: string, readOnly: boolean): Document => {
-    const folder = file.slice(0, file.lastIndexOf("/"));
-    return { name, hostPath: folder, mountPath: folder, readOnly, pathType: "DirectoryOrCreate" };
-  };
-  const auditVolumes = [volume("audit-policy", AUDIT_POLICY, true), volume("audit-log", AUDIT_LOG, false)];
-  return {
-    certSANs: controlPlane.extraNames,
-    extraArgs: argumentList(apiServerFlags(setting)),
-    extraVolumes: [
-      volume("encryption", ENCRYPTION_CONFIG, true),
-      ...(auditPolicyOf(controlPlane) ? auditVolumes : []),
-      ...(hasAuthenticationConfig(controlPlane) ? [volume("authentication", AUTHENTICATION_CONFIG, true)] : []),
-    ],
-  };
+function apiServerVolumes(controlPlane: ControlPlaneSpec): Document[] {
+  const auditVolumes = [
+    volumeOf("audit-policy", dirname(AUDIT_POLICY)),
+    volumeOf("audit-log", dirname(AUDIT_LOG), false),
+  ];
+  return [
+    volumeOf("encryption", dirname(ENCRYPTION_CONFIG)),
+    ...(auditPolicyOf(controlPlane) ? auditVolumes : []),
+    ...(hasAuthenticationConfig(controlPlane) ? [volumeOf("authentication", dirname(AUTHENTICATION_CONFIG))] : []),
+  ];
 }
 
-function apiServerFlags({ spec, cloud, issuerUrl }: ControlPlaneSetting): Flags {
+function apiServerFlags({ spec, cloud, issuerUrl }: ControlPlaneSetting): FlagArgs {
   const { controlPlane, publicIssuer } = spec;
   const audit = {
     "audit-policy-file": AUDIT_POLICY,
@@ -156,22 +179,25 @@ function apiServerFlags({ spec, cloud, issuerUrl }: ControlPlaneSetting): Flags 
     ...(auditPolicyOf(controlPlane) && audit),
     ...(hasAuthenticationConfig(controlPlane) && { "authentication-config": AUTHENTICATION_CONFIG }),
     // The audiences would otherwise follow the issuers. This way a token's audience is the same from every API server.
-    ...(publicIssuer && { "api-audiences": ownIssuerOf(spec) }),
+    ...(publicIssuer && { "api-audiences": ownIssuersOf(spec).join() }),
     ...defaultsOf(controlPlane).apiServerArgs,
     ...keepingNodeRestriction(controlPlane.apiServerArgs),
-    ...(publicIssuer && { [ISSUER_FLAG]: issuersOf(spec, issuerUrl)[0] }),
+    ...(publicIssuer && { [ISSUER_FLAG]: issuersOf(spec, issuerUrl) }),
   };
   return Object.fromEntries(Object.entries(flags).filter(([name]) => !isMovedToFile(name, controlPlane)));
 }
 
 /**
- * The issuer that is only trusted must come second, and kubeadm sorts a repeated flag by its values on some patch
- * versions. So this JSON patch adds it at the end of the command. Undefined if there is one issuer.
+ * The order of a repeated flag matters: the first issuer signs. kubeadm sorts such a flag by its values on some patch
+ * versions, so this JSON patch adds all but the first at the end of the command.
  */
-export function trustedIssuerPatch({ spec, issuerUrl }: ControlPlaneSetting): Document[] | undefined {
-  const [, trusted] = issuersOf(spec, issuerUrl);
-  if (!trusted) return undefined;
-  return [{ op: "add", path: "/spec/containers/0/command/-", value: `--${ISSUER_FLAG}=${escaped(trusted)}` }];
+export function repeatedFlagsPatch(program: StaticPod, setting: ControlPlaneSetting): Document[] {
+  const flags = extraFlagsOf(program, setting);
+  return Object.keys(flags).flatMap((name) =>
+    valuesOfFlag(flags, name)
+      .slice(1)
+      .map((value) => ({ op: "add", path: "/spec/containers/0/command/-", value: `--${name}=${escaped(value)}` })),
+  );
 }
 
 function readyTimeoutInSeconds({ controlPlane }: ClusterSpec): number {
@@ -192,11 +218,16 @@ function timeouts(spec: ClusterSpec): Document {
  * kubeadm first probes a new component after ten seconds, then every ten, and this notices sooner. The probe also
  * judges every later start, so a short timeout does not cut it below kubeadm's default.
  */
-export function startupProbePatch(spec: ClusterSpec, component: StaticPod): Document {
+export function staticPodPatch(spec: ClusterSpec, component: StaticPod): Document {
   const periodSeconds = 2;
   const failureThreshold = Math.ceil(Math.max(readyTimeoutInSeconds(spec), KUBEADM_STARTUP_SECONDS) / periodSeconds);
   const startupProbe = { initialDelaySeconds: 1, periodSeconds, failureThreshold };
-  return { spec: { containers: [{ name: component, startupProbe }] } };
+  if (component !== "etcd" || !hasExtraFolder(spec.controlPlane))
+    return { spec: { containers: [{ name: component, startupProbe }] } };
+  // kubeadm's configuration has no volumes for etcd.
+  const volumeMounts = [{ name: "extra", mountPath: EXTRA_FOLDER, readOnly: true }];
+  const volumes = [{ name: "extra", hostPath: { path: EXTRA_FOLDER, type: "DirectoryOrCreate" } }];
+  return { spec: { containers: [{ name: component, startupProbe, volumeMounts }], volumes } };
 }
 
 function nodeRegistration({ name, address }: Registration): Document {

@@ -21,11 +21,12 @@ import {
   joinConfiguration,
   PATCH_FOLDER,
   type Registration,
-  startupProbePatch,
-  trustedIssuerPatch,
+  repeatedFlagsPatch,
+  staticPodPatch,
 } from "./kubeadm";
 import { enableKubelet, KUBELET_CONFIG, kubeletConfiguration, PRINT_KUBELET_LOG } from "./kubelet";
-import { bootScript, step, writeFile, writeSecretFile } from "./script";
+import { INSTALL_LABELLER, LABELLER_UNIT } from "./node-labels";
+import { bootScript, ProtectedParameters, step, writeFile } from "./script";
 import { installApprover, ownCertificateStep } from "./serving-certificates";
 import { startUnits, writeUnit } from "./units";
 
@@ -38,7 +39,7 @@ const AFTER_KUBEADM = [
   `chmod 600 ${KUBELET_CONFIG}`,
   // The kubelet started before its own API server, and would take up to a minute to come out of its back-off.
   "systemctl restart kubelet",
-  startUnits("baton-approve-kubelets", "baton-backup.timer"),
+  startUnits("baton-approve-kubelets", LABELLER_UNIT, "baton-backup.timer"),
 ];
 
 export interface MachineScript {
@@ -56,9 +57,10 @@ export interface MasterBoot extends Setting, ControlPlaneSetting {
 /** Does all the slow work, and does not touch the cluster. So a failure here costs only the new machine. */
 export function installScript(boot: Omit<MasterBoot, "machine" | "keys">): MachineScript {
   const { spec, apiAddress, cloudConfig } = boot;
+  const parameters = new ProtectedParameters();
   const text = bootScript(
     "install",
-    ...installSteps(boot, spec.controlPlane),
+    ...installSteps(boot, spec.controlPlane, parameters.write),
     ETCD_DISK_STEP,
     step(
       "pull the control plane's images",
@@ -71,24 +73,27 @@ export function installScript(boot: Omit<MasterBoot, "machine" | "keys">): Machi
       writeFile(CLOUD_CONFIG, cloudConfig),
       writeUnit("baton-api-route", apiRouteUnit(apiAddress)),
       ...installApprover(boot),
+      ...INSTALL_LABELLER,
       ...INSTALL_BACKUP,
       enableKubelet(spec.controlPlane),
     ),
   );
-  return { text, secrets: {} };
+  return { text, secrets: parameters.values };
 }
 
 /** kubeadm's patches, and the files that the API server's flags name, by path. None holds a key. */
 export function controlPlaneFiles(setting: ControlPlaneSetting): Record<string, string> {
   const { spec, cloud } = setting;
-  const [auditPolicy, issuerPatch] = [auditPolicyOf(spec.controlPlane), trustedIssuerPatch(setting)];
-  const probes = STATIC_PODS.map((name) => [
-    `${PATCH_FOLDER}/${name}.json`,
-    JSON.stringify(startupProbePatch(spec, name)),
-  ]);
+  const auditPolicy = auditPolicyOf(spec.controlPlane);
+  const patches = STATIC_PODS.flatMap((name) => {
+    const repeated = repeatedFlagsPatch(name, setting);
+    return [
+      [`${PATCH_FOLDER}/${name}.json`, JSON.stringify(staticPodPatch(spec, name))],
+      ...(repeated.length > 0 ? [[`${PATCH_FOLDER}/${name}-flags+json.json`, JSON.stringify(repeated)]] : []),
+    ];
+  });
   return {
-    ...Object.fromEntries(probes),
-    ...(issuerPatch && { [`${PATCH_FOLDER}/kube-apiserver-issuer+json.json`]: JSON.stringify(issuerPatch) }),
+    ...Object.fromEntries(patches),
     ...(auditPolicy && { [AUDIT_POLICY]: auditPolicy }),
     ...(hasAuthenticationConfig(spec.controlPlane) && {
       [AUTHENTICATION_CONFIG]: JSON.stringify(authenticationConfiguration(spec, cloud)),
@@ -186,20 +191,11 @@ function routeApiTo(address: string): string {
 }
 
 function withKeys(boot: MasterBoot, secretFiles: Record<string, string>, steps: readonly string[]): MachineScript {
-  const entries = Object.entries({ ...keyFiles(boot.keys), ...secretFiles }).map(([path, content], index) => ({
-    path,
-    content,
-    variable: `SECRET_${index}`,
-  }));
-  const write = step(
-    "write the keys",
-    ...entries.map(({ path, variable }) => writeSecretFile(path, variable)),
-    `unset ${entries.map(({ variable }) => variable).join(" ")}`,
-  );
+  const parameters = new ProtectedParameters();
+  const files = Object.entries({ ...keyFiles(boot.keys), ...secretFiles });
+  const write = step("write the keys", ...files.map(([path, content]) => parameters.write(path, content)));
   return {
     text: bootScript("join", write, ...exportProxy(boot), ownCertificateStep(boot.machine), ...steps),
-    secrets: Object.fromEntries(
-      entries.map(({ variable, content }) => [variable, Buffer.from(content).toString("base64")]),
-    ),
+    secrets: parameters.values,
   };
 }

@@ -1,9 +1,9 @@
 // Unpacks a snapshot on a new control plane node and tests it there, while the old nodes are still untouched.
-import { ETCD_QUOTA } from "../kubernetes/etcd-quota";
+import { etcdQuotaOf } from "../kubernetes/etcd-quota";
 import { etcdImageTag, KUBERNETES_REGISTRY } from "../kubernetes/images";
 import { BACKUP_SECRET } from "./backup";
 import { exportProxy } from "./egress";
-import { DISARM, etcdFunctions, SHRINK } from "./etcd-space";
+import { DISARM, etcdFunctions, shrink } from "./etcd-space";
 import { type MachineScript, type MasterBoot, RESTORE_FOLDER as FOLDER } from "./master";
 import { bootScript, quoted, step, writeSecretFile } from "./script";
 
@@ -15,6 +15,7 @@ const CTR = "ctr --namespace k8s.io";
 /** The SAS URL is passed as a secret. The snapshot must hold one of `linesOfCas`. */
 export function unpackingScript(boot: MasterBoot, sasUrl: string, linesOfCas: readonly string[]): MachineScript {
   const { name, address: machineAddress } = boot.machine;
+  const quota = etcdQuotaOf(boot.spec);
   const peer = `https://${machineAddress}:2380`;
   const image = `${KUBERNETES_REGISTRY}/etcd:${etcdImageTag(boot.spec.controlPlane.etcdVersion)}`;
   const run = `${CTR} run --rm --net-host --mount type=bind,src=${FOLDER},dst=${FOLDER},options=rbind:rw ${image}`;
@@ -37,7 +38,7 @@ export function unpackingScript(boot: MasterBoot, sasUrl: string, linesOfCas: re
     ),
     step(
       "start etcd on the snapshot",
-      `${run} trial /usr/local/bin/etcd --name ${name} --data-dir ${FOLDER}/data --quota-backend-bytes ${4 * ETCD_QUOTA} ` +
+      `${run} trial /usr/local/bin/etcd --name ${name} --data-dir ${FOLDER}/data --quota-backend-bytes ${4 * quota} ` +
         `--listen-client-urls ${CLIENT_URL} --advertise-client-urls ${CLIENT_URL} --listen-peer-urls ${PEER_URL} >${FOLDER}/etcd.log 2>&1 &`,
       "trial=$!",
       "deadline=$((SECONDS + 300))",
@@ -47,7 +48,7 @@ export function unpackingScript(boot: MasterBoot, sasUrl: string, linesOfCas: re
       "done",
     ),
     // A snapshot keeps the alarms that etcd had.
-    step("make room in the snapshot", SHRINK, DISARM),
+    step("make room in the snapshot", shrink(quota), DISARM),
     step(
       "write to the snapshot",
       `etcd kv/put ${key("/baton/trial")} && echo`,

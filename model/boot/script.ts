@@ -14,8 +14,27 @@ export function writeFile(path: string, content: string): string {
 }
 
 /** Secrets come as protected parameters, which the guest agent turns into variables. */
-export function writeSecretFile(path: string, variable: string): string {
-  return `printf %s "\${${variable}:?}" | base64 -d | store ${quoted(path)} 600`;
+export function writeSecretFile(path: string, variable: string, mode = "600"): string {
+  return `printf %s "\${${variable}:?}" | base64 -d | store ${quoted(path)} ${mode}`;
+}
+
+/** Gives the line that writes a file whose text may be a secret. */
+export type WritePrivateFile = (path: string, content: string, mode?: string) => string;
+
+/** For a script that is itself a protected setting. Azure would change the line endings of plain text. */
+export const writeEncodedFile: WritePrivateFile = (path, content, mode = "600") =>
+  `printf %s ${quoted(Buffer.from(content).toString("base64"))} | base64 -d | store ${quoted(path)} ${mode}`;
+
+/** Whoever may read a VM sees the script of its Run Command, but not these. */
+export class ProtectedParameters {
+  readonly values: Record<string, string> = {};
+
+  readonly write: WritePrivateFile = (path, content, mode) => {
+    if (content === "") return writeEncodedFile(path, content, mode);
+    const variable = `SECRET_${Object.keys(this.values).length}`;
+    this.values[variable] = Buffer.from(content).toString("base64");
+    return `${writeSecretFile(path, variable, mode)}\nunset ${variable}`;
+  };
 }
 
 export function step(name: string, ...lines: string[]): string {
@@ -41,7 +60,7 @@ store() {
   mkdir -p "$(dirname "$1")"
   (umask 077 && cat >"$1.new")
   chmod "$2" "$1.new"
-  mv "$1.new" "$1"
+  mv -T "$1.new" "$1"
 }
 
 write_file() {

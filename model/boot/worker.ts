@@ -1,6 +1,6 @@
 import { gzipSync } from "node:zlib";
 import type { PoolSpec } from "../spec/cluster-spec";
-import { POOL_LABEL } from "../spec/names";
+import { registeredLabelsOf } from "../spec/node-settings";
 import { type Authorities, bootstrapToken, bundleOf, kubeconfigOf } from "../stored/keys";
 import type { Setting } from "./egress";
 import { CREDENTIAL_FLAGS, installCredentialProvider } from "./image-pulls";
@@ -14,10 +14,7 @@ import {
   kubeletConfiguration,
   PRINT_KUBELET_LOG,
 } from "./kubelet";
-import { bootScript, quoted, step, writeFile } from "./script";
-import { writeProgram } from "./units";
-
-const PRE_JOIN = "/usr/local/sbin/baton-pre-join";
+import { bootScript, quoted, step, writeEncodedFile, writeFile } from "./script";
 
 export interface WorkerBoot extends Setting {
   readonly poolName: string;
@@ -40,9 +37,7 @@ done`;
 export function workerScript(boot: WorkerBoot): string {
   const { spec, poolName, pool, scaleSet, apiAddress, keys, identityClientId } = boot;
   const caBundle = bundleOf(keys.clusterCas);
-  const labels = Object.entries({ ...pool.nodeLabels, [POOL_LABEL]: poolName }).map(
-    ([key, value]) => `${key}=${value}`,
-  );
+  const labels = Object.entries(registeredLabelsOf(poolName, pool)).map(([key, value]) => `${key}=${value}`);
   const flags = `--cloud-provider=external --node-labels=${labels.sort().join(",")}${identityClientId ? ` ${CREDENTIAL_FLAGS}` : ""}`;
   const configuration = {
     ...kubeletConfiguration(spec.network, pool),
@@ -52,10 +47,7 @@ export function workerScript(boot: WorkerBoot): string {
   const token = bootstrapToken(keys, scaleSet);
   return bootScript(
     "join",
-    ...installSteps(boot, pool),
-    ...(pool.preJoinScript
-      ? [step("run preJoinScriptFile", writeProgram(PRE_JOIN, pool.preJoinScript), PRE_JOIN)]
-      : []),
+    ...installSteps(boot, pool, writeEncodedFile),
     step(
       "start the kubelet",
       writeFile(CA_FILE, caBundle),
@@ -71,7 +63,16 @@ export function workerScript(boot: WorkerBoot): string {
   );
 }
 
-/** The form in which the CustomScript extension takes a script. */
-export function packScript(text: string): string {
-  return gzipSync(text).toString("base64");
+/** Unlike cloud-init, Azure waits for an extension and reports its failure. */
+export const BOOT_EXTENSION = {
+  name: "boot",
+  publisher: "Microsoft.Azure.Extensions",
+  type: "CustomScript",
+  typeHandlerVersion: "2.1",
+  autoUpgradeMinorVersion: true,
+};
+
+/** The protected settings of that extension. */
+export function bootSettingsOf(boot: WorkerBoot): { script: string } {
+  return { script: gzipSync(workerScript(boot)).toString("base64") };
 }

@@ -1,5 +1,6 @@
 // What the clients read from Azure, Kubernetes and etcd, cut down to what decisions need. Times are epoch milliseconds.
 import type { PodFacts } from "./pod";
+import type { Labels } from "./selectors";
 
 /** A control plane node's VM, or one instance of a scale set. Its name is also its Node's. */
 export interface MachineFacts {
@@ -52,6 +53,8 @@ export interface NodeFacts {
   readonly routed: boolean;
   readonly cordoned: boolean;
   readonly taintKeys: readonly string[];
+  readonly labels: Labels;
+  readonly annotations: Labels;
   /** The pool in its label; control plane nodes and nodes that Baton did not make have none. */
   readonly pool: string | undefined;
   readonly isMaster: boolean;

@@ -2,6 +2,7 @@
 import { minorOf, versionOfImage } from "../kubernetes/versions";
 import { runsKubeProxy } from "../spec/built-in-addons";
 import { binaryVersionOf, type ClusterSpec, isHeld } from "../spec/cluster-spec";
+import { AWAITS_LABELS } from "../spec/names";
 import { NOT_SEEN, type Seen } from "../util/seen";
 import { MINUTE } from "../util/time";
 import type { ApiServerFacts, EtcdMember, MachineFacts, NodeFacts } from "./facts";
@@ -94,6 +95,7 @@ function usabilityFaults({ node, pods }: WorkerEvidence, daemonSets: readonly st
   const reasons = [
     ...(node.taintKeys.includes(UNINITIALISED) ? ["the cloud provider has not initialised its Node"] : []),
     ...(node.routed ? [] : ["its pods have no route"]),
+    ...(AWAITS_LABELS in node.labels ? ["the control plane has not put its pool's labels on its Node"] : []),
     ...node.taintKeys.filter((key) => UNFIT_TAINTS.includes(key)).map((key) => `its Node has the taint ${key}`),
     ...daemonSets.flatMap((name) => {
       const own = pods.filter((pod) => daemonSetOf(pod) === `kube-system/${name}`);

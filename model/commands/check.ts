@@ -1,4 +1,7 @@
 // Every rule that needs no live data.
+import { SMALL_POD_CIDR, withPodCidr } from "../azure/pod-range";
+import { missingHealthChecks } from "../config/health-check";
+import { describePath } from "../config/key-paths";
 import { type Parsed, parseStack } from "../config/parse";
 import { problemsIn, refusedByEngine } from "../config/project-config";
 import { FileReader, type ProjectFiles } from "../config/referenced-files";
@@ -9,13 +12,14 @@ import { withYamlMistakes } from "../config/yaml-mistakes";
 import { applyRules, RULES } from "../rules";
 import { changesToFixedKeys, fixedValuesOf } from "../rules/fixed";
 import { judgeStages } from "../rules/stages";
+import { isSalted } from "../spec/attachments";
 import type { ClusterSpec } from "../spec/cluster-spec";
 import { defaultClusterName } from "../spec/names";
 import type { Running } from "../stored/plan";
 import { stagesOf } from "../update/stages";
 import { standingAt } from "../update/standing";
 import { error, errorsIn, type Finding } from "../util/finding";
-import { canonicalJson, someOf } from "../util/text";
+import { canonicalJson, mapTexts, someOf, valueAt } from "../util/text";
 import { type EditEffect, effectOf } from "./edit-effect";
 
 export interface CheckInput {
@@ -69,8 +73,8 @@ function judge(input: CheckInput): Checked {
     const refused = new Set(wanted.findings.map(({ path }) => path));
     return { findings: [...wanted.findings, ...ofEngine.filter(({ path }) => !refused.has(path))] };
   }
-  const { spec } = wanted;
-  if (!from) return { findings: [...ofEngine, ...applyRules({ spec, now })] };
+  const ofFile = [...ofEngine, ...missingHealthChecks(wanted.spec, input.files)];
+  if (!from) return { findings: [...ofFile, ...applyRules({ spec: wanted.spec, now })] };
 
   const before = { ...input, ...input.fromCheckout };
   const oldReader = new OldFileReader(before.files, reader.embedded);
@@ -80,26 +84,41 @@ function judge(input: CheckInput): Checked {
     const unread = [same, other].find((parsed) => "findings" in parsed)?.findings ?? [];
     const cause = "The change cannot be checked, because the old file has an error:";
     const ofOld = unread.map(({ message }) => error("old-file", "", `${cause} ${message}`));
-    return { findings: [...ofOld, ...ofEngine, ...applyRules({ spec, now })] };
+    return { findings: [...ofOld, ...ofFile, ...applyRules({ spec: wanted.spec, now })] };
   }
 
+  // A cluster keeps its range for pods, and one whose file names none may have either default.
+  const isSmall = same.isPodCidrUnset && wanted.spec.network.podCidr === SMALL_POD_CIDR;
+  const podCidr = isSmall ? SMALL_POD_CIDR : same.spec.network.podCidr;
+  const [spec, oldSpec] = [
+    withPodCidr(wanted.spec, wanted.isPodCidrUnset ? podCidr : undefined),
+    withPodCidr(same.spec, podCidr),
+  ];
   const [old, config] = [configOf(from, before.project), configOf(file, project)];
   const [first, second] = [old, config].map((each) => each["azure-native:subscriptionId"]);
   const subscriptions =
     typeof first === "string" && typeof second === "string" ? ([first, second] as const) : (["", ""] as const);
-  const stages = stagesOf(spec, standingAt(same.spec, runningAs(same.spec)));
+  const stages = stagesOf(spec, standingAt(oldSpec, runningAs(oldSpec)));
   const findings = [
-    ...ofEngine,
+    ...ofFile,
     ...RULES.flatMap((rule) => judgeStages(rule, stages, { now }).findings),
-    ...changesToFixedKeys(fixedValuesOf(same.spec, subscriptions[0]), fixedValuesOf(spec, subscriptions[1])),
+    ...changesToFixedKeys(fixedValuesOf(oldSpec, subscriptions[0]), fixedValuesOf(spec, subscriptions[1])),
   ];
-  const isKeyHidden = mayDifferInSecret(old["baton:sshPublicKey"], config["baton:sshPublicKey"]);
+  const [oldKeys, keys] = [clusterKeysOf(from, before.project), clusterKeysOf(file, project)];
+  const hidden = new Set<string>();
+  const withSecrets = (of: ClusterSpec, textAt: (path: readonly string[]) => string): ClusterSpec =>
+    mapTexts(of, (text, path) => {
+      const isHashed = isSalted(path) || path[0] === "sshPublicKey";
+      if (!isHashed || !mayDifferInSecret(valueAt(oldKeys, path), valueAt(keys, path))) return text;
+      hidden.add(describePath(path));
+      return textAt(path);
+    });
   const specs = {
-    same: { ...same.spec, ...(isKeyHidden && { sshPublicKey: spec.sshPublicKey }) },
-    other: { ...other.spec, ...(isKeyHidden && { sshPublicKey: UNKNOWN }) },
+    same: withSecrets(same.spec, (path) => String(valueAt(spec, path))),
+    other: withSecrets(other.spec, () => UNKNOWN),
   };
   const ofStages = `It takes ${stages.length} updates, which baton upgrade makes. A machine may be replaced in several.`;
-  const notes = [...(stages.length > 1 ? [ofStages] : []), ...notesOn(input, oldReader, isKeyHidden)];
+  const notes = [...(stages.length > 1 ? [ofStages] : []), ...notesOn(input, oldReader, [...hidden])];
   return { findings, machines: effectOf(specs, spec, notes) };
 }
 
@@ -108,10 +127,10 @@ function mayDifferInSecret(old: unknown, wanted: unknown): boolean {
   return Boolean(old && wanted) && [old, wanted].some(isSecure) && canonicalJson(old) !== canonicalJson(wanted);
 }
 
-function notesOn({ project, fromCheckout }: CheckInput, old: OldFileReader, isKeyHidden: boolean): string[] {
+function notesOn({ project, fromCheckout }: CheckInput, old: OldFileReader, hidden: readonly string[]): string[] {
   const shared = fromCheckout ? [] : [...(project?.entries.size ? ["Pulumi.yaml"] : []), ...old.found];
   return [
-    isKeyHidden && "baton:sshPublicKey is a secret, so it is not known whether the key has changed.",
+    ...hidden.map((key) => `${key} is a secret, so it is not known whether it has changed.`),
     old.lost.size > 0 &&
       `The old file names ${someOf([...old.lost])}, which cannot be read, so it is not known whether the text has changed.`,
     shared.length > 0 &&

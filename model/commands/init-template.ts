@@ -9,8 +9,22 @@ const args = argsFromConfig();
 // Your own Kubernetes resources take { provider: cluster.provider }.
 const cluster = new Cluster(args.clusterName ?? pulumi.getStack(), args);
 
-export const { kubeconfig, clusterIdentifier, endpoint, kubernetesVersion, oidcIssuerUrl, resourceGroupName, virtualNetworkId } =
-  cluster;
+export const {
+  kubeconfig,
+  clusterIdentifier,
+  endpoint,
+  certificateAuthority,
+  kubernetesVersion,
+  oidcIssuerUrl,
+  resourceGroupName,
+  virtualNetworkId,
+  subnetId,
+  networkSecurityGroupId,
+  routeTableId,
+  outboundIpAddress,
+  controlPlaneIdentity,
+  kubeletIdentity,
+} = cluster;
 `;
 
 const COMPILER_SETTINGS = {

@@ -1,11 +1,14 @@
 // A stack file in the form in which the report compares it with an earlier one.
 import { createHmac } from "node:crypto";
 import { releaseOf } from "../kubernetes/releases";
-import { mayBeSecret } from "../spec/attachments";
-import { binaryVersionOf, type ClusterSpec, poolPath, type Taint } from "../spec/cluster-spec";
+import { isProjectFile, mayBeSecret } from "../spec/attachments";
+import { binaryVersionOf, type ClusterSpec, type Taint } from "../spec/cluster-spec";
+import { describeTaint } from "../spec/node-settings";
+import { NOT_KNOWN } from "../spec/not-known";
 import { type AppliedValues, HIDDEN } from "../stored/applied-values";
 import { canonicalJson, digest, isMap, mapTexts } from "../util/text";
 import type { Addon } from "./addons";
+import { describePath } from "./key-paths";
 import { keyOf } from "./manifests";
 
 export interface ValuesInput {
@@ -17,9 +20,9 @@ export interface ValuesInput {
   readonly salt: string;
 }
 
-/** It leaves out how far a rotation or a change of issuer has come, which the stack file does not say. */
+/** It leaves out what the stack file does not say: how far a rotation or a change of issuer has come, and kept hashes. */
 export function specDigestOf(spec: ClusterSpec): string {
-  return digest({ ...spec, keys: undefined, publicIssuer: undefined }, 24);
+  return digest({ ...spec, keys: undefined, publicIssuer: undefined, revisions: undefined }, 24);
 }
 
 export function appliedValuesOf({ keys, addons, spec, salt }: ValuesInput): AppliedValues {
@@ -35,7 +38,9 @@ export function appliedValuesOf({ keys, addons, spec, salt }: ValuesInput): Appl
   const { autoscaler } = releaseOf(spec.controlPlane.kubernetesVersion);
   return {
     specDigest: specDigestOf(spec),
-    keys: mapTexts(asTyped(keys), (text, path) => (text.startsWith(HIDDEN) || mayBeSecret(path) ? hide(text) : text)),
+    keys: mapTexts(asTyped(keys), (text, path) =>
+      text !== NOT_KNOWN && (text.startsWith(HIDDEN) || mayBeSecret(path)) ? hide(text) : text,
+    ),
     files: { ...filesIn(spec), ...Object.fromEntries(manifests) },
     addonVersions: { ...Object.fromEntries(charts), ...(addons.clusterAutoscaler && { autoscaler }) },
   };
@@ -44,22 +49,33 @@ export function appliedValuesOf({ keys, addons, spec, salt }: ValuesInput): Appl
 function asTyped(keys: ValuesInput["keys"]): ValuesInput["keys"] {
   const each = (map: unknown, change: (entry: Record<string, unknown>) => unknown): unknown =>
     Object.fromEntries(Object.entries(isMap(map) ? map : {}).map(([name, entry]) => [name, change(Object(entry))]));
-  const spell = ({ key, value, effect }: Taint): string => `${key}${value ? `=${value}` : ""}:${effect}`;
   return {
     ...keys,
-    nodePools: each(keys.nodePools, (pool) => ({ ...pool, nodeTaints: (pool.nodeTaints as Taint[]).map(spell) })),
+    nodePools: each(keys.nodePools, (pool) => ({
+      ...pool,
+      nodeTaints: (pool.nodeTaints as Taint[]).map(describeTaint),
+    })),
     // An entry with no keys turns a built-in addon on.
     addons: each(keys.addons, (addon) => ({ enabled: true, ...addon })),
   };
 }
 
-function filesIn({ controlPlane, nodePools, downloads }: ClusterSpec): Record<string, string> {
-  const files = [
-    ["baton:controlPlane.auditPolicyFile", controlPlane.auditPolicy],
-    ["baton:downloads.trustedCaFile", downloads?.trustedCas],
-    ...Object.entries(nodePools).map(([name, pool]) => [`${poolPath(name)}.preJoinScriptFile`, pool.preJoinScript]),
-  ];
-  return Object.fromEntries(files.filter(([, text]) => text?.startsWith(HIDDEN)));
+/** The key that names a file, by the spec's name for its text. */
+const KEYS_OF_FILES: Readonly<Record<string, string>> = {
+  auditPolicy: "auditPolicyFile",
+  trustedCas: "trustedCaFile",
+  preJoinScript: "preJoinScriptFile",
+  text: "source",
+};
+
+function filesIn(spec: ClusterSpec): Record<string, string> {
+  const files: Record<string, string> = {};
+  mapTexts(spec, (text, path) => {
+    if (isProjectFile(path) && text.startsWith(HIDDEN))
+      files[describePath(path.with(-1, KEYS_OF_FILES[path.at(-1) ?? ""] ?? ""))] = text;
+    return text;
+  });
+  return files;
 }
 
 /** What a spec tells of its stack file, for a state that holds no applied values. It has no addons or peerings. */
@@ -79,12 +95,17 @@ export function valuesInSpec(spec: ClusterSpec): AppliedValues {
     upgradeSettings: unlessInherited(group.upgradeSettings, spec.upgradeSettings),
     ...("auditPolicy" in group && { auditPolicy: undefined, auditPolicyFile: present(group.auditPolicy) }),
     ...("preJoinScript" in group && { preJoinScript: undefined, preJoinScriptFile: present(group.preJoinScript) }),
+    files:
+      group.files &&
+      Object.fromEntries(
+        Object.entries(group.files).map(([path, { text, ...file }]) => [path, { ...file, source: present(text) }]),
+      ),
     ...("maxCount" in group && { count: undefined, minCount: group.count }),
   });
   const keys = {
     ...without(
       spec,
-      "authorizedIpRanges privateIpAddress networkPlugin outboundType lent addonRanges revisions keys publicIssuer stage",
+      "authorizedIpRanges privateIpAddress networkPlugin outboundType lent addonRanges revisions keys publicIssuer stage unknownKeys",
     ),
     kubernetesVersion: binaryVersionOf(controlPlane),
     emulatedVersion: controlPlane.binaryVersion && controlPlane.kubernetesVersion,

@@ -7,6 +7,7 @@ import { minorOf, minorsBetween } from "../kubernetes/versions";
 import { DISCOVERY_TAGS } from "../spec/autoscaler-tags";
 import { coreDnsResourcesOf } from "../spec/built-in-addons";
 import { type ClusterSpec, poolPath } from "../spec/cluster-spec";
+import { joinedFlags, switchOf } from "../spec/flags";
 import { corefileOf, serverBlocksIn } from "../spec/corefile";
 import { error, type Finding, quote } from "../util/finding";
 import { isMap } from "../util/text";
@@ -149,7 +150,7 @@ function ofAnonymousRequests({ controlPlane }: ClusterSpec): Finding[] {
   const remedy = 'Or set anonymous-auth to "true" beside it, which lifts that limit.';
   const inFile = "baton:nodeProfile limits anonymous requests with an authentication file";
   const problemOf = (name: string, value: string): string | false => {
-    if (name === "anonymous-auth" && new RegExp(`^${FALSE}$`).test(value))
+    if (name === "anonymous-auth" && switchOf(value) === false)
       return "the health probes have no credentials. Remove it. The newest baton:nodeProfile admits only those.";
     if (!hasAuthenticationConfig(controlPlane)) return false;
     if (name.startsWith("oidc-") && !OIDC_FLAGS_IN_FILE.includes(name))
@@ -157,7 +158,7 @@ function ofAnonymousRequests({ controlPlane }: ClusterSpec): Finding[] {
     const turnsFileOff = name === "feature-gates" && new RegExp(`\\b${GATES_OF_FILE}\\s*=\\s*${FALSE}\\b`).test(value);
     return turnsFileOff && `${inFile}, which needs a gate that this turns off. Leave that gate on. ${remedy}`;
   };
-  return Object.entries(controlPlane.apiServerArgs ?? {}).flatMap(([name, value]) => {
+  return Object.entries(joinedFlags(controlPlane.apiServerArgs)).flatMap(([name, value]) => {
     const problem = problemOf(name, value);
     return problem ? clash(`controlPlane.apiServerArgs.${name}`, value, problem) : [];
   });

@@ -1,34 +1,35 @@
 // From a well-formed stack file to its spec: defaults, inherited values, and the content of the files that it names.
 import { usableAddressesOf } from "../azure/cidr";
-import { type ExistingKind, PENDING_ID } from "../azure/existing-resources";
-import { defaultVersionOf, profileNamed, type RuntimeComponent, WITHOUT_PROFILE } from "../kubernetes/node-profiles";
+import { defaultPodCidrOf } from "../azure/pod-range";
+import {
+  defaultImageOf,
+  defaultVersionOf,
+  profileNamed,
+  type RuntimeComponent,
+  WITHOUT_PROFILE,
+} from "../kubernetes/node-profiles";
 import { releaseOf } from "../kubernetes/releases";
 import { distinctVersions } from "../kubernetes/versions";
 import {
   type ClusterSpec,
   type ControlPlaneSpec,
-  type Deferred,
+  DEFAULT_OS_DISK_SIZE_GB,
+  type FileSpec,
   type MachineSpec,
+  pathOfFile,
   poolPath,
   type PoolSpec,
   type Tags,
 } from "../spec/cluster-spec";
+import { POOL_LABEL } from "../spec/names";
+import { isNotKnown } from "../spec/not-known";
+import { OWN_FLAGS, OWN_KUBELET_FIELDS, OWN_SYSCTLS, KUBELET_SYSCTLS } from "../spec/reserved";
 import type { Addon } from "./addons";
-import { asAuditPolicy, asCertificates, asScript, type FileReader } from "./referenced-files";
+import { withoutOwnProperties } from "./azure-overrides";
+import { asAuditPolicy, asCertificates, asFile, asScript, type FileReader } from "./referenced-files";
 import { DEFAULT_ADDRESS_PREFIX, DEFAULT_UPGRADE_SETTINGS, type Stack } from "./schema/stack";
 
-export type TypedIds = Partial<Record<ExistingKind, string | Deferred>>;
-
-export function idsIn({
-  resourceGroupId,
-  network: { subnetId },
-  identity,
-  etcdBackup: { containerId },
-  keyVaultId,
-}: Stack): TypedIds {
-  return unlessEmpty({ resourceGroupId, subnetId, containerId, keyVaultId, ...identity }, (id) => id === undefined);
-}
-
+/** What only says one of Baton's own values again is left out, so that it replaces no machine. */
 export function specOf(stack: Stack, addons: Readonly<Record<string, Addon>>, reader: FileReader): ClusterSpec {
   const {
     subnetId,
@@ -39,17 +40,22 @@ export function specOf(stack: Stack, addons: Readonly<Record<string, Addon>>, re
     outboundType,
   } = stack.network;
   const { access, privateIpAddress } = stack.apiServer;
-  const { intervalInMinutes, retentionInDays } = stack.etcdBackup;
+  const { intervalInMinutes, retentionInDays, containerId } = stack.etcdBackup;
+  const { resourceGroupId, keyVaultId, identity } = stack;
   const { trustedCaFile, ...downloads } = stack.downloads;
   const trustedCas = reader.embed("baton:downloads.trustedCaFile", trustedCaFile, asCertificates);
   const pools = Object.entries(stack.nodePools).sort(([a], [b]) => (a < b ? -1 : 1));
-  const ids = Object.entries(idsIn(stack)).map(([kind, id]) => [kind, typeof id === "string" ? id : PENDING_ID]);
+  const others = { ...(!subnetId && { addressPrefix }), serviceCidr };
   const ranges = Object.keys(addons).map((name) => [name, stack.addons[name]?.kubernetesVersions]);
   return {
     clusterName: stack.clusterName,
     location: stack.location,
     tags: mergeTags(stack.tags),
-    network: { ...(!subnetId && { addressPrefix }), podCidr, serviceCidr },
+    network: {
+      ...(!subnetId && { addressPrefix }),
+      podCidr: podCidr ?? defaultPodCidrOf(networkPlugin, others),
+      serviceCidr,
+    },
     networkPlugin,
     outboundType,
     authorizedIpRanges: sortedSet(stack.apiServer.authorizedIpRanges),
@@ -60,7 +66,7 @@ export function specOf(stack: Stack, addons: Readonly<Record<string, Addon>>, re
     upgradeSettings: { ...DEFAULT_UPGRADE_SETTINGS, ...stack.upgradeSettings },
     etcdBackup: { intervalInMinutes, retentionInDays },
     ...unlessEmpty({
-      lent: Object.fromEntries(ids),
+      lent: unlessEmpty({ resourceGroupId, subnetId, containerId, keyVaultId, ...identity }),
       nodeProfile: stack.nodeProfile,
       componentVersions: unlessEmpty(stack.componentVersions),
       sshPublicKey: stack.sshPublicKey,
@@ -82,18 +88,21 @@ export function specOf(stack: Stack, addons: Readonly<Record<string, Addon>>, re
 }
 
 function controlPlaneOf(stack: Stack, reader: FileReader): ControlPlaneSpec {
-  const { apiServerArgs, controllerManagerArgs, schedulerArgs, etcdDiskSizeGB, auditPolicyFile, count } =
-    stack.controlPlane;
+  const { controlPlane } = stack;
+  const { etcdDiskSizeGB, osDiskSizeGB, auditPolicyFile, count } = controlPlane;
   return {
-    ...machineOf(stack, stack.controlPlane),
+    ...machineOf(stack, "baton:controlPlane", controlPlane, reader),
     count,
     etcdDiskSizeGB,
     etcdVersion: stack.componentVersions.etcd ?? releaseOf(stack.emulatedVersion ?? stack.kubernetesVersion).etcd,
     ...unlessEmpty({
       binaryVersion: stack.emulatedVersion && stack.kubernetesVersion,
-      apiServerArgs,
-      controllerManagerArgs,
-      schedulerArgs,
+      osDiskSizeGB: osDiskSizeGB === DEFAULT_OS_DISK_SIZE_GB ? undefined : osDiskSizeGB,
+      apiServerArgs: without(OWN_FLAGS.apiServer, controlPlane.apiServerArgs),
+      controllerManagerArgs: without(OWN_FLAGS.controllerManager, controlPlane.controllerManagerArgs),
+      schedulerArgs: without(OWN_FLAGS.scheduler, controlPlane.schedulerArgs),
+      etcdArgs: without(OWN_FLAGS.etcd, controlPlane.etcdArgs),
+      azureOverrides: withoutOwnProperties("VirtualMachine", controlPlane.azureOverrides),
       extraNames: sortedSet(stack.apiServer.extraNames),
       auditPolicy: reader.embed("baton:controlPlane.auditPolicyFile", auditPolicyFile, asAuditPolicy),
     }),
@@ -101,29 +110,32 @@ function controlPlaneOf(stack: Stack, reader: FileReader): ControlPlaneSpec {
 }
 
 function poolOf(stack: Stack, name: string, pool: Stack["nodePools"][string], reader: FileReader): PoolSpec {
-  const { osDiskSizeGB, nodeLabels, nodeTaints, maxCount } = pool;
+  const { osDiskSizeGB, nodeLabels, nodeTaints, nodeAnnotations, maxCount, subnetId } = pool;
   return {
-    ...machineOf(stack, pool),
+    ...machineOf(stack, poolPath(name), pool, reader),
     count: pool.count ?? pool.minCount ?? 0,
     osDiskSizeGB,
-    nodeLabels,
+    nodeLabels: without([POOL_LABEL], nodeLabels),
     nodeTaints,
     ...unlessEmpty({
       maxCount,
-      preJoinScript: reader.embed(`${poolPath(name)}.preJoinScriptFile`, pool.preJoinScriptFile, asScript),
+      nodeAnnotations,
+      subnetId: subnetId === stack.network.subnetId && !isNotKnown(subnetId) ? undefined : subnetId,
+      azureOverrides: withoutOwnProperties("VirtualMachineScaleSet", pool.azureOverrides),
     }),
     ...(pool.scaleSetPriority === "Spot" && { scaleSetPriority: "Spot" }),
     ...(pool.osDiskType === "Ephemeral" && { osDiskType: "Ephemeral" }),
-    ...(pool.enableEncryptionAtHost && { enableEncryptionAtHost: true }),
   };
 }
 
-type MachineKeys = Pick<
-  Stack["nodePools"][string],
-  "kubernetesVersion" | "nodeImage" | "vmSize" | "availabilityZones" | "tags" | "upgradeSettings" | "kubeletConfig"
+type PoolKeys = Stack["nodePools"][string];
+
+export type MachineKeys = Pick<
+  PoolKeys,
+  Exclude<keyof PoolKeys & keyof Stack["controlPlane"], "count"> | "kubernetesVersion"
 >;
 
-function machineOf(stack: Stack, own: MachineKeys): Omit<MachineSpec, "count"> {
+function machineOf(stack: Stack, path: string, own: MachineKeys, reader: FileReader): Omit<MachineSpec, "count"> {
   const kubernetesVersion = own.kubernetesVersion ?? stack.emulatedVersion ?? stack.kubernetesVersion;
   const chosen = (component: RuntimeComponent): string =>
     stack.componentVersions[component] ?? defaultVersionOf(component, releaseOf(kubernetesVersion), stack.nodeProfile);
@@ -134,14 +146,32 @@ function machineOf(stack: Stack, own: MachineKeys): Omit<MachineSpec, "count"> {
     ...(chosen("runc") !== WITHOUT_PROFILE.runc && { runcVersion: chosen("runc") }),
     ...(chosen("cniPlugins") !== WITHOUT_PROFILE.cniPlugins && { cniPluginsVersion: chosen("cniPlugins") }),
     ...(profileNamed(stack.nodeProfile).defaults && { defaultsFrom: stack.nodeProfile }),
-    nodeImage: own.nodeImage ?? stack.nodeImage ?? profileNamed(stack.nodeProfile).nodeImage,
+    nodeImage: own.nodeImage ?? stack.nodeImage ?? defaultImageOf(stack.nodeProfile, own.vmSize),
     vmSize: own.vmSize,
     availabilityZones: own.availabilityZones,
     tags: mergeTags(stack.tags, own.tags),
     upgradeSettings: { ...DEFAULT_UPGRADE_SETTINGS, ...stack.upgradeSettings, ...own.upgradeSettings },
-    ...unlessEmpty({ kubeletConfig: own.kubeletConfig }),
+    ...unlessEmpty({
+      kubeletConfig: without(OWN_KUBELET_FIELDS, own.kubeletConfig),
+      files: filesOf(path, own, reader),
+      sysctls: without(Object.keys({ ...OWN_SYSCTLS, ...KUBELET_SYSCTLS }), own.sysctls),
+      preJoinScript: reader.embed(`${path}.preJoinScriptFile`, own.preJoinScriptFile, asScript),
+    }),
+    ...(own.enableEncryptionAtHost && { enableEncryptionAtHost: true }),
     ownKeys: (["kubernetesVersion", "nodeImage"] as const).filter((key) => own[key] !== undefined),
   };
+}
+
+function filesOf(path: string, { files = {} }: MachineKeys, reader: FileReader): Record<string, FileSpec> {
+  const entries = Object.entries(files).map(([target, { source, content, mode }]) => {
+    const text = reader.embed(`${pathOfFile(path, target)}.source`, source, asFile);
+    return [target, { ...unlessEmpty({ text, content }), mode }];
+  });
+  return Object.fromEntries(entries);
+}
+
+function without<Value>(names: readonly string[], values: Readonly<Record<string, Value>> = {}): Record<string, Value> {
+  return Object.fromEntries(Object.entries(values).filter(([name]) => !names.includes(name)));
 }
 
 function holdsNothing(value: unknown): boolean {
@@ -149,8 +179,8 @@ function holdsNothing(value: unknown): boolean {
 }
 
 /** An empty map or list means the same as none, so it must give the same template hash. */
-function unlessEmpty<Values extends object>(values: Values, isEmpty = holdsNothing): Partial<Values> {
-  return Object.fromEntries(Object.entries(values).filter(([, value]) => !isEmpty(value))) as Partial<Values>;
+function unlessEmpty<Values extends object>(values: Values): Partial<Values> {
+  return Object.fromEntries(Object.entries(values).filter(([, value]) => !holdsNothing(value))) as Partial<Values>;
 }
 
 function sortedSet(items: readonly string[] = []): string[] {

@@ -1,10 +1,15 @@
 import type { z } from "zod";
+import { isAlwaysSecret } from "../spec/attachments";
 import type { ClusterSpec, PeeringSpec } from "../spec/cluster-spec";
 import { error, type Finding, quote } from "../util/finding";
+import { valueAt } from "../util/text";
 import { type Addon, addonContradictions, addonsOf, objectsDeclaredTwice } from "./addons";
 import { contradictionsIn, sizeContradictions } from "./cross-checks";
-import { idsIn, specOf, type TypedIds } from "./defaults";
-import { excessIn, type Steps } from "./limits";
+import { specOf } from "./defaults";
+import { describePath, keysLike } from "./key-paths";
+import { excessIn } from "./limits";
+import { machineContradictions } from "./machine-checks";
+import { changesToOwnValues } from "./own-values";
 import { FileReader, type ProjectFiles } from "./referenced-files";
 import { stackSchema } from "./schema/stack";
 
@@ -18,46 +23,56 @@ const LARGEST_SPEC = 88_000;
 export interface Declaration {
   readonly spec: ClusterSpec;
   readonly peerings: Readonly<Record<string, PeeringSpec>>;
-  readonly ids: TypedIds;
   readonly addons: Readonly<Record<string, Addon>>;
   readonly deletionProtection: boolean;
+  /** If so, a cluster that exists keeps the range that it was built with, and not the one in `spec`. */
+  readonly isPodCidrUnset: boolean;
 }
 
 export type Parsed = Declaration | { readonly findings: readonly Finding[] };
 
-/** Reads the keys of a stack file (without `baton:`, with `location`), or says everything that is wrong with them. */
-export function parseStack(keys: unknown, files: ProjectFiles, reader = new FileReader(files)): Parsed {
-  const excess = excessIn(keys, isChartValues);
+/**
+ * Reads the keys of a stack file (without `baton:`, with `location`), or says everything that is wrong with them.
+ * `unknownKeys` are those that have only a stand-in, with which no other key can clash.
+ */
+export function parseStack(
+  keys: unknown,
+  files: ProjectFiles,
+  reader = new FileReader(files),
+  unknownKeys: readonly string[] = [],
+): Parsed {
+  const excess = excessIn(keys, hasOwnLimit);
   if (excess) {
     const path = describePath(excess.steps);
     return { findings: [error("too-large", path, `${excess.steps.length > 0 ? path : "The config"} ${excess.cause}`)] };
   }
   const { data: stack, error: failure } = stackSchema.safeParse(keys);
-  const ofSizes = sizeContradictions(keys);
+  const isCertain = ({ path, message }: Finding): boolean =>
+    !unknownKeys.some((key) => path.startsWith(key) || message.includes(key.replace(/.*[:.]/, "")));
+  const ofSizes = sizeContradictions(keys).filter(isCertain);
   if (failure) return { findings: [...failure.issues.flatMap((issue) => findingsOf(issue, keys)), ...ofSizes] };
   const addons = addonsOf(stack, reader);
   const spec = specOf(stack, addons, reader);
   const findings = [
     ...ofSizes,
     ...reader.findings,
-    ...contradictionsIn(stack, spec),
+    ...[...contradictionsIn(stack, spec), ...changesToOwnValues(stack, spec)].filter(isCertain),
+    ...machineContradictions(stack),
     ...addonContradictions(stack),
     ...objectsDeclaredTwice(addons),
     ...excessOf(spec),
   ];
   if (findings.length > 0) return { findings };
   return {
-    spec,
+    spec: unknownKeys.length > 0 ? { ...spec, unknownKeys } : spec,
     addons,
     peerings: stack.network.peerings,
-    ids: idsIn(stack),
     deletionProtection: stack.deletionProtection,
+    isPodCidrUnset: stack.network.podCidr === undefined,
   };
 }
 
-export function isChartValues([key, , field]: Steps): boolean {
-  return key === "addons" && field === "values";
-}
+const hasOwnLimit = keysLike("addons.*.values.** GROUP.files.*.content");
 
 function excessOf(spec: ClusterSpec): Finding[] {
   const size = Buffer.byteLength(JSON.stringify(spec));
@@ -82,10 +97,18 @@ function findingsOf(issue: z.core.$ZodIssue, keys: unknown): Finding[] {
   if (issue.code === "custom" && issue.params?.ofName) {
     return [error("invalid-value", path, `${path} is named ${quote(issue.path.at(-1))}, but ${issue.message}`)];
   }
-  const value = issue.path.reduce((outer, key) => (Object(outer) as Record<PropertyKey, unknown>)[key], keys);
+  const value = valueAt(keys, issue.path);
   return value == null
     ? [error("missing-key", path, `${path} is not set, but ${issue.message}`)]
-    : [error("invalid-value", path, `${path} is ${quote(withoutSecrets(value))}, but ${issue.message}`)];
+    : [error("invalid-value", path, `${path} is ${shownAt(issue.path, value)}, but ${issue.message}`)];
+}
+
+const mayHoldSecret = keysLike("downloads.registryCredentials.** GROUP.files GROUP.files.* GROUP.files.*.content");
+
+function shownAt(steps: readonly PropertyKey[], value: unknown): string {
+  const isHidden =
+    mayHoldSecret(steps) || isAlwaysSecret(steps) || (steps.includes("azureOverrides") && typeof value === "object");
+  return isHidden ? "set" : quote(withoutSecrets(value));
 }
 
 // Hides what people paste by mistake: a URL with its password, or a private key.
@@ -94,14 +117,4 @@ function withoutSecrets(value: unknown): unknown {
   const [start, end] = [value.indexOf("//") + "//".length, value.lastIndexOf("@")];
   const shown = value.includes("//") && end >= start ? `${value.slice(0, start)}...${value.slice(end)}` : value;
   return shown.replace(/(PRIVATE KEY-*)[^-][^]*/, "$1...");
-}
-
-/** The path as `pulumi config set --path` takes it. */
-export function describePath([first, ...rest]: readonly PropertyKey[]): string {
-  const steps = rest.map((key) =>
-    typeof key === "string" && /^[\w-]{1,200}$/.test(key)
-      ? `.${key}`
-      : `[${quote(typeof key === "string" ? key.slice(0, 200) : key)}]`,
-  );
-  return `${first === "location" ? "azure-native" : "baton"}:${String(first ?? "")}${steps.join("")}`;
 }

@@ -7,12 +7,14 @@ import { StackFile } from "./stack-file";
 /** Of a manifest, or another file that a key names. The largest published bundles of definitions have a few MB. */
 const LARGEST_REFERENCED_FILE = 20_000_000;
 
-/** Paths are relative to the project's folder. Both methods throw if the path does not exist. */
+/** Paths are relative to the project's folder. The first two methods throw if the path does not exist. */
 export interface ProjectFiles {
   /** With `isExact` it also throws if a letter cannot be decoded. */
   read(path: string, isExact?: boolean): string;
   /** The files in and below a folder, sorted; or the path itself, if that is a file. */
   list(path: string): string[];
+  /** A file's permissions. Undefined if there is no such file. */
+  modeOf(path: string): number | undefined;
 }
 
 export class Project {
@@ -102,6 +104,10 @@ export function filesIn(disk: Disk, folder: string): ProjectFiles {
   };
   return {
     list: (path) => list(path, []),
+    modeOf(path) {
+      const found = disk.statSync(resolve(folder, path), { throwIfNoEntry: false });
+      return found?.isFile() ? found.mode : undefined;
+    },
     read(path, isExact) {
       const full = resolve(folder, path);
       // To open a named pipe would wait for ever.

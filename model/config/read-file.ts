@@ -3,7 +3,10 @@
 import { decode, isDecodable } from "../util/decode";
 
 export interface Disk {
-  statSync(path: string, options: { throwIfNoEntry: false }): { isFile(): boolean; isDirectory(): boolean } | undefined;
+  statSync(
+    path: string,
+    options: { throwIfNoEntry: false },
+  ): { isFile(): boolean; isDirectory(): boolean; mode: number } | undefined;
   readdirSync(path: string): string[];
   realpathSync(path: string): string;
   openSync(path: string, flags: "r"): number;

@@ -11,7 +11,7 @@ import { YamlText } from "./yaml";
 export type { ProjectFiles };
 
 // These files are part of the plan, which must fit in one environment variable.
-const LONGEST_FILE = 32_000;
+export const LONGEST_FILE = 32_000;
 
 /** Collects a finding for each file that cannot be used. */
 export class FileReader {
@@ -82,4 +82,11 @@ export function asCertificates(text: string): string | Refused {
 
 export function asScript(text: string): string | Refused {
   return text.includes("\0") ? new Refused("it is not text. Name a script.") : text.replace(/\r\n?/g, "\n");
+}
+
+/** What a # means in such a file is not known, so no letter of it may be damaged. */
+export function asFile(text: string): string | Refused {
+  return /[\0\uFFFD]/.test(text)
+    ? new Refused("it is not text in UTF-8, and would be damaged. Save it as UTF-8, or fetch it in preJoinScriptFile.")
+    : asScript(text);
 }

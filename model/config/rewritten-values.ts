@@ -2,8 +2,8 @@
 import { isScalar, type Scalar } from "yaml";
 import { error, type Finding } from "../util/finding";
 import { isTime, readAsPulumi } from "./go-yaml";
+import { describePath, isChartValues } from "./key-paths";
 import type { Steps } from "./limits";
-import { describePath, isChartValues } from "./parse";
 import { takesNumberOrSwitch } from "./schema/reference";
 import type { StackFile } from "./stack-file";
 import { type Item, offsetOf } from "./yaml";
@@ -49,7 +49,9 @@ function rewritingOf({ scalar, steps, isName }: Typed, isProject: boolean): numb
 // A price of 0.10 is 0.1, but a count of 010 is 8. A chart's 1.10 may well be an image's tag.
 function keepsItsMeaning(source: string, read: number | boolean, steps: Steps): boolean {
   const isChartValue = isChartValues(steps);
-  const isTyped = !isChartValue && (steps.includes("kubeletConfig") || takesNumberOrSwitch(steps));
+  const isTyped =
+    !isChartValue &&
+    (steps.includes("kubeletConfig") || steps.includes("azureOverrides") || takesNumberOrSwitch(steps));
   return typeof read === "boolean" ? isChartValue || isTyped : isTyped && Number(source) === read;
 }
 

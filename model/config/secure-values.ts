@@ -1,15 +1,12 @@
 // The values that Pulumi has encrypted. A stack file holds each as a map with the one key `secure`.
-import { mayBeSecret } from "../spec/attachments";
-import { error, type Finding } from "../util/finding";
+import { isAlwaysSecret, mayBeSecret } from "../spec/attachments";
+import { error, type Finding, warning } from "../util/finding";
 import { isMap, mapTexts } from "../util/text";
+import { describePath, isChartValues } from "./key-paths";
 import { DEEPEST_NESTING } from "./limits";
-import { describePath, isChartValues } from "./parse";
 import { clusterKeysOf, type StackFile } from "./stack-file";
 
 type Path = readonly string[];
-
-/** That of a pool's healthCheckCommand. */
-const LONGEST_SECRET_PATH = 4;
 
 /** What `baton check` reads in the place of a secret, which it cannot decrypt. */
 export const STAND_IN = { text: "secret", sshPublicKey: `ssh-ed25519 AAAAC3NzaC1lZDI1NTE5${"A".repeat(48)}` };
@@ -23,21 +20,40 @@ export function securePathsIn(keys: unknown, path: Path = []): Path[] {
 
 export function withStandIns(keys: unknown, path: Path = []): unknown {
   if (isSecure(keys)) return path[0] === "sshPublicKey" ? STAND_IN.sshPublicKey : STAND_IN.text;
-  if (!isMap(keys) || isOpaque(path)) return keys;
+  if (isOpaque(path)) return keys;
+  if (Array.isArray(keys)) return keys.map((item, index) => withStandIns(item, [...path, String(index)]));
+  if (!isMap(keys)) return keys;
   return Object.fromEntries(Object.entries(keys).map(([key, inner]) => [key, withStandIns(inner, [...path, key])]));
 }
 
 /** Finds the secrets that would end up in a name, an id, a tag, a report or a command line. */
 export function exposedSecretsIn(file: StackFile | undefined, project: StackFile | undefined): Finding[] {
   return securePathsIn(clusterKeysOf(file, project))
-    .filter((path) => path.length > LONGEST_SECRET_PATH || !mayBeSecret(path))
-    .map((steps) => {
-      const path = describePath(steps.map((step) => (/^\d+$/.test(step) ? Number(step) : step)));
-      const message =
-        `${path} is a secret, but this setting cannot be kept secret. Only healthCheckCommand, sshPublicKey and ` +
-        "an addon's values can. Set it again without --secret, which replaces no machine.";
-      return error("secret-setting", path, message);
-    });
+    .filter((path) => !mayBeSecret(path))
+    .map((steps) => cannotBeSecret(steps, "Set it again without --secret, which replaces no machine."));
+}
+
+export function cannotBeSecret(steps: Path, remedy: string): Finding {
+  const message =
+    `${pathOf(steps)} is a secret, but this setting cannot be kept secret. Only a file's content, registryCredentials, ` +
+    `healthCheckCommand, sshPublicKey, an extension's protectedSettings and an addon's values can. ${remedy}`;
+  return error("secret-setting", pathOf(steps), message);
+}
+
+/** Baton keeps such a value secret, but it cannot take it out of the file, or of Git's history. */
+export function plainPasswordsIn(file: StackFile | undefined, project: StackFile | undefined): Finding[] {
+  const findings: Finding[] = [];
+  mapTexts(clusterKeysOf(file, project).downloads, (text, below) => {
+    const [steps, path] = [["downloads", ...below], pathOf(["downloads", ...below])];
+    const message = `${path} stands in the file in the clear. Set it with pulumi config set --secret --path '${path}'.`;
+    if (isAlwaysSecret(steps)) findings.push(warning("plain-password", path, message));
+    return text;
+  });
+  return findings;
+}
+
+function pathOf(steps: Path): string {
+  return describePath(steps.map((step) => (/^\d+$/.test(step) ? Number(step) : step)));
 }
 
 /**

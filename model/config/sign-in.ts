@@ -3,9 +3,9 @@ import { SIGN_IN_KEYS } from "../stored/hook-protocol";
 import { type Finding, warning } from "../util/finding";
 import { describeDuration } from "../util/time";
 
-const KEYS = [...SIGN_IN_KEYS, "tenantId", "clientId", "subscriptionId", "oidcAudience"] as const;
+export const PROVIDER_KEYS = [...SIGN_IN_KEYS, "tenantId", "clientId", "subscriptionId", "oidcAudience"] as const;
 
-export type SignIn = Partial<Record<(typeof KEYS)[number], string>>;
+export type SignIn = Partial<Record<(typeof PROVIDER_KEYS)[number], string>>;
 
 export type SignInMethod = "default-chain" | "certificate" | "secret" | "oidc" | "managed-identity" | "azure-cli";
 
@@ -16,12 +16,14 @@ export function signInFrom(configured: SignIn, environment: Readonly<Record<stri
     oidcRequestToken: environment.ACTIONS_ID_TOKEN_REQUEST_TOKEN,
   };
   const variableOf = (key: string): string => `ARM_${key.replace(/[A-Z]/g, "_$&").toUpperCase()}`;
-  return Object.fromEntries(KEYS.map((key) => [key, configured[key] || environment[variableOf(key)] || ofGitHub[key]]));
+  return Object.fromEntries(
+    PROVIDER_KEYS.map((key) => [key, configured[key] || environment[variableOf(key)] || ofGitHub[key]]),
+  );
 }
 
 /** Picks the provider's keys from a stack's config. */
 export function signInConfigured(valueOf: (key: string) => string | undefined): SignIn {
-  return Object.fromEntries(KEYS.map((key) => [key, valueOf(`azure-native:${key}`)]));
+  return Object.fromEntries(PROVIDER_KEYS.map((key) => [key, valueOf(`azure-native:${key}`)]));
 }
 
 export function methodOf(signIn: SignIn): SignInMethod {

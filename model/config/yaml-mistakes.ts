@@ -3,7 +3,7 @@ import { errorsIn, type Finding } from "../util/finding";
 import { misplacedKeysIn } from "./misplaced-keys";
 import { inProjectFile, problemsIn } from "./project-config";
 import { rewrittenValuesIn } from "./rewritten-values";
-import { exposedSecretsIn } from "./secure-values";
+import { exposedSecretsIn, plainPasswordsIn } from "./secure-values";
 import { inheritedItemsOf, type StackFile } from "./stack-file";
 
 /** Adds those mistakes to `found`. A value that is already refused is not reported a second time. */
@@ -24,5 +24,10 @@ export function withYamlMistakes(found: readonly Finding[], file?: StackFile, pr
   // Any other finding on such a value would quote it.
   const exposed = exposedSecretsIn(file, project);
   const secrets = new Set(exposed.map(({ path }) => path));
-  return [...found.filter(({ path }) => !secrets.has(path)), ...exposed, ...[...own, ...inherited].filter(isNew)];
+  return [
+    ...found.filter(({ path }) => !secrets.has(path)),
+    ...exposed,
+    ...[...own, ...inherited].filter(isNew),
+    ...plainPasswordsIn(file, project),
+  ];
 }

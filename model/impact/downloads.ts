@@ -1,4 +1,5 @@
 // The files and images that an update's new machines and addons will fetch.
+import { architectureOfSize } from "../azure/node-image";
 import {
   kubernetesFile,
   kubernetesPrograms,
@@ -62,7 +63,9 @@ export function downloadsOf(change: Change): Download[] {
 function machineDownloads(spec: ClusterSpec, machine: MachineSpec, path: string, isMaster: boolean): Download[] {
   const { kubernetesVersion } = machine;
   const urlsOfFile = ({ url, checksums }: MachineFile): string[] =>
-    [url, checksums].map((each) => onMirror(each, spec.downloads?.fileMirror).replaceAll("{arch}", archOf(machine)));
+    [url, checksums].map((each) =>
+      onMirror(each, spec.downloads?.fileMirror).replaceAll("{arch}", architectureOfSize(machine.vmSize)),
+    );
   const images = (isMaster ? CONTROL_PLANE_IMAGES : []).map((name) => `${KUBERNETES_REGISTRY}/${name}`);
   const binaryVersion = binaryVersionOf(machine);
   const kubernetes = [...new Set([kubernetesVersion, binaryVersion])].map((own): Download => {
@@ -123,11 +126,6 @@ function imageDownload(spec: ClusterSpec, pin: Pin, imagesOf: (version: string) 
     tagsUrl: pin.path && tagsUrlOf(spec, first.slice(0, first.lastIndexOf(":"))),
     urlsOf: (version) => imagesOf(version).map((image) => manifestUrlOf(spec, image)),
   };
-}
-
-/** Azure puts a "p" among the features of a size with an Arm processor, as in Standard_D4pds_v5. */
-function archOf({ vmSize }: MachineSpec): string {
-  return /^Standard_[A-Z]+[\d-]+[a-z]*p/i.test(vmSize) ? "arm64" : "amd64";
 }
 
 function manifestUrlOf(spec: ClusterSpec, image: string): string {

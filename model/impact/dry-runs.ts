@@ -4,7 +4,8 @@ import { isLive, type PodFacts, workloadKeyOf, workloadOf } from "../cluster/pod
 import { addonImages, etcdImageTag, KUBERNETES_REGISTRY, NODE_ADDONS } from "../kubernetes/images";
 import { addonsVersionOf } from "../spec/built-in-addons";
 import { binaryVersionOf, poolInSlot } from "../spec/cluster-spec";
-import { GENERATION_LENGTH, generationName, POOL_LABEL, poolOfSlot } from "../spec/names";
+import { GENERATION_LENGTH, generationName, labelOfSlot, poolOfSlot } from "../spec/names";
+import { registeredLabelsOf } from "../spec/node-settings";
 import { type Change, type GroupChange, type GrowingGroup, growingGroupsOf } from "../update/machine-changes";
 import { machinesIn } from "../update/rollout-step";
 import { groupBy } from "../util/text";
@@ -38,7 +39,7 @@ function newNodeOf({ spec }: Change, group: GrowingGroup, { nodes }: WorkloadInv
     "kubernetes.io/hostname": name,
     "kubernetes.io/os": "linux",
     "kubernetes.io/arch": peer?.labels["kubernetes.io/arch"] ?? "amd64",
-    ...(pool && { ...pool.nodeLabels, [POOL_LABEL]: poolOfSlot(group.slot) ?? "" }),
+    ...(pool && registeredLabelsOf(labelOfSlot(group.slot), pool)),
   };
   const uninitialized = { key: "node.cloudprovider.kubernetes.io/uninitialized", value: "true", effect: "NoSchedule" };
   const taints = [...(pool?.nodeTaints ?? []), uninitialized];

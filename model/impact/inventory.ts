@@ -35,7 +35,8 @@ export interface Inventory {
   readonly quotas: readonly Quota[];
   readonly images: Found<ImageOffer>;
   readonly downloads: Found<CheckedDownload>;
-  readonly freeAddresses: number;
+  /** By the id of a pool's own subnet. The cluster's subnet has the empty name. */
+  readonly freeAddresses: Readonly<Record<string, number>>;
   readonly peers: PeerInventory;
   readonly existing: ExistingFacts;
   readonly rights: Found<RequiredRole & { readonly isHeld: boolean }>;
@@ -138,6 +139,8 @@ export interface SizeOffer {
 export interface ImageOffer {
   readonly image: string;
   readonly isOffered: boolean;
+  /** Azure is asked only if the image's name does not say. */
+  readonly architecture?: string;
   /** For a marketplace image that is not offered, the versions that are. */
   readonly versions?: readonly string[];
 }

@@ -1,6 +1,7 @@
 // The nodes that exist once an update is done, with what a scheduler needs to know of them.
 import { reservedMemoryOf } from "../boot/kubelet";
 import { CORDON } from "../cluster/drain-markers";
+import { evictingTaintsIn, isEvictedBy, labelsAfter, taintsAfter } from "../cluster/node-changes";
 import { isPerNode, type PodFacts, type Resources } from "../cluster/pod";
 import type { Labels } from "../cluster/selectors";
 import { poolInSlot } from "../spec/cluster-spec";
@@ -36,10 +37,17 @@ export function futureNodesOf(change: Change, workloads: WorkloadInventory, size
   const marked = new Set(
     groupsOf(change).flatMap(({ kept }) => kept.filter(({ node }) => node?.hasDrainMarkers).map(({ name }) => name)),
   );
+  const changes = new Map(change.pools.flatMap(({ kept, nodeChange }) => kept.map(({ name }) => [name, nodeChange])));
   const staying = workloads.nodes
     .filter(({ name }) => !leaving.has(name) && !change.observation?.strayNodes.includes(name))
-    .map(({ name, labels, taints, allocatable }) => {
-      const residents = (podsByNode.get(name) ?? []).filter(({ deletionDeadline }) => deletionDeadline === undefined);
+    .map(({ name, allocatable, ...now }) => {
+      const own = changes.get(name);
+      const [labels, taints] = own
+        ? [labelsAfter(now.labels, own), taintsAfter(now.taints, own)]
+        : [now.labels, now.taints];
+      const residents = (podsByNode.get(name) ?? []).filter(
+        (pod) => pod.deletionDeadline === undefined && !isEvictedBy(evictingTaintsIn(own), pod),
+      );
       // A cordon that is not Baton's stays.
       const lasting = taints.filter(({ key }) => (key === CORDON.key ? !marked.has(name) : !PASSING_TAINTS.test(key)));
       return { name, labelSets: [labels], taints: lasting, room: less(allocatable, residents), residents };

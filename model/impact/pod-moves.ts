@@ -1,7 +1,8 @@
 // The pods that an update moves.
 import { isDead } from "../cluster/facts";
+import { evictingTaintsIn, isEvictedBy } from "../cluster/node-changes";
 import { isLive, isReplica, type PodFacts, workloadKeyOf, workloadOf } from "../cluster/pod";
-import { type Change, type GroupChange, groupsOf } from "../update/machine-changes";
+import { type Change, type GroupChange, groupsOf, taintedIn } from "../update/machine-changes";
 import { groupBy } from "../util/text";
 import { obstacleToSecondPod } from "../workloads/lone-replica";
 import { type Loss, type Treatment, treatmentOf } from "../workloads/treatment";
@@ -15,16 +16,18 @@ export interface Move {
   readonly isDrained: boolean;
 }
 
-/** Every pod that a drain would evict or wait for. */
+/** Every pod that a drain would evict or wait for, before a machine goes or a taint comes. */
 export function movesOf(change: Change, workloads: WorkloadInventory): Move[] {
   const [{ spec }, now] = [change, change.observation?.observedAt ?? 0];
   const podsByNode = groupBy(workloads.pods, ({ nodeName }) => nodeName ?? "");
   return groupsOf(change).flatMap((group) =>
-    group.leaving.flatMap((machine) => {
+    [...group.leaving, ...taintedIn(group)].flatMap((machine, index) => {
       const [{ node }, neighbours] = [machine, podsByNode.get(machine.name) ?? []];
       if (!node) return [];
       const setting = { ...workloads, node, neighbours, spec, now };
+      const taints = index < group.leaving.length ? undefined : evictingTaintsIn(group.nodeChange);
       return neighbours
+        .filter((pod) => !taints || isEvictedBy(taints, pod))
         .map((pod) => ({ pod, group, treatment: treatmentOf(pod, setting), isDrained: !isDead(machine) }))
         .filter(({ treatment }) => treatment.action !== "skip");
     }),

@@ -48,6 +48,152 @@ TaintNodesByCondition
 ValidatingAdmissionPolicy
 ValidatingAdmissionWebhook
 `,
+  "etcd flag": `
+advertise-client-urls
+auth-token
+auth-token-ttl
+auto-compaction-mode
+auto-compaction-retention
+auto-tls
+backend-batch-interval
+backend-batch-limit
+backend-bbolt-freelist-type
+bcrypt-cost
+bootstrap-defrag-threshold-megabytes 1.32:absent 1.34:present
+cert-file
+cipher-suites
+client-cert-allowed-hostname
+client-cert-auth
+client-cert-file
+client-crl-file
+client-key-file
+compact-hash-check-time 1.32:absent 1.34:present
+compaction-batch-limit 1.32:absent 1.34:present
+compaction-sleep-interval 1.32:absent 1.34:present
+corrupt-check-time 1.32:absent 1.34:present
+cors
+data-dir
+discovery 1.37:absent
+discovery-cacert 1.32:absent 1.34:present
+discovery-cert 1.32:absent 1.34:present
+discovery-dial-timeout 1.32:absent 1.34:present
+discovery-endpoints 1.32:absent 1.34:present
+discovery-fallback
+discovery-insecure-skip-tls-verify 1.32:absent 1.34:present
+discovery-insecure-transport 1.32:absent 1.34:present
+discovery-keepalive-time 1.32:absent 1.34:present
+discovery-keepalive-timeout 1.32:absent 1.34:present
+discovery-key 1.32:absent 1.34:present
+discovery-password 1.32:absent 1.34:present
+discovery-proxy 1.37:absent
+discovery-request-timeout 1.32:absent 1.34:present
+discovery-srv
+discovery-srv-name
+discovery-token 1.32:absent 1.34:present
+discovery-user 1.32:absent 1.34:present
+distributed-tracing-address 1.32:absent 1.34:present
+distributed-tracing-instance-id 1.32:absent 1.34:present
+distributed-tracing-sampling-rate 1.32:absent 1.34:present
+distributed-tracing-service-name 1.32:absent 1.34:present
+downgrade-check-time 1.32:absent 1.34:present
+election-timeout
+enable-distributed-tracing 1.32:absent 1.34:present
+enable-grpc-gateway
+enable-log-rotation
+enable-pprof
+enable-v2 1.34:absent
+experimental-bootstrap-defrag-threshold-megabytes 1.37:absent
+experimental-compact-hash-check-enabled 1.37:absent
+experimental-compact-hash-check-time 1.37:absent
+experimental-compaction-batch-limit 1.37:absent
+experimental-compaction-sleep-interval 1.37:absent
+experimental-corrupt-check-time 1.37:absent
+experimental-distributed-tracing-address 1.37:absent
+experimental-distributed-tracing-instance-id 1.37:absent
+experimental-distributed-tracing-sampling-rate 1.37:absent
+experimental-distributed-tracing-service-name 1.37:absent
+experimental-downgrade-check-time 1.37:absent
+experimental-enable-distributed-tracing 1.37:absent
+experimental-enable-lease-checkpoint 1.37:absent
+experimental-enable-lease-checkpoint-persist 1.37:absent
+experimental-enable-v2v3 1.34:absent
+experimental-initial-corrupt-check 1.37:absent
+experimental-memory-mlock 1.37:absent
+experimental-peer-skip-client-san-verification 1.37:absent
+experimental-snapshot-catchup-entries 1.37:absent
+experimental-stop-grpc-service-on-defrag 1.37:absent
+experimental-txn-mode-write-with-shared-buffer 1.37:absent
+experimental-warning-apply-duration 1.37:absent
+experimental-warning-unary-request-duration 1.32:absent 1.34:present 1.37:absent
+experimental-watch-progress-notify-interval 1.37:absent
+feature-gates 1.32:absent 1.34:present
+force-new-cluster
+grpc-keepalive-interval
+grpc-keepalive-min-time
+grpc-keepalive-timeout
+heartbeat-interval
+host-whitelist
+initial-advertise-peer-urls
+initial-cluster
+initial-cluster-state
+initial-cluster-token
+initial-election-tick-advance
+key-file
+listen-client-http-urls
+listen-client-urls
+listen-metrics-urls
+listen-peer-urls
+log-format 1.32:absent 1.34:present
+log-level
+log-outputs
+log-rotation-config-json
+logger
+max-concurrent-streams
+max-learners 1.32:absent 1.34:present
+max-request-bytes
+max-snapshots
+max-txn-ops
+max-wals
+memory-mlock 1.32:absent 1.34:present
+metrics
+name
+peer-auto-tls
+peer-cert-allowed-cn
+peer-cert-allowed-hostname
+peer-cert-file
+peer-client-cert-auth
+peer-client-cert-file
+peer-client-key-file
+peer-crl-file
+peer-key-file
+peer-skip-client-san-verification 1.32:absent 1.34:present
+peer-trusted-ca-file
+pre-vote
+proxy 1.34:absent
+proxy-dial-timeout 1.34:absent
+proxy-failure-wait 1.34:absent
+proxy-read-timeout 1.34:absent
+proxy-refresh-interval 1.34:absent
+proxy-write-timeout 1.34:absent
+quota-backend-bytes
+raft-read-timeout
+raft-write-timeout
+self-signed-cert-validity
+snapshot-catchup-entries 1.32:absent 1.34:present
+snapshot-count
+socket-reuse-address
+socket-reuse-port
+strict-reconfig-check
+tls-max-version
+tls-min-version
+trusted-ca-file
+unsafe-no-fsync
+v2-deprecation
+wal-dir
+warning-apply-duration 1.32:absent 1.34:present
+warning-unary-request-duration 1.32:absent 1.34:present
+watch-progress-notify-interval 1.32:absent 1.34:present
+`,
   "kube-apiserver feature gate": `
 ControllerManagerReleaseLeaderElectionLockOnExit 1.32:absent 1.36:present
 `,

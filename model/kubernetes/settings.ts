@@ -3,10 +3,11 @@ import { words } from "../util/text";
 import { SETTINGS_TABLE, SETTINGS_VERSIONS } from "./settings-table";
 import { minorOf } from "./versions";
 
-export type Server = "kube-apiserver" | "kube-controller-manager" | "kube-scheduler";
+export const SERVERS = ["kube-apiserver", "kube-controller-manager", "kube-scheduler"] as const;
+export type Server = (typeof SERVERS)[number];
 export type Program = Server | "kubelet";
 export type SettingKind =
-  `${Server} flag` | `${Program | "kube-proxy"} feature gate` | "admission plugin" | "kubelet field";
+  `${Server | "etcd"} flag` | `${Program | "kube-proxy"} feature gate` | "admission plugin" | "kubelet field";
 
 /** A gate that is locked takes only that value. */
 export type Availability = "absent" | "present" | "locked-true" | "locked-false";

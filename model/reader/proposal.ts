@@ -1,23 +1,25 @@
 // A stack file as a reader has it: as text, with secrets that cannot be decrypted.
 import { CLOUDS, cloudNamed } from "../azure/clouds";
 import { groupOf } from "../azure/existing-resources";
+import { withPodCidr } from "../azure/pod-range";
 import { type CheckInput, checkStackFile, specIn } from "../commands/check";
+import { describePath } from "../config/key-paths";
 import type { Declaration } from "../config/parse";
 import { isSecure, STAND_IN } from "../config/secure-values";
 import { configOf } from "../config/stack-file";
 import { RULES } from "../rules";
-import { detach, mayBeSecret } from "../spec/attachments";
+import { detach, isAlwaysSecret, isSalted, mayBeSecret } from "../spec/attachments";
 import { type ClusterSpec, existingIdsOf } from "../spec/cluster-spec";
 import { keysOfNewCluster } from "../spec/key-rotation";
 import { resourceGroupNameOf } from "../spec/names";
-import { revisionsOf, withRevisionsFrom } from "../spec/revision";
+import { revisionsOf } from "../spec/revision";
 import type { HookTarget } from "../stored/hook-protocol";
 import type { ClusterRecord } from "../stored/record";
 import { error, errorsIn, type Finding, quote } from "../util/finding";
-import { mapTexts } from "../util/text";
+import { mapTexts, valueAt } from "../util/text";
 import { PUBLIC_SALT } from "./published-record";
 
-export interface Proposal extends Pick<Declaration, "spec" | "peerings"> {
+export interface Proposal extends Pick<Declaration, "spec" | "peerings" | "isPodCidrUnset"> {
   readonly target: HookTarget;
   /** Of how the file is written. The rules are left to the report, which knows what runs. */
   readonly warnings: readonly Finding[];
@@ -32,10 +34,9 @@ export function proposalIn(input: CheckInput, variables: Variables): Proposal | 
   const warnings = checkStackFile(input).filter(({ rule }) => !RULES.some(({ name }) => name === rule));
   const parsed = specIn(input.file, input);
   if ("findings" in parsed || errorsIn(warnings).length > 0) return { findings: warnings };
-  const { lent: existing } = parsed.spec;
-  const spec = { ...parsed.spec, lent: existing && mapTexts(existing, (id) => id.toLowerCase()) };
+  const { spec, peerings, isPodCidrUnset } = parsed;
   const target = targetOf(spec, input, variables);
-  return "findings" in target ? target : { spec, peerings: parsed.peerings, target, warnings };
+  return "findings" in target ? target : { spec, peerings, isPodCidrUnset, target, warnings };
 }
 
 /** The file says which cluster is meant. Only the variables say who signs in, and where the sign-in is sent. */
@@ -74,7 +75,16 @@ function targetOf(spec: ClusterSpec, input: CheckInput, variables: Variables): H
   };
 }
 
-/** This is the one secret that is part of a template hash. */
+/** The keys that are part of a template hash, and whose value a reader cannot compare with the cluster's. */
+export function hiddenKeysIn(spec: ClusterSpec): string[] {
+  const keys: string[] = [];
+  mapTexts(spec, (text, path) => {
+    if (isAlwaysSecret(path) || (isSalted(path) && text === STAND_IN.text)) keys.push(describePath(path));
+    return text;
+  });
+  return [...(hidesSshKey(spec) ? ["baton:sshPublicKey"] : []), ...keys];
+}
+
 export function hidesSshKey({ sshPublicKey }: ClusterSpec): boolean {
   return sshPublicKey === STAND_IN.sshPublicKey;
 }
@@ -84,10 +94,14 @@ export function hidesSshKey({ sshPublicKey }: ClusterSpec): boolean {
  * is published, `keyOnMachines` stands for a secret SSH key.
  */
 export function comparableSpecOf(
-  typed: ClusterSpec,
+  proposal: Pick<Proposal, "spec" | "isPodCidrUnset">,
   record: ClusterRecord | undefined,
   keyOnMachines?: string,
 ): ClusterSpec {
+  const typed = withPodCidr(
+    proposal.spec,
+    proposal.isPodCidrUnset ? record?.run?.plan.spec.network.podCidr : undefined,
+  );
   const { spec: detached, attachments } = detach(typed, Object.values(STAND_IN), PUBLIC_SALT);
   if (!record) return detached;
   const { run } = record;
@@ -96,11 +110,9 @@ export function comparableSpecOf(
     const [keys, sshPublicKey] = [keysOfNewCluster(typed.keyRotation), keyOnMachines ?? typed.sshPublicKey];
     return { ...detached, revisions: revisionsOf({ ...typed, keys, sshPublicKey }) };
   }
-  const spec = mapTexts(detached, (text, path) => {
+  return mapTexts(detached, (text, path) => {
     if (!mayBeSecret(path) || !Object.hasOwn(attachments, text)) return text;
-    const former = path.reduce<unknown>((outer, key) => (Object(outer) as Record<string, unknown>)[key], run.plan.spec);
+    const former = valueAt(run.plan.spec, path);
     return typeof former === "string" ? former : text;
   });
-  if (!hidesSshKey(typed)) return spec;
-  return withRevisionsFrom(spec, [run.from ?? [], run.plan.spec].flat());
 }

@@ -3,7 +3,7 @@
 import { z } from "zod";
 import type { ClusterObject } from "../boot/cluster-objects";
 import type { ScaleSetFacts, VmFacts } from "../cluster/facts";
-import { attached, type Attachments, detach } from "../spec/attachments";
+import { attached, type Attachments, digestOf, isProjectFile } from "../spec/attachments";
 import type { ClusterSpec } from "../spec/cluster-spec";
 import { type ClusterAddress, TAGS } from "../spec/names";
 import { type ClusterRecord, emptyRecord, parseRecord, type Run } from "../stored/record";
@@ -29,11 +29,11 @@ export function publishedRecordOf(
   attachments: Attachments,
 ): ClusterObject {
   const { founded, hasNodeAddons, hasOwnSnapshotFolder, masterCount, tickets, condemned, run, commit } = record;
-  const { pace, notedSizes, rolledBack, newestApiServer, clientIds } = record;
+  const { pace, notedSizes, rolledBack, newestApiServer, clientIds, nodeSettings } = record;
   const copy: ClusterRecord = {
     ...emptyRecord("", record.apiAddress),
     ...{ founded, hasNodeAddons, hasOwnSnapshotFolder, masterCount, tickets, condemned },
-    ...{ pace, notedSizes, rolledBack, newestApiServer, clientIds },
+    ...{ pace, notedSizes, rolledBack, newestApiServer, clientIds, nodeSettings },
     run: run && publishedRunOf(run, attachments),
     commit: commit && { id: commit.id, earlier: [] },
   };
@@ -44,10 +44,12 @@ export function publishedRecordOf(
 
 function publishedRunOf({ plan, stage, startedAt, from }: Run, attachments: Attachments): Run {
   const { formatVersion, id, tickets, machines, replacements, restore, peeringsDigest } = plan;
-  const files = Object.entries(detach(attached(plan.spec, attachments), [], PUBLIC_SALT).attachments);
-  const publicDigests = new Map(files.map(([digest, text]) => [text, digest]));
   const digestedAgain = (spec: ClusterSpec): ClusterSpec =>
-    mapTexts(spec, (text) => (Object.hasOwn(attachments, text) && publicDigests.get(attachments[text] ?? "")) || text);
+    mapTexts(spec, (text, path) =>
+      isProjectFile(path) && Object.hasOwn(attachments, text)
+        ? digestOf(attached(text, attachments), PUBLIC_SALT)
+        : text,
+    );
   return {
     plan: {
       formatVersion,

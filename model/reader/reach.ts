@@ -2,7 +2,7 @@
 import type { Inventory } from "../impact/inventory";
 import { LIVE_RULES } from "../rules";
 import { etcdVersion, quorum } from "../rules/control-plane";
-import { etcdAlarm, etcdSize } from "../rules/etcd";
+import { etcdAlarm, etcdQuota, etcdSize } from "../rules/etcd";
 import { foreignNode, keyReused } from "../rules/key-rotation";
 import { controlPlaneEdited, controlPlaneEditLost, nodeEdited, nodeEditLost } from "../rules/machine-edits";
 import { certificateExpiry, paused } from "../rules/operations";
@@ -46,7 +46,7 @@ export function partsOutOfReach({ spec, record }: Change): Reasons<keyof Invento
 
 /** Why each of these rules never runs, by its name. A rule that can do without a part still judges the others. */
 export const RULES_OUT_OF_REACH: Reasons<string> = {
-  ...because(NO_ETCD, [quorum, etcdAlarm, etcdSize]),
+  ...because(NO_ETCD, [quorum, etcdAlarm, etcdQuota, etcdSize]),
   ...because(NO_BLOB, [paused]),
   ...because("a reader cannot reach each control plane node", [certificateExpiry]),
   ...Object.fromEntries(

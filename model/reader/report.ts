@@ -7,7 +7,7 @@ import { type Check, type InventoryResult, review } from "../rules/review";
 import { finalizedSpecOf } from "../stored/record";
 import { type Change, wholeOf } from "../update/machine-changes";
 import { type Finding, warning } from "../util/finding";
-import { hidesSshKey, type Proposal } from "./proposal";
+import { hiddenKeysIn, type Proposal } from "./proposal";
 import { PUBLISHED_NAME } from "./published-record";
 import { rulesOutOfReach } from "./reach";
 
@@ -28,9 +28,12 @@ export function readersReportOf(proposal: Proposal, change: Change, inventory: I
 }
 
 function unknownsIn({ spec }: Proposal, { record }: Change): Check[] {
-  if (!record || !hidesSshKey(spec)) return [];
-  const summary = "baton:sshPublicKey is a secret, and is taken to be unchanged. Another key replaces every machine";
-  return [{ rule: "secret-setting", status: "unknown", summary, findings: [] }];
+  return (record ? hiddenKeysIn(spec) : []).map((key) => ({
+    rule: "secret-setting",
+    status: "unknown",
+    summary: `${key} is a secret, and is taken to be unchanged. Another value replaces the machines that have it`,
+    findings: [],
+  }));
 }
 
 function doubtsOn({ record }: Change): Finding[] {

@@ -1,5 +1,5 @@
 // Which key of the stack file makes a group's machines change.
-import { type Component, profileNamed, RUNTIME_COMPONENTS } from "../kubernetes/node-profiles";
+import { type Component, defaultImageOf, RUNTIME_COMPONENTS } from "../kubernetes/node-profiles";
 import {
   type ClusterSpec,
   type ControlPlaneSpec,
@@ -27,8 +27,11 @@ const OWN_KEYS = [
   "controllerManagerArgs",
   "schedulerArgs",
   "osDiskSizeGB",
-  "nodeLabels",
-  "nodeTaints",
+  "etcdArgs",
+  "files",
+  "sysctls",
+  "azureOverrides",
+  "subnetId",
   "etcdDiskSizeGB",
   "maxCount",
   "scaleSetPriority",
@@ -67,14 +70,16 @@ export function causesOf(
   const differs = (key: keyof AnySpec): boolean => spellingOf(before, key) !== spellingOf(after, key);
   const profileDiffers = finalized.nodeProfile !== spec.nodeProfile;
   const imageFollowsProfile =
-    before.nodeImage === profileNamed(finalized.nodeProfile).nodeImage &&
-    after.nodeImage === profileNamed(spec.nodeProfile).nodeImage;
+    before.nodeImage === defaultImageOf(finalized.nodeProfile, before.vmSize) &&
+    after.nodeImage === defaultImageOf(spec.nodeProfile, after.vmSize);
   // Taking a pool's own value away is a change to that key, too.
   const inherited = (["kubernetesVersion", "nodeImage"] as const)
     .filter(differs)
     .map((key) =>
       key === "nodeImage" && imageFollowsProfile
-        ? "baton:nodeProfile"
+        ? profileDiffers
+          ? "baton:nodeProfile"
+          : `${path}.vmSize`
         : pathOfKey({ path, machine: before.ownKeys.includes(key) || before.isEmulated ? before : after }, key),
     );
   const components: Component[] = [...RUNTIME_COMPONENTS, ...(poolOfSlot(slot) ? [] : ["etcd" as const])];

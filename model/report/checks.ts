@@ -7,7 +7,9 @@ import { findingsOnTheWay, judgeStages } from "../rules/stages";
 import { buildsMachines, type Change, wholeOf } from "../update/machine-changes";
 import { summarise } from "../update/make-plan";
 import type { Finding } from "../util/finding";
-import { groupBy } from "../util/text";
+import { groupBy, someOf } from "../util/text";
+
+const KEYS_SHOWN = 10;
 
 const DOWNLOADS: Check = {
   rule: "downloads",
@@ -15,6 +17,13 @@ const DOWNLOADS: Check = {
   summary: "each new machine tests them before it joins",
   findings: [],
 };
+
+function unknownValuesIn({ destination: { unknownKeys = [] } }: Change): Check[] {
+  const summary =
+    `Only the update will know ${someOf(unknownKeys, KEYS_SHOWN)}. Each counts here as a change if Changes lists it, and ` +
+    "otherwise as it was. The update applies every rule before it changes the cluster";
+  return unknownKeys.length > 0 ? [{ rule: "unknown-value", status: "unknown", summary, findings: [] }] : [];
+}
 
 /** `others` are findings from outside the lists of rules. */
 export function checksOf(change: Change, review: Review, others: readonly Finding[], now: number): Check[] {
@@ -25,7 +34,7 @@ export function checksOf(change: Change, review: Review, others: readonly Findin
   const applies = (rule: Rule): boolean =>
     !!running || !rule.needsCluster || (rule === restoreVersion && !!change.restore);
   const ofRules = RULES.filter(applies).map((rule): Check => {
-    const skipped = notRun(rule.name, review.outOfReach);
+    const skipped = notRun(rule.name, change.destination, review.outOfReach);
     if (skipped) return skipped;
     const { findings, waivers } = judgeStages(rule, stages, { restore: change.restore, now });
     const gap = change.restore
@@ -45,5 +54,11 @@ export function checksOf(change: Change, review: Review, others: readonly Findin
     }),
   );
   // What is happening in the cluster now, such as a running update, comes before the standing advice on the file.
-  return [...review.checks, ...ofRules, ...(buildsMachines(wholeOf(change)) ? [DOWNLOADS] : []), ...ofOthers];
+  return [
+    ...unknownValuesIn(change),
+    ...review.checks,
+    ...ofRules,
+    ...(buildsMachines(wholeOf(change)) ? [DOWNLOADS] : []),
+    ...ofOthers,
+  ];
 }

@@ -1,5 +1,6 @@
 // What a preview says beyond Pulumi's own list of changes. `baton plan --json` prints it, so its fields are a promise.
 import { minorOf } from "../kubernetes/versions";
+import { describeRoom } from "../rules/network";
 import type { Check, Review } from "../rules/review";
 import { describeWindow } from "../rules/stages";
 import { binaryVersionOf, machineGroupsOf, poolInSlot } from "../spec/cluster-spec";
@@ -47,6 +48,8 @@ export interface Report {
   readonly steps: readonly Step[];
   readonly repairs: readonly string[];
   readonly noReturn: string | null;
+  /** How many machines the cluster's ranges will ever hold. Null once it is built. */
+  readonly room: string | null;
   /** As far as the stack file tells. It is shown only once the engine's steps have confirmed it. */
   readonly untouched: readonly string[];
   readonly checks: readonly Check[];
@@ -93,6 +96,7 @@ export function makeReport(
     steps,
     repairs: describeRepairs(change),
     noReturn: noReturnIn(byStage, steps),
+    room: change.record ? null : describeRoom(spec),
     untouched: untouchedBy(change),
     checks,
     ...(review.outOfReach && { isByReader: true }),

@@ -1,15 +1,16 @@
+import { differencesOf } from "../cluster/node-changes";
 import { labelOfSlot, poolOfSlot, poolSlot } from "../spec/names";
 import { bindingOf } from "../stored/record";
 import type { Change } from "../update/machine-changes";
 import { workersToRemove } from "../update/repair";
 import { SETTINGS_CHANGED } from "../update/slot-choice";
-import { counted } from "../util/text";
+import { counted, someOf } from "../util/text";
 
 const OLD_STATE =
   "The stack's state has not seen the last update. If it was imported, run pulumi refresh, or Pulumi may miss changes to addons.";
 
 /** What the update rebuilds or adopts although the stack file does not ask for it. */
-export function describeRepairs({ plan, observation, restore, isUpToDate, inState }: Change): string[] {
+export function describeRepairs({ plan, observation, restore, isUpToDate, inState, pools }: Change): string[] {
   if (restore)
     return [`This update restores snapshot ${restore.name} on new control plane nodes, and then repairs the pools.`];
   if (!observation || isUpToDate) return [];
@@ -31,7 +32,14 @@ export function describeRepairs({ plan, observation, restore, isUpToDate, inStat
       workers.filter(({ slot }) => slot === poolSlot(name)).length;
     return lost > 0 ? [`${counted(lost, "machine")} of pool ${name} (gone)`] : [];
   });
+  const relabelled = pools.flatMap(({ kept, nodeChange }) =>
+    kept.flatMap(({ name, node, health }) => {
+      const isDue = node && nodeChange && !nodeChange.isEdit && health.state === "healthy";
+      return (isDue ? differencesOf(node, nodeChange) : []).map((what) => `the ${what} of ${name}`);
+    }),
+  );
   return [
+    ...(relabelled.length > 0 ? [`This update puts back ${someOf(relabelled)}, as the stack file declares.`] : []),
     ...(finalized && inState && inState.planId !== finalized.id ? [OLD_STATE] : []),
     ...adopted.map(([, name]) => `This update adopts ${name}, which exists and matches the stack file.`),
     ...[...slots, ...machines, ...missing].map((what) => `This update rebuilds ${what}.`),

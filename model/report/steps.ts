@@ -1,13 +1,22 @@
 // An update's steps in their order, with the time that each should take.
+import { differencesOf, evictingTaintsIn } from "../cluster/node-changes";
 import { type BuiltInAddon, NODE_ADDONS } from "../kubernetes/images";
 import { minorOf } from "../kubernetes/versions";
 import { addonImagesOf } from "../spec/built-in-addons";
 import { describeVersion, isHeld, poolInSlot } from "../spec/cluster-spec";
 import { pathOfKind, stepBetween } from "../spec/key-rotation";
+import { describeTaint } from "../spec/node-settings";
 import { revisionsOf } from "../spec/revision";
 import { durationKeyOf, finalizedSpecOf } from "../stored/record";
 import { turnOf, USUAL } from "../update/durations";
-import { type Change, changesAhead, type GroupChange, minorUpgradeIn, poolStagesOf } from "../update/machine-changes";
+import {
+  type Change,
+  changesAhead,
+  type GroupChange,
+  minorUpgradeIn,
+  poolStagesOf,
+  taintedIn,
+} from "../update/machine-changes";
 import { changesMasters } from "../update/make-plan";
 import { machinesAtOnce, roundsOf } from "../update/rollout-step";
 import { counted } from "../util/text";
@@ -43,7 +52,7 @@ export function changesByStage(change: Change): Change[] {
       before !== undefined && !isHeld(before, slot) && revisionsOf(before)[slot] === revisionsOf(own.spec)[slot];
     const left = (group: GroupChange): GroupChange =>
       isDone(group.slot) || (before && isHeld(own.spec, group.slot))
-        ? { ...group, built: 0, leaving: [], cleared: [] }
+        ? { ...group, built: 0, leaving: [], cleared: [], nodeChange: undefined }
         : group;
     return { ...own, controlPlane: left(own.controlPlane), pools: own.pools.map(left) };
   });
@@ -67,7 +76,8 @@ function turnsOf(change: Change, before: Change | undefined): Unplaced[][] {
     snapshotStep(change),
     [...mastersStep(change, before), ...keysSteps(change, before), ...issuerStep(change, before)],
     addonsStep(change, before, "node addons", NODE_ADDONS),
-    ...poolStagesOf(change).map((pools) => pools.flatMap((pool) => poolStep(change, pool))),
+    ...poolStagesOf(change).map((pools) => pools.flatMap((pool) => [...labelStep(pool), ...poolStep(change, pool)])),
+    ...change.pools.map(taintStep),
     addonsStep(change, before, "other addons", ["coredns"]),
     removed.flatMap((pool) => poolStep(change, pool)),
     tokensStep(change, before),
@@ -164,6 +174,26 @@ function poolStep(change: Change, pool: GroupChange): Unplaced[] {
     turns: isRoll ? roundsOf(settings, count, drained) : Math.max(1, Math.ceil(drained / surge)),
     extra: isRoll ? (settings.canarySoakInMinutes ?? 0) * MINUTE : 0,
   });
+}
+
+function labelStep({ name, kept, nodeChange }: GroupChange): Unplaced[] {
+  const nodes = kept.filter(
+    ({ node }) => node && nodeChange && (nodeChange.isEdit || differencesOf(node, nodeChange).length > 0),
+  );
+  if (nodes.length === 0) return [];
+  const change = `labels, taints and annotations of ${counted(nodes.length, "live Node")}`;
+  return [{ ...plainStep(name, change, nodeChange?.isEdit ? "undo the edit" : "", USUAL.addons), pace: "all at once" }];
+}
+
+function taintStep(pool: GroupChange): Unplaced[] {
+  const [{ length }, taints] = [taintedIn(pool), evictingTaintsIn(pool.nodeChange).map(describeTaint).join(", ")];
+  const step = plainStep(
+    pool.name,
+    `${taints}, after a drain of ${counted(length, "node")}`,
+    "undo the edit",
+    length * MINUTE,
+  );
+  return length > 0 ? [{ ...step, pace: "one at a time", causes: [`${pool.path}.nodeTaints`] }] : [];
 }
 
 interface StepTiming extends Pick<Step, "pace" | "wayBack"> {

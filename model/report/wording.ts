@@ -29,7 +29,7 @@ export function headlineOf(report: Report): string {
     ...(replaced > 0 ? [`replaces ${counted(replaced, "machine")}`] : []),
     ...(added > 0 ? [`${running ? "adds" : "builds"} ${counted(added, "machine")}`] : []),
     ...(removed > 0 ? [`removes ${counted(removed, "machine")}`] : []),
-    ...(replaced + removed > 0
+    ...(replaced + removed > 0 || podsMoved
       ? [`moves ${podsMoved === null ? "pods that could not be counted" : counted(podsMoved, "pod")}`]
       : []),
   ];
@@ -74,7 +74,7 @@ export function stepRowsOf({ steps }: Report): string[][] {
 }
 
 export function notesOf(
-  { steps, stages, window, noReturn, notCompared, isByReader }: Report,
+  { steps, stages, window, noReturn, notCompared, isByReader, room }: Report,
   untouched: readonly string[] = [],
 ): [label: string, text: string][] {
   const measured = steps.filter(({ isMeasured }) => isMeasured).map(({ what }) => what);
@@ -90,6 +90,7 @@ export function notesOf(
     ["Stages", stages > 1 ? `${stages} updates, which baton upgrade makes in turn; Pulumi lists only the next` : ""],
     ["Window", window?.summary ?? ""],
     ["No return", noReturn ?? ""],
+    ["Room", room ?? ""],
     ["Untouched", untouched.join(", ")],
     ["Not compared", unseen || ""],
     ["Times", steps.length > 0 ? times : ""],

@@ -1,11 +1,21 @@
+import { nameOf } from "../azure/existing-resources";
 import { newestImageAmong } from "../azure/node-image";
 import { reservedMemoryOf } from "../boot/kubelet";
 import type { ImageOffer, SizeOffer } from "../impact/inventory";
-import { extraAtPeak } from "../impact/peak-usage";
+import { extraAtPeak, type Weight } from "../impact/peak-usage";
 import { type MachineSpec, pathOfKey, poolInSlot } from "../spec/cluster-spec";
-import { buildsMachines, type Change, type GroupChange, groupsOf, growingGroupsOf } from "../update/machine-changes";
+import { finalizedSpecOf } from "../stored/record";
+import {
+  buildsMachines,
+  type Change,
+  type GroupChange,
+  groupsOf,
+  type GrowingGroup,
+  growingGroupsOf,
+} from "../update/machine-changes";
 import { groupBy } from "../util/text";
 import { type LiveRule, violation, violationBy } from "./rule";
+import { otherArchitecture } from "./usable-settings";
 
 const REGION_QUOTA = "cores";
 /** Spot machines count against this alone. */
@@ -76,16 +86,33 @@ export const subnetAddresses: LiveRule<"freeAddresses"> = {
   needs: ["freeAddresses"],
   applies: (change) => change.observation !== undefined && buildsMachines(change),
   check: (change, { freeAddresses }) => {
-    const extra = extraAtPeak(change, () => 1);
-    const least = extraAtPeak(withoutSurge(change), () => 1);
-    // Preflight deletes the NICs that a failed run left.
-    const free = freeAddresses + (change.observation?.looseNics.length ?? 0);
-    const message =
-      `This update needs ${extra} more addresses at its peak, but the machines' subnet has ${free} free. Move ` +
-      `other resources out of the subnet, or ${least <= free ? LOWER_THE_SURGE : "declare fewer machines"}.`;
+    const subnetOf = (slot: string, spec = change.spec): string => poolInSlot(spec, slot)?.subnetId ?? "";
+    const before = change.record && finalizedSpecOf(change.record);
+    // The old machines of a pool that moves free no address in its new subnet.
+    const pools = change.pools.map((pool) =>
+      subnetOf(pool.slot, before) === subnetOf(pool.slot) ? pool : { ...pool, leaving: [], cleared: [] },
+    );
+    const demands = Object.entries(freeAddresses).map(([id, unused]) => {
+      const weight: Weight = (_, { slot }) => Number(subnetOf(slot) === id);
+      const [extra = 0, least = 0] = [{ ...change, pools }, withoutSurge({ ...change, pools })].map((each) =>
+        extraAtPeak(each, weight),
+      );
+      // Preflight deletes the NICs that a failed run left.
+      return { id, extra, least, free: unused + (id ? 0 : (change.observation?.looseNics.length ?? 0)) };
+    });
     return {
-      summary: `${extra} more at the peak, ${free} free`,
-      violations: extra > free ? [violationBy("subnet", message)] : [],
+      summary: demands
+        .map(({ id, extra, free }) => `${id && `${nameOf(id)}: `}${extra} more at the peak, ${free} free`)
+        .join("; "),
+      violations: demands
+        .filter(({ extra, free }) => extra > free)
+        .map(({ id, extra, least, free }) =>
+          violationBy(
+            nameOf(id) || "subnet",
+            `This update needs ${extra} more addresses at its peak, but ${id ? `the subnet ${nameOf(id)}` : "the machines' subnet"} has ${free} free. ` +
+              `Move other resources out of the subnet, or ${least <= free ? LOWER_THE_SURGE : "declare fewer machines"}.`,
+          ),
+        ),
     };
   },
 };
@@ -127,19 +154,25 @@ export const sizeUnavailable: LiveRule<"sizes"> = {
 
 export const imageUnavailable: LiveRule<"images"> = {
   name: "image-unavailable",
-  description: "Azure offers each new machine's image in the region.",
+  description: "Azure offers each new machine's image in the region, for the architecture of its size.",
   severity: "error",
   needs: ["images"],
   applies: buildsMachines,
   check: (change, { images }) => {
-    const groups = groupBy(growingGroupsOf(change), ({ path, wanted }) =>
-      pathOfKey({ path, machine: wanted }, "nodeImage"),
-    );
+    // Without a key, an Arm size has another image than the rest.
+    const groups = groupBy(growingGroupsOf(change), (group) => `${keyOfImage(group)} ${group.wanted.nodeImage}`);
     return {
       summary: "each image is offered in the region",
-      violations: [...groups].flatMap(([path, users]) => {
-        const offer = images.items.find(({ image }) => image === users[0]?.wanted.nodeImage);
-        if (!offer || offer.isOffered) return [];
+      violations: [...groups.values()].flatMap((users) => {
+        const [path, offer] = [
+          keyOfImage(users[0]),
+          images.items.find(({ image }) => image === users[0].wanted.nodeImage),
+        ];
+        if (!offer) return [];
+        if (offer.isOffered)
+          return users
+            .flatMap((group) => otherArchitecture({ path: group.path, machine: group.wanted }, offer.architecture))
+            .map((found) => ({ ...found, target: offer.image }));
         const because = `Azure does not offer that image in ${change.spec.location}. ${remedyFor(offer, path, users, change)}`;
         return [{ ...violation(path, offer.image, because), target: offer.image }];
       }),
@@ -147,6 +180,10 @@ export const imageUnavailable: LiveRule<"images"> = {
     };
   },
 };
+
+function keyOfImage({ path, wanted }: GrowingGroup): string {
+  return pathOfKey({ path, machine: wanted }, "nodeImage");
+}
 
 // A repair or a scale-out needs the image too. A new one replaces all machines that share the key, so the remedy also
 // says how to change it for no more of them than have to grow.

@@ -9,12 +9,13 @@ import { budgetExhausted, disruptionBudget, operatorBudget } from "./budgets";
 import { etcdVersion, fewerMasters, masterCountWithVersion, quorum } from "./control-plane";
 import { downloadUnavailable } from "./downloads";
 import { dnsPolicy } from "./dns";
-import { etcdAlarm, etcdSize } from "./etcd";
-import { endpointRoute, subnetSetup } from "./existing-resources";
+import { etcdAlarm, etcdQuota, etcdSize } from "./etcd";
+import { endpointRoute, poolSubnet, subnetSetup } from "./existing-resources";
 import { foreignNode, keyReused } from "./key-rotation";
 import { localData } from "./local-data";
 import { controlPlaneEdited, controlPlaneEditLost, nodeEdited, nodeEditLost } from "./machine-edits";
 import { addressCapacity, addressOverlap, openEndpoint, privateAddress } from "./network";
+import { whyLeftOut } from "./not-known";
 import { certificateExpiry, paused, restoreVersion, waiverExpired } from "./operations";
 import { peeringReplaced, peerOverlap } from "./peerings";
 import { pinnedAddress } from "./pinned-address";
@@ -27,7 +28,7 @@ import {
   nodeProfile,
   unknownMinor,
 } from "./pins";
-import { poolOrder, tagCount, unhealthyPool } from "./pools";
+import { everyPoolTainted, poolOrder, tagCount, unhealthyPool } from "./pools";
 import { broadRole, controlPlaneRole, missingRole } from "./roles";
 import type { LiveRule, Rule, RuleInput } from "./rule";
 import { accessRemoved, lockedOut, safeguardRemoved } from "./safeguards";
@@ -35,8 +36,9 @@ import { removedSetting } from "./settings";
 import { unfinishedUpgrade, versionSkew } from "./skew";
 import { staleCheckout } from "./stale-checkout";
 import { unfinishedAddon } from "./unfinished-addon";
+import { imageArchitecture, missingFile, unusableSetting, zoneQuorum } from "./usable-settings";
 import { admissionWebhook } from "./webhooks";
-import { barePod, nowhereToGo, runningJob, slowDrain, stuckPod } from "./workloads";
+import { barePod, noLongerFits, nowhereToGo, runningJob, slowDrain, stuckPod } from "./workloads";
 
 /** The program, the policy pack, `baton check` and the hooks all judge by this list. */
 export const RULES: readonly Rule[] = [
@@ -47,10 +49,13 @@ export const RULES: readonly Rule[] = [
   containerdVersion,
   cloudProviderVersion,
   removedSetting,
+  missingFile,
+  unusableSetting,
   addonSupport,
   masterCountWithVersion,
   fewerMasters,
   floatingImage,
+  imageArchitecture,
   quorum,
   paused,
   restoreVersion,
@@ -63,6 +68,8 @@ export const RULES: readonly Rule[] = [
   privateAddress,
   poolOrder,
   tagCount,
+  everyPoolTainted,
+  zoneQuorum,
   endOfLife,
   nodeProfile,
   openEndpoint,
@@ -77,11 +84,13 @@ export const LIVE_RULES: readonly LiveRule[] = [
   addonEditKept,
   unfinishedAddon,
   etcdAlarm,
+  etcdQuota,
   etcdSize,
   disruptionBudget,
   operatorBudget,
   budgetExhausted,
   nowhereToGo,
+  noLongerFits,
   stuckPod,
   admissionWebhook,
   admissionPolicy,
@@ -108,6 +117,7 @@ export const LIVE_RULES: readonly LiveRule[] = [
   peerOverlap,
   peeringReplaced,
   subnetSetup,
+  poolSubnet,
   missingRole,
   controlPlaneRole,
   broadRole,
@@ -121,7 +131,7 @@ export const WAIVABLE_RULES = [...RULES.filter((rule) => rule.isWaivable), ...LI
 
 export function judge({ name, severity, check }: Rule, input: RuleInput): Waived {
   return applyWaivers(
-    check(input).map((found) => ({ rule: name, severity, ...found })),
+    (whyLeftOut(name, input.spec) ? [] : check(input)).map((found) => ({ rule: name, severity, ...found })),
     input.spec,
     input.now,
   );

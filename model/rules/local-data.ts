@@ -1,7 +1,7 @@
 import type { PodFacts } from "../cluster/pod";
 import type { WorkloadInventory } from "../impact/inventory";
 import { lossesIn, type Move, movesOf } from "../impact/pod-moves";
-import { type Change, groupsOf, type Machine } from "../update/machine-changes";
+import { type Change, groupsOf, type Machine, taintedIn } from "../update/machine-changes";
 import { isOnHost, isPinnedTo } from "../workloads/local-data";
 import { type LiveRule, type Verdict, violationBy } from "./rule";
 
@@ -40,10 +40,10 @@ export const localData: LiveRule<"workloads"> = {
   description: "No machine that is deleted holds the only copy of a workload's data.",
   severity: "error",
   needs: ["workloads"],
-  applies: (change) => machinesWithDisks(change).length > 0,
+  applies: (change) => machinesWithDisks(change).length + change.pools.flatMap(taintedIn).length > 0,
   guardsIrreversibleStep: () => true,
   check: (change, { workloads }) => {
-    const leaving = new Set(machinesWithDisks(change).map(({ name }) => name));
+    const leaving = new Set([...machinesWithDisks(change), ...change.pools.flatMap(taintedIn)].map(({ name }) => name));
     const moves = movesOf(change, workloads).filter(
       ({ pod, treatment }) =>
         leaving.has(pod.nodeName ?? "") && treatment.losses.some(({ rule }) => rule === "local-data"),

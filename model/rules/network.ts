@@ -7,7 +7,9 @@ import {
   rangesOverlap,
   usableAddressesOf,
 } from "../azure/cidr";
+import type { ClusterSpec, PoolSpec } from "../spec/cluster-spec";
 import { machinesIn } from "../update/rollout-step";
+import { sum } from "../util/text";
 import { type Rule, violation } from "./rule";
 
 export const addressOverlap: Rule = {
@@ -42,34 +44,55 @@ export const addressCapacity: Rule = {
   description:
     "The subnet, the pods' range and the route table have room for every machine, at the peak of an upgrade too.",
   severity: "error",
-  check: ({ spec }) => {
-    const { addressPrefix, podCidr } = spec.network;
-    const pools = Object.values(spec.nodePools)
-      .map(({ count, maxCount = count, upgradeSettings }) => ({ count: maxCount, upgradeSettings }))
-      .filter(({ count }) => count > 0);
-    const surge = pools.reduce(
-      (sum, { count, upgradeSettings }) => sum + machinesIn(upgradeSettings.maxSurge, count),
-      0,
-    );
-    // Control plane nodes surge by one, and never together with the pools.
-    const peak = pools.reduce((sum, { count }) => sum + count, spec.controlPlane.count + Math.max(1, surge));
-    const limits = [
-      [
-        "baton:network.addressPrefix",
-        addressPrefix,
-        addressPrefix ? machinesFitting(addressPrefix) - (spec.privateIpAddress ? 1 : 0) : Infinity,
-      ],
-      ["baton:network.podCidr", podCidr, nodesFitting(podCidr)],
-      ["baton:network.networkPlugin", "kubenet", spec.networkPlugin === "kubenet" ? MOST_ROUTES : Infinity],
-    ] as const;
-    const remedy = "Lower the counts or maxSurge, or give a new cluster wider ranges.";
-    return limits
-      .filter(([, , room]) => peak > room)
-      .map(([path, value, room]) =>
-        violation(path, value, `that leaves room for ${room} machines, and an upgrade needs ${peak}. ${remedy}`),
-      );
-  },
+  check: ({ spec }) =>
+    limitsOf(spec).flatMap(({ path, value, room, pools }) => {
+      const sizes = pools.map(({ count, maxCount = count, upgradeSettings }) => ({
+        size: maxCount,
+        ...upgradeSettings,
+      }));
+      const surge = sum(sizes, ({ size, maxSurge }) => (size > 0 ? machinesIn(maxSurge, size) : 0));
+      // Control plane nodes surge by one, and never together with the pools.
+      const peak = spec.controlPlane.count + sum(sizes, ({ size }) => size) + Math.max(1, surge);
+      const remedy = `Lower the counts or maxSurge, or give a new cluster ${value === "kubenet" ? "calico or cilium" : "wider ranges"}.`;
+      return peak > room
+        ? violation(path, value, `that leaves room for ${room} machines, and an upgrade needs ${peak}. ${remedy}`)
+        : [];
+    }),
 };
+
+interface Limit {
+  readonly path: string;
+  readonly value: string;
+  readonly room: number;
+  /** Those that count against it. */
+  readonly pools: readonly PoolSpec[];
+}
+
+function limitsOf({
+  network: { addressPrefix, podCidr },
+  nodePools,
+  networkPlugin,
+  privateIpAddress,
+}: ClusterSpec): Limit[] {
+  const pools = Object.values(nodePools);
+  const ofSubnet = addressPrefix && {
+    path: "baton:network.addressPrefix",
+    value: addressPrefix,
+    room: machinesFitting(addressPrefix) - (privateIpAddress ? 1 : 0),
+    pools: pools.filter(({ subnetId }) => !subnetId),
+  };
+  const ofRoutes = { path: "baton:network.networkPlugin", value: networkPlugin, room: MOST_ROUTES, pools };
+  return [
+    ...(ofSubnet ? [ofSubnet] : []),
+    { path: "baton:network.podCidr", value: podCidr, room: nodesFitting(podCidr), pools },
+    ...(networkPlugin === "kubenet" ? [ofRoutes] : []),
+  ];
+}
+
+export function describeRoom(spec: ClusterSpec): string {
+  const { path, value, room } = limitsOf(spec).reduce((least, each) => (each.room < least.room ? each : least));
+  return `${room} machines, counting an upgrade's surge, because ${path} is ${value}; that cannot change later`;
+}
 
 export const privateAddress: Rule = {
   name: "private-address",

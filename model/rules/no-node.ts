@@ -14,7 +14,8 @@ import { suits, taintsAgainst, unschedulableAmong } from "../impact/scheduling";
 import { NODE_NAME_FIELD, type Unmet, unmetBy } from "../impact/unmet";
 import { poolInSlot, type PoolSpec, type Taint } from "../spec/cluster-spec";
 import { labelOfSlot, POOL_LABEL } from "../spec/names";
-import { kubeletMaySetLabel } from "../spec/reserved";
+import { describeTaint } from "../spec/node-settings";
+import { MANAGED_LABELS } from "../spec/reserved";
 import { type Change, groupsOf, type GrowingGroup } from "../update/machine-changes";
 
 export interface Future {
@@ -76,10 +77,6 @@ function describeUnmet({ source, claim, key, operator, values = [] }: Unmet): st
   return source === "volume" ? `claim ${claim} needs ${term}` : `their node affinity ${term}`;
 }
 
-function describeTaint({ key, value, effect }: Taint): string {
-  return `${key}${value ? `=${value}` : ""}:${effect}`;
-}
-
 function describeObstacles(place: string, { unmet, taints }: Pick<Option, "unmet" | "taints">): string[] {
   const ofVolumes = unmet.filter(({ claim }) => claim).map(describeUnmet);
   const ofPod = unmet.filter(({ claim }) => !claim).map(describeUnmet);
@@ -135,7 +132,7 @@ function editToMeet(unmet: Unmet, pool: PoolSpec, now: Labels, location: string)
     const zone = value?.startsWith(`${location}-`) ? [value.slice(location.length + 1)] : [];
     return { availabilityZones: [...new Set([...pool.availabilityZones, ...zone])].sort() };
   }
-  if (!kubeletMaySetLabel(key) || [POOL_LABEL, NODE_NAME_FIELD].includes(key)) return {};
+  if (MANAGED_LABELS.test(key) || [POOL_LABEL, NODE_NAME_FIELD].includes(key)) return {};
   const others = Object.entries(pool.nodeLabels).filter(([other]) => other !== key);
   return { nodeLabels: Object.fromEntries(meets({}, unmet) ? others : [...others, [key, value ?? ""]]) };
 }
@@ -161,8 +158,8 @@ function hintFor({ key, claim }: Unmet, group: GrowingGroup, { controlPlane }: C
   if (group === controlPlane) return "The stack file cannot label a control plane node.";
   const ownLabel = `This pool's nodes have ${POOL_LABEL}=${labelOfSlot(group.slot)}.`;
   if (key === POOL_LABEL) return ownLabel;
-  return !kubeletMaySetLabel(key)
-    ? `A kubelet may not set ${key}, so nodeLabels cannot hold it. ${ownLabel}`
+  return MANAGED_LABELS.test(key)
+    ? `Kubernetes decides which Nodes have ${key}, so nodeLabels cannot hold it. ${ownLabel}`
     : undefined;
 }
 

@@ -1,6 +1,6 @@
 import { machineSubnetOf, type Span, spanOf, usableSpanOf, without } from "../azure/cidr";
 import { type AddressRule, allows, cutsOff } from "../impact/network-policies";
-import type { ClusterSpec } from "../spec/cluster-spec";
+import { type ClusterSpec, poolInSlot } from "../spec/cluster-spec";
 import { type Change, type GroupChange, groupsOf, type Machine } from "../update/machine-changes";
 import { groupBy, someOf } from "../util/text";
 import { type LiveRule, violationBy } from "./rule";
@@ -18,8 +18,9 @@ export const pinnedAddress: LiveRule<"addressRules" | "workloads" | "existing"> 
     if (!subnet) return { summary, violations: [], gaps: addressRules.length > 0 ? ["the subnet was not read"] : [] };
     // A policy may leave out a machine on purpose, and no new one gets an address while it is taken.
     const taken = addressesOf(groupsOf(change).flatMap(({ kept, leaving }) => [...kept, ...leaving]));
-    const free = without([usableSpanOf(subnet)], [...taken, ...(privateIpAddress ? [single(privateIpAddress)] : [])]);
     const pins = movingGroupsOf(change).flatMap((group) => {
+      const range = existing.poolSubnets?.[poolInSlot(change.spec, group.slot)?.subnetId ?? ""]?.prefix ?? subnet;
+      const free = without([usableSpanOf(range)], [...taken, ...(privateIpAddress ? [single(privateIpAddress)] : [])]);
       const isControlPlane = group === change.controlPlane;
       // The Service `kubernetes` spreads its connections over every control plane node, so an added one counts too.
       const machines = isControlPlane && group.built > 0 ? [...group.leaving, ...group.kept] : group.leaving;
@@ -34,7 +35,7 @@ export const pinnedAddress: LiveRule<"addressRules" | "workloads" | "existing"> 
         .filter((rule) => cutsOff(rule, addressRules, move, workloads.pods))
         .map((rule) => {
           const allowed = machines.filter((machine) => addressesOf([machine]).some((span) => allows(rule, span)));
-          return { rule, allowed, isControlPlane, isRepair };
+          return { rule, allowed, isControlPlane, isRepair, range };
         });
     });
     const violations = [...groupBy(pins, ({ rule }) => `${rule.kind} ${rule.policy}`)].map(([policy, own]) => {
@@ -43,7 +44,7 @@ export const pinnedAddress: LiveRule<"addressRules" | "workloads" | "existing"> 
       const successor = own[0].isControlPlane ? "control plane node" : "worker";
       const message =
         `The ${policy} allows ${traffic} ${someOf([...new Set(machines)])}, but not every address that a new ` +
-        `${successor} may get. ${EFFECT[networkPlugin]} Allow ${subnet} instead, on the same ports.`;
+        `${successor} may get. ${EFFECT[networkPlugin]} Allow ${[...new Set(own.map(({ range }) => range))].join(" and ")} instead, on the same ports.`;
       const isHarmless = networkPlugin === "kubenet" || own.every(({ isRepair }) => isRepair);
       return { ...violationBy(own[0].rule.policy, message), ...(isHarmless && { severity: "warning" as const }) };
     });

@@ -1,5 +1,6 @@
 import { autoscalerTagsOf } from "../spec/autoscaler-tags";
-import { poolPath } from "../spec/cluster-spec";
+import { poolPath, type PoolSpec } from "../spec/cluster-spec";
+import { STARTUP_TAINTS } from "../spec/reserved";
 import { someOf } from "../util/text";
 import { type Rule, violation } from "./rule";
 
@@ -15,6 +16,20 @@ export const poolOrder: Rule = {
       if (Object.hasOwn(spec.nodePools, name)) return [];
       return [violation(path, name, `there is no such pool. Use one of: ${Object.keys(spec.nodePools).join(", ")}.`)];
     }),
+};
+
+export const everyPoolTainted: Rule = {
+  name: "every-pool-tainted",
+  description: "Some pool takes pods that tolerate no taint.",
+  severity: "warning",
+  check: ({ spec }) => {
+    const isOpen = ({ nodeTaints }: PoolSpec): boolean =>
+      nodeTaints.every(({ key, effect }) => effect === "PreferNoSchedule" || STARTUP_TAINTS.test(key));
+    const message =
+      "Every pool in baton:nodePools has a taint, so a pod that tolerates none, such as a chart's, stays Pending. Add " +
+      "a pool without taints.";
+    return Object.values(spec.nodePools).some(isOpen) ? [] : [{ path: "baton:nodePools", message }];
+  },
 };
 
 export const unhealthyPool: Rule = {

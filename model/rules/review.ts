@@ -2,6 +2,7 @@
 import type { ExistingFacts } from "../azure/existing-resources";
 import type { Inventory } from "../impact/inventory";
 import { movesOf } from "../impact/pod-moves";
+import type { ClusterSpec } from "../spec/cluster-spec";
 import { applyWaivers } from "../spec/waivers";
 import type { Handlings } from "../stored/declared-addons";
 import type { Plan } from "../stored/plan";
@@ -9,6 +10,7 @@ import { type Change, groupsOf } from "../update/machine-changes";
 import type { AzureObservation } from "../update/observation";
 import type { Finding } from "../util/finding";
 import { LIVE_RULES } from ".";
+import { whyLeftOut } from "./not-known";
 import { type LiveRule, type Verdict, violationBy } from "./rule";
 
 export interface Check {
@@ -43,7 +45,7 @@ function rulesFor(change: Change): LiveRule[] {
 }
 
 export function partsNeededFor(change: Change): (keyof Inventory)[] {
-  return [...new Set(rulesFor(change).flatMap(({ needs }) => needs))];
+  return [...new Set(rulesFor(change).flatMap(({ name, needs }) => (whyLeftOut(name, change.spec) ? [] : needs)))];
 }
 
 /** A reader's review starts no update, so no gap in it refuses. The update applies each rule again. */
@@ -57,7 +59,7 @@ export function review(
   const movesNone = groupsOf(change).every(({ leaving }) => leaving.length === 0);
   return {
     checks: rulesFor(change).map(
-      (rule) => notRun(rule.name, outOfReach) ?? run(rule, change, inventory, now, !outOfReach),
+      (rule) => notRun(rule.name, change.spec, outOfReach) ?? run(rule, change, inventory, now, !outOfReach),
     ),
     podsMoved: workloads ? movesOf(change, workloads).length : movesNone ? 0 : undefined,
     peerings: peers && Object.keys(peers.linked),
@@ -66,8 +68,8 @@ export function review(
 }
 
 /** Undefined if the rule can run. */
-export function notRun(rule: string, outOfReach: Review["outOfReach"]): Check | undefined {
-  const reason = outOfReach?.[rule];
+export function notRun(rule: string, spec: ClusterSpec, outOfReach: Review["outOfReach"]): Check | undefined {
+  const reason = outOfReach?.[rule] ?? whyLeftOut(rule, spec);
   return reason ? { rule, status: "unknown", summary: `could not run: ${reason}`, findings: [] } : undefined;
 }
 

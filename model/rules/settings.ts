@@ -1,8 +1,10 @@
 import { closest } from "fastest-levenshtein";
-import { type Server, type SettingKind, SETTINGS_MINORS, settingsOf } from "../kubernetes/settings";
+import { STATIC_PODS, type StaticPod } from "../cluster/health";
+import { type SettingKind, SETTINGS_MINORS, settingsOf } from "../kubernetes/settings";
 import { SETTINGS_VERSIONS } from "../kubernetes/settings-table";
 import { isNewer, minorOf } from "../kubernetes/versions";
 import { type ClusterSpec, type Flags, machineGroupsOf } from "../spec/cluster-spec";
+import { argsKeyOf, joinedFlags, switchOf } from "../spec/flags";
 import { isMap } from "../util/text";
 import type { Rule, Violation } from "./rule";
 
@@ -13,12 +15,6 @@ interface Setting {
   /** A gate's value, where a lock would apply to it. */
   readonly value?: boolean;
 }
-
-const SERVERS = [
-  ["apiServerArgs", "kube-apiserver"],
-  ["controllerManagerArgs", "kube-controller-manager"],
-  ["schedulerArgs", "kube-scheduler"],
-] as const;
 
 const PLUGIN_FLAGS = ["admission-control", "disable-admission-plugins", "enable-admission-plugins"];
 
@@ -40,11 +36,14 @@ export const removedSetting: Rule = {
 /** Under emulation a name must exist in both versions, and a gate is locked as in the emulated one. */
 function controlPlaneViolations({ controlPlane }: ClusterSpec): Violation[] {
   const { kubernetesVersion, binaryVersion } = controlPlane;
-  const settings = SERVERS.flatMap(([key, server]) =>
-    flagSettings(server, controlPlane[key] ?? {}, `baton:controlPlane.${key}`),
+  const settings = STATIC_PODS.flatMap((program) =>
+    flagSettings(program, joinedFlags(controlPlane[argsKeyOf(program)]), `baton:controlPlane.${argsKeyOf(program)}`),
   );
   const found = violationsOf(settings, kubernetesVersion);
-  const others = settings.filter(({ name }) => !found.some(({ target }) => target === name));
+  // etcd goes with the emulated version alone.
+  const others = settings.filter(
+    ({ kind, name }) => kind !== "etcd flag" && !found.some(({ target }) => target === name),
+  );
   const names = others.map((setting) => ({ ...setting, value: undefined }));
   return [...found, ...(binaryVersion ? violationsOf(names, binaryVersion) : [])];
 }
@@ -58,11 +57,11 @@ function kubeProxyGates({ kubeProxy }: ClusterSpec): Setting[] {
   }));
 }
 
-function flagSettings(server: Server, flags: Flags, outerPath: string): Setting[] {
+function flagSettings(server: StaticPod, flags: Flags, outerPath: string): Setting[] {
   return Object.entries(flags).flatMap(([flag, text]): Setting[] => {
     const path = `${outerPath}.${flag}`;
     const items = text.split(",").filter((item) => item.trim() !== "");
-    if (flag === "feature-gates")
+    if (flag === "feature-gates" && server !== "etcd")
       return items.map((item) => {
         const [name = "", value = ""] = item.replace(/^\s*(kube\s*)?:/, "").split("=");
         // Under an emulated version a gate is locked as it was in that version, which may be older than the table.
@@ -78,12 +77,6 @@ function flagSettings(server: Server, flags: Flags, outerPath: string): Setting[
       ...names.map((name): Setting => ({ path, kind: "admission plugin", name })),
     ];
   });
-}
-
-/** As Go's strconv.ParseBool reads it. */
-function switchOf(text: string): boolean | undefined {
-  if (/^(1|t|T|true|True|TRUE)$/.test(text)) return true;
-  return /^(0|f|F|false|False|FALSE)$/.test(text) ? false : undefined;
 }
 
 /** `field` is the table's name for the value at `path`, such as `reservedMemory[]` for each item of that list. */
@@ -131,6 +124,7 @@ function problemOf({ kind, name, value }: Setting, version: string, column: numb
   const last = availability.findLastIndex((each, index) => each !== "absent" && index < column);
   if (last >= 0) {
     const removal = SETTINGS_MINORS[last + 1];
+    if (kind === "etcd flag") return `, which the etcd of Kubernetes ${minor} no longer has. ${effect} Remove it.`;
     const since = removal === minor ? "" : `, and this component is to run ${minor}`;
     return `, which Kubernetes ${removal} removed${since}. ${effect} Remove it.`;
   }

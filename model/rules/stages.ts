@@ -67,7 +67,7 @@ function ofWindow(change: Change, now: number): Finding[] {
       "that length in the next year. Make one longer.";
     return [error("window-too-short", path, message)];
   }
-  const shut = `This edit replaces machines, and no maintenance window has time for that now: ${describeWindow(window)}.`;
+  const shut = `This edit replaces or drains machines, and no maintenance window has time for that now: ${describeWindow(window)}.`;
   if (!purpose) {
     const remedy = `Run this then, or run baton upgrade, which applies the rest now. In an emergency, remove ${path}.`;
     return [error(OUTSIDE_WINDOW, path, `${shut} ${remedy}`)];

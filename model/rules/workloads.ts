@@ -1,8 +1,9 @@
 // The rules on pods that cannot move, or whose move would lose something.
-import { podName, workloadOf } from "../cluster/pod";
+import { evictingTaintsIn, isEvictedBy } from "../cluster/node-changes";
+import { isLive, podName, type PodFacts, workloadOf } from "../cluster/pod";
 import { futureNodesOf } from "../impact/nodes-after-update";
 import { drainedOf, evictionsOf, lossesIn, type Move, movesOf } from "../impact/pod-moves";
-import { unschedulableAmong } from "../impact/scheduling";
+import { suits, unschedulableAmong } from "../impact/scheduling";
 import { drainsNodes } from "../update/machine-changes";
 import { counted, groupBy } from "../util/text";
 import { describeDuration, MINUTE } from "../util/time";
@@ -38,6 +39,43 @@ export const nowhereToGo: LiveRule<"workloads" | "sizes"> = {
         ),
       ),
     };
+  },
+};
+
+export const noLongerFits: LiveRule<"workloads" | "sizes"> = {
+  name: "no-longer-fits",
+  description:
+    "A change of labels or taints stops no DaemonSet, and leaves each pod that stays a node to start on again.",
+  severity: "warning",
+  needs: ["workloads", "sizes"],
+  ifUnread: { sizes: [] },
+  applies: ({ pools }) => pools.some(({ nodeChange, kept }) => nodeChange?.isEdit && kept.length > 0),
+  check: (change, { workloads, sizes }) => {
+    const nodes = futureNodesOf(change, workloads, sizes);
+    const [byName, podsByNode] = [
+      new Map(nodes.map((node) => [node.name, node])),
+      groupBy(workloads.pods, ({ nodeName }) => nodeName ?? ""),
+    ];
+    const violations = change.pools.flatMap(({ name, path, kept, nodeChange }) => {
+      const pods = (nodeChange?.isEdit ? kept : []).flatMap((machine) => podsByNode.get(machine.name) ?? []);
+      const effectOn = (pod: PodFacts): string | false => {
+        const [isEvicted, own] = [isEvictedBy(evictingTaintsIn(nodeChange), pod), byName.get(pod.nodeName ?? "")];
+        if (pod.controller?.kind === "DaemonSet")
+          return (isEvicted || (!!own && !suits({ ...own, taints: [] }, pod, workloads.volumes))) && `stop on ${name}`;
+        return (
+          !isEvicted &&
+          !nodes.some((node) => suits(node, pod, workloads.volumes)) &&
+          "keep running, but have no node to start on again"
+        );
+      };
+      const controlled = pods.filter((pod) => isLive(pod) && pod.controller && !pod.isMirror);
+      return [...groupBy(controlled, workloadOf)].flatMap(([workload, [pod]]) => {
+        const effect = effectOn(pod);
+        const message = `With the new labels and taints of ${path}, the pods of ${workload} ${effect}. If that is not meant, change their selector or tolerations first.`;
+        return effect ? violationBy(workload, message, path) : [];
+      });
+    });
+    return { summary: "each pod that stays still fits a node", violations };
   },
 };
 

@@ -1,5 +1,5 @@
 import { SECOND } from "../util/time";
-import type { PoolSpec, Tags } from "./cluster-spec";
+import type { NodeSettings, PoolSpec, Tags } from "./cluster-spec";
 import { POOL_LABEL } from "./names";
 
 export const ENABLED_TAG = "cluster-autoscaler-enabled";
@@ -21,18 +21,19 @@ const TEMPLATE = "k8s.io_cluster-autoscaler_node-template";
  */
 export function autoscalerTagsOf(clusterName: string, poolName: string, pool: PoolSpec): Tags {
   if (pool.maxCount === undefined) return {};
+  return { ...discoveryTagsOf(clusterName, pool), ...templateTagsOf(poolName, pool) };
+}
+
+export function templateTagsOf(poolName: string, pool: NodeSettings): Tags {
   const escaped = (key: string): string => key.replaceAll("_", "~2").replaceAll("/", "_");
   const labels = Object.entries({ ...pool.nodeLabels, [POOL_LABEL]: poolName });
-  return {
-    ...discoveryTagsOf(clusterName, pool),
-    ...Object.fromEntries([
-      ...labels.map(([key, value]) => [`${TEMPLATE}_label_${escaped(key)}`, value]),
-      ...pool.nodeTaints.map(({ key, value = "", effect }) => [
-        `${TEMPLATE}_taint_${escaped(key)}`,
-        `${value}:${effect}`,
-      ]),
+  return Object.fromEntries([
+    ...labels.map(([key, value]) => [`${TEMPLATE}_label_${escaped(key)}`, value]),
+    ...pool.nodeTaints.map(({ key, value = "", effect }) => [
+      `${TEMPLATE}_taint_${escaped(key)}`,
+      `${value}:${effect}`,
     ]),
-  };
+  ]);
 }
 
 /** In the middle of a roll the autoscaler has one scale set, whose limits leave room for the workers `elsewhere`. */

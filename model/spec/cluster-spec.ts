@@ -10,6 +10,7 @@ import {
   WITHOUT_PROFILE,
 } from "../kubernetes/node-profiles";
 import { releaseOf } from "../kubernetes/releases";
+import { quote } from "../util/finding";
 import { addonsVersionOf, type CoreDnsSpec, type KubeProxySpec } from "./built-in-addons";
 import type { KeyRotation, KeysInUse } from "./key-rotation";
 import type { MaintenanceWindows } from "./maintenance-windows";
@@ -47,7 +48,7 @@ export interface ClusterSpec {
   /** The Kubernetes versions that each addon supports, where it says. */
   readonly addonRanges?: Readonly<Record<string, string>>;
   readonly waivers?: Readonly<Record<string, Waiver>>;
-  /** Set if attachments stand here as digests. The template hashes are of their text, so they are worked out before. */
+  /** Set if the template hashes do not follow from the rest: attachments stand as digests, or a slot keeps an earlier one. */
   readonly revisions?: Readonly<Record<string, string>>;
   /** The versions on the way, oldest first. */
   readonly upgradePath?: readonly string[];
@@ -61,6 +62,8 @@ export interface ClusterSpec {
   readonly publicIssuer?: IssuerUse;
   /** Set if this is not the stack file itself, but a stage on the way to it. */
   readonly stage?: StageSpec;
+  /** The keys whose values a preview does not know yet. An update has none. */
+  readonly unknownKeys?: readonly string[];
 }
 
 export interface StageSpec {
@@ -91,10 +94,14 @@ export interface DownloadsSpec {
   readonly noProxy?: readonly string[];
   /** In PEM form. */
   readonly trustedCas?: string;
+  /** By the registry's host. */
+  readonly registryCredentials?: Readonly<Record<string, { readonly username: string; readonly password: string }>>;
 }
 
 export type Tags = Readonly<Record<string, string>>;
 export type Flags = Readonly<Record<string, string>>;
+/** A list repeats its flag, and has at least two values. */
+export type FlagArgs = Readonly<Record<string, string | readonly string[]>>;
 export type KubeletSettings = Readonly<Record<string, unknown>>;
 
 export interface Waiver {
@@ -131,9 +138,27 @@ export interface MachineSpec {
   readonly tags: Tags;
   readonly upgradeSettings: UpgradeSettings;
   readonly kubeletConfig?: KubeletSettings;
+  /** By their paths on the machine. */
+  readonly files?: Readonly<Record<string, FileSpec>>;
+  readonly sysctls?: Readonly<Record<string, string>>;
+  readonly preJoinScript?: string;
+  readonly enableEncryptionAtHost?: true;
+  /** Arguments of the VM or the scale set, as azure-native names them. */
+  readonly azureOverrides?: Readonly<Record<string, unknown>>;
   /** The keys that this group sets for itself rather than inherits, so that a message names the right one. */
   readonly ownKeys: readonly InheritedKey[];
 }
+
+/** It has one of `text` and `content`. */
+export interface FileSpec {
+  /** That of the project's file which `source` names. */
+  readonly text?: string;
+  readonly content?: string;
+  /** Three octal digits. */
+  readonly mode: string;
+}
+
+export const DEFAULT_OS_DISK_SIZE_GB = 128;
 
 export type InheritedKey = "kubernetesVersion" | "nodeImage";
 
@@ -145,21 +170,29 @@ export interface ControlPlaneSpec extends MachineSpec {
   readonly extraNames?: readonly string[];
   /** The policy as JSON, so that the file's comments and line endings replace no control plane node. */
   readonly auditPolicy?: string;
-  readonly apiServerArgs?: Flags;
-  readonly controllerManagerArgs?: Flags;
-  readonly schedulerArgs?: Flags;
+  /** Set only where it is not the default. */
+  readonly osDiskSizeGB?: number;
+  readonly apiServerArgs?: FlagArgs;
+  readonly controllerManagerArgs?: FlagArgs;
+  readonly schedulerArgs?: FlagArgs;
+  readonly etcdArgs?: FlagArgs;
 }
 
-export interface PoolSpec extends MachineSpec {
-  readonly osDiskSizeGB: number;
+/** What a pool's Nodes carry. It changes on the live Nodes, so it is no part of a template hash. */
+export interface NodeSettings {
   readonly nodeLabels: Readonly<Record<string, string>>;
   readonly nodeTaints: readonly Taint[];
+  readonly nodeAnnotations?: Readonly<Record<string, string>>;
+}
+
+export interface PoolSpec extends MachineSpec, NodeSettings {
+  readonly osDiskSizeGB: number;
+  /** Set if the pool is not in the cluster's subnet. */
+  readonly subnetId?: string;
   /** Set for an autoscaled pool. */
   readonly maxCount?: number;
   readonly scaleSetPriority?: "Spot";
   readonly osDiskType?: "Ephemeral";
-  readonly enableEncryptionAtHost?: true;
-  readonly preJoinScript?: string;
 }
 
 export interface Taint {
@@ -192,6 +225,11 @@ export interface MachineGroup {
 
 export function poolPath(pool: string): string {
   return `baton:nodePools.${pool}`;
+}
+
+/** `group` is the path of the control plane or of a pool. */
+export function pathOfFile(group: string, pathOnMachine: string): string {
+  return `${group}.files[${quote(pathOnMachine)}]`;
 }
 
 export function machineGroupsOf(spec: ClusterSpec): MachineGroup[] {
@@ -313,6 +351,10 @@ export function ownName({ lent: existing, clusterName }: ClusterSpec, part: keyo
 /** The ids of the resources that the user brings. */
 export function existingIdsOf(spec: ClusterSpec | undefined): ExistingIds {
   return spec?.lent ?? {};
+}
+
+export function poolSubnetsOf({ nodePools }: ClusterSpec): string[] {
+  return [...new Set(Object.values(nodePools).flatMap(({ subnetId }) => subnetId ?? []))];
 }
 
 /** Those who share one managed identity. */

@@ -2,7 +2,7 @@
 // azuredisk-csi-driver 1.34 and cluster-autoscaler 1.36. Every built-in role that covers them in a resource group can
 // also write to the control plane's VMs.
 import { type ExistingFacts, parentResourceOf } from "../azure/existing-resources";
-import { type ClusterSpec, existingIdsOf } from "./cluster-spec";
+import { type ClusterSpec, existingIdsOf, poolSubnetsOf } from "./cluster-spec";
 
 const under = (provider: string, actions: readonly string[]): string[] =>
   actions.map((action) => `Microsoft.${provider}/${action}`);
@@ -84,7 +84,7 @@ export function neededActionsOf(spec: ClusterSpec, { subnet }: ExistingFacts, gr
   return [
     ...at(groupId, inGroupOf(spec)),
     ...at(subnetId ? parentResourceOf(subnetId) : groupId, ON_VNET),
-    ...at(subnetId ?? groupId, ON_SUBNET),
+    ...(subnetId ? [subnetId, ...poolSubnetsOf(spec)] : [groupId]).flatMap((scope) => at(scope, ON_SUBNET)),
     ...at(subnetId ? subnet?.routeTableId : groupId, onRouteTableOf(spec)),
   ];
 }

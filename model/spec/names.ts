@@ -14,6 +14,8 @@ export const SNAPSHOT_CONTAINER = "snapshots";
 export const ISSUER_CONTAINER = "issuer";
 export const MASTER_LABEL = "node-role.kubernetes.io/control-plane";
 export const ADMIN_USER = "azureuser";
+/** A kubelet registers with this if its Node needs a label or an annotation that it may not give itself. */
+export const AWAITS_LABELS = "baton/awaits-labels";
 export const POOL_LABEL = "baton/pool";
 export const TAGS = { owner: "baton-cluster", slot: "baton-slot", revision: "baton-revision" } as const;
 

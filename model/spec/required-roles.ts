@@ -1,7 +1,7 @@
 // The roles that an update needs. A role is recognised by the actions for which it is needed.
 import { parentResourceOf, type ExistingFacts } from "../azure/existing-resources";
 import { type Assignment, isAssignedAt, type Role, subscriptionScopeOf } from "../azure/roles";
-import { type ClusterSpec, existingIdsOf } from "./cluster-spec";
+import { type ClusterSpec, existingIdsOf, poolSubnetsOf } from "./cluster-spec";
 import { type ActionAt, neededActionsOf, roleActionsOf, roleScopesOf } from "./control-plane-role";
 
 export interface RequiredRole extends ActionAt {
@@ -39,7 +39,7 @@ export function requiredRolesOf(spec: ClusterSpec, facts: ExistingFacts, groupId
   const principalId = facts.controlPlaneIdentity?.principalId;
   return [
     ...on(BUILD, existing.resourceGroupId),
-    ...on(JOIN, existing.subnetId),
+    ...on(JOIN, existing.subnetId, ...poolSubnetsOf(spec)),
     ...on(ASSIGN, existing.controlPlaneIdentityId, existing.kubeletIdentityId),
     ...on(SIGN, existing.containerId && parentResourceOf(existing.containerId)),
     ...(principalId ? neededActionsOf(spec, facts, groupId).map((need) => ({ ...need, principalId })) : []),

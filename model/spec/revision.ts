@@ -7,6 +7,7 @@ import {
   existingIdsOf,
   type MachineSpec,
   masterSlotsOf,
+  type NodeSettings,
   type PoolSpec,
 } from "./cluster-spec";
 import { FIRST_KEY, kindsOn, useOf } from "./key-rotation";
@@ -29,6 +30,8 @@ function masterRevision(spec: ClusterSpec, index: number): string {
     apiServer: controlPlane.apiServerArgs,
     controllerManager: controlPlane.controllerManagerArgs,
     scheduler: controlPlane.schedulerArgs,
+    etcdArgs: controlPlane.etcdArgs,
+    disk: controlPlane.osDiskSizeGB,
     etcdDisk: controlPlane.etcdDiskSizeGB,
     names: controlPlane.extraNames,
     identity: existingIdsOf(spec).controlPlaneIdentityId,
@@ -37,16 +40,17 @@ function masterRevision(spec: ClusterSpec, index: number): string {
   return digest({ ...commonRevisionInputs(spec, controlPlane), ...own }, REVISION_LENGTH);
 }
 
-function poolRevision(spec: ClusterSpec, pool: PoolSpec): string {
+const NO_NODE_SETTINGS: NodeSettings = { nodeLabels: {}, nodeTaints: [] };
+
+function poolRevision(spec: ClusterSpec, pool: PoolSpec, { nodeLabels, nodeTaints } = NO_NODE_SETTINGS): string {
   const own = {
     zones: pool.availabilityZones,
     disk: pool.osDiskSizeGB,
-    labels: pool.nodeLabels,
-    taints: pool.nodeTaints,
+    labels: nodeLabels,
+    taints: nodeTaints,
     priority: pool.scaleSetPriority,
     diskType: pool.osDiskType,
-    encryption: pool.enableEncryptionAtHost,
-    preJoin: pool.preJoinScript,
+    subnet: pool.subnetId,
     identity: existingIdsOf(spec).kubeletIdentityId,
   };
   return digest({ ...commonRevisionInputs(spec, pool), ...own }, REVISION_LENGTH);
@@ -90,14 +94,48 @@ function withIssuer(revision: string, slot: string, { publicIssuer }: ClusterSpe
 export function withRevisionsFrom(spec: ClusterSpec, sources: readonly ClusterSpec[]): ClusterSpec {
   const known = new Map(
     sources.flatMap((source) =>
-      Object.entries(source.revisions ? hashesOf(source) : {}).map(([slot, hash]) => [hash, source.revisions?.[slot]]),
+      Object.entries(source.revisions ? hashesOf(source) : {}).flatMap(([slot, hash]) =>
+        [hash, `${slot} ${hash}`].map((key) => [key, source.revisions?.[slot]] as const),
+      ),
     ),
   );
-  const revisions = Object.entries(hashesOf(spec)).map(([slot, hash]) => [slot, known.get(hash) ?? hash]);
+  const revisions = Object.entries(hashesOf(spec)).map(([slot, hash]) => [
+    slot,
+    known.get(`${slot} ${hash}`) ?? known.get(hash) ?? hash,
+  ]);
   return { ...spec, revisions: known.size > 0 ? Object.fromEntries(revisions) : undefined };
 }
 
-function hashesOf(spec: ClusterSpec): Record<string, string> {
+/**
+ * A slot that is the same as in one of these recorded specs keeps the template hash that it has there, however that was
+ * worked out. The first that matches counts. Release 0.1.0 recorded the text of its attachments.
+ */
+export function keepingRevisionsOf(recorded: readonly (ClusterSpec | undefined)[], spec: ClusterSpec): ClusterSpec {
+  const hashes = hashesOf(spec);
+  const own = spec.revisions ?? hashes;
+  const sources = recorded.flatMap((source) => (source ? [[hashesOf(source), source.revisions] as const] : []));
+  const revisions = Object.entries(own).map(([slot, revision]) => {
+    const [same, kept = same] = sources.find(([other]) => [hashes[slot], revision].includes(other[slot])) ?? [];
+    return [slot, kept?.[slot] ?? revision] as const;
+  });
+  return revisions.every(([slot, kept]) => kept === own[slot])
+    ? spec
+    : { ...spec, revisions: Object.fromEntries(revisions) };
+}
+
+/** For a spec from a plan of format 1 or 2, whose template hashes included each pool's labels and taints. */
+export function withLabelsHashed(spec: ClusterSpec): ClusterSpec {
+  const hashes = hashesOf(spec);
+  const ofPools = Object.entries(spec.nodePools)
+    .map(([name, pool]) => [poolSlot(name), poolRevision(spec, pool, pool)] as const)
+    .filter(([slot, hash]) => hash !== hashes[slot]);
+  return spec.revisions || ofPools.length === 0
+    ? spec
+    : { ...spec, revisions: { ...hashes, ...Object.fromEntries(ofPools) } };
+}
+
+/** Of the settings as they stand in the spec, without its keys and its issuer. */
+export function hashesOf(spec: ClusterSpec): Record<string, string> {
   const masters = masterSlotsOf(spec).map((slot, index) => [slot, masterRevision(spec, index)]);
   const pools = Object.entries(spec.nodePools).map(([name, pool]) => [poolSlot(name), poolRevision(spec, pool)]);
   return Object.fromEntries([...masters, ...pools]);
@@ -108,6 +146,11 @@ function commonRevisionInputs({ sshPublicKey, downloads }: ClusterSpec, machine:
     sshPublicKey,
     downloads,
     kubelet: machine.kubeletConfig,
+    files: machine.files,
+    sysctls: machine.sysctls,
+    preJoin: machine.preJoinScript,
+    encryption: machine.enableEncryptionAtHost,
+    overrides: machine.azureOverrides,
     kubernetes: machine.kubernetesVersion,
     containerd: machine.containerdVersion,
     runc: machine.runcVersion,

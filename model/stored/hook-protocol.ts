@@ -64,6 +64,8 @@ export interface SignInSettings {
   readonly clientId?: string;
   /** The stack's full name, if its config holds any of SIGN_IN_KEYS. Hooks read those afresh, so that none is stored. */
   readonly configOf?: string;
+  /** The URN of the program's own provider. Hooks then read its settings from that stack's state, and not the config. */
+  readonly provider?: string;
 }
 
 export interface HookTarget extends ClusterAddress {
@@ -166,6 +168,8 @@ export const HOOK_VARIABLES = {
   keyRotation: "BATON_KEY_ROTATION",
   /** A Sought, as JSON. Only find gets it, so no stack stores it. */
   sought: "BATON_SOUGHT",
+  /** The settings of the program's own provider, as JSON. Only invokes get it, so no stack stores it. */
+  signIn: "BATON_SIGN_IN",
   planId: "BATON_PLAN_ID",
   slot: "BATON_SLOT",
   /** A VM's name, or the names of the scale sets that the pools move onto, joined by commas. */

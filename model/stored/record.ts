@@ -1,12 +1,12 @@
 import { z } from "zod";
-import type { ClusterSpec } from "../spec/cluster-spec";
+import type { ClusterSpec, NodeSettings } from "../spec/cluster-spec";
 import type { KeysInUse } from "../spec/key-rotation";
 import { masterSlot, poolOfSlot } from "../spec/names";
-import { revisionsOf } from "../spec/revision";
+import { revisionsOf, withLabelsHashed } from "../spec/revision";
 import { isMap } from "../util/text";
 import type { Plan } from "./plan";
 
-const RECORD_FORMAT = 2;
+const RECORD_FORMAT = 3;
 
 /** Binds a slot to its VM or scale set. */
 const slotBinding = z.object({
@@ -119,6 +119,10 @@ const clusterRecord = z.object({
   condemned: z.array(z.string()).readonly(),
   /** The user's tags that Baton has put on machines, and so may take off again. */
   appliedTagNames: z.array(z.string()).readonly(),
+  /** By scale set. Read it with `appliedTo`. */
+  nodeSettings: z.record(z.string(), z.array(z.custom<NodeSettings>(isMap)).readonly()).optional(),
+  /** Whether every control plane node has the service that labels new Nodes. Those from format 3 on are built with it. */
+  hasLabeller: z.boolean().optional(),
   run: run.optional(),
   holder: holder.optional(),
   /**
@@ -176,9 +180,18 @@ export function parseRecord(json: string): ClusterRecord {
     throw new Error(
       `The cluster state blob has format ${formatVersion}, but this release of Baton reads formats up to ${RECORD_FORMAT}. Install a newer release.`,
     );
-  const { data, error } = clusterRecord.safeParse(formatVersion === 1 ? { ...stored, formatVersion: 2 } : stored);
+  const { data, error } = clusterRecord.safeParse(
+    formatVersion > 0 ? { ...stored, formatVersion: RECORD_FORMAT } : stored,
+  );
   if (error) throw new DamagedRecord(`its key ${error.issues[0]?.path.join(".")} is missing or wrong`);
-  return formatVersion === 1 ? fromFormat1(data) : data;
+  const record = formatVersion === 1 ? fromFormat1(data) : data;
+  return record.run ? { ...record, run: withHashesKept(record.run) } : record;
+}
+
+/** Before plan format 3 a template hash included the pool's labels and taints. The machines keep that hash. */
+export function withHashesKept({ plan, from, ...run }: Run): Run {
+  const kept = (spec: ClusterSpec): ClusterSpec => (plan.formatVersion < 3 ? withLabelsHashed(spec) : spec);
+  return { ...run, plan: { ...plan, spec: kept(plan.spec) }, ...(from && { from: kept(from) }) };
 }
 
 // Format 1 did not say how far a restore had come. Its restore may have deleted nodes once it had bound a new one.

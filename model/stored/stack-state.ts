@@ -85,7 +85,7 @@ export function clustersIn({ deployment }: StackState): StoredCluster[] {
 /** One of the Commands directly below a cluster's component. */
 export function commandOf(
   { component, resources }: Pick<StoredCluster, "component" | "resources">,
-  purpose: "pki" | "keyring" | "teardown" | "protection" | "preflight" | "rollout" | "settle",
+  purpose: "pki" | "keyring" | "fixed" | "teardown" | "protection" | "preflight" | "rollout" | "settle",
 ): StoredResource | undefined {
   return resources.find((each) => each.parent === component.urn && isCommand(each, purpose));
 }

@@ -2,6 +2,7 @@
 // exit 0 promises.
 import type { VmFacts } from "../cluster/facts";
 import { BOOT_ALLOWANCE, kubeletVersionFault, versionFault } from "../cluster/health";
+import { differencesOf } from "../cluster/node-changes";
 import { certificateFault } from "../kubernetes/certificate-expiry";
 import { autoscalerTagsOf, discoveryTagsOf } from "../spec/autoscaler-tags";
 import { addonImagesOf } from "../spec/built-in-addons";
@@ -16,7 +17,8 @@ import {
 import { computerNamePrefixOf, labelOfSlot, poolSlot } from "../spec/names";
 import { revisionsOf } from "../spec/revision";
 import { bindingOf, type ClusterRecord } from "../stored/record";
-import { counted } from "../util/text";
+import { counted, someOf } from "../util/text";
+import { changeDueIn } from "./applied-to-nodes";
 import type { ControlPlaneObservation, Master, Observation, Worker } from "./observation";
 import { limitsOf } from "./pool-size";
 import { membersToRemove } from "./repair";
@@ -87,19 +89,26 @@ function poolDrift(name: string, pool: PoolSpec, spec: ClusterSpec, observation:
   const inFlux = nodesInFlux(spec, observation);
   const isMidRoll = !held && observation.scaleSets.some((each) => each.slot === slot && each !== set);
   const whose = isMidRoll ? `scale set ${set.name}` : `pool ${name}`;
+  const change = changeDueIn(set.name, spec, observation.record);
+  const staying = workers.filter((worker) => !inFlux.has(worker.name));
+  const unlabelled = staying.flatMap(({ name: machine, node, health }) => {
+    const differences = node && change && health.state === "healthy" ? differencesOf(node, change) : [];
+    return differences.length > 0
+      ? `${machine}: its Node differs from the stack file in the ${someOf(differences)}`
+      : [];
+  });
   return [
+    ...(change?.isEdit ? [`the labels, taints or annotations of pool ${name} are not applied yet`] : unlabelled),
     ...(size >= count && size <= maxCount
       ? []
       : [`${whose} has ${counted(size, "machine")}, not ${count}${maxCount > count ? ` to ${maxCount}` : ""}`]),
     ...(isTagged ? [] : [`${whose} lacks the autoscaler's tags`]),
-    ...workers
-      .filter((worker) => !inFlux.has(worker.name))
-      .flatMap((worker) =>
-        // A cordon that keeps a workload off a new node stays until the roll goes on.
-        held
-          ? describe(worker.node?.cordonedFor ? { ...worker, node: undefined } : worker, undefined, observation.record)
-          : describe(worker, kubeletVersionFault(worker.node, pool.kubernetesVersion), observation.record),
-      ),
+    ...staying.flatMap((worker) =>
+      // A cordon that keeps a workload off a new node stays until the roll goes on.
+      held
+        ? describe(worker.node?.cordonedFor ? { ...worker, node: undefined } : worker, undefined, observation.record)
+        : describe(worker, kubeletVersionFault(worker.node, pool.kubernetesVersion), observation.record),
+    ),
   ];
 }
 

@@ -1,5 +1,6 @@
 // What one update does to machines. The live rules and the report judge only this.
 import { isCordonedByOthers, isDead } from "../cluster/facts";
+import { evictingTaintsIn } from "../cluster/node-changes";
 import { minorsBetween } from "../kubernetes/versions";
 import { sizeToKeep } from "../spec/autoscaler-tags";
 import {
@@ -14,10 +15,12 @@ import {
   upgradeSettingsOf,
 } from "../spec/cluster-spec";
 import { labelOfSlot, masterSlot, poolOfSlot, poolSlot } from "../spec/names";
+import { keepingRevisionsOf } from "../spec/revision";
 import type { Intent } from "../stored/hook-protocol";
 import type { Plan } from "../stored/plan";
 import { type ClusterRecord, finalizedSpecOf, machineKeptIn } from "../stored/record";
 import { digest, groupBy } from "../util/text";
+import { changeDueIn, type DueChange } from "./applied-to-nodes";
 import { makePlan } from "./make-plan";
 import { type Way, wayOf } from "./next-stage";
 import { type AzureObservation, isOfCluster, type Master, type Observation, type Worker } from "./observation";
@@ -43,6 +46,8 @@ export interface GroupChange {
   /** The leaving machines that preflight removes, before anything is built. */
   readonly cleared: readonly Machine[];
   readonly built: number;
+  /** What becomes of the labels, taints and annotations of the Nodes that are kept. */
+  readonly nodeChange?: DueChange;
 }
 
 export interface Change extends Intent, Way {
@@ -75,8 +80,9 @@ export function intentOf(spec: ClusterSpec, declared: Readonly<Record<string, Pe
 }
 
 export function changeOf(intent: Intent, seen: AzureObservation | undefined): Change {
-  const way = wayOf(intent, seen);
-  return changeBy({ ...intent, ...way, destination: intent.spec }, seen);
+  const run = seen?.record.run;
+  const destination = keepingRevisionsOf([run?.plan.spec, run?.from], intent.spec);
+  return changeBy({ ...intent, ...wayOf({ ...intent, spec: destination }, seen), destination }, seen);
 }
 
 /** What each stage that is left would do, if the cluster were as it is now. */
@@ -166,6 +172,7 @@ function poolChange(
     leaving: workers.filter((worker) => !kept.has(worker)),
     cleared,
     built: count - kept.size,
+    nodeChange: scaleSet ? changeDueIn(scaleSet, plan.spec, observation.record) : undefined,
   };
 }
 
@@ -188,8 +195,13 @@ function drainedIn({ leaving }: GroupChange): Machine[] {
   return leaving.filter((machine) => machine.node !== undefined && !isDead(machine));
 }
 
+/** The machines that stay, and from which a new taint evicts pods. */
+export function taintedIn({ kept, nodeChange }: GroupChange): readonly Machine[] {
+  return evictingTaintsIn(nodeChange).length > 0 ? kept : [];
+}
+
 export function drainsNodes(change: Change): boolean {
-  return groupsOf(change).some((group) => drainedIn(group).length > 0);
+  return groupsOf(change).some((group) => drainedIn(group).length + taintedIn(group).length > 0);
 }
 
 /** From the oldest API server to the target, if that is a move to a later minor. */

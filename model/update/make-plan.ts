@@ -14,8 +14,8 @@ import { type AzureObservation, isOfCluster, type Observation } from "./observat
 import { correlatedFailures, hasLostItsNode } from "./repair";
 import { chooseForSlot } from "./slot-choice";
 
-/** A plan of an earlier format is not repeated. Format 2 binds the role of the output `kubeconfig`. */
-const PLAN_FORMAT = 2;
+/** A plan of an earlier format is not repeated. Format 2 binds the role of the output `kubeconfig`. Format 3 leaves labels and taints out of the template hashes. */
+const PLAN_FORMAT = 3;
 
 /**
  * An up-to-date stack repeats its recorded plan, so that its preview is empty. Otherwise the plan's id is this run's

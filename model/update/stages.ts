@@ -1,5 +1,6 @@
 // The updates that are left between a cluster and its stack file. Each is a spec for the ordinary update, and the last
 // is the file itself.
+import { changeTo, evictingTaintsIn } from "../cluster/node-changes";
 import { patchBeforeNextEtcdMinor } from "../kubernetes/etcd-upgrades";
 import { defaultVersionOf } from "../kubernetes/node-profiles";
 import { releaseOf, supportsCloudProvider } from "../kubernetes/releases";
@@ -12,6 +13,7 @@ import {
   isHeld,
   type MachineSpec,
   masterSlotsOf,
+  poolInSlot,
 } from "../spec/cluster-spec";
 import { keptKeysOf, keysAheadOf } from "../spec/key-rotation";
 import { poolOfSlot, poolSlot } from "../spec/names";
@@ -24,7 +26,7 @@ export interface UpgradeStage {
   readonly spec: ClusterSpec;
   /** What runs when it begins. For a later stage, this is what the one before it will leave. */
   readonly running?: Running;
-  /** The slots in which it replaces or removes machines that work. */
+  /** The slots in which it replaces or removes machines that work, or evicts their pods with a taint. */
   readonly disrupts: readonly string[];
 }
 
@@ -182,9 +184,13 @@ function holding(
  */
 function changedBy(spec: ClusterSpec, standing: Standing): string[] {
   const revisions = revisionsOf(spec);
+  const evicts = (slot: string): boolean => {
+    const [before, after] = [standing.spec, spec].map((each) => poolInSlot(each, slot));
+    return evictingTaintsIn(before && after && changeTo(after, [before])).length > 0;
+  };
   return Object.entries(revisionsOf(standing.spec))
     .filter(([slot]) => !isHeld(spec, slot) && (poolOfSlot(slot) ? isHeld(standing.spec, slot) : slot in revisions))
-    .filter(([slot, revision]) => revisions[slot] !== revision || standing.unfinished.includes(slot))
+    .filter(([slot, revision]) => revisions[slot] !== revision || standing.unfinished.includes(slot) || evicts(slot))
     .map(([slot]) => slot);
 }
 

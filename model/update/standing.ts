@@ -1,10 +1,12 @@
 // A cluster as it stands, in the form of a spec. Stages start from it, and a repair builds from it.
+import { changeTo, evictingTaintsIn } from "../cluster/node-changes";
 import { distinctVersions, minorsBetween } from "../kubernetes/versions";
 import { type ClusterSpec, destinationOf, masterSlotsOf, poolInSlot, type PoolSpec } from "../spec/cluster-spec";
 import { labelOfSlot, poolSlot, TAGS } from "../spec/names";
 import { describedRevisionsOf, holdsOutdatedSlot, revisionsOf, withRevisionsFrom } from "../spec/revision";
 import type { Running } from "../stored/plan";
 import { bindingOf, finalizedSpecOf } from "../stored/record";
+import { appliedTo } from "./applied-to-nodes";
 import { outdatedBecause } from "./drift";
 import { summarise } from "./make-plan";
 import type { Master, Observation, Worker } from "./observation";
@@ -63,7 +65,7 @@ export function standingOf(observation: Observation): Standing | undefined {
   };
   const unfinished = [
     ...masters.filter((master) => outdatedBecause(master, { ...base, stage: undefined }, observedAt)),
-    ...pools.filter(({ isMixed }) => isMixed),
+    ...pools.filter(({ isUnfinished }) => isUnfinished),
   ];
   return {
     spec: withRevisionsFrom(spec, [finalized, last]),
@@ -102,7 +104,7 @@ interface StandingPool {
   readonly pool: PoolSpec;
   /** Absent if its scale set must be built again. */
   readonly revision?: string;
-  readonly isMixed: boolean;
+  readonly isUnfinished: boolean;
 }
 
 function standingPoolIn(
@@ -125,7 +127,9 @@ function standingPoolIn(
     ({ slot: own, scaleSet, node }) =>
       own === slot && (scaleSet !== set?.name || (node && node.kubeletVersion !== kubernetesVersion)),
   );
-  return { slot, pool: withSizeOf({ ...described, kubernetesVersion }, asked ?? described), revision, isMixed };
+  const isHalfTainted = evictingTaintsIn(set && changeTo(described, appliedTo(set.name, record))).length > 0;
+  const pool = withSizeOf({ ...described, kubernetesVersion }, asked ?? described);
+  return { slot, pool, revision, isUnfinished: isMixed || isHalfTainted };
 }
 
 /** The pool's machines as they are, with the settings of `wanted` that replace none. */

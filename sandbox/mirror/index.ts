@@ -19,7 +19,21 @@ interface Answer {
 /** A company's own mirrors: the first has every file under its host's name, and the second is registry.k8s.io. */
 const [FILE_MIRROR, REGISTRY_MIRROR] = ["mirror.example.com", "registry.example.com"];
 
-export const MIRRORED_HOSTS = [...DOWNLOAD_HOSTS, ...REGISTRY_HOSTS, ...CHART_HOSTS, FILE_MIRROR, REGISTRY_MIRROR];
+/** This has the images of registry.k8s.io, and Docker Hub's below `library`, for whoever has the password. */
+export const PRIVATE_REGISTRY = {
+  host: "private.example.com",
+  username: "robot",
+  password: 'sandbox-registry-password "with" $odd\\letters',
+};
+
+export const MIRRORED_HOSTS = [
+  ...DOWNLOAD_HOSTS,
+  ...REGISTRY_HOSTS,
+  ...CHART_HOSTS,
+  FILE_MIRROR,
+  REGISTRY_MIRROR,
+  PRIVATE_REGISTRY.host,
+];
 
 /** Answers for the hosts that machines download programs and images from. */
 export async function startMirror(layout: Layout, toolchain: Toolchain): Promise<Site> {
@@ -32,7 +46,12 @@ export async function startMirror(layout: Layout, toolchain: Toolchain): Promise
 
   async function answer(request: IncomingMessage): Promise<Answer> {
     if (request.method !== "GET" && request.method !== "HEAD") return { status: 405, body: "The mirror is read-only." };
-    const asked = `https://${request.headers.host}${request.url}`;
+    const { host, username, password } = PRIVATE_REGISTRY;
+    if (request.headers.host === host && request.headers.authorization !== `Basic ${btoa(`${username}:${password}`)}`)
+      return { status: 401, body: "Unauthorized", headers: { "www-authenticate": `Basic realm="${host}"` } };
+    const asked = `https://${request.headers.host}${request.url}`
+      .replace(`//${host}/v2/library/`, "//registry-1.docker.io/v2/library/")
+      .replace(`//${host}/`, "//registry.k8s.io/");
     const { hostname, pathname } = new URL(
       asked.replace(`//${FILE_MIRROR}/`, "//").replace(`//${REGISTRY_MIRROR}/`, "//registry.k8s.io/"),
     );

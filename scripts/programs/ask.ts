@@ -26,6 +26,12 @@ export async function listedFlags(program: string): Promise<string[]> {
   return captures(await answerOf(program, ["__complete", "--"], /^--feature-gates\t/m), /^--([\w.-]+)/gm);
 }
 
+/** Those of the listed flags whose type adds each value to the ones before it. */
+export async function repeatableFlags(program: string): Promise<string[]> {
+  const types = /^ +--([\w-]+) (strings|stringArray|stringToString|mapStringString|namedCertKey|colonSeparated\w+) /gm;
+  return captures(await answerOf(program, ["--help"], /--feature-gates/), types);
+}
+
 /** Leaves out the gates that are GA or deprecated. */
 export async function listedGates(program: string): Promise<string[]> {
   return captures(await answerOf(program, ["--help"], /AllAlpha=true\|false/), /(\w+)=true\|false \(/g);
@@ -47,6 +53,21 @@ export async function knownFlags(program: string, names: readonly string[]): Pro
     if (index < 0) throw new Error(`${program} complained of a flag that it was not given.`);
     known.push(...rest.slice(0, stop.known ? index + 1 : index));
     rest = rest.slice(index + 1);
+  }
+  return known;
+}
+
+/** etcd's help is written by hand. It leaves out some flags, which `others` may name, and lists some that are gone. */
+export async function etcdFlags(etcd: string, others: readonly string[] = []): Promise<string[]> {
+  const listed = captures(await answerOf(etcd, ["--help"], /--data-dir/), /^ +--([\w-]+)/gm);
+  const known: string[] = [];
+  for (const name of [...new Set([...listed, ...others])].sort()) {
+    const answer = await answerOf(
+      etcd,
+      [`--${name}=`, `--${NO_SUCH_FLAG}`],
+      /flag provided but not defined|invalid .*value/,
+    );
+    if (!answer.includes(`not defined: -${name}\n`)) known.push(name);
   }
   return known;
 }

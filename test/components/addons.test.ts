@@ -4,6 +4,7 @@ import { readFileSync } from "node:fs";
 import { test } from "node:test";
 import * as pulumi from "@pulumi/pulumi";
 import { declaredAddonsOf } from "../../components/addons/review";
+import { SMALL_POD_CIDR } from "../../model/azure/pod-range";
 import { parseStack } from "../../model/config/parse";
 import { isUnchanged } from "../../model/impact/addon-edits";
 import { clustersIn } from "../../model/stored/stack-state";
@@ -12,9 +13,9 @@ import { filesOf, stackKeys } from "../support/model";
 const [cluster] = clustersIn(JSON.parse(readFileSync("test/releases/0.1.0/state.json", "utf8")));
 
 async function objectsOf(keys, addon) {
-  const parsed = parseStack(stackKeys(keys), filesOf());
-  const [known, target] = [pulumi.output(parsed.spec), pulumi.output(cluster.target)];
-  const { objects } = await declaredAddonsOf(parsed, known, target, Promise.resolve(cluster));
+  const network = { podCidr: SMALL_POD_CIDR, ...keys.network };
+  const parsed = parseStack(stackKeys({ ...keys, network }), filesOf());
+  const { objects } = await declaredAddonsOf(parsed, pulumi.output(cluster.target), Promise.resolve(cluster));
   return Object.fromEntries(objects.filter((each) => each.addon === addon).map((each) => [each.declared.kind, each]));
 }
 

@@ -24,7 +24,7 @@ test("a value that another resource has yet to give is not waited for", async ()
 
 test("an update that fails keeps the values of the last one that succeeded", async () => {
   const stored = Promise.resolve({ component: { outputs: { appliedValues: "old" } } });
-  const outputsAfter = (verified) => outputsOnceVerified(pulumi.output({ keys: {} }), verified, stored);
+  const outputsAfter = (verified) => outputsOnceVerified(verified, stored);
   assert.deepEqual(await outputsAfter(Promise.reject(new Error("failed"))), { appliedValues: "old" });
-  assert.deepEqual(await outputsAfter(Promise.resolve()), { appliedValues: '{"keys":{}}' });
+  assert.deepEqual(await outputsAfter(Promise.resolve({ keys: {} })), { appliedValues: '{"keys":{}}' });
 });

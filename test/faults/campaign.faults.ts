@@ -113,7 +113,10 @@ describe("the fault campaign", () => {
       await awaitDeployment(scenario.cluster, "web");
       const [outdated, lost] = [await scenario.machineNames(rollsMasters ? "" : "apps-"), []];
       if (rollsMasters) version = VERSIONS.find((other) => other !== version);
-      scenario.stack.set({ kubernetesVersion: version, "nodePools.apps.nodeLabels": { seed: `${seed}` } });
+      scenario.stack.set({
+        kubernetesVersion: version,
+        "nodePools.apps.files": { "/etc/seed": { content: `${seed}` } },
+      });
       const stopWatching = await startWatcher(scenario.sandbox, scenario.cluster);
 
       let update = await scenario.upAndAt(moment, async (child) => {

@@ -119,7 +119,7 @@ describe("a cluster that loses its state", () => {
     await scenario.pulumi("passes", "destroy", "--yes", "--skip-preview");
     await scenario.pulumi("passes", "stack", "rm", "--yes", "--preserve-config");
     await scenario.pulumi("passes", "stack", "init", "sandbox");
-    scenario.stack.set({ clusterName: "phoenix", etcdBackup: undefined });
+    scenario.stack.set({ clusterName: "phoenix", etcdBackup: undefined, "network.podCidr": "100.64.0.0/16" });
     const source = ["--from", EXISTING.container, "--cluster-name", "sandbox"];
     await scenario.batonSays("restore", snapshot, ...source, "--yes");
     await useNewKubeconfig(scenario);

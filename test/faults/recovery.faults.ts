@@ -86,7 +86,7 @@ describe("recovery", () => {
       { mode: 0o755 },
     );
     scenario.stack.set({
-      "nodePools.apps.nodeLabels": { round: "two" },
+      "nodePools.apps.osDiskSizeGB": 130,
       "nodePools.apps.upgradeSettings": { healthCheckCommand: "./smoke.sh" },
     });
     assert.match(await scenario.failingUp(), /health-check: pool apps stopped[^]*the shop is down at canary/);
@@ -104,7 +104,7 @@ describe("recovery", () => {
     );
     assert.equal(machines.length, 6);
     assert.match(await scenario.batonSays("rollback", "apps"), /Pool apps is back on apps-\w+, at 1\.33\.4/);
-    scenario.stack.set({ "nodePools.apps.nodeLabels": undefined, "nodePools.apps.upgradeSettings": undefined });
+    scenario.stack.set({ "nodePools.apps.osDiskSizeGB": undefined, "nodePools.apps.upgradeSettings": undefined });
     await scenario.stack.up();
     await scenario.assertHealthy(OLD, 3, 2);
     assert.deepEqual(await scenario.machineNames("apps-"), old.map(({ metadata }) => metadata.name).sort());
@@ -134,7 +134,7 @@ describe("recovery", () => {
     await awaitDeployment(cluster, "picky");
     await scenario.fault("sabotage", { machine: "apps-", script: "#!/bin/sh\ntouch /etc/poison" });
     stack.set({
-      "nodePools.apps.nodeLabels": { round: "three" },
+      "nodePools.apps.osDiskSizeGB": 131,
       "nodePools.apps.upgradeSettings": { canarySoakInMinutes: 1 },
     });
     assert.match(await scenario.failingUp(), /canary-failed: pool apps stopped[^]*pod shop\/picky-\S+ is not ready/);

@@ -91,7 +91,11 @@ export function place(world, pod) {
   const application = world.applications.get(pod.controller?.name);
   const load = ({ name }) => world.podsOn(name).filter(isReplicated).length;
   const isOpen = (node) =>
-    pod.tolerations.length > 0 || (!node.isMaster && !node.cordoned && node.taintKeys.length === 0);
+    pod.tolerations.length > 0 ||
+    (!node.isMaster &&
+      !node.cordoned &&
+      node.taintKeys.length === 0 &&
+      !node.taints?.some(({ effect }) => effect !== "PreferNoSchedule"));
   const open = [...world.nodes.values()]
     .filter((node) => node.ready === "yes" && isOpen(node))
     .sort((a, b) => load(a) - load(b));

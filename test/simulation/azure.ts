@@ -1,4 +1,5 @@
 // Azure's compute API, as one process sees it.
+import { gunzipSync } from "node:zlib";
 import { SECOND } from "../../model/util/time";
 import { NEVER } from "./clock";
 import { runOn } from "./scripts";
@@ -65,6 +66,16 @@ export function cloudOf(world, actor) {
       if (!resource) throw new Error(`ResourceNotFound: ${name}`);
       const kept = Object.entries(resource.tags).filter(([key]) => !(key in tags));
       resource.tags = { ...Object.fromEntries(kept), ...(operation === "Merge" && tags) };
+    },
+    async setBootScript(name, { script }) {
+      await act(`script ${name}`);
+      const text = gunzipSync(Buffer.from(script, "base64")).toString();
+      const labels = /--node-labels=([^' ]+)/.exec(text)[1].split(",");
+      const taints = JSON.parse(/"registerWithTaints":\s*(\[[^\]]*\])/.exec(text)?.[1] ?? "[]");
+      Object.assign(scaleSets.get(name).template, {
+        labels: Object.fromEntries(labels.map((each) => each.split("="))),
+        taints,
+      });
     },
     async setCapacity({ name, capacity }) {
       await act(`capacity ${name} ${capacity}`);

@@ -1,7 +1,9 @@
 // The Kubernetes API, as one process sees it.
 import { unreachable } from "../../hooks/clients/kubernetes/http";
 import { holderIn } from "../../model/boot/cluster-objects";
+import { isEvictedBy } from "../../model/cluster/node-changes";
 import { workloadKeyOf } from "../../model/cluster/pod";
+import { describeTaint } from "../../model/spec/node-settings";
 import { DAY, SECOND } from "../../model/util/time";
 import { aBudget, NOW, someSurroundings } from "../support/model";
 import { controllerOf, deleteSurplus, podsOf, replacePod, stopPod } from "./applications";
@@ -111,6 +113,18 @@ export function kubernetesOf(world, actor, retryTimeout, keys) {
         isExcluded: node.isMaster,
         taintKeys: [],
       });
+      world.reconcile(name);
+    },
+    async changeNode(name, change) {
+      await act(`change ${name} ${change.taintsToAdd.map(describeTaint).join()}`.trim());
+      if (!nodes.has(name)) return;
+      world.changeNode(name, change);
+      // The taint manager asks no budget.
+      const taints = nodes.get(name).taints.filter(({ effect }) => effect === "NoExecute");
+      for (const pod of world.podsOn(name).filter((each) => !each.isMirror && isEvictedBy(taints, each))) {
+        await act(`taint kills ${pod.name}`);
+        stopPod(world, pod);
+      }
       world.reconcile(name);
     },
     async deleteNode({ name }) {

@@ -2,6 +2,8 @@
 import { invokeHook } from "../../hooks/run";
 import { poolInSlot } from "../../model/spec/cluster-spec";
 import { useOf } from "../../model/spec/key-rotation";
+import { poolOfSlot } from "../../model/spec/names";
+import { registeredLabelsOf } from "../../model/spec/node-settings";
 import { revisionsOf } from "../../model/spec/revision";
 import { SECOND } from "../../model/util/time";
 import { noteKeyring } from "./keys";
@@ -28,6 +30,7 @@ export function templateOf(spec, slot) {
     size: (pool ?? spec.controlPlane).vmSize,
     version: pool?.kubernetesVersion,
     cas: useOf(spec.keys, "certificateAuthority").ids,
+    ...(pool && { labels: registeredLabelsOf(poolOfSlot(slot), pool), taints: pool.nodeTaints }),
   };
 }
 

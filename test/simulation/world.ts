@@ -1,7 +1,8 @@
 // Azure, Kubernetes and etcd in memory. It starts empty, and changes only through the clients and through faults.
 import { STATIC_PODS } from "../../model/cluster/health";
 import { isNewer } from "../../model/kubernetes/versions";
-import { ownerOf, poolOfSlot } from "../../model/spec/names";
+import { labelsAfter, taintsAfter } from "../../model/cluster/node-changes";
+import { AWAITS_LABELS, ownerOf, poolOfSlot } from "../../model/spec/names";
 import { SECOND } from "../../model/util/time";
 import { aNode, aPod } from "../support/model";
 import { removePod } from "./applications";
@@ -278,7 +279,14 @@ export class World {
     this.loseKubelet(name);
   }
 
-  register({ name, slot, version, binaryVersion = version, etcdVersion }) {
+  changeNode(name, change) {
+    const node = this.nodes.get(name);
+    node.labels = labelsAfter(node.labels, change);
+    node.annotations = labelsAfter(node.annotations, { labels: change.annotations });
+    node.taints = taintsAfter(node.taints, change);
+  }
+
+  register({ name, slot, scaleSet, version, binaryVersion = version, etcdVersion, labels = {}, taints = [] }) {
     const [pool, now] = [poolOfSlot(slot), this.clock.now()];
     const facts = {
       name,
@@ -289,7 +297,11 @@ export class World {
       createdAt: now,
       readyChangedAt: now,
     };
-    this.nodes.set(name, aNode({ ...facts, routed: false }));
+    this.nodes.set(name, aNode({ ...facts, labels, taints, routed: false }));
+    // As the service on the control plane nodes does.
+    const patch = this.objects.get("/api/v1/namespaces/kube-system/configmaps/baton-node-labels")?.data[scaleSet];
+    if (patch && AWAITS_LABELS in labels)
+      this.changeNode(name, { taintsToAdd: [], taintsToRemove: [], ...JSON.parse(patch).metadata });
     for (const component of pool ? [] : STATIC_PODS) {
       const image = `registry.k8s.io/${component}:${component === "etcd" ? `${etcdVersion}-0` : `v${binaryVersion}`}`;
       const mirror = { namespace: "kube-system", controller: undefined, isMirror: true, tokenLifetime: 0 };

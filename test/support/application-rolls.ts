@@ -23,7 +23,7 @@ export async function withApplications({ cluster }, objects, check) {
 
 /** Makes the pool due for a roll. */
 export function changePool({ stack }, pool = "apps") {
-  stack.set({ [`nodePools.${pool}.nodeLabels`]: { "example.com/roll": String(++changePool.count) } });
+  stack.set({ [`nodePools.${pool}.osDiskSizeGB`]: 128 + ++changePool.count });
 }
 changePool.count = 0;
 

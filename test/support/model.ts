@@ -45,7 +45,11 @@ export function withPool(keys) {
 /** A project's files, by their paths. */
 export function filesOf(texts = {}) {
   const list = (path) => Object.keys(texts).filter((name) => name === path || name.startsWith(`${path}/`));
-  return { read: (path) => texts[path] ?? assert.fail("no such file"), list };
+  return {
+    read: (path) => texts[path] ?? assert.fail("no such file"),
+    list,
+    modeOf: (path) => (path in texts ? 0o755 : undefined),
+  };
 }
 
 export function aSpec(keys = {}, texts = {}) {
@@ -66,6 +70,8 @@ export function aNode(facts = {}) {
     routed: true,
     cordoned: false,
     taintKeys: [],
+    labels: {},
+    annotations: {},
     pool: undefined,
     isMaster: false,
     hasDrainMarkers: false,
@@ -205,13 +211,20 @@ export function aMaster(name, slot, { kubernetesVersion, binaryVersion, etcdVers
  */
 export function anUpToDateCluster(spec = aSpec(), machineIn = (slot) => generationName(slot, "bbbbb")) {
   const masters = masterSlotsOf(spec).map((slot) => aMaster(machineIn(slot), slot, spec.controlPlane));
-  const workers = Object.entries(spec.nodePools).flatMap(([pool, { count, kubernetesVersion, vmSize: size }]) =>
-    Array.from({ length: count }, (_, index) => {
-      const slot = poolSlot(pool);
-      const name = `${machineIn(slot)}-${index}`;
-      const node = aNode({ name, pool, kubeletVersion: kubernetesVersion });
-      return aWorker(name, { slot, size, scaleSet: machineIn(slot), instanceId: String(index), node });
-    }),
+  const workers = Object.entries(spec.nodePools).flatMap(
+    ([pool, { count, kubernetesVersion, vmSize: size, nodeLabels, nodeAnnotations = {} }]) =>
+      Array.from({ length: count }, (_, index) => {
+        const slot = poolSlot(pool);
+        const name = `${machineIn(slot)}-${index}`;
+        const node = aNode({
+          name,
+          pool,
+          kubeletVersion: kubernetesVersion,
+          labels: nodeLabels,
+          annotations: nodeAnnotations,
+        });
+        return aWorker(name, { slot, size, scaleSet: machineIn(slot), instanceId: String(index), node });
+      }),
   );
   const tickets = Object.entries(revisionsOf(spec)).map(([slot, revision]) => [
     slot,

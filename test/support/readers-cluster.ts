@@ -118,6 +118,7 @@ export class ReadersCluster {
         sizes: async () => [2, 4, 8].map((cores) => aSize(cores)),
         quotas: async () => quotasOf(1000),
         offersImage: async () => true,
+        imageArchitecture: async () => "amd64",
         freeAddresses: async () => 1000,
         links: async () => [],
       },

@@ -69,7 +69,7 @@ function inventoryOf(
     quotas: quotasOf(1000),
     images: found(),
     downloads: found(),
-    freeAddresses: 1000,
+    freeAddresses: { "": 1000 },
     peers: { ...found(), linked: {} },
     existing: {},
     rights: found(),

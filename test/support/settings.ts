@@ -2,12 +2,15 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { before, describe, test } from "node:test";
+import { releaseOf } from "../../model/kubernetes/releases";
 import { SETTINGS_MINORS, settingsOf } from "../../model/kubernetes/settings";
 import { minorOf } from "../../model/kubernetes/versions";
 import { removedSetting } from "../../model/rules/settings";
+import { isRepeatable } from "../../model/spec/flags";
 import { logToStderr } from "../../sandbox/support/log";
 import { ensureEntry } from "../../sandbox/toolchain/cache";
 import { kubernetesRecipe } from "../../sandbox/toolchain/kubernetes";
+import { etcdRecipe } from "../../sandbox/toolchain/recipes";
 import * as ask from "../../scripts/programs/ask";
 import { GoBinary } from "../../scripts/programs/go-binary";
 import { kubeletFields, possibleFlags, possibleGates } from "../../scripts/programs/names";
@@ -74,6 +77,21 @@ export function compareWithPrograms(version, form) {
         const flags = Object.fromEntries(names.map((name) => [name, ""]));
         assert.deepEqual(passed(names, { [key]: flags }), await ask.knownFlags(program, names));
       });
+
+    test("flags that repeat", async () => {
+      for (const server of Object.keys(ARGS)) {
+        const program = join(folder, server);
+        const listed = (await ask.listedFlags(program)).filter((name) => isRepeatable(server, name));
+        assert.deepEqual(sorted(listed), sorted(await ask.repeatableFlags(program)), server);
+      }
+    });
+
+    test("flags of etcd", async () => {
+      const etcd = join(await ensureEntry(etcdRecipe(releaseOf(version).etcd), logToStderr), "etcd");
+      const names = sorted([...settingsOf("etcd flag").keys(), ...MISTAKES.flag]);
+      const etcdArgs = Object.fromEntries(names.map((name) => [name, ""]));
+      assert.deepEqual(passed(names, { etcdArgs }), await ask.etcdFlags(etcd, names));
+    });
 
     for (const name of [...Object.keys(ARGS), "kubelet"])
       test(`feature gates of ${name}, on and off`, async () => {

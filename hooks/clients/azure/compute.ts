@@ -1,6 +1,7 @@
 import type { VirtualMachine, VirtualMachineScaleSet, VirtualMachineScaleSetVM } from "@azure/arm-compute";
 import type { OperationState, PollerLike } from "@azure/core-lro";
 import type { MachineScript } from "../../../model/boot/master";
+import { BOOT_EXTENSION } from "../../../model/boot/worker";
 import type { ComputeResource, InstanceFacts } from "../../../model/cluster/facts";
 import type { GroupResource } from "../../../model/cluster/resource-group-contents";
 import type { PermitFor } from "../../../model/guard/verdict";
@@ -41,6 +42,8 @@ export interface Cloud {
   deleteRunCommands(vm: string): Promise<void>;
   bootOutputOf(instance: InstanceFacts): Promise<string>;
   changeTags(kind: ComputeResource["kind"], name: string, operation: "Merge" | "Delete", tags: Tags): Promise<void>;
+  /** Only the instances that are added afterwards run the new script. */
+  setBootScript(set: string, protectedSettings: object): Promise<void>;
   /** Resolves once Azure has accepted it. */
   setCapacity(permit: PermitFor<"capacity">): Promise<AwaitBoots>;
   deleteVm(permit: PermitFor<"machine">): Promise<void>;
@@ -167,6 +170,19 @@ export class AzureCloud implements Cloud {
   async changeTags(kind: string, name: string, operation: "Merge" | "Delete", tags: Tags): Promise<void> {
     const path = `Microsoft.Compute/${kind}/${name}/providers/Microsoft.Resources/tags/default`;
     await this.arm.write(() => this.arm.call("PATCH", path, RESOURCES_API, { operation, properties: { tags } }));
+  }
+
+  // Writes only the extension, for the same reason.
+  async setBootScript(set: string, protectedSettings: object): Promise<void> {
+    const { name, type, ...properties } = BOOT_EXTENSION;
+    const extensions = this.arm.compute.virtualMachineScaleSetExtensions;
+    const body = { ...properties, typePropertiesType: type, protectedSettings };
+    await this.arm.write(() =>
+      this.arm.finish(extensions.createOrUpdate(this.group, set, name, body), {
+        what: `The change of ${set}'s boot script`,
+        limit: LONGEST_BOOT,
+      }),
+    );
   }
 
   private deleted<T>(name: string, operation: PollerLike<OperationState<T>, T>): Promise<T> {

@@ -3,8 +3,16 @@ import { readFile } from "node:fs/promises";
 import { createDefaultHttpClient, createHttpHeaders, createPipelineRequest } from "@azure/core-rest-pipeline";
 import * as identity from "@azure/identity";
 import { CLOUDS } from "../../../model/azure/clouds";
-import { expiryOf, methodOf, type SignIn, signInConfigured, signInFrom } from "../../../model/config/sign-in";
-import type { HookTarget } from "../../../model/stored/hook-protocol";
+import {
+  expiryOf,
+  methodOf,
+  PROVIDER_KEYS,
+  type SignIn,
+  signInConfigured,
+  signInFrom,
+} from "../../../model/config/sign-in";
+import { HOOK_VARIABLES, type HookTarget, type SignInSettings } from "../../../model/stored/hook-protocol";
+import { nameIn, revealed, type StackState } from "../../../model/stored/stack-state";
 import { MINUTE, SECOND } from "../../../model/util/time";
 import { withDeadline } from "../../support/deadline";
 import { asFailure, Failure } from "../../support/failure";
@@ -21,7 +29,8 @@ const CHILD_LIMIT = 90 * SECOND;
 export function credentialFor(target: HookTarget, environment: NodeJS.ProcessEnv): identity.TokenCredential {
   const { signIn, cloud, subscriptionId, stack } = target;
   const read = async (variables: NodeJS.ProcessEnv): Promise<SignIn> => {
-    const configured = signIn.configOf ? await readConfig(signIn.configOf) : signIn;
+    const given = environment[HOOK_VARIABLES.signIn];
+    const configured = given ? (JSON.parse(given) as SignIn) : await readSettings(signIn);
     return signInFrom({ ...configured, subscriptionId }, variables);
   };
   const readAgain = async (): Promise<SignIn> => read({ ...environment, ...(await escVariablesOf(stack)) });
@@ -43,15 +52,26 @@ export function credentialFor(target: HookTarget, environment: NodeJS.ProcessEnv
   };
 }
 
-async function readConfig(stack: string): Promise<SignIn> {
-  const output = await outputOfPulumi(["config", "--json", "--show-secrets", `--stack=${stack}`], {
+async function readSettings({ configOf: stack, provider, ...plain }: SignInSettings): Promise<SignIn> {
+  if (!stack) return plain;
+  const [source, command] = provider ? ["state", ["stack", "export"]] : ["config", ["config", "--json"]];
+  const output = await outputOfPulumi([...command, "--show-secrets", `--stack=${stack}`], {
     within: CHILD_LIMIT,
   }).catch((thrown: unknown) => {
-    const cause = `The stack's config says how to sign in, and could not be read. ${asFailure(thrown).message}`;
+    const cause = `The stack's ${source} says how to sign in, and could not be read. ${asFailure(thrown).message}`;
     throw new Failure("sign-in", cause, "Put pulumi on the PATH, and any passphrase in PULUMI_CONFIG_PASSPHRASE");
   });
-  const config = JSON.parse(output) as Record<string, { value?: string } | undefined>;
-  return signInConfigured((key) => config[key]?.value);
+  if (!provider) {
+    const config = JSON.parse(output) as Record<string, { value?: string } | undefined>;
+    return signInConfigured((key) => config[key]?.value);
+  }
+  // A rename of the stack or the project changes the start of each URN.
+  const ending = (urn: string): string => urn.split("::").slice(2).join("::");
+  const { resources = [] } = (JSON.parse(output) as StackState).deployment;
+  const inputs = resources.find((each) => ending(each.urn) === ending(provider) && !each.delete)?.inputs;
+  if (!inputs)
+    throw new Failure("sign-in", `The stack's state lacks the provider ${nameIn(provider)}.`, "Run pulumi up");
+  return Object.fromEntries(PROVIDER_KEYS.map((key) => [key, revealed(inputs[key])]));
 }
 
 /** `readAgain` gives the settings as they are now, for when a given OIDC token has expired. */

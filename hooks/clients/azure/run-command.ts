@@ -13,6 +13,7 @@ const TIME_LIMITS = {
   defragment: 20 * MINUTE,
   renew: 5 * MINUTE,
   keys: 5 * MINUTE,
+  labeller: 3 * MINUTE,
   register: 3 * MINUTE,
   stop: 3 * MINUTE,
   logs: MINUTE,

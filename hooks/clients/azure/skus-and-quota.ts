@@ -23,6 +23,8 @@ export interface AzureInventory {
   sizes(location: string, names: readonly string[]): Promise<SizeOffer[]>;
   quotas(location: string): Promise<Quota[]>;
   offersImage(location: string, image: string): Promise<boolean>;
+  /** As a Node's label has it. Undefined if the publisher does not say. */
+  imageArchitecture(location: string, image: string): Promise<string | undefined>;
   /** The versions that the region offers of a marketplace image, whichever version `image` names. */
   imageVersions(location: string, image: string): Promise<string[]>;
   /** Counts in the given existing subnet, or else in the one that Baton created. */
@@ -83,8 +85,25 @@ export class AzureInventoryClient implements AzureInventory {
         ?.targetRegions;
       return regions?.some(({ name }) => name.replaceAll(" ", "").toLowerCase() === location) ?? false;
     }
-    const region = `/subscriptions/${this.arm.address.subscriptionId}/providers/Microsoft.Compute/locations/${location}`;
-    return (await unlessNotFound(this.arm.get(region + image, GALLERY_API))) !== undefined;
+    return (await unlessNotFound(this.arm.get(this.regionOf(location) + image, GALLERY_API))) !== undefined;
+  }
+
+  async imageArchitecture(location: string, image: string): Promise<string | undefined> {
+    const reference = imageReferenceOf(image);
+    // In a gallery it is a property of the definition, and not of a version.
+    const definition =
+      (reference && "id" in reference ? "" : this.regionOf(location)) + image.replace(/\/versions\/[^/]+$/i, "");
+    const { architecture } =
+      reference && "publisher" in reference
+        ? await this.arm.compute.virtualMachineImages.get(
+            location,
+            reference.publisher,
+            reference.offer,
+            reference.sku,
+            reference.version,
+          )
+        : (await this.arm.get<{ properties: { architecture?: string } }>(definition, GALLERY_API)).properties;
+    return architecture && (architecture === "Arm64" ? "arm64" : "amd64");
   }
 
   async imageVersions(location: string, image: string): Promise<string[]> {
@@ -123,6 +142,10 @@ export class AzureInventoryClient implements AzureInventory {
       NETWORK_API,
     );
     return properties.addressSpace.addressPrefixes ?? [];
+  }
+
+  private regionOf(location: string): string {
+    return `/subscriptions/${this.arm.address.subscriptionId}/providers/Microsoft.Compute/locations/${location}`;
   }
 }
 

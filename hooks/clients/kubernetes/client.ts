@@ -14,6 +14,7 @@ import type {
 import type { ClusterObject } from "../../../model/boot/cluster-objects";
 import { type DrainMarker, patchToAddMarkers, patchToRemoveMarkers } from "../../../model/cluster/drain-markers";
 import type { ApiServerFacts, NodeFacts, Workloads } from "../../../model/cluster/facts";
+import { type NodeChange, patchForChange } from "../../../model/cluster/node-changes";
 import type { Controller, PodFacts } from "../../../model/cluster/pod";
 import type { PermitFor } from "../../../model/guard/verdict";
 import type { Served } from "../../../model/kubernetes/api-objects";
@@ -67,6 +68,7 @@ export interface Kubernetes {
   /** `cordonedFor` names the workload that a cordon keeps off a new node. */
   addDrainMarkers(node: string, markers: readonly DrainMarker[], cordonedFor?: string): Promise<void>;
   removeDrainMarkers(node: string): Promise<void>;
+  changeNode(node: string, change: NodeChange): Promise<void>;
   /** Also deletes the pods that were on it. */
   deleteNode(permit: PermitFor<"node">): Promise<void>;
   apply(object: ClusterObject): Promise<void>;
@@ -227,6 +229,10 @@ export class ApiKubernetes implements Kubernetes {
 
   removeDrainMarkers(node: string): Promise<void> {
     return this.patch(`/api/v1/nodes/${node}`, patchToRemoveMarkers);
+  }
+
+  changeNode(node: string, change: NodeChange): Promise<void> {
+    return this.patch<Served<V1Node>>(`/api/v1/nodes/${node}`, (object) => patchForChange(object, change));
   }
 
   async deleteNode({ name: node }: PermitFor<"node">): Promise<void> {

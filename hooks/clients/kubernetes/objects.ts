@@ -21,6 +21,8 @@ export function nodeFacts({ metadata, spec, status }: Served<V1Node>): NodeFacts
     routed: status?.conditions?.find(({ type }) => type === "NetworkUnavailable")?.status !== "True",
     cordoned: spec?.unschedulable === true,
     taintKeys: spec?.taints?.map(({ key }) => key) ?? [],
+    labels: metadata.labels ?? {},
+    annotations: metadata.annotations ?? {},
     pool: metadata.labels?.[POOL_LABEL],
     isMaster: metadata.labels?.["node-role.kubernetes.io/control-plane"] !== undefined,
     hasDrainMarkers: metadata.annotations?.[DRAIN_MARKERS_ANNOTATION] !== undefined,

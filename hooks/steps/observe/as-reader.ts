@@ -6,7 +6,6 @@ import { recordFromTags } from "../../../model/reader/published-record";
 import { partsOutOfReach } from "../../../model/reader/reach";
 import { readersReportOf } from "../../../model/reader/report";
 import type { Report } from "../../../model/report";
-import { existingIdsOf } from "../../../model/spec/cluster-spec";
 import { type ClusterAddress, groupIdOf, ownerOf } from "../../../model/spec/names";
 import type { ClusterRecord } from "../../../model/stored/record";
 import { changeOf, intentOf, wholeOf } from "../../../model/update/machine-changes";
@@ -37,14 +36,14 @@ export async function reviewAsReader(
   refuseMistagged(context, observation?.mistagged ?? []);
   const needsKey = observation && !observation.record.run && hidesSshKey(proposal.spec);
   const spec = comparableSpecOf(
-    proposal.spec,
+    proposal,
     observation?.record,
     needsKey ? await sshKeyIn(context, observation) : undefined,
   );
   const intent = intentOf(spec, proposal.peerings, context.host.randomId());
   const change = changeOf({ ...intent, purpose: "preview" }, observation);
   const inventory = await readInventory(wholeOf(change), context.azureInventory, cluster?.inventory, {
-    existing: await readExisting(context, existingIdsOf(spec)),
+    existing: await readExisting(context, spec),
     groupId: groupIdOf(context.target),
     // It is asked only if the last update has finished, and that leaves no baseline.
     store: { readWorkloadBaseline: async () => undefined },

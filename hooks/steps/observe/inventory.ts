@@ -1,13 +1,13 @@
 import { networkInterfaces } from "node:os";
 import { isRange } from "../../../model/azure/cidr";
 import type { ExistingFacts } from "../../../model/azure/existing-resources";
-import { isFloating } from "../../../model/azure/node-image";
+import { architectureOfImage, isFloating } from "../../../model/azure/node-image";
 import { downloadsOf } from "../../../model/impact/downloads";
 import { dryRunsOf } from "../../../model/impact/dry-runs";
 import type { Inventory, PeerInventory } from "../../../model/impact/inventory";
 import { apisRemoved } from "../../../model/kubernetes/removed-apis";
 import { type InventoryResult, partsNeededFor } from "../../../model/rules/review";
-import { existingIdsOf } from "../../../model/spec/cluster-spec";
+import { existingIdsOf, poolSubnetsOf } from "../../../model/spec/cluster-spec";
 import { requiredRolesOf, rolesToGrantWith } from "../../../model/spec/required-roles";
 import type { DeclaredAddons } from "../../../model/stored/declared-addons";
 import { type Change, groupsOf, growingGroupsOf, minorUpgradeIn } from "../../../model/update/machine-changes";
@@ -70,7 +70,7 @@ export async function readInventory(
     quotas: () => azureInventory.quotas(location),
     images: () => readImages(change, azureInventory),
     downloads: () => checkDownloads(downloadsOf(change), downloadHosts),
-    freeAddresses: () => azureInventory.freeAddresses(existingIdsOf(change.spec).subnetId),
+    freeAddresses: () => readFreeAddresses(change, azureInventory),
     peers: () => readPeers(change, azureInventory),
     existing: async () => existing,
     rights: () => readRights(requiredRolesOf(change.spec, existing, groupId), azureInventory.roles),
@@ -104,9 +104,22 @@ function readImages(change: Change, azureInventory: AzureInventory): Promise<Inv
   return eachOf([...images], async (image) => {
     if (isFloating(image)) throw new Error("it names no version");
     const { location } = change.spec;
-    if (await azureInventory.offersImage(location, image)) return { image, isOffered: true };
-    return { image, isOffered: false, versions: await azureInventory.imageVersions(location, image) };
+    if (!(await azureInventory.offersImage(location, image)))
+      return { image, isOffered: false, versions: await azureInventory.imageVersions(location, image) };
+    if (architectureOfImage(image)) return { image, isOffered: true };
+    return { image, isOffered: true, architecture: await azureInventory.imageArchitecture(location, image) };
   });
+}
+
+async function readFreeAddresses(
+  { spec }: Change,
+  azureInventory: AzureInventory,
+): Promise<Inventory["freeAddresses"]> {
+  const counts = ["", ...poolSubnetsOf(spec)].map(async (id) => [
+    id,
+    await azureInventory.freeAddresses(id || existingIdsOf(spec).subnetId),
+  ]);
+  return Object.fromEntries(await Promise.all(counts));
 }
 
 async function readPeers({ peerings }: Change, azureInventory: AzureInventory): Promise<PeerInventory> {

@@ -8,7 +8,7 @@ import type { Setting } from "./setting";
 export type Path = readonly string[];
 export type Keys = Readonly<Record<string, unknown>>;
 
-const NO_FILES: ProjectFiles = { read: () => "", list: () => [] };
+const NO_FILES: ProjectFiles = { read: () => "", list: () => [], modeOf: () => undefined };
 
 /** Each offer checks the keys again, so the work is limited by their size, summed over all offers. */
 const MOST_CHECKED_CHARACTERS = 30_000_000;

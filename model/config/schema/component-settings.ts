@@ -1,19 +1,19 @@
 // Settings that pass through to Kubernetes' own components.
 import { z } from "zod";
 import { settingsOf } from "../../kubernetes/settings";
-import type { Flags, KubeletSettings } from "../../spec/cluster-spec";
-import { OWN_FLAGS, OWN_KUBELET_FIELDS } from "../../spec/reserved";
+import type { FlagArgs, KubeletSettings } from "../../spec/cluster-spec";
 import {
   asNumber,
+  chosen,
   field,
   type Field,
   flag,
+  jsonSchemaOf,
   list,
   named,
   NUMBER,
   Refused,
   section,
-  STRING,
   text,
   typedAs,
   wholeNumber,
@@ -24,16 +24,26 @@ const oneLine = text(
   "it must be one line of up to 4,096 characters. Shorten it, or remove its line breaks.",
 );
 
-export function flagsOf(component: keyof typeof OWN_FLAGS): Field<Flags> {
-  const name = field(STRING, (value) => {
-    if (typeof value !== "string" || !/^[a-z][a-z0-9-]{0,99}$/.test(value))
-      return new Refused(
-        "a flag's name is lower-case words and hyphens, with no -- in front. Write it like event-ttl.",
-      );
-    return OWN_FLAGS[component].includes(value) ? new Refused("Baton sets this flag itself. Remove it.") : value;
-  });
-  return named(name, oneLine, "{ event-ttl: 4h }");
-}
+const flagName = text(
+  /^[a-z][a-z0-9-]{0,99}$/,
+  "a flag's name is lower-case words and hyphens, with no -- in front. Write it like event-ttl.",
+);
+
+// A list of one value means the same as that value, so it must give the same template hash.
+const repeated = list(oneLine, "[one, another]")
+  .refine((values) => values.length > 0, { error: "a list needs a value. Add one, or remove the flag." })
+  .transform((values) => (values.length > 1 ? values : values.join()));
+
+const flagValue = chosen<string | string[]>(
+  {
+    type: ["string", "integer", "boolean", "array"],
+    items: jsonSchemaOf(oneLine),
+    ...typedAs("string | readonly Input<string>[]"),
+  },
+  (value) => (Array.isArray(value) ? repeated : oneLine),
+);
+
+export const flags: Field<FlagArgs> = named(flagName, flagValue, "{ event-ttl: 4h }");
 
 const fraction = field(NUMBER, (value) =>
   asNumber(value) > 0 && asNumber(value) <= 1
@@ -44,7 +54,6 @@ const duration = text(/^(\d+(\.\d+)?(ms|s|m|h))+$/, "it must be a duration with 
 const structure = field({ type: ["object", "array"] }, (value) =>
   typeof value === "object" ? value : new Refused("it must be a map or a list. Write it as KubeletConfiguration does."),
 );
-const setByBaton = field<never>({ not: {} }, () => new Refused("Baton sets this field itself. Remove it."));
 
 // A kubelet does not start on a field of the wrong type. Any type that is not here is a structure.
 const OF_TYPE: Readonly<Record<string, Field<unknown>>> = {
@@ -59,7 +68,6 @@ const OF_TYPE: Readonly<Record<string, Field<unknown>>> = {
 };
 
 function kubeletField(name: string, type = ""): Field<unknown> {
-  if (OWN_KUBELET_FIELDS.includes(name)) return setByBaton;
   // A node's /24 has room for no more.
   if (name === "maxPods") return wholeNumber(10, 250, 110);
   return OF_TYPE[type] ?? structure;

@@ -16,7 +16,7 @@ function url(schemes: string, path: string, example: string): Field<string> {
     const typed = typeof value === "string" ? value.replace(/(?<!\/)\/+$/, "") : "";
     if (typed.includes("@"))
       return new Refused(
-        "a stack file must not hold a password. Remove it, and allow the machines by their IP addresses.",
+        "a URL must not hold a password. Remove it. Only a registry takes one, in downloads.registryCredentials.",
       );
     if (!pattern.test(typed)) return new Refused(`it must be a URL. Write it like ${example}.`);
     return isReachable(typed) ? typed : new Refused(`${HOST_RULE} Write it like ${example}.`);
@@ -32,6 +32,19 @@ const registry = text(
 
 const exempt = text(/^[\w.:/-]{1,253}$/, "each entry is one host, domain or range. Write it like .example.com.");
 
+const login = section("RegistryCredentialArgs", {
+  username: documented(
+    text(/^[^:\p{Cc}]{1,256}$/u, "a user's name is one line, with no colon. Correct it."),
+    "The name with which every machine signs in to this [registry](machines.md#registries).",
+    ROLLS,
+  ),
+  password: documented(
+    text(/^[^\0]+$/, "a password must be text. Set it with pulumi config set --secret --path."),
+    "Its password or token. Set it with `--secret`.",
+    ROLLS,
+  ),
+});
+
 export const downloads = section("DownloadsArgs", {
   fileMirror: documented(
     mirror.optional(),
@@ -43,6 +56,11 @@ export const downloads = section("DownloadsArgs", {
     "The URL of a mirror for each container registry, by the registry's host.",
     ROLLS,
   ),
+  registryCredentials: named(
+    registry,
+    login,
+    "{ registry.example.com: { username: NAME, password: SECRET } }",
+  ).optional(),
   httpsProxy: documented(
     url("https?", "", "http://proxy.example.com:3128").optional(),
     "The proxy that machines, the control plane and the Azure addons use.",

@@ -1,6 +1,7 @@
 // The building blocks of the stack file's schema. Each message continues "KEY is VALUE, but ...".
 import { closest, distance } from "fastest-levenshtein";
 import { z } from "zod";
+import { NOT_KNOWN, NOT_KNOWN_VALUE } from "../../spec/not-known";
 import { isMap, someOf } from "../../util/text";
 
 const KEYS_SHOWN = 24;
@@ -22,7 +23,7 @@ export function field<T>(shape: JsonSchema, read: (value: unknown) => T | Refuse
     .unknown()
     .meta(shape)
     .transform((value, context) => {
-      const result = read(value);
+      const result = value === NOT_KNOWN_VALUE ? (NOT_KNOWN as T) : read(value);
       if (!(result instanceof Refused)) return result;
       context.issues.push({ code: "custom", input: value, message: result.because });
       return z.NEVER;
@@ -96,6 +97,18 @@ export const flag: Field<boolean> = field({ enum: [true, false, "true", "false"]
 
 export function list<T>(item: Field<T>, example: string): Field<T[]> {
   return z.array(item, { error: `it must be a list. Write it like ${example}.` });
+}
+
+/** A value whose field is picked only once it is seen. Editors see only `shape`. */
+export function chosen<T>(shape: JsonSchema, choose: (value: unknown) => Field<T>): Field<T> {
+  return z
+    .unknown()
+    .meta(shape)
+    .transform((input, context) => {
+      const { data, error } = choose(input).safeParse(input);
+      for (const issue of error?.issues ?? []) context.issues.push({ ...issue, input } as z.core.$ZodRawIssue);
+      return data as T;
+    });
 }
 
 /** A map from names that the user chooses. */

@@ -27,12 +27,16 @@ export function topLevelKeys(): string[] {
   return Object.keys(describedSchema().properties ?? {});
 }
 
-/** A field for text takes integers and booleans too, but only for their spelling. */
-export function takesNumberOrSwitch(steps: readonly (string | number)[]): boolean {
-  const schema = steps.reduce((outer: Described | undefined, step) => {
+export function describedAt(steps: readonly (string | number)[]): Described | undefined {
+  return steps.reduce((outer: Described | undefined, step) => {
     const inner = outer?.properties?.[step] ?? outer?.additionalProperties;
     return typeof inner === "object" ? inner : undefined;
   }, describedSchema());
+}
+
+/** A field for text takes integers and booleans too, but only for their spelling. */
+export function takesNumberOrSwitch(steps: readonly (string | number)[]): boolean {
+  const schema = describedAt(steps);
   const [first] = [schema?.type].flat();
   return first === "number" || first === "integer" || schema?.enum?.includes(true) === true;
 }

@@ -1,12 +1,14 @@
-import { DEFAULT_WORKLOAD_TIMEOUT_IN_MINUTES } from "../../spec/cluster-spec";
+import { DEFAULT_OS_DISK_SIZE_GB, DEFAULT_WORKLOAD_TIMEOUT_IN_MINUTES } from "../../spec/cluster-spec";
 import type { z } from "zod";
 import { PROFILE_NAMES } from "../../kubernetes/node-profiles";
 import { addons } from "./addons";
+import { overridesOf } from "./azure-overrides";
 import { coreDns, kubeProxy } from "./built-in-addons";
-import { flagsOf, kubeletSettings } from "./component-settings";
+import { flags, kubeletSettings } from "./component-settings";
 import { downloads } from "./downloads";
-import { documented, type Field, FIXED, flag, type KeyNotes, list, named, ROLLS, section, wholeNumber } from "./fields";
+import { documented, FIXED, flag, type KeyNotes, list, named, ROLLS, section, wholeNumber } from "./fields";
 import { keyRotation } from "./key-rotation";
+import { files, sysctls } from "./machine-settings";
 import { maintenanceWindows } from "./maintenance-windows";
 import * as values from "./values";
 import { waivers } from "./waivers";
@@ -94,9 +96,7 @@ export const DEFAULT_ADDRESS_PREFIX = "10.20.0.0/16";
 
 const BATONS_OWN = { otherwise: "Baton creates one" };
 
-function rangeKey(widest: number, narrowest: number, otherwise: string, description: string): Field<string> {
-  return documented(values.range(widest, narrowest, otherwise).prefault(otherwise), description, FIXED);
-}
+const DEFAULT_SERVICE_CIDR = "100.65.0.0/20";
 
 const network = section("NetworkArgs", {
   addressPrefix: documented(
@@ -122,12 +122,43 @@ const network = section("NetworkArgs", {
     "Set it to userDefinedRouting if your own routes provide outbound connectivity.",
     FIXED,
   ),
-  podCidr: rangeKey(8, 22, "100.64.0.0/16", "The range for pods. Each node takes a /24 from it."),
-  serviceCidr: rangeKey(12, 27, "100.65.0.0/20", "The range for Services."),
+  podCidr: documented(
+    values.range(8, 22, "100.96.0.0/15").optional(),
+    "The range for pods. Each node takes a /24 from it. A cluster keeps the range that it was built with.",
+    { ...FIXED, otherwise: "[by the network plugin](#address-ranges)" },
+  ),
+  serviceCidr: documented(
+    values.range(12, 27, DEFAULT_SERVICE_CIDR).prefault(DEFAULT_SERVICE_CIDR),
+    "The range for Services.",
+    FIXED,
+  ),
   peerings: named(values.entryName, peering, "{ hub: { remoteVirtualNetworkId: ID } }").default({}),
 });
 
-const kubeletConfig = documented(kubeletSettings.optional(), "Fields of KubeletConfiguration, such as maxPods.", ROLLS);
+/** The control plane and each pool have these. */
+const ofMachines = {
+  osDiskSizeGB: documented(
+    wholeNumber(30, 4095, DEFAULT_OS_DISK_SIZE_GB).prefault(DEFAULT_OS_DISK_SIZE_GB),
+    "The size of each machine's OS disk.",
+    ROLLS,
+  ),
+  enableEncryptionAtHost: documented(
+    flag.prefault(false),
+    "Turns on encryption at host. The subscription must have that feature registered.",
+    ROLLS,
+  ),
+  files: files.optional(),
+  sysctls: documented(sysctls.optional(), "[Kernel settings](machines.md#kernel-settings), by name.", ROLLS),
+  preJoinScriptFile: documented(
+    values.filePath.optional(),
+    "A script that runs as root before the kubelet starts. If it fails, the node fails.",
+    ROLLS,
+  ),
+  kubeletConfig: documented(kubeletSettings.optional(), "Fields of KubeletConfiguration, such as maxPods.", ROLLS),
+};
+
+const argsOf = (program: string): z.ZodOptional<typeof flags> =>
+  documented(flags.optional(), `[Flags](machines.md#flags) for ${program}, named without the leading hyphens.`, ROLLS);
 
 const controlPlane = section("ControlPlaneArgs", {
   count: documented(
@@ -150,22 +181,16 @@ const controlPlane = section("ControlPlaneArgs", {
     "An audit policy file. Each node then logs to /var/log/kubernetes/audit.log.",
     ROLLS,
   ),
-  apiServerArgs: documented(
-    flagsOf("apiServer").optional(),
-    "Flags for kube-apiserver, named without the leading hyphens.",
+  apiServerArgs: argsOf("kube-apiserver"),
+  controllerManagerArgs: argsOf("kube-controller-manager"),
+  schedulerArgs: argsOf("kube-scheduler"),
+  etcdArgs: argsOf("etcd"),
+  ...ofMachines,
+  azureOverrides: documented(
+    overridesOf("VirtualMachine").optional(),
+    "[Other properties](machines.md#other-azure-properties) of each VM, as azure-native names them.",
     ROLLS,
   ),
-  controllerManagerArgs: documented(
-    flagsOf("controllerManager").optional(),
-    "Flags for kube-controller-manager, named without the leading hyphens.",
-    ROLLS,
-  ),
-  schedulerArgs: documented(
-    flagsOf("scheduler").optional(),
-    "Flags for kube-scheduler, named without the leading hyphens.",
-    ROLLS,
-  ),
-  kubeletConfig,
   ...inherited,
 });
 
@@ -200,20 +225,23 @@ const pool = section("NodePoolArgs", {
     "Managed or Ephemeral. An ephemeral disk must fit the VM size's local storage.",
     ROLLS,
   ),
-  enableEncryptionAtHost: documented(
-    flag.prefault(false),
-    "Turns on encryption at host. The subscription must have that feature registered.",
+  subnetId: documented(
+    values.existingId("subnetId").optional(),
+    "[Another subnet](machines.md#a-pools-own-subnet) of the cluster's vnet.",
+    { ...ROLLS, otherwise: "the cluster's subnet" },
+  ),
+  ...ofMachines,
+  azureOverrides: documented(
+    overridesOf("VirtualMachineScaleSet").optional(),
+    "[Other properties](machines.md#other-azure-properties) of the scale set, as azure-native names them.",
     ROLLS,
   ),
-  preJoinScriptFile: documented(
-    values.filePath.optional(),
-    "A script that runs as root before the kubelet starts. If it fails, the node fails.",
-    ROLLS,
+  nodeLabels: documented(
+    values.labels.prefault({}),
+    "[Labels](labels-and-taints.md) for the pool's Nodes. Baton adds baton/pool.",
   ),
-  osDiskSizeGB: documented(wholeNumber(30, 4095, 128).prefault(128), "The size of each worker's OS disk.", ROLLS),
-  nodeLabels: documented(values.labels.prefault({}), "Labels for the pool's Nodes. Baton adds baton/pool.", ROLLS),
-  nodeTaints: documented(values.taints.prefault([]), "Taints for the pool's Nodes, each as KEY=VALUE:EFFECT.", ROLLS),
-  kubeletConfig,
+  nodeTaints: documented(values.taints.prefault([]), "Taints for the pool's Nodes, each as KEY=VALUE:EFFECT."),
+  nodeAnnotations: documented(values.annotations.optional(), "Annotations for the pool's Nodes."),
   ...inherited,
 });
 

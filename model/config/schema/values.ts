@@ -4,8 +4,9 @@ import { isIdOfKind, type ExistingKind, existingIdRule } from "../../azure/exist
 import { imageReferenceOf } from "../../azure/node-image";
 import { NEWEST_PROFILE, NODE_PROFILES } from "../../kubernetes/node-profiles";
 import type { Deferred, Taint } from "../../spec/cluster-spec";
-import { parseVirtualNetworkId, POOL_LABEL } from "../../spec/names";
-import { kubeletMaySetLabel, PASSING_TAINTS } from "../../spec/reserved";
+import { AWAITS_LABELS, parseVirtualNetworkId } from "../../spec/names";
+import { identityOfTaint } from "../../spec/node-settings";
+import { MANAGED_ANNOTATIONS, MANAGED_LABELS, PASSING_TAINTS } from "../../spec/reserved";
 import { asNumber, field, type Field, list, named, NUMBER, Refused, STRING, text, typedAs } from "./fields";
 
 const THREE_PARTS = /^v?((?:0|[1-9]\d{0,5})\.(?:0|[1-9]\d{0,5})\.(?:0|[1-9]\d{0,5}))$/;
@@ -164,17 +165,32 @@ const LABEL_VALUE = "[A-Za-z0-9]([\\w.-]{0,61}[A-Za-z0-9])?";
 const DNS_LABEL = "[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?";
 const LABEL_KEY = `((?=[^/]{1,253}/)${DNS_LABEL}(\\.${DNS_LABEL})*/)?${LABEL_VALUE}`;
 
-const labelKey = field(STRING, (value) => {
-  if (typeof value !== "string" || !new RegExp(`^${LABEL_KEY}$`).test(value)) {
-    return new Refused(
-      "a label's name is an optional DNS prefix and up to 63 letters, digits, -, _ and dots. Rename it.",
-    );
-  }
-  if (!kubeletMaySetLabel(value)) {
-    return new Refused("a kubelet may not give itself such a label, and would not start. Use a prefix of your own.");
-  }
-  return value === POOL_LABEL ? new Refused("Baton sets this label itself. Remove it.") : value;
-});
+function keyOf(kind: string, whyNot: (key: string) => string | false): Field<string> {
+  return field(STRING, (value) => {
+    if (typeof value !== "string" || !new RegExp(`^${LABEL_KEY}$`).test(value))
+      return new Refused(
+        `${kind}'s name is an optional DNS prefix and up to 63 letters, digits, -, _ and dots. Rename it.`,
+      );
+    const because = whyNot(value);
+    return because ? new Refused(because) : value;
+  });
+}
+
+const labelKey = keyOf("a label", (key) =>
+  key === AWAITS_LABELS
+    ? "Baton sets this label itself. Remove it."
+    : MANAGED_LABELS.test(key) &&
+      "Kubernetes decides which Nodes have this label. Remove it, or use a name of your own.",
+);
+
+export const annotations = named(
+  keyOf(
+    "an annotation",
+    (key) => MANAGED_ANNOTATIONS.test(key) && "Baton or Kubernetes writes such annotations. Use a prefix of your own.",
+  ),
+  text(/^[^\0]*$/, "an annotation's value must be text. Put it in quotes."),
+  "{ example.com/owner: shop }",
+);
 
 export const labels = named(
   labelKey,
@@ -203,15 +219,11 @@ const taint = field<Taint>(STRING, (typed) => {
   return value ? { key, value, effect } : { key, effect };
 });
 
-const identityOf = ({ key, effect }: Taint): string => `${key}:${effect}`;
-
 export const taints = list(taint, '["gpu=true:NoSchedule"]')
-  .refine((typed) => new Set(typed.map(identityOf)).size === typed.length, {
+  .refine((typed) => new Set(typed.map(identityOfTaint)).size === typed.length, {
     error: "a node can have only one taint with the same key and effect. Remove the duplicate.",
   })
-  .transform((typed) => typed.toSorted((a, b) => (identityOf(a) < identityOf(b) ? -1 : 1)));
-
-const RESOURCE_ID = { ...STRING, ...typedAs("Input<string>") };
+  .transform((typed) => typed.toSorted((a, b) => (identityOfTaint(a) < identityOfTaint(b) ? -1 : 1)));
 
 export const VIRTUAL_NETWORK_ID_RULE =
   "it must be a vnet's full resource id. Write it like " +
@@ -222,15 +234,14 @@ function isDeferred(value: unknown): value is Deferred {
   return typeof apply === "function" || typeof then === "function";
 }
 
-export const virtualNetworkId = field<string | Deferred>(RESOURCE_ID, (value) =>
+export const virtualNetworkId = field<string | Deferred>(STRING, (value) =>
   (typeof value === "string" && parseVirtualNetworkId(value)) || isDeferred(value)
     ? (value as string | Deferred)
     : new Refused(VIRTUAL_NETWORK_ID_RULE),
 );
 
-export function existingId(kind: ExistingKind): Field<string | Deferred> {
-  return field<string | Deferred>(RESOURCE_ID, (value) => {
-    if (typeof value === "string" && isIdOfKind(kind, value)) return value.toLowerCase();
-    return isDeferred(value) ? value : new Refused(existingIdRule(kind));
-  });
+export function existingId(kind: ExistingKind): Field<string> {
+  return field(STRING, (value) =>
+    typeof value === "string" && isIdOfKind(kind, value) ? value.toLowerCase() : new Refused(existingIdRule(kind)),
+  );
 }

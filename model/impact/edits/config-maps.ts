@@ -3,12 +3,13 @@
 import { parseDocument } from "yaml";
 import { clusterConfiguration } from "../../boot/kubeadm";
 import { kubeletConfiguration } from "../../boot/kubelet";
-import { type Server, settingsOf } from "../../kubernetes/settings";
+import { SERVERS, settingsOf } from "../../kubernetes/settings";
 import type { ClusterSpec, Flags } from "../../spec/cluster-spec";
+import { SECTIONS } from "../../spec/flags";
 import { OWN_KUBELET_FIELDS } from "../../spec/reserved";
 import { canonicalJson, isMap } from "../../util/text";
 import { type Edit, type Keeping, putting, removing, settingLine, shown } from "./edit";
-import { SECTIONS, type Section } from "./kubeadm-manifests";
+import type { Section } from "./kubeadm-manifests";
 import { describeFlag, type FlagValues, isSame, keepingFlag, placeOf, valuesByName } from "./static-pods";
 
 /** The key of each one's document. */
@@ -65,7 +66,7 @@ function kubeletEdits(live: Fields, known: readonly ClusterSpec[], wanted: Clust
 function kubeadmEdits(live: Fields, known: readonly ClusterSpec[], wanted: ClusterSpec, apiAddress: string): Edit[] {
   const place = placeOf(flagsIn(live.apiServer));
   const documentOf = (spec: ClusterSpec): Fields => clusterConfiguration({ spec, apiAddress, ...place });
-  const flags = (Object.keys(SECTIONS) as Server[]).flatMap((program) => {
+  const flags = SERVERS.flatMap((program) => {
     const section = SECTIONS[program];
     const flagsOf = (spec: ClusterSpec): Flags =>
       Object.fromEntries(
@@ -83,7 +84,12 @@ function kubeadmEdits(live: Fields, known: readonly ClusterSpec[], wanted: Clust
   const keeping = (name: string, value: unknown): Keeping =>
     name === "apiServer.certSANs"
       ? putting(settingLine("extraNames", value ?? []), "baton:apiServer")
-      : { whyNot: "none sets this field" };
+      : {
+          whyNot:
+            name === "etcd.local.extraArgs"
+              ? "only baton:controlPlane.etcdArgs gives etcd flags"
+              : "none sets this field",
+        };
   const written = known.map((spec) => otherFieldsOf(documentOf(spec)));
   return [...flags, ...changedFields("kubeadm-config", otherFieldsOf(live), written, keeping)];
 }

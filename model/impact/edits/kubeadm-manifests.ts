@@ -1,18 +1,20 @@
 // What kubeadm puts in the static pod manifests, given Baton's configuration. Tests compare this with each minor's kubeadm.
 import { ISSUER_FLAG, issuersOf } from "../../boot/authentication";
 import { ETCD_FOLDER } from "../../boot/etcd-disk";
-import { clusterConfiguration, type ControlPlaneSetting, escaped, type Registration } from "../../boot/kubeadm";
+import {
+  clusterConfiguration,
+  type ControlPlaneSetting,
+  escaped,
+  extraFlagsOf,
+  hasExtraFolder,
+  type Registration,
+} from "../../boot/kubeadm";
 import type { StaticPod } from "../../cluster/health";
 import type { ClusterSpec, Flags } from "../../spec/cluster-spec";
+import { joinedFlags, SECTIONS, valuesOfFlag } from "../../spec/flags";
 import { API_PORT } from "../../spec/names";
-import { words } from "../../util/text";
-
-/** The section of kubeadm's configuration for each program. The stack file's key is the same, with `Args` after it. */
-export const SECTIONS = {
-  "kube-apiserver": "apiServer",
-  "kube-controller-manager": "controllerManager",
-  "kube-scheduler": "scheduler",
-} as const;
+import { EXTRA_FOLDER } from "../../spec/reserved";
+import { mapTexts, words } from "../../util/text";
 
 export interface Section {
   readonly extraArgs?: readonly { readonly name: string; readonly value: string }[];
@@ -21,20 +23,21 @@ export interface Section {
 
 const PKI = "/etc/kubernetes/pki";
 
+/** For questions that depend neither on the endpoint nor on the issuers. */
+export function settingOfAnyPlace(spec: ClusterSpec): ControlPlaneSetting {
+  return { spec, apiAddress: "", cloud: "public", issuerUrl: "" };
+}
+
 /** The values are as they stand in the manifest, where `$$` means `$`. Commas join those of a repeated flag. */
 export function flagsWritten(program: StaticPod, setting: ControlPlaneSetting, machine: Registration): Flags {
-  const own = Object.fromEntries(sectionOf(program, setting).extraArgs?.map(({ name, value }) => [name, value]) ?? []);
-  if (program === "etcd") return etcdDefaults(machine);
+  const own = mapTexts(joinedFlags(extraFlagsOf(program, setting)), escaped);
+  if (program === "etcd") return { ...etcdDefaults(machine), ...own };
   if (program === "kube-scheduler") return { ...clientDefaults("scheduler"), ...own };
   if (program === "kube-controller-manager") return { ...controllerManagerDefaults(setting.spec), ...own };
   // The API server refuses to start with both of these.
   const mode = "authorization-config" in own ? undefined : { "authorization-mode": "Node,RBAC" };
   const issuers = { [ISSUER_FLAG]: issuersOf(setting.spec, setting.issuerUrl).map(escaped).join() };
   return { ...apiServerDefaults(setting.spec, machine), ...mode, ...own, ...issuers };
-}
-
-function sectionOf(program: StaticPod, setting: ControlPlaneSetting): Section {
-  return program === "etcd" ? {} : (clusterConfiguration(setting)[SECTIONS[program]] as Section);
 }
 
 function apiServerDefaults({ network }: ClusterSpec, { address }: Registration): Flags {
@@ -145,7 +148,9 @@ const HOST_PATHS: Readonly<Record<StaticPod, readonly string[]>> = {
 
 /** The paths that kubeadm may mount, on some minor and image. */
 export function hostPathsWritten(program: StaticPod, setting: ControlPlaneSetting): string[] {
-  const { extraArgs = [], extraVolumes = [] } = sectionOf(program, setting);
-  const plugins = extraArgs.filter(({ name }) => name === "flex-volume-plugin-dir").map(({ value }) => value);
+  if (program === "etcd")
+    return [...HOST_PATHS.etcd, ...(hasExtraFolder(setting.spec.controlPlane) ? [EXTRA_FOLDER] : [])];
+  const { extraVolumes = [] } = clusterConfiguration(setting)[SECTIONS[program]] as Section;
+  const plugins = valuesOfFlag(extraFlagsOf(program, setting), "flex-volume-plugin-dir");
   return [...HOST_PATHS[program], ...plugins, ...extraVolumes.map(({ hostPath }) => hostPath)];
 }

@@ -3,7 +3,8 @@ import { EXCLUDE_LABEL } from "../../cluster/drain-markers";
 import type { Labels } from "../../cluster/selectors";
 import { type ClusterSpec, poolInSlot, poolPath, type Taint } from "../../spec/cluster-spec";
 import { MASTER_LABEL, POOL_LABEL, poolOfSlot } from "../../spec/names";
-import { kubeletMaySetLabel, KUBERNETES_PREFIX, PASSING_TAINTS } from "../../spec/reserved";
+import { describeTaint } from "../../spec/node-settings";
+import { KUBERNETES_PREFIX, MANAGED_LABELS, PASSING_TAINTS, STARTUP_TAINTS } from "../../spec/reserved";
 import { quote } from "../../util/finding";
 import { type Edit, type Keeping, putting, removing, type Replaced } from "./edit";
 
@@ -33,8 +34,6 @@ const OTHER_PROGRAMS = /operator|controller|manager|^nfd|feature-discovery|csi|p
 
 const PROGRAMS_TAINTS =
   /ClusterAutoscaler$|kured|(^|\.)(csi\.[^/]+|cluster-autoscaler\.kubernetes\.io|karpenter\.sh|cilium\.io|projectcalico\.org|istio\.io|readiness\.k8s\.io)\//;
-/** A pool may start with such a taint, which a program lifts once it has set the node up. */
-const STARTUP_TAINTS = /(not|un)-?ready|uninitiali[sz]ed|start-?up|bootstrap/i;
 
 const KUBEADM_MARKS: LabelsAndTaints = {
   labels: { [MASTER_LABEL]: "", [EXCLUDE_LABEL]: "" },
@@ -95,7 +94,7 @@ function labelEdits(
 function keepingLabel(key: string, value: string | undefined, pool: string | undefined): Keeping {
   if (!pool) return NO_KEY_FOR_MASTERS;
   if (key === POOL_LABEL) return { whyNot: "Baton reserves this label" };
-  if (!kubeletMaySetLabel(key)) return { whyNot: "a kubelet may not give itself such a label" };
+  if (MANAGED_LABELS.test(key)) return { whyNot: "Kubernetes decides which Nodes have this label" };
   const path = `${poolPath(pool)}.nodeLabels`;
   // YAML would read a name such as 007 or null as something else.
   const name = /^([\d.]|(null|true|false|yes|no|on|off|y|n)$)/i.test(key) ? JSON.stringify(key) : key;
@@ -110,7 +109,7 @@ function taintEdits(
 ): Edit[] {
   const { taints: writer, discoveredTaints } = node.writers;
   const isIn = (where: LabelsAndTaints | undefined, taint: Taint): boolean =>
-    where?.taints.some((other) => textOf(other) === textOf(taint)) ?? false;
+    where?.taints.some((other) => describeTaint(other) === describeTaint(taint)) ?? false;
   const sameAs = ({ taints }: LabelsAndTaints, { key, effect }: Taint): Taint | undefined =>
     taints.find((other) => other.key === key && other.effect === effect);
   const isPersons = ({ key }: Taint): boolean =>
@@ -125,12 +124,12 @@ function taintEdits(
   const added = (before ? node.taints : [])
     .filter((taint) => isPersons(taint) && !isIn(before, taint) && !isIn(after, taint))
     .map((taint): Edit => {
-      const [line, rival] = [`- ${JSON.stringify(textOf(taint))}`, sameAs(after, taint)];
-      const step = `put \`${line}\` under ${path}${rival ? `, in place of \`${textOf(rival)}\`` : ""}`;
+      const [line, rival] = [`- ${JSON.stringify(describeTaint(taint))}`, sameAs(after, taint)];
+      const step = `put \`${line}\` under ${path}${rival ? `, in place of \`${describeTaint(rival)}\`` : ""}`;
       const keeping = path ? { path, step } : NO_KEY_FOR_MASTERS;
       return {
         target: `taint/${taint.key}:${taint.effect}`,
-        what: `The taint ${textOf(taint)} was added`,
+        what: `The taint ${describeTaint(taint)} was added`,
         keeping,
         doubt,
       };
@@ -141,13 +140,9 @@ function taintEdits(
     .flatMap((taint) => sameAs(after, taint) ?? [])
     .map((taint) => ({
       target: `taint/${taint.key}:${taint.effect}`,
-      what: `The taint ${textOf(taint)} was removed`,
-      keeping: path ? removing(textOf(taint), path) : NO_KEY_FOR_MASTERS,
+      what: `The taint ${describeTaint(taint)} was removed`,
+      keeping: path ? removing(describeTaint(taint), path) : NO_KEY_FOR_MASTERS,
       doubt,
     }));
   return [...added, ...removed];
-}
-
-function textOf({ key, value, effect }: Taint): string {
-  return `${key}${value ? `=${value}` : ""}:${effect}`;
 }

@@ -6,12 +6,14 @@ import type { StaticPod } from "../../cluster/health";
 import { type Server, SETTINGS_MINORS, settingsOf } from "../../kubernetes/settings";
 import { minorOf } from "../../kubernetes/versions";
 import { auditPolicyOf, type ClusterSpec, type Flags } from "../../spec/cluster-spec";
-import { OWN_FLAGS } from "../../spec/reserved";
+import { argsKeyOf, filesNamedBy, isRepeatable, joinedFlags, SECTIONS } from "../../spec/flags";
+import { EXTRA_FOLDER, OWN_FLAGS } from "../../spec/reserved";
 import { isPublicIssuer } from "../../spec/workload-identity";
 import { quote } from "../../util/finding";
 import { groupBy } from "../../util/text";
 import { type Edit, type Keeping, putting, removing, type Replaced, settingLine, shown } from "./edit";
-import { ETCD_FORMER_FLAGS, ETCD_JOIN_FLAGS, flagsWritten, hostPathsWritten, SECTIONS } from "./kubeadm-manifests";
+import { ETCD_FORMER_FLAGS, ETCD_JOIN_FLAGS, flagsWritten, hostPathsWritten } from "./kubeadm-manifests";
+import { isSeenBy } from "../files-seen";
 
 /** The kubelet's copy of a static pod's manifest, in the API. */
 export interface MirrorPod {
@@ -54,7 +56,7 @@ export function editsOfPod(pod: MirrorPod, { builtFrom }: Replaced, wanted: Clus
     .map((path) => ({
       target: `${program}/volume${path}`,
       what: `The volume ${quote(path)} of ${program} was added`,
-      keeping: { whyNot: "none adds a volume" },
+      keeping: { whyNot: `the control plane's pods get only the files in ${EXTRA_FOLDER}` },
     }));
   // kubeadm copies the proxy settings that it runs with, and an image may have its own.
   const variables = pod.variables
@@ -102,7 +104,7 @@ export function placeOf(live: FlagValues): Pick<ControlPlaneSetting, "cloud" | "
  * issuer. They keep an edit all the same.
  */
 function flagsRewritten({ controlPlane }: ClusterSpec): Flags {
-  const flags = Object.entries(controlPlane.apiServerArgs ?? {}).filter(
+  const flags = Object.entries(joinedFlags(controlPlane.apiServerArgs)).filter(
     ([name]) => name === ISSUER_FLAG || isMovedToFile(name, controlPlane),
   );
   return Object.fromEntries(flags.map(([name, value]) => [name, escaped(value)]));
@@ -122,8 +124,8 @@ function isFixed(program: Server, name: string): boolean {
 export function isSame(name: string, values: readonly string[] | undefined, written: string | undefined): boolean {
   if (values === undefined || written === undefined) return values === written;
   // The order says which issuer signs.
-  if (name === ISSUER_FLAG) return values.join() === unescaped(written);
-  if (!SETS.includes(name)) return values.every((value) => value === unescaped(written));
+  if (values.join() === unescaped(written)) return true;
+  if (!SETS.includes(name)) return name !== ISSUER_FLAG && values.every((value) => value === unescaped(written));
   const setOf = (list: string): string => [...new Set(list.split(/\s*,\s*/).filter(Boolean))].sort().join();
   return setOf(values.join()) === setOf(unescaped(written));
 }
@@ -140,15 +142,15 @@ export function keepingFlag(
   wanted: ClusterSpec,
   flagsOf: (spec: ClusterSpec) => Flags,
 ): Keeping {
-  if (program === "etcd") return { whyNot: "none sets etcd's flags" };
   if (name === "audit-policy-file" && values && !auditPolicyOf(wanted.controlPlane))
     return putting("auditPolicyFile: FILE", "baton:controlPlane");
   if (OWN_FLAGS[SECTIONS[program]].includes(name)) return { whyNot: "Baton reserves this flag" };
 
-  const key = `${SECTIONS[program]}Args` as const;
+  const key = argsKeyOf(program);
   const path = `baton:controlPlane.${key}`;
   const others = Object.entries(wanted.controlPlane[key] ?? {}).filter(([other]) => other !== name);
-  const value = SETS.includes(name) ? values?.join() : values?.[0];
+  const isList = isRepeatable(program, name) && (values?.length ?? 0) > 1;
+  const value = SETS.includes(name) ? values?.join() : isList ? values : values?.[0];
   const args = Object.fromEntries(value === undefined ? others : [...others, [name, value]]);
   const kept = { ...wanted, controlPlane: { ...wanted.controlPlane, [key]: args } };
   const result = flagsRewritten(kept)[name] ?? flagsOf(kept)[name];
@@ -160,9 +162,12 @@ export function keepingFlag(
   if (column >= 0 && settingsOf(`${program} flag`).get(name)?.availability[column] !== "present")
     return { whyNot: `Kubernetes ${minor} does not have this flag` };
   if (!isSame(name, values, result))
-    return { whyNot: SETS.includes(name) ? "Baton always enables NodeRestriction" : "a key gives a flag one value" };
-  const isFile = value.startsWith("/") && /(file|config)$/.test(name);
-  if (isFile && !Object.values(flagsOf(wanted)).includes(value))
-    return { whyNot: "the flag names a file, which a new machine would not have" };
+    return {
+      whyNot: SETS.includes(name) ? "Baton always enables NodeRestriction" : "the program takes one value for it",
+    };
+  if ([value].flat().some((each) => filesNamedBy(name, each).some((file) => !isSeenBy(program, file, wanted))))
+    return {
+      whyNot: `the flag names a file, which a new machine has only if baton:controlPlane.files puts it in ${EXTRA_FOLDER}`,
+    };
   return putting(settingLine(name, value), path);
 }

@@ -1,10 +1,11 @@
 // The marketplace. Every machine boots the sandbox's own image, whichever of these it names.
 import type { z } from "zod";
-import { ArmError } from "../arm/errors";
+import { ArmError, badRequest } from "../arm/errors";
 import { sameId } from "../arm/ids";
 import type { Faults } from "../faults";
 import type { Reply } from "../http";
 import type { imageReference } from "./profiles";
+import type { Size } from "./sizes";
 
 const PLANS = ["Canonical:ubuntu-24_04-lts:server", "Canonical:ubuntu-24_04-lts:server-arm64"];
 const BUILD_DATES = ["2026-06-06", "2026-07-01", "2026-11-17"].map((day) => Date.parse(day));
@@ -27,13 +28,26 @@ export function serveImages(faults: Faults, path: string, version: string | unde
   if (version === undefined)
     return { status: 200, body: versionsOf(faults).offered.map((name) => ({ id: `${path}/${name}`, name, location })) };
   requireVersion(faults, plan, version, "NotFound");
-  return { status: 200, body: { id: path, name: version, location, properties: {} } };
+  return {
+    status: 200,
+    body: { id: path, name: version, location, properties: { architecture: architectureOf(plan) } },
+  };
 }
 
 /** For each new machine, also one that an existing scale set adds. */
-export function requireImage(faults: Faults, image: z.infer<typeof imageReference>): void {
-  if (!("publisher" in image) || image.version === "latest") return;
+export function requireImage(faults: Faults, image: z.infer<typeof imageReference>, size: Size): void {
+  if (!("publisher" in image)) return;
+  if (architectureOf(image.sku) !== size.architecture)
+    throw badRequest(
+      "BadRequest",
+      `The size ${size.name} cannot boot an image whose architecture is not ${size.architecture}.`,
+    );
+  if (image.version === "latest") return;
   requireVersion(faults, `${image.publisher}:${image.offer}:${image.sku}`, image.version, "PlatformImageNotFound");
+}
+
+function architectureOf(plan: string): Size["architecture"] {
+  return /arm64$/i.test(plan) ? "Arm64" : "x64";
 }
 
 function requireVersion(faults: Faults, plan: string, version: string, codeIfUnknown: string): void {

@@ -43,7 +43,7 @@ export class ScaleSet extends Resource<ScaleSetBody> {
 
   override admit(previous: ScaleSetBody | undefined): void {
     const { sku, zones, identity, properties } = this.body;
-    const { cores } = describeSize(sku.name);
+    const size = describeSize(sku.name);
     profiles.requireLogin(properties.virtualMachineProfile.osProfile);
     profiles.requireIdentities(this.cloud.store, identity);
     if (previous?.zones?.some((zone) => !zones?.includes(zone))) throw changeNotAllowed("zones");
@@ -61,9 +61,9 @@ export class ScaleSet extends Resource<ScaleSetBody> {
     }
     const missing = Math.max(0, sku.capacity - this.staying.length);
     if (!previous || missing > 0)
-      requireImage(this.cloud.faults, properties.virtualMachineProfile.storageProfile.imageReference);
+      requireImage(this.cloud.faults, properties.virtualMachineProfile.storageProfile.imageReference, size);
     this.admitted = Array.from({ length: missing }, () => this.addInstance());
-    requireQuota(this.cloud, missing * cores);
+    requireQuota(this.cloud, missing * size.cores);
   }
 
   override provision(): Work {

@@ -5,6 +5,7 @@ export interface Size {
   readonly family: string;
   readonly cores: number;
   readonly memoryGB: number;
+  readonly architecture: "x64" | "Arm64";
 }
 
 const CORE_COUNTS = [1, 2, 4, 8, 12, 16, 20, 32, 48, 64, 96];
@@ -28,6 +29,7 @@ export const SIZES: readonly Size[] = [
           family: `standard${series}${feature.toUpperCase()}${version}Family`,
           cores,
           memoryGB: cores * memory,
+          architecture: feature.startsWith("p") ? ("Arm64" as const) : ("x64" as const),
         })),
       ),
     ),
@@ -39,6 +41,7 @@ export const SIZES: readonly Size[] = [
       family: `standard${series}v2Family`,
       cores,
       memoryGB: cores * 3.5,
+      architecture: "x64" as const,
     })),
   ),
 ];
@@ -54,7 +57,7 @@ export function describeSize(name: string): Size {
 export function listSkus(filter: string | null): object[] {
   const location = /^location eq '(\w+)'$/.exec(filter ?? "")?.[1];
   if (!location) throw invalidParameter("$filter", "The sandbox lists the sizes of one location.");
-  return SIZES.map(({ name, family, cores, memoryGB }) => ({
+  return SIZES.map(({ name, family, cores, memoryGB, architecture }) => ({
     resourceType: "virtualMachines",
     name,
     family,
@@ -63,7 +66,7 @@ export function listSkus(filter: string | null): object[] {
     capabilities: [
       { name: "vCPUs", value: String(cores) },
       { name: "MemoryGB", value: String(memoryGB) },
-      { name: "CpuArchitectureType", value: /\dp/.test(name) ? "Arm64" : "x64" },
+      { name: "CpuArchitectureType", value: architecture },
     ],
     restrictions: [],
   }));

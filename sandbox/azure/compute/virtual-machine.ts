@@ -101,7 +101,7 @@ export class VirtualMachine extends Computer<MachineBody> {
     const coresBefore = previous ? describeSize(previous.properties.hardwareProfile.vmSize).cores : 0;
     requireQuota(this.cloud, describeSize(this.size).cores - coresBefore);
     if (previous) return;
-    requireImage(this.cloud.faults, this.body.properties.storageProfile.imageReference);
+    requireImage(this.cloud.faults, this.body.properties.storageProfile.imageReference, describeSize(this.size));
     this.createDisks();
   }
 

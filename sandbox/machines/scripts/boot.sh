@@ -41,6 +41,7 @@ mount_proc() {
   pretend sys/kernel/panic_on_oops 1
   pretend sys/kernel/keys/root_maxkeys 1000000
   pretend sys/kernel/keys/root_maxbytes 25000000
+  pretend sys/vm/max_map_count 65530
   pretend sys/vm/overcommit_memory 1
   pretend sys/vm/panic_on_oom 0
   pretend swaps "Filename Type Size Used Priority"

@@ -70,10 +70,13 @@ function adaptMachines(copy: Copy, owner: readonly string[]): void {
     ...below,
   ];
   const size = String(copy.get(...at("vmSize"))).toLowerCase();
-  if (!SIZES.some(({ name }) => name.toLowerCase() === size))
+  if (!SIZES.some(({ name, architecture }) => name.toLowerCase() === size && architecture === "x64"))
     copy.replace(at("vmSize"), ANY_SIZE, "the sandbox does not know that size");
-  if (!isPublished(String(copy.get(...at("nodeImage")))))
-    copy.remove(at("nodeImage"), "the sandbox does not have that image");
+  const image = String(copy.get(...at("nodeImage")));
+  if (!isPublished(image) || /arm64/i.test(image)) copy.remove(at("nodeImage"), "the sandbox does not have that image");
+  copy.remove(at("azureOverrides"), "the sandbox's Azure knows few properties");
+  copy.remove(at("sysctls"), "the sandbox's machines share this computer's kernel");
+  if (owner[0] === POOLS) copy.remove(at("subnetId"), "the copy has one subnet");
   copy.remove(at("preJoinScriptFile"), `it is written for Ubuntu, and ${NO_ROUTE}`);
   copy.remove(at("upgradeSettings", "healthCheckCommand"), "it checks workloads that the copy does not run");
   if (Number(copy.get(...at("upgradeSettings", "canarySoakInMinutes"))) > 0.1)
@@ -93,7 +96,8 @@ function adaptAddons(copy: Copy, isSubstitute: boolean): void {
 
 function adaptEnvironment(copy: Copy): void {
   copy.remove(["baton:apiServer", "authorizedIpRanges"], "they do not hold the sandbox's own address");
-  for (const key of ["fileMirror", "registryMirrors", "httpsProxy"]) copy.remove(["baton:downloads", key], NO_ROUTE);
+  for (const key of ["fileMirror", "registryMirrors", "registryCredentials", "httpsProxy"])
+    copy.remove(["baton:downloads", key], NO_ROUTE);
   for (const key of copy.keysOf()) {
     if (/^(azure-native|kubernetes):/.test(key) && key !== "azure-native:location")
       copy.remove([key], "the sandbox signs in by itself");
@@ -101,11 +105,12 @@ function adaptEnvironment(copy: Copy): void {
   }
 }
 
-// Baton's secret settings are all optional. Any other key is the program's own, which may need some value.
+// A file needs some text, and so may a key of the program's own. Baton's other secret settings are optional.
 function replaceSecrets(copy: Copy, path: readonly string[]): void {
   const [value, why] = [copy.get(...path), "the sandbox cannot read your secrets"];
   if (!JSON.stringify(value ?? "").includes('{"secure":')) return;
-  if (!path[0]?.startsWith("baton:")) copy.set(path, "placeholder", why);
+  if (!path[0]?.startsWith("baton:") || (path.at(-3) === "files" && path.at(-1) === "content"))
+    copy.set(path, "placeholder", why);
   else if (!isObject(value) || "secure" in value) copy.remove(path, why);
   else for (const key of Object.keys(value)) replaceSecrets(copy, [...path, key]);
 }

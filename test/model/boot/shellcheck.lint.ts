@@ -17,6 +17,7 @@ import { unpackingScript } from "../../../model/boot/restore";
 import { approverScript } from "../../../model/boot/serving-certificates";
 import { workerScript } from "../../../model/boot/worker";
 import { RELEASES } from "../../../model/kubernetes/releases";
+import { LABELLER_SCRIPT, labellerScript } from "../../../model/boot/node-labels";
 import { ensureLinter } from "../../../sandbox/toolchain/linters";
 import { aMasterBoot, aSpec, aWorkerBoot, withPool } from "../../support/model";
 
@@ -24,8 +25,9 @@ import { aMasterBoot, aSpec, aWorkerBoot, withPool } from "../../support/model";
 const OPTIONS = ["--norc", "--exclude=SC2016", "-"];
 
 for (const { minor, suggestedPatch } of RELEASES) {
-  const pool = withPool({ nodeLabels: { "example.com/tier": "apps" }, nodeTaints: ["gpu=true:NoSchedule"] });
-  const spec = aSpec({ kubernetesVersion: suggestedPatch, ...pool });
+  const own = { files: { "/etc/own": { content: "text" } }, sysctls: { "vm.swappiness": 1 } };
+  const pool = withPool({ ...own, nodeLabels: { "example.com/tier": "apps" }, nodeTaints: ["gpu=true:NoSchedule"] });
+  const spec = aSpec({ kubernetesVersion: suggestedPatch, controlPlane: own, ...pool });
   const boot = aMasterBoot(spec);
   const scripts = {
     worker: workerScript(aWorkerBoot(spec)),
@@ -34,6 +36,8 @@ for (const { minor, suggestedPatch } of RELEASES) {
     joining: joiningScript(boot, "10.20.0.5", "abcdef.0123456789abcdef").text,
     approver: approverScript(boot),
     backup: BACKUP_SCRIPT,
+    labeller: LABELLER_SCRIPT,
+    installingLabeller: labellerScript("plan").text,
     credential: CREDENTIAL_SCRIPT,
     disk: MOUNT_ETCD_DISK,
     stop: stopApiServerScript().text,
@@ -48,8 +52,8 @@ for (const { minor, suggestedPatch } of RELEASES) {
     droppingKeys: dropSnapshotKeysScript(boot.keys).text,
     readingFiles: readFilesScript(["/etc/a", "/etc/b"], "password").text,
     unpacking: unpackingScript(boot, "https://storage.example.com/snapshot?sig=secret", ["line"]).text,
-    shrink: defragmentScript("shrink").text,
-    disarm: defragmentScript("disarm").text,
+    shrink: defragmentScript("shrink", 2 ** 31).text,
+    disarm: defragmentScript("disarm", 2 ** 31).text,
   };
   for (const [name, input] of Object.entries(scripts)) {
     test(`the ${name} script for ${minor} passes shellcheck`, async () => {

@@ -74,7 +74,7 @@ const GENERATED = {
         scaleSetPriority: "Spot",
         availabilityZones: ["1", "2"],
         vnetSubnetId: SUBNET,
-        customNodeLabels: { Tier: "on", empty: "", "node-role.kubernetes.io/agent": "x" },
+        customNodeLabels: { Tier: "on", empty: "", "kubernetes.io/hostname": "x" },
         kubernetesConfig: {
           kubeletConfig: {
             "--max-pods": "60",
@@ -154,7 +154,7 @@ test("all that it leaves behind is listed by its path, and no secret is anywhere
     "kubeletConfig.--network-plugin",
     "addons[1]",
     "masterProfile.firstConsecutiveStaticIP",
-    'agentPoolProfiles[0].customNodeLabels["node-role.kubernetes.io/agent"]',
+    'agentPoolProfiles[0].customNodeLabels["kubernetes.io/hostname"]',
     "agentPoolProfiles[0].kubernetesConfig.kubeletConfig.--feature-gates",
     "agentPoolProfiles[1]",
     "linuxProfile.ssh.publicKeys[0].keyData",

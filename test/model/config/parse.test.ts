@@ -18,7 +18,7 @@ describe("a valid stack file", () => {
     assert.equal(controlPlane.etcdVersion, releaseOf("1.35.9").etcd);
     assert.deepEqual(
       [network.addressPrefix, network.podCidr, network.serviceCidr],
-      ["10.20.0.0/16", "100.64.0.0/16", "100.65.0.0/20"],
+      ["10.20.0.0/16", "100.96.0.0/15", "100.65.0.0/20"],
     );
     assert.equal(nodePools.apps.nodeImage, WITHOUT_PROFILE.nodeImage);
     assert.equal(nodePools.apps.upgradeSettings.maxSurge, "33%");
@@ -119,10 +119,10 @@ describe("a faulty stack file", () => {
     ["an empty count", withPool({ count: "" }), `${POOL}.count`, /whole number/],
     ["a fourth zone", withPool({ availabilityZones: ["1", "4"] }), `${POOL}.availabilityZones[1]`, /1 to 3/],
     [
-      "a label that a kubelet may not set",
-      withPool({ nodeLabels: { "node-role.kubernetes.io/a": "" } }),
-      `${POOL}.nodeLabels["node-role.kubernetes.io/a"]`,
-      /prefix of your own/,
+      "the control plane's label",
+      withPool({ nodeLabels: { "node-role.kubernetes.io/control-plane": "" } }),
+      `${POOL}.nodeLabels["node-role.kubernetes.io/control-plane"]`,
+      /name of your own/,
     ],
     ["a taint without an effect", withPool({ nodeTaints: ["gpu=true"] }), `${POOL}.nodeTaints[0]`, /KEY=VALUE:EFFECT/],
     [
@@ -245,18 +245,19 @@ describe("which machines a change of the stack file replaces", () => {
     nodeImage: IMAGE,
     availabilityZones: ["1"],
     osDiskSizeGB: 256,
-    nodeLabels: { a: "b" },
-    nodeTaints: ["a:NoSchedule"],
   };
   for (const [key, value] of Object.entries(rolling)) {
     test(`a pool's ${key} replaces that pool alone`, () =>
       assert.deepEqual(replaced({}, withPool({ [key]: value })), ["pool-apps"]));
   }
 
-  test("a pool's count, tags, timeouts and the letter case of its size replace nothing", () => {
+  test("a pool's count, tags, labels, taints, timeouts and the letter case of its size replace nothing", () => {
     const keys = {
       count: 9,
       tags: { a: "b" },
+      nodeLabels: { a: "b" },
+      nodeTaints: ["a:NoSchedule"],
+      nodeAnnotations: { a: "b" },
       upgradeSettings: { drainTimeoutInMinutes: 1 },
       vmSize: "standard_d4DS_V5",
     };

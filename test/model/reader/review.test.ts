@@ -105,8 +105,8 @@ describe("a reader's review", () => {
 
   test("takes a secret to be unchanged, says so, and still sees the other edits", async () => {
     const keysWith = (sshPublicKey, healthCheckCommand) => ({ sshPublicKey, upgradeSettings: { healthCheckCommand } });
-    const [plain, hidden] = [keysWith(SSH_KEY, "./check canary"), keysWith(SECURE, SECURE)];
-    for (const secrets of [[SSH_KEY, "./check canary"], []]) {
+    const [plain, hidden] = [keysWith(SSH_KEY, "check canary"), keysWith(SECURE, SECURE)];
+    for (const secrets of [[SSH_KEY, "check canary"], []]) {
       const cluster = new ReadersCluster(plain, { secrets });
       const same = await cluster.review(hidden);
       assert.deepEqual([groupsIn(same), same.changes, checkIn(same, "secret-setting").status], [[], [], "unknown"]);
@@ -222,12 +222,12 @@ describe("the published copy", () => {
   test("holds no secret, no file and nothing of who ran the update", () => {
     const keys = {
       sshPublicKey: SSH_KEY,
-      upgradeSettings: { healthCheckCommand: "./check canary" },
+      upgradeSettings: { healthCheckCommand: "check canary" },
       ...withPool({ preJoinScriptFile: "a.sh" }),
     };
     const cluster = new ReadersCluster(keys, {
       texts: { "a.sh": "echo canary" },
-      secrets: [SSH_KEY, "./check canary"],
+      secrets: [SSH_KEY, "check canary"],
     });
     Object.assign(cluster.record, {
       ownerId: "canary",

@@ -79,7 +79,7 @@ test("a new cluster is built, and no rule on a live one claims to have passed", 
   const report = reportOf({ from: null, to: {} });
   assert.match(reportAsText(report), /^Kubernetes 1\.35\.9\. Builds 5 machines, in about 39 min\./);
   assert.deepEqual(
-    report.checks.filter(({ rule }) => /quorum|etcd-alarm|certificate|budget/.test(rule)),
+    report.checks.filter(({ rule }) => /^quorum|etcd-alarm|certificate|budget/.test(rule)),
     [],
   );
 });

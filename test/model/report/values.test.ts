@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { isDeepStrictEqual } from "node:util";
 import fc from "fast-check";
-import { describePath } from "../../../model/config/parse";
+import { describePath } from "../../../model/config/key-paths";
 import { jsonSchemaOf } from "../../../model/config/schema/fields";
 import { stackSchema } from "../../../model/config/schema/stack";
 import { reportAsText } from "../../../model/report/text";
@@ -32,9 +32,20 @@ describe("drawn pairs of stack files", () => {
     `/providers/Microsoft.Authorization/roleDefinitions/${GUID}${n}`,
     `${GROUP}/providers/Microsoft.Storage/storageAccounts/account/blobServices/default/containers/etcd${n}`,
   ];
-  const VALUES = [1, 2].flatMap((n) => [n, 40 * n, n / 4, { key: `k${n}` }, ...TEXTS(n)]);
+  const VALUES = [1, 2].flatMap((n) => [
+    n,
+    40 * n,
+    n / 4,
+    { key: `k${n}` },
+    { licenseType: `${n}` },
+    { platformFaultDomainCount: n },
+    `064${n}`,
+    ...TEXTS(n),
+  ]);
 
-  /** Every map has one entry, `apps`. A leaf lists the leaves without which it cannot stand. */
+  const NAMES = { files: "/etc/own", sysctls: "vm.own" };
+
+  /** Every map has one entry, `apps` where that will do. A leaf lists the leaves without which it cannot stand. */
   function leavesOf(schema, path = [], needs = []) {
     if (schema.not) return [];
     if (schema.properties) {
@@ -44,7 +55,7 @@ describe("drawn pairs of stack files", () => {
       return entries.flatMap(([key, inner]) => leavesOf(inner, [...path, key], all));
     }
     if (typeof schema.additionalProperties === "object")
-      return leavesOf(schema.additionalProperties, [...path, "apps"], needs);
+      return leavesOf(schema.additionalProperties, [...path, NAMES[path.at(-1)] ?? "apps"], needs);
     // A section may refuse a value that its key accepts, because it needs a second key.
     const isAbout = (issue) => path.every((key, depth) => key === (issue.path[depth] ?? key));
     const accepts = (value) => !stackSchema.safeParse(put(stackKeys(), path, value)).error?.issues.some(isAbout);
@@ -84,7 +95,7 @@ describe("drawn pairs of stack files", () => {
         report.changes.some(({ name }) => isNamed(name)),
         `${key} is not in:\n${text}`,
       );
-      assert.ok(text.includes(`\n  ${key}`) && markdown.includes(`\n| ${key}`), key);
+      assert.ok(text.includes(`\n  ${key}`) && markdown.replaceAll("\\", "").includes(`\n| ${key}`), key);
     }
     return differing;
   }

@@ -110,15 +110,10 @@ describe("a hand edit of a static pod", () => {
   });
 
   for (const [target, edit, reason] of [
-    ["etcd/quota-backend-bytes", adding("--quota-backend-bytes=8589934592"), "none sets etcd's flags"],
-    ["etcd/listen-metrics-urls", setting("listen-metrics-urls", "http://0.0.0.0:2381"), "none sets etcd's flags"],
+    ["etcd/data-dir", setting("data-dir", "/srv/etcd"), "Baton reserves this flag"],
     ["kube-apiserver/shutdown-delay-duration", setting("shutdown-delay-duration", "1s"), "Baton reserves this flag"],
     ["kube-apiserver/allow-privileged", removing("allow-privileged"), "every new machine gets this flag"],
-    [
-      "kube-apiserver/service-account-issuer",
-      adding("--service-account-issuer=https://a.example"),
-      "a key gives a flag one value",
-    ],
+    ["kube-apiserver/event-ttl", adding("--event-ttl=2h", "--event-ttl=3h"), "the program takes one value"],
     [
       "kube-apiserver/enable-admission-plugins",
       setting("enable-admission-plugins", "AlwaysPullImages"),
@@ -126,7 +121,11 @@ describe("a hand edit of a static pod", () => {
     ],
     ["kube-apiserver/insecure-port", adding("--insecure-port=0"), "Kubernetes 1.36 does not have this flag"],
     ["kube-scheduler/config", adding("--config=/etc/kubernetes/own.yaml"), "the flag names a file"],
-    ["kube-apiserver/volume/srv/own", () => ({ hostPaths: ["/etc/ssl/certs", "/srv/own"] }), "none adds a volume"],
+    [
+      "kube-apiserver/volume/srv/own",
+      () => ({ hostPaths: ["/etc/ssl/certs", "/srv/own"] }),
+      "the control plane's pods get only",
+    ],
     ["kube-apiserver/env/GOGC", () => ({ variables: ["GOGC", "NO_PROXY"] }), "none sets an environment variable"],
   ])
     test(`that no key can keep says why, and can be waived: ${target}`, () => {
@@ -135,6 +134,15 @@ describe("a hand edit of a static pod", () => {
       assert.ok(findingsOf(situation)[0].message.includes(`No key of the stack file can keep it: ${reason}`));
       const waivers = { edit: { rule: REFUSED, target, reason: "It may go", expires: "2999-01-01" } };
       assert.deepEqual(findingsOf({ ...situation, to: { ...UPGRADE, waivers } }), []);
+    });
+
+  for (const [program, word] of [
+    ["etcd", "--quota-backend-bytes=8589934592"],
+    ["kube-apiserver", "--service-account-issuer=https://a.example"],
+  ])
+    test(`${word} is kept by the line that its refusal gives`, () => {
+      const situation = { program, edit: adding(word) };
+      assert.deepEqual(findingsOf({ ...situation, to: following(findingsOf(situation)[0].message) }), []);
     });
 
   test("shows no value that may be secret", () => {

@@ -124,12 +124,33 @@ rule("etcd-size", ({ passes, fails }) => {
   fails("nine tenths", etcd({ size: 1.8 * GIGABYTE }), "etcd", /1844 of 2048 MB/);
 });
 
+rule("etcd-quota", ({ passes, fails, ignores }) => {
+  const from = { controlPlane: { etcdArgs: { "quota-backend-bytes": "8589934592" } } };
+  const lowered = (size) => ({ from, to: { controlPlane: {} }, ...etcd({ size }) });
+  passes("a database that fits the lower quota", lowered(GIGABYTE));
+  fails("one that does not", lowered(3 * GIGABYTE), "etcd", /would fall to 2147483648 bytes/);
+  ignores("a quota that stays", { from, ...etcd({ size: 3 * GIGABYTE }) });
+});
+
+rule("no-longer-fits", ({ passes, fails, ignores }) => {
+  const [from, nodeSelector] = [withPool({ nodeLabels: { tier: "db" } }), { tier: "db" }];
+  const agent = aPodOf("agent", FIRST, { controller: { kind: "DaemonSet", name: "agent" }, nodeSelector });
+  const pods = [aPodOf("db", FIRST, { nodeSelector })];
+  passes("a label more", { from, to: withPool({ nodeLabels: { tier: "db", a: "b" } }), pods: [...pods, agent] });
+  fails("a label that a pod selects", { from, to: withPool({}), pods }, "shop/db", /no node to start on again/);
+  fails("one that a DaemonSet selects", { from, to: withPool({}), pods: [agent] }, "shop/agent", /stop on pool apps/);
+  fails("a taint", { to: withPool({ nodeTaints: ["a:NoSchedule"] }), pods: pair("db") }, "shop/db", /keep running/);
+  ignores("an upgrade", { from, pods });
+});
+
 rule("disruption-budget", ({ passes, fails, ignores, cannotTell }) => {
   const strict = { pods: [aPodOf("ledger")], budgets: [aBudget("ledger", 1, 1)] };
   const twoPools = { nodePools: { apps: aPool(), web: aPool() } };
   const waiver = (keys) => ({
     one: { rule: "disruption-budget", target: "shop/ledger", reason: "moved by hand", expires: "2026-01-15", ...keys },
   });
+  const tainting = { nodePools: { apps: aPool({ nodeTaints: ["a:NoExecute"] }), web: aPool() } };
+  fails("a taint that would evict it", { ...strict, from: twoPools, to: tainting }, "shop/ledger", /minAvailable: 1/);
   passes("room for one eviction", { pods: pair("web"), budgets: [aBudget("web", 2, 1)] });
   fails(
     "one replica that must stay",
@@ -237,7 +258,7 @@ rule("budget-exhausted", ({ passes, fails }) => {
   );
 });
 
-rule("nowhere-to-go", ({ passes, fails }) => {
+rule("nowhere-to-go", ({ passes, fails, ignores }) => {
   const zonal = (zones) => ({
     from: withPool({ availabilityZones: ["1", "2"] }),
     to: withPool({ availabilityZones: zones }),
@@ -246,11 +267,11 @@ rule("nowhere-to-go", ({ passes, fails }) => {
   });
   const selecting = (nodeSelector) => [aPodOf("db", FIRST, { nodeSelector })];
   const large = pair("db", { requests: { cpu: 3, memory: 0, pods: 1 } });
-  const tainted = withPool({ nodeTaints: ["gpu=yes:NoSchedule"] });
+  const tainted = withPool({ nodeTaints: ["gpu=yes:NoExecute"] });
   passes("a disk whose zone stays", zonal(["1"]));
   fails("a disk whose zone goes", zonal(["2"]), "shop/db", /no node can attach the pods' volumes/);
   passes("a declared label", {
-    to: withPool({ nodeLabels: { tier: "db" } }),
+    to: at("1.36.6", withPool({ nodeLabels: { tier: "db" } })),
     pods: selecting({ tier: "db", "kubernetes.io/arch": "amd64" }),
   });
   fails("a label set by hand", { pods: selecting({ tier: "db" }) }, "shop/db", /nodeLabels/);
@@ -262,7 +283,14 @@ rule("nowhere-to-go", ({ passes, fails }) => {
     /labels/,
   );
   fails("a new taint", { to: tainted, pods: pair("db") }, "shop/db", /2 pods .* taints/);
-  passes("a tolerated taint", { to: tainted, pods: pair("db", { tolerations: [{ key: "gpu", value: "yes" }] }) });
+  const tolerating = (more) => pair("db", { tolerations: [{ key: "gpu", value: "yes", ...more }] });
+  passes("a tolerated taint", { to: at("1.36.6", tainted), pods: tolerating() });
+  ignores("a taint that evicts nothing", { to: withPool({ nodeTaints: ["gpu=yes:NoSchedule"] }), pods: pair("db") });
+  passes("an evicting taint beside another pool", {
+    from: { nodePools: { apps: aPool(), web: aPool() } },
+    to: { nodePools: { ...tainted.nodePools, web: aPool() } },
+    pods: pair("db"),
+  });
   passes("large pods on as many nodes", { pods: large });
   fails(
     "a smaller size",
@@ -526,8 +554,8 @@ rule("quota", ({ passes, fails, ignores, cannotTell }) => {
 
 rule("subnet-addresses", ({ passes, fails }) => {
   const from = withPool({ count: 9 });
-  passes("room for the surge", { from, freeAddresses: 3 });
-  fails("one too few", { from, freeAddresses: 2 }, "subnet", /needs 3 more addresses .* has 2 free/);
+  passes("room for the surge", { from, freeAddresses: { "": 3 } });
+  fails("one too few", { from, freeAddresses: { "": 2 } }, "subnet", /needs 3 more addresses .* has 2 free/);
 });
 
 rule("size-unavailable", ({ passes, fails }) => {
@@ -600,9 +628,9 @@ rule("peer-overlap", ({ passes, fails }) => {
     },
   });
   passes("ranges apart", peer("10.0.0.0/16"));
-  fails("the pods' range", peer("100.64.8.0/24"), "hub", /baton:network\.podCidr/);
+  fails("the pods' range", peer("100.96.8.0/24"), "hub", /baton:network\.podCidr/);
   fails("another peer's", peer("10.1.2.0/24"), "hub", /of peer spoke/);
-  passes("an overlap that this update does not make", peer("100.64.8.0/24", { hub: "/hub" }));
+  passes("an overlap that this update does not make", peer("100.96.8.0/24", { hub: "/hub" }));
 });
 
 rule("peering-replaced", ({ passes, fails }) => {
@@ -627,6 +655,27 @@ rule("subnet-setup", ({ passes, fails, ignores }) => {
   fails("an address elsewhere", subnet({ prefix: "10.9.0.0/24" }), "address", /10\.8\.0\.10 is not a usable address/);
   fails("the pods' range", subnet({}, { podCidr: "10.8.0.0/16" }), "ranges", /overlaps/);
   ignores("Baton's own subnet", {});
+});
+
+rule("pool-subnet", ({ passes, fails, ignores }) => {
+  const [routeTableId, hasNatGateway] = [`${GROUP}/providers/microsoft.network/routetables/nodes`, true];
+  const own = (facts, subnetId = SUBNET.replace(/nodes$/, "data"), keys = {}) => ({
+    from: { ...IN_SUBNET, ...keys },
+    to: withPool({ subnetId }),
+    existing: {
+      subnet: { prefix: "10.8.0.0/24", routeTableId, hasNatGateway },
+      poolSubnets: { [subnetId]: { prefix: "10.8.1.0/24", routeTableId, hasNatGateway, ...facts } },
+    },
+  });
+  const proxy = (noProxy) => own({}, undefined, { downloads: { httpsProxy: "http://proxy:3128", noProxy } });
+  passes("a subnet like the cluster's", own({}));
+  fails("another vnet", own({}, SUBNET.replace("spoke", "other")), "vnet", /not in the cluster's vnet/);
+  fails("another route table", own({ routeTableId: `${routeTableId}2` }), "route-table", /Attach that table/);
+  fails("no way out", own({ hasNatGateway: false }), "nat-gateway", /userDefinedRouting/);
+  fails("the pods' range", own({ prefix: "100.96.0.0/24" }), "ranges", /overlaps/);
+  fails("kubelets behind the proxy", proxy([]), "proxy", /noProxy/);
+  passes("kubelets that are called directly", proxy(["10.8.0.0/16"]));
+  ignores("a pool in the cluster's subnet", { from: IN_SUBNET });
 });
 
 rule("missing-role", ({ passes, fails, ignores, cannotTell }) => {

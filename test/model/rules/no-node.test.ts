@@ -97,7 +97,7 @@ for (const [title, keys, details, named, lines] of CURABLE)
 
 test("no line is offered that the stack file would refuse, or that would not help", () => {
   const cases = [
-    [{ nodeSelector: { "node-role.kubernetes.io/worker": "" } }, /worker=\. A kubelet may not set .*baton\/pool=apps/],
+    [{ nodeSelector: { "node-role.kubernetes.io/master": "" } }, /master=\. Kubernetes decides .*baton\/pool=apps/],
     [{ nodeSelector: { "kubernetes.io/hostname": FIRST } }, /hostname=apps-bbbbb-0\. Each new node has a new name/],
     [{ nodeSelector: { "baton/pool": "old" } }, /baton\/pool=old\. .*baton\/pool=apps/],
     [{ nodeSelector: { "kubernetes.io/arch": "arm64" } }, /arch=arm64\. .*baton:nodePools\.apps\.vmSize/],
@@ -123,7 +123,8 @@ test("a pod that selects the control plane is told of its taint", () => {
 });
 
 test("a pool that would take the pod as it is declared is named too", () => {
-  const to = { nodePools: { apps: aPool({ nodeTaints: ["gpu=yes:NoSchedule"] }), spare: aPool({ count: 0 }) } };
+  const apps = aPool({ nodeTaints: ["gpu=yes:NoSchedule"], osDiskSizeGB: 200 });
+  const to = { nodePools: { apps, spare: aPool({ count: 0 }) } };
   assert.match(messageOf({ to, pods: pod() }), /gpu=yes:NoSchedule.*Set baton:nodePools\.spare\.count/);
 });
 

@@ -116,7 +116,7 @@ describe("a hand edit of a Node", () => {
 
   for (const [reason, on, edit] of [
     ["it differs between machines", [FIRST, SECOND], (node) => label("rack", node.name)(node)],
-    ["a kubelet may not give itself such a label", [FIRST], label("node-role.kubernetes.io/worker", "")],
+    ["Kubernetes decides", [FIRST], label("node-role.kubernetes.io/master", "")],
     ["none sets the labels or taints of control plane nodes", [MASTER], label("rack", "a")],
     ["none sets the labels or taints of control plane nodes", [MASTER], untaint],
     ["none sets the labels or taints of control plane nodes", [MASTER], unlabel(EXCLUDE)],

@@ -9,9 +9,9 @@ const messageOf = (name, situation) =>
   reviewOf(situation).review.checks.find(({ rule }) => rule === name).findings[0].message;
 
 test("a lower surge is advised only where it would be enough", () => {
-  const roll = { to: withPool({ nodeLabels: { tier: "db" } }) };
+  const roll = { to: withPool({ osDiskSizeGB: 200 }) };
   const [scaleOut, newMasters] = [{ to: withPool({ count: 5 }) }, {}];
-  const shortages = { quota: { quotas: quotasOf(0) }, "subnet-addresses": { freeAddresses: 0 } };
+  const shortages = { quota: { quotas: quotasOf(0) }, "subnet-addresses": { freeAddresses: { "": 0 } } };
   for (const [rule, shortage] of Object.entries(shortages)) {
     assert.match(messageOf(rule, { ...roll, ...shortage }), /lower upgradeSettings\.maxSurge/);
     for (const change of [scaleOut, newMasters])

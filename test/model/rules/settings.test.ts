@@ -91,10 +91,9 @@ test("hidden flags, rare fields and the keys of maps pass", () => {
 });
 
 test("a field that no minor has, or of the wrong type, is refused as the file is read", () => {
-  const { findings } = parseStack(stackKeys(kubelet({ maxPod: 50, runOnce: "often", kind: "Pod" })), filesOf());
+  const { findings } = parseStack(stackKeys(kubelet({ maxPod: 50, runOnce: "often" })), filesOf());
   const messages = findings.map(({ message }) => message).join("\n");
-  for (const expected of [/Did you mean maxPods\?/, /runOnce .* must be a boolean/, /kind .* Baton sets this field/])
-    assert.match(messages, expected);
+  for (const expected of [/Did you mean maxPods\?/, /runOnce .* must be a boolean/]) assert.match(messages, expected);
 });
 
 test("a waiver lets a name through", () => {

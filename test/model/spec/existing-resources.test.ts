@@ -99,5 +99,5 @@ test("behind a proxy, files and their checksums come from the mirror, and the cl
     [...new Set(text.match(/(?<=^download .*')https:\/\/[^/]+\/[^/]+/gm))],
     ["https://mirror.example.com/k8s"],
   );
-  assert.match(text, /export NO_PROXY=.*203\.0\.113\.10,10\.20\.0\.0\/17,100\.64\.0\.0\/16,100\.65\.0\.0\/20/);
+  assert.match(text, /export NO_PROXY=.*203\.0\.113\.10,10\.20\.0\.0\/17,100\.96\.0\.0\/15,100\.65\.0\.0\/20/);
 });

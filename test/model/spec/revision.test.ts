@@ -3,8 +3,8 @@ import { test } from "node:test";
 import { rootCertificates } from "node:tls";
 import { describedSchema } from "../../../model/config/schema/reference";
 import { keysOfNewCluster } from "../../../model/spec/key-rotation";
-import { revisionsOf } from "../../../model/spec/revision";
-import { aSpec, stackKeys } from "../../support/model";
+import { keepingRevisionsOf, revisionsOf, withLabelsHashed } from "../../../model/spec/revision";
+import { aSpec, stackKeys, withPool } from "../../support/model";
 
 const IDENTITY =
   "/subscriptions/00000000-0000-0000-0000-00000000000a/resourceGroups/g/providers/Microsoft.ManagedIdentity/userAssignedIdentities/one";
@@ -53,13 +53,18 @@ const OTHER_VALUES = {
   enableEncryptionAtHost: true,
   preJoinScriptFile: "join.sh",
   osDiskSizeGB: 64,
-  nodeLabels: { tier: "apps" },
-  nodeTaints: ["gpu=true:NoSchedule"],
+  etcdArgs: { "heartbeat-interval": "200" },
+  files: { "/etc/own": { content: "text" } },
+  sysctls: { "vm.swappiness": 1 },
+  registryCredentials: { "example.com": { username: "robot", password: "one" } },
+  subnetId: IDENTITY.replace(/Microsoft.*/, "Microsoft.Network/virtualNetworks/v/subnets/s"),
+  azureOverrides: { proximityPlacementGroup: { id: "/near" } },
   nodeImage: "Canonical:ubuntu-24_04-lts:server:24.04.202607010",
 };
 
 function keysThatRoll({ properties = {}, additionalProperties, "x-change": change }, path = []) {
   if (change === "rolls") return [path];
+  if (path.at(-1) in OTHER_VALUES && additionalProperties?.properties) return [path];
   const inner = typeof additionalProperties === "object" ? { apps: additionalProperties } : properties;
   return Object.entries(inner).flatMap(([key, schema]) => keysThatRoll(schema, [...path, key]));
 }
@@ -82,4 +87,16 @@ test("a later node profile leaves the template hashes of the earlier ones alone"
     ["d31128bd0235", "7eccc9e4c4cc"],
     ["01bc5a858c02", "bb016c09e31d"],
   ]);
+});
+
+test("a hash that held a pool's labels is kept through any change of them, until something else changes", () => {
+  const labelled = (tier, keys = {}) => aSpec(withPool({ nodeLabels: { tier }, ...keys }));
+  const stored = withLabelsHashed(labelled("a"));
+  const [old, plain] = [stored, aSpec()].map((spec) => revisionsOf(spec)["pool-apps"]);
+  const after = (...specs) =>
+    revisionsOf(specs.reduce((last, spec) => keepingRevisionsOf([last], spec), stored))["pool-apps"];
+  assert.notEqual(old, plain);
+  assert.deepEqual([after(labelled("b")), after(labelled("b"), aSpec(), labelled("c"))], [old, old]);
+  const larger = labelled("a", { osDiskSizeGB: 200 });
+  assert.deepEqual([after(larger), after(larger, labelled("a"))], [revisionsOf(larger)["pool-apps"], plain]);
 });

@@ -15,7 +15,11 @@ test("a cluster state blob of format 1 opens whole", () => {
     pause: "someone",
     condemned: ["a"],
   };
-  assert.deepEqual(reread(stored), { ...stored, formatVersion: 2 });
+  const revisions = Object.fromEntries(Object.entries(stored.tickets).map(([slot, { revision }]) => [slot, revision]));
+  const { run } = stored;
+  // The hashes are noted, because they held each pool's labels and taints.
+  const plan = { ...run.plan, spec: { ...run.plan.spec, revisions } };
+  assert.deepEqual(reread(stored), { ...stored, run: { ...run, plan }, formatVersion: 3 });
 });
 
 test("a restore that format 1 had armed can be cancelled only if it had not bound a new node", () => {
@@ -29,7 +33,7 @@ test("a damaged blob is told from a newer release's", () => {
   for (const json of ["", "null", "[]", '{"formatVersion":1', JSON.stringify({ ...FIRST_RELEASE, tickets: 7 })])
     assert.throws(() => parseRecord(json), DamagedRecord);
   assert.throws(
-    () => reread({ formatVersion: 3 }),
+    () => reread({ formatVersion: 4 }),
     (thrown) => !(thrown instanceof DamagedRecord) && /newer release/.test(thrown.message),
   );
 });

@@ -1,0 +1,2 @@
+name: production
+runtime: nodejs
