@@ -222,6 +222,6 @@ describe("the production example", () => {
     assert.deepEqual(leaksIn(places, secrets), []);
     const [own] = await outputsOn("system-", "stat -c %a /etc/containerd/config.toml; cat /etc/containerd/config.toml");
     assert.match(own, /^600/);
-    assert.deepEqual(leaksIn({ own }, secrets), ["the login in own"]);
+    assert.deepEqual(leaksIn({ own }, secrets), ["the password in own", "the login in own"]);
   });
 });

@@ -8,7 +8,7 @@ import {
   type Stored,
   type Subject,
 } from "../provider";
-import { changesBetween, filterKeys, isObject, mapValues, UNKNOWN, type Properties } from "../values";
+import { changesBetween, filterKeys, isObject, mapValues, revealSecrets, UNKNOWN, type Properties } from "../values";
 import { ArmClient } from "./arm-client";
 import type { Transport } from "./https";
 import { nameInput, pathInputs, resourceType, type ResourceType } from "./resource-types";
@@ -30,7 +30,8 @@ export class AzureNativeProvider implements Provider {
   ) {}
 
   configure(config: Properties): void {
-    this.config = config;
+    // The real provider reads the request's variables, which hold a secret as plain text.
+    this.config = revealSecrets(config) as Properties;
   }
 
   async check(subject: Subject, olds: Properties, news: Properties): Promise<Checked> {
