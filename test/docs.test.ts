@@ -79,6 +79,7 @@ test("every stack file, and every part of one, passes baton check", () => {
   const files = {
     list: (path) => [`${path}/a.yaml`],
     read: () => "{ apiVersion: v1, kind: ConfigMap, metadata: { name: a } }",
+    modeOf: () => 0o755,
   };
   assert.ok(blocks.length > 3);
   for (const [page, text] of blocks) {

@@ -4,7 +4,7 @@ import type { Steps } from "../config/limits";
 import { describePath } from "../config/key-paths";
 import { configOf, StackFile } from "../config/stack-file";
 import { type Item, offsetOf } from "../config/yaml";
-import { canonicalJson } from "../util/text";
+import { canonicalJson, valueAt as anyValueAt } from "../util/text";
 
 export interface Change {
   readonly path: string;
@@ -38,28 +38,44 @@ export function pin(
   project?: StackFile,
 ): Bump {
   const config = configOf(file, project);
-  const [rewritten, added] = [new Map<Scalar, Change>(), [] as Change[]];
+  const [rewritten, added, nested] = [new Map<Scalar, Change>(), [] as Change[], new Map<Item, Change>()];
   for (const [path, to] of values) {
     const [from, scalar, [key = ""]] = [valueAt(config, path), file.scalarAt(path), path.split(".")];
+    const holder = itemAt(file, path.split(".").slice(0, -1));
     if (from === to) continue;
     // Keys that share an anchor share one edit.
     if (scalar && (rewritten.get(scalar)?.to ?? to) === to) rewritten.set(scalar, { path, from, to });
     else if (!scalar && key === path) added.push({ path, from, to, ...(from !== undefined && { wasInherited: true }) });
+    else if (from === undefined && isMap(holder?.node) && !nested.has(holder)) nested.set(holder, { path, to });
     else if (file.entries.has(key)) return byHand([{ path, to }]);
     else
       return { refusal: `This stack inherits ${path} from Pulumi.yaml. Set it to ${to} there, or copy ${key} here.` };
   }
-  const edits = [...rewritten].map(([scalar, change]) => rewrite(file.text, scalar, change.to));
-  const lines = added.map(({ path, to }) => `${path}: ${JSON.stringify(to)}`);
+  const lineOf = ({ path, to }: Change): string => `${path.split(".").at(-1)}: ${JSON.stringify(to)}`;
+  const edits = [
+    ...[...rewritten].map(([scalar, change]) => rewrite(file.text, scalar, change.to)),
+    ...[...nested].map(([holder, change]) => insertion(file, [lineOf(change)], holder)),
+  ];
+  const lines = added.map(lineOf);
   const text = edited(file.text, [...edits, ...(lines.length > 0 ? [insertion(file, lines)] : [])]);
 
-  const changes = [...added];
+  const changes = [...added, ...nested.values()];
   const expected = expectedOf(file.root, rewritten);
   expected.config = { ...(expected.config as object), ...Object.fromEntries(added.map(({ path, to }) => [path, to])) };
+  for (const { path, to } of nested.values()) {
+    const [name = "", ...above] = path.split(".").reverse();
+    Object(anyValueAt(expected.config, above.reverse()))[name] = to;
+  }
   for (const [key, { item }] of file.entries) changes.push(...changesIn(item, key, [], rewritten));
   const readBack = new StackFile(text, file.project);
   const isAsMeant = readBack.problems.length === 0 && canonicalJson(readBack.root.value) === canonicalJson(expected);
-  return isAsMeant || text === file.text ? { text, changes } : byHand([...added, ...rewritten.values()]);
+  return isAsMeant || text === file.text
+    ? { text, changes }
+    : byHand([...added, ...nested.values(), ...rewritten.values()]);
+}
+
+function itemAt(file: StackFile, [key = "", ...steps]: readonly string[]): Item | undefined {
+  return steps.reduce((outer, name) => outer?.entries?.get(name)?.item, file.entries.get(key)?.item);
 }
 
 /** Texts that are inserted at one place keep their order. */
@@ -100,8 +116,12 @@ function rewrite(text: string, scalar: Scalar, to: string): Edit {
 }
 
 /** As the first keys, where they cannot part another key from the comment above it. */
-export function insertion({ root, text }: StackFile, lines: readonly string[]): Edit {
-  const config = root.entries?.get("config")?.item.node;
+export function insertion(
+  { root, text }: StackFile,
+  lines: readonly string[],
+  into = root.entries?.get("config")?.item,
+): Edit {
+  const config = into?.node;
   const lineEnd = lineEndOf(text);
   const at = (start: number, added: string): Edit => ({ start, end: start, text: added });
   const indented = (indent: string): string => lines.map((line) => `${lineEnd}${indent}${line}`).join("");

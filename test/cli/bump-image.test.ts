@@ -44,3 +44,16 @@ test("an image and a subscription that the stack inherits count, and the image i
   const bumped = await bump(text, ["24.04.202701010"], new StackFile(project));
   assert.equal(bumped.text, text.replace("\n", `\n  baton:nodeImage: "${UBUNTU}:24.04.202701010"\n`));
 });
+
+test("an Arm pool on the default image gets a key of its own, in either layout", async () => {
+  const [flow, block] = [
+    "a: { vmSize: Standard_D4pds_v5, count: 1 }",
+    "b:\n      vmSize: Standard_D4pds_v5\n      count: 1",
+  ];
+  const { text } = await bump(FILE.replace(/apps:.*/, `${flow}\n    ${block}`), ["24.04.202701160"]);
+  const { "baton:nodeImage": shared, "baton:nodePools": pools } = new StackFile(text).config;
+  assert.deepEqual(
+    [shared, pools.a.nodeImage, pools.b.nodeImage],
+    ["", "-arm64", "-arm64"].map((ending) => `${UBUNTU}${ending}:24.04.202701160`),
+  );
+});

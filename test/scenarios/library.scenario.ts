@@ -1,6 +1,6 @@
 // Baton as a dependency of another package, and under the Automation API. No machine is started.
 import assert from "node:assert/strict";
-import { cpSync, mkdirSync, symlinkSync, writeFileSync } from "node:fs";
+import { cpSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { after, before, describe, it } from "node:test";
 import { MINUTE } from "../../model/util/time";
@@ -66,6 +66,23 @@ describe("Baton as a library", () => {
       [...new Set(hooks.map(({ environment }) => environment.NODE_PATH))],
       ["node_modules/.pnpm/node_modules"],
     );
+  });
+
+  it("previews a cluster whose group, subnets and identity are made in the same update", LIMIT, async () => {
+    const pulumi = await inProject("network", readFileSync("test/support/library/own-network.cjs", "utf8"));
+    const previewWith = (CHANGE) => pulumi(["preview", "--json"], { CHANGE });
+    for (const change of ["identity", "version"]) {
+      const { steps, diagnostics } = JSON.parse(await previewWith(change));
+      const report = diagnostics.map(({ message }) => message).join("");
+      assert.match(report, /Builds 2 machines[^]*unknown-value .*baton:resourceGroupId/);
+      const ofProviders = JSON.stringify(steps.filter(({ urn }) => /\$(azure-native|kubernetes):/.test(urn)));
+      assert.deepEqual(
+        ["VirtualMachineScaleSet", "not known yet", "HUSH"].map((text) => ofProviders.includes(text)),
+        [true, false, false],
+      );
+    }
+    await assert.rejects(previewWith("masters"), /unknown-value: baton:controlPlane.count/);
+    await assert.rejects(previewWith("tag"), /^(?![^]*HUSH)[^]*secret-setting: baton:tags.owner/);
   });
 
   it("previews inline programs, keeps their secrets, and ends one that it refuses", LIMIT, async () => {

@@ -144,4 +144,10 @@ describe("a program with an identity, a tag and a secret from the same update", 
     const secrets = await secretsOf(scenario, { "the password": (await outputs()).password });
     assert.deepEqual(leaksIn(await placesOf(scenario), secrets), []);
   });
+
+  it("is destroyed with its own provider's sign-in", async () => {
+    await run("passes", "baton", "unprotect", "--yes");
+    await run("passes", "pulumi", "destroy", "--yes", "--skip-preview", "--non-interactive");
+    await scenario.assertOnlyLeft();
+  });
 });

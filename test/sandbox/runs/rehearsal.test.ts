@@ -1,5 +1,9 @@
 import assert from "node:assert/strict";
+import * as fs from "node:fs";
+import { join, resolve } from "node:path";
 import { test } from "node:test";
+import { parse } from "yaml";
+import { filesIn } from "../../../model/config/project";
 import { checkStackFile } from "../../../model/commands/check";
 import { StackFile } from "../../../model/config/stack-file";
 import { errorsIn } from "../../../model/util/finding";
@@ -60,4 +64,18 @@ test("a copy is small, passes baton check, holds none of the user's ids or secre
       copy.changes.some((line) => line.startsWith(`baton:${change}: `)),
       change,
     );
+});
+
+test("a copy of the production example passes baton check, with a placeholder for a secret file", () => {
+  const folder = resolve("examples/production");
+  const { config } = parse(fs.readFileSync(join(folder, "Pulumi.prod.yaml"), "utf8"));
+  config["baton:controlPlane"].files["/etc/own"] = { content: { secure: "sealed" } };
+  config["baton:nodePools"].spot.vmSize = "Standard_D4pds_v5";
+  const copy = new Copy(config);
+  shrink(copy, ["1.33.4", "1.34.3"]);
+  useFakeResources(copy);
+  const input = { file: new StackFile(copy.text), stackName: "s", files: filesIn(fs, folder), now: NOW };
+  assert.deepEqual(errorsIn(checkStackFile(input)), []);
+  assert.doesNotMatch(copy.text, /sealed|replace-me|subnets\/data|pds_v5|azureOverrides/);
+  assert.match(copy.text, /"content": "placeholder"/);
 });
