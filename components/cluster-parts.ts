@@ -88,6 +88,7 @@ export function declareParts(declaration: Declared, context: PartsContext): Part
     resourceDefaults,
     network,
     identities,
+    mayHaveOverrides: declaration.mayHaveOverrides,
   };
   const { controlPlaneReady } = new ControlPlane(name, machines, child);
 

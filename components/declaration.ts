@@ -36,6 +36,7 @@ export interface Declared extends Declaration {
   readonly secrets: readonly string[];
   /** The resources whose outputs the arguments hold. */
   readonly dependencies: readonly pulumi.Resource[];
+  readonly mayHaveOverrides: boolean;
   /** For the report, beside the rules' own. */
   readonly findings: readonly Finding[];
 }
@@ -97,6 +98,7 @@ export async function declarationOf(
     ...declaration,
     keys: withRange,
     dependencies: inputs.dependencies,
+    mayHaveOverrides: JSON.stringify([declaration.spec, cluster]).includes("azureOverrides"),
     findings: isRecovery ? [] : missingHealthChecks(declaration.spec, projectFiles, runner),
   };
 }

@@ -27,6 +27,8 @@ export interface MachineContext extends Pick<DeclaredPlan, "plan" | "setting"> {
   readonly resourceDefaults: ResourceDefaults;
   readonly network: Network;
   readonly identities: Identities;
+  /** Whether the stack file has `azureOverrides`, or had them in an update that a stage or a repair may build from. */
+  readonly mayHaveOverrides: boolean;
 }
 
 export interface Generation {
@@ -77,9 +79,11 @@ function adopting(
 export function withOverrides<Args extends object>(
   own: Args,
   type: ComputeType,
-  { setting }: MachineContext,
+  { setting, mayHaveOverrides }: MachineContext,
   slot: string,
 ): Args {
+  // A user's transformation can then still read the arguments as they are.
+  if (!mayHaveOverrides) return own;
   const keepSecret = (text: string, path: readonly string[]): string =>
     isAlwaysSecret(["controlPlane", "azureOverrides", ...path]) ? (pulumi.secret(text) as never) : text;
   const overrides = valueOf(setting((spec) => (poolInSlot(spec, slot) ?? spec.controlPlane).azureOverrides)).then(

@@ -18,7 +18,7 @@ import type { Keyring } from "../model/stored/keyring";
 import type { Plan } from "../model/stored/plan";
 import { finalizedSpecOf } from "../model/stored/record";
 import { inStateOf } from "../model/stored/stack-state";
-import { changeOf, intentOf } from "../model/update/machine-changes";
+import { buildsMachines, changeOf, intentOf, wholeOf } from "../model/update/machine-changes";
 import { describeFinding, describeRefusal, type Finding } from "../model/util/finding";
 import { SECOND } from "../model/util/time";
 import type { ValuesOfSpec } from "./applied-values";
@@ -42,7 +42,7 @@ export interface PlanArgs {
   readonly stored: Stored;
   readonly values: ValuesOfSpec;
   readonly addons: Promise<DeclaredAddons>;
-  /** What the program itself has found, for the report. */
+  /** What the program itself has found. These refuse only an update that builds machines. */
   readonly findings: readonly Finding[];
 }
 
@@ -137,10 +137,14 @@ export function declarePlan(
       spec: wanted.spec,
       values: (await valueOf(wantedValues)) as AppliedValues,
     });
+    const change = changeOf(wanted, observation);
+    const ofRoll = buildsMachines(wholeOf(change))
+      ? findings
+      : findings.map((each) => ({ ...each, severity: "warning" as const }));
     return makeReport(
-      changeOf(wanted, observation),
+      change,
       review,
-      [...findings, ...others],
+      [...ofRoll, ...others],
       Date.now(),
       wanted.purpose === "repair" || wanted.purpose === "adopt" ? undefined : compared,
     );

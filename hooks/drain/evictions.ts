@@ -160,7 +160,7 @@ export class Evictions {
     for (const workload of this.workloads.movedFrom(node)) workload.allowForRoom(room, readyTimeoutInMinutes * MINUTE);
   }
 
-  /** To be called once a node has been deleted, or is no way back for its pods any more. Azure may give its name to a later instance. */
+  /** To be called once a node's pods cannot go back to it. Azure may give a deleted node's name to a later instance. */
   forget(node: string): void {
     for (const workload of this.workloads.movedFrom(node)) workload.startTiming(node);
     this.workloads.leaving.delete(node);

@@ -14,7 +14,10 @@ import { type AzureObservation, isOfCluster, type Observation } from "./observat
 import { correlatedFailures, hasLostItsNode } from "./repair";
 import { chooseForSlot } from "./slot-choice";
 
-/** A plan of an earlier format is not repeated. Format 2 binds the role of the output `kubeconfig`. Format 3 leaves labels and taints out of the template hashes. */
+/**
+ * A plan of an earlier format is not repeated. Format 2 binds the role of the output `kubeconfig`. Format 3 leaves labels
+ * and taints out of the template hashes.
+ */
 const PLAN_FORMAT = 3;
 
 /**

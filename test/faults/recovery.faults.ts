@@ -87,6 +87,7 @@ describe("recovery", () => {
     );
     scenario.stack.set({
       "nodePools.apps.osDiskSizeGB": 130,
+      "nodePools.apps.nodeLabels": { round: "two" },
       "nodePools.apps.upgradeSettings": { healthCheckCommand: "./smoke.sh" },
     });
     assert.match(await scenario.failingUp(), /health-check: pool apps stopped[^]*the shop is down at canary/);
@@ -104,7 +105,11 @@ describe("recovery", () => {
     );
     assert.equal(machines.length, 6);
     assert.match(await scenario.batonSays("rollback", "apps"), /Pool apps is back on apps-\w+, at 1\.33\.4/);
-    scenario.stack.set({ "nodePools.apps.osDiskSizeGB": undefined, "nodePools.apps.upgradeSettings": undefined });
+    scenario.stack.set({
+      "nodePools.apps.osDiskSizeGB": undefined,
+      "nodePools.apps.nodeLabels": undefined,
+      "nodePools.apps.upgradeSettings": undefined,
+    });
     await scenario.stack.up();
     await scenario.assertHealthy(OLD, 3, 2);
     assert.deepEqual(await scenario.machineNames("apps-"), old.map(({ metadata }) => metadata.name).sort());

@@ -47,7 +47,7 @@ describe("a program with two clusters", () => {
   });
 
   it("lifts the protection of both, and destroys both", async () => {
-    await scenario.batonSays("unprotect", "--yes");
+    for (const name of ["blue", "green"]) await scenario.batonSays("unprotect", "--yes", `--cluster=${name}`);
     const env = { BATON_DISCARD_KEYS: "blue,green" };
     const { exitCode, stdout } = await scenario.sandbox.exec(["pulumi", "destroy", "--yes", "--skip-preview"], { env });
     assert.equal(exitCode, 0, stdout);

@@ -81,6 +81,7 @@ describe("Baton as a library", () => {
         [true, false, false],
       );
     }
+    assert.match(await previewWith("check"), /warning +missing-command +baton:upgradeSettings.healthCheckCommand/);
     await assert.rejects(previewWith("masters"), /unknown-value: baton:controlPlane.count/);
     await assert.rejects(previewWith("tag"), /^(?![^]*HUSH)[^]*secret-setting: baton:tags.owner/);
   });

@@ -63,6 +63,14 @@ const SETTINGS = {
       apiServerArgs: everyFlag("kube-apiserver", "apiServer"),
       controllerManagerArgs: everyFlag("kube-controller-manager", "controllerManager"),
       schedulerArgs: everyFlag("kube-scheduler", "scheduler"),
+      etcdArgs: everyFlag("etcd", "etcd"),
+    },
+  },
+  "flags that repeat, and a file for the pods": {
+    controlPlane: {
+      apiServerArgs: { "service-account-issuer": ["https://b", "https://a"], "runtime-config": ["b=true", "a$=false"] },
+      schedulerArgs: { "tls-sni-cert-key": ["b,b", "a,a"] },
+      files: { "/etc/kubernetes/extra/own.yaml": { content: "" } },
     },
   },
 };

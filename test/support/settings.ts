@@ -81,8 +81,12 @@ export function compareWithPrograms(version, form) {
     test("flags that repeat", async () => {
       for (const server of Object.keys(ARGS)) {
         const program = join(folder, server);
-        const listed = (await ask.listedFlags(program)).filter((name) => isRepeatable(server, name));
-        assert.deepEqual(sorted(listed), sorted(await ask.repeatableFlags(program)), server);
+        const [listed, repeatable] = [await ask.listedFlags(program), await ask.repeatableFlags(program)];
+        assert.ok(repeatable.includes("tls-sni-cert-key"), server);
+        assert.deepEqual(
+          listed.filter((name) => isRepeatable(server, name) !== repeatable.includes(name)),
+          [],
+        );
       }
     });
 

@@ -151,6 +151,6 @@ export function hostPathsWritten(program: StaticPod, setting: ControlPlaneSettin
   if (program === "etcd")
     return [...HOST_PATHS.etcd, ...(hasExtraFolder(setting.spec.controlPlane) ? [EXTRA_FOLDER] : [])];
   const { extraVolumes = [] } = clusterConfiguration(setting)[SECTIONS[program]] as Section;
-  const plugins = valuesOfFlag(extraFlagsOf(program, setting), "flex-volume-plugin-dir");
+  const plugins = valuesOfFlag(extraFlagsOf(program, setting), "flex-volume-plugin-dir").map(escaped);
   return [...HOST_PATHS[program], ...plugins, ...extraVolumes.map(({ hostPath }) => hostPath)];
 }

@@ -110,10 +110,11 @@ function flagsRewritten({ controlPlane }: ClusterSpec): Flags {
   return Object.fromEntries(flags.map(([name, value]) => [name, escaped(value)]));
 }
 
+/** The stack file may set a flag in either spelling, beside kubeadm's. */
 function inEtcdSpellingOf(live: FlagValues, flags: Flags): Flags {
   const former = ETCD_FORMER_FLAGS.filter(({ name }) => live.has(name));
-  const others = Object.entries(flags).filter(([name]) => !former.some(({ now }) => now === name));
-  return Object.fromEntries([...others, ...former.map(({ name, value }) => [name, value])]);
+  const others = Object.entries(flags).filter(([name]) => live.has(name) || !former.some(({ now }) => now === name));
+  return Object.fromEntries([...former.map(({ name, value }) => [name, value]), ...others]);
 }
 
 /** Whether it is the same whatever the spec was. */

@@ -17,6 +17,7 @@ const identity = new UserAssignedIdentity("masters", place);
 const CHANGES = {
   version: { kubernetesVersion: group.id.apply(() => "1.33.4") },
   masters: { controlPlane: { count: group.id.apply(() => 1) } },
+  check: { upgradeSettings: { healthCheckCommand: pulumi.secret("no-such-program HUSH") } },
   tag: { tags: { owner: pulumi.secret("HUSH") } },
 };
 
