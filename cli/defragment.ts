@@ -2,7 +2,7 @@ import { listVms } from "../hooks/common/machines";
 import { Failure } from "../hooks/support/failure";
 import { defragmentScript } from "../model/boot/etcd-space";
 import { isPresentVoter } from "../model/cluster/etcd-quorum";
-import { etcdQuotaOf } from "../model/kubernetes/etcd-quota";
+import { etcdQuotaOf } from "../model/spec/etcd-quota";
 import { finalizedSpecOf } from "../model/stored/record";
 import { awaitMember, runOnMaster } from "./run-on-master";
 import { exclusively, openSession, type StackOptions } from "./session";

@@ -2,7 +2,7 @@ import type { CommandName } from "../hooks/clients/azure/run-command";
 import type { ClusterContext } from "../hooks/common/context";
 import { retry } from "../hooks/support/clock";
 import { Failure } from "../hooks/support/failure";
-import type { MachineScript } from "../model/boot/master";
+import type { MachineScript } from "../model/boot/script";
 import { isPresentVoter } from "../model/cluster/etcd-quorum";
 import { lastLines } from "../model/util/text";
 import { MINUTE, SECOND } from "../model/util/time";

@@ -1,4 +1,5 @@
 // Everything that a cluster is made of, in the order of an update.
+import type { Provider } from "@pulumi/kubernetes/provider";
 import * as pulumi from "@pulumi/pulumi";
 import { binaryVersionOf, shapeOf } from "../model/spec/cluster-spec";
 import { endpointOf, ownerOf, poolSlot } from "../model/spec/names";
@@ -12,7 +13,7 @@ import type { Dependency } from "./addons/parts";
 import { declaredAddonsOf, reviewOfAddons } from "./addons/review";
 import type { Adopter } from "./adoption";
 import { readValues } from "./applied-values";
-import type { Cluster } from "./cluster";
+import type { ClusterOutputs } from "./cluster-outputs";
 import { UpdateSteps } from "./commands";
 import { requestedStage } from "./config";
 import { ControlPlane } from "./control-plane";
@@ -32,8 +33,6 @@ import type { Stored } from "./stored";
 import { targetOf } from "./target";
 import { verifyAfterFinalize } from "./verify";
 
-export type ClusterOutputs = Omit<Cluster, keyof pulumi.ComponentResource | "provider">;
-
 export interface Parts {
   readonly outputs: ClusterOutputs;
   readonly ofProvider: ClusterProviderArgs;
@@ -45,7 +44,7 @@ export interface Parts {
 }
 
 export interface PartsContext extends Names {
-  readonly cluster: Cluster;
+  readonly cluster: pulumi.ComponentResource & { readonly provider: Provider };
   readonly stored: Stored;
   readonly isProtected: boolean;
   /** What a resource outside the component takes from the cluster's options. */

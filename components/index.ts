@@ -1,4 +1,5 @@
 export type * from "./args";
-export { Cluster, type ManagedIdentity } from "./cluster";
+export { Cluster } from "./cluster";
+export type { ManagedIdentity } from "./cluster-outputs";
 export { argsFromConfig } from "./config";
 export { Peering, type PeeringArgs } from "./peering";

@@ -1,10 +1,10 @@
 // A cluster's arguments may be other resources' outputs. The rules need their values before anything is declared.
 import * as pulumi from "@pulumi/pulumi";
-import { isChartValues, keysLike } from "../model/config/key-paths";
+import { isChartValues, keysLike } from "../model/spec/key-paths";
 import { DEEPEST_NESTING, type Steps } from "../model/config/limits";
 import { cannotBeSecret } from "../model/config/secure-values";
 import { mayBeSecret } from "../model/spec/attachments";
-import { isNotKnown, NOT_KNOWN_VALUE } from "../model/spec/not-known";
+import { isNotKnown, NOT_KNOWN_VALUE } from "../model/util/not-known";
 import type { Finding } from "../model/util/finding";
 import { mapTexts } from "../model/util/text";
 import { isKnown, resourcesBehind, valueOf } from "./outputs";

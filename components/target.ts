@@ -3,7 +3,7 @@ import * as pulumi from "@pulumi/pulumi";
 import { groupOf } from "../model/azure/existing-resources";
 import { type ClusterSpec, existingIdsOf } from "../model/spec/cluster-spec";
 import { resourceGroupNameOf } from "../model/spec/names";
-import { isNotKnown, NOT_KNOWN } from "../model/spec/not-known";
+import { isNotKnown, NOT_KNOWN } from "../model/util/not-known";
 import { type HookTarget, SIGN_IN_KEYS, type SignInSettings, stackNameOf } from "../model/stored/hook-protocol";
 import { providerAmong, valueOf } from "./outputs";
 import { providersCloud, providersSettings } from "./sign-in";

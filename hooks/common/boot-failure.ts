@@ -1,7 +1,6 @@
 import { failingPodsIn } from "../../model/boot/failing-pods";
 import { printLogsScript } from "../../model/boot/maintenance";
-import type { MachineScript } from "../../model/boot/master";
-import { failedStepIn } from "../../model/boot/script";
+import { type MachineScript, failedStepIn } from "../../model/boot/script";
 import { lastLines } from "../../model/util/text";
 import type { CommandName } from "../clients/azure/run-command";
 import { asFailure, Failure } from "../support/failure";

@@ -4,7 +4,7 @@ import { handlingsOf } from "../../model/rules/addon-edits";
 import { type Check, type ObserveResult, review } from "../../model/rules/review";
 import type { KeyRotation } from "../../model/spec/key-rotation";
 import { groupIdOf, poolOfSlot } from "../../model/spec/names";
-import { isNotKnown } from "../../model/spec/not-known";
+import { isNotKnown } from "../../model/util/not-known";
 import {
   type CloudSettings,
   DISCARD_KEYS_VARIABLE,

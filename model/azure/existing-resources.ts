@@ -1,5 +1,5 @@
 // Resources that the user owns and brings to the cluster. Baton never rewrites or deletes them.
-import { isNotKnown } from "../spec/not-known";
+import { isNotKnown } from "../util/not-known";
 
 const SUBSCRIPTION = "/subscriptions/[0-9a-f-]{36}";
 const GROUP = String.raw`${SUBSCRIPTION}/resourceGroups/[-\p{L}\p{N}_.()]+`;

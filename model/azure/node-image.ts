@@ -1,3 +1,5 @@
+import { type ProfileName, profileNamed } from "../kubernetes/node-profiles";
+
 export type ImageReference =
   | { readonly publisher: string; readonly offer: string; readonly sku: string; readonly version: string }
   | { readonly id: string }
@@ -57,4 +59,9 @@ export function imageFor(architecture: Architecture, nodeImage: string): string 
 /** Premium disks attach only to sizes with an "s" among their features, such as D4ds_v5 or the older DS2_v2. */
 export function osDiskTypeFor(vmSize: string): string {
   return /^Standard_([A-Z]S\d|[A-Z]+[\d-]+[a-z]*s)/i.test(vmSize) ? "Premium_LRS" : "StandardSSD_LRS";
+}
+
+/** The image of a machine whose stack file names none. */
+export function defaultImageOf(name: ProfileName | undefined, vmSize: string): string {
+  return imageFor(architectureOfSize(vmSize), profileNamed(name).nodeImage);
 }

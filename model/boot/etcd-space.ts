@@ -1,7 +1,6 @@
 // Scripts that free space in etcd: on a running member, and in a snapshot that is about to be restored.
-import { MEGABYTE } from "../kubernetes/etcd-quota";
-import type { MachineScript } from "./master";
-import { script, step } from "./script";
+import { MEGABYTE } from "../spec/etcd-quota";
+import { type MachineScript, script, step } from "./script";
 
 const PKI = "/etc/kubernetes/pki/etcd";
 

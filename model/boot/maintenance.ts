@@ -5,8 +5,8 @@ import { FAILING_POD_LINE, PRINT_FAILING_PODS } from "./failing-pods";
 import { keyFiles } from "./key-files";
 import { ENCRYPTION_CONFIG } from "./kubeadm";
 import { PRINT_KUBELET_LOG } from "./kubelet";
-import { CLUSTER_CONFIG, type MachineScript } from "./master";
-import { BOOT_LOG, quoted, script, step, writeSecretFile } from "./script";
+import { CLUSTER_CONFIG } from "./master";
+import { type MachineScript, BOOT_LOG, quoted, script, step, writeSecretFile } from "./script";
 
 /**
  * Ends once the load balancer has moved on and the API server has finished its requests. etcd keeps running, because it

@@ -26,7 +26,7 @@ import {
 } from "./kubeadm";
 import { enableKubelet, KUBELET_CONFIG, kubeletConfiguration, PRINT_KUBELET_LOG } from "./kubelet";
 import { INSTALL_LABELLER, LABELLER_UNIT } from "./node-labels";
-import { bootScript, ProtectedParameters, step, writeFile } from "./script";
+import { type MachineScript, bootScript, ProtectedParameters, step, writeFile } from "./script";
 import { installApprover, ownCertificateStep } from "./serving-certificates";
 import { startUnits, writeUnit } from "./units";
 
@@ -41,12 +41,6 @@ const AFTER_KUBEADM = [
   "systemctl restart kubelet",
   startUnits("baton-approve-kubelets", LABELLER_UNIT, "baton-backup.timer"),
 ];
-
-export interface MachineScript {
-  readonly text: string;
-  /** Passed as protected parameters. */
-  readonly secrets: Readonly<Record<string, string>>;
-}
 
 export interface MasterBoot extends Setting, ControlPlaneSetting {
   readonly machine: Registration;

@@ -5,8 +5,7 @@ import type { NodeSettings } from "../spec/cluster-spec";
 import { AWAITS_LABELS } from "../spec/names";
 import { needsLabeller } from "../spec/node-settings";
 import type { ClusterObject } from "./cluster-objects";
-import type { MachineScript } from "./master";
-import { script, step } from "./script";
+import { type MachineScript, script, step } from "./script";
 import { startUnits, writeProgram, writeUnit } from "./units";
 
 export const LABELLER_UNIT = "baton-label-nodes";

@@ -2,8 +2,7 @@
 // keeps it too. So the output is encrypted with a password that is used once.
 import { createDecipheriv, pbkdf2Sync } from "node:crypto";
 import { gunzipSync } from "node:zlib";
-import type { MachineScript } from "./master";
-import { quoted, script, step } from "./script";
+import { type MachineScript, quoted, script, step } from "./script";
 
 const ITERATIONS = 10_000;
 

@@ -1,11 +1,11 @@
 // Unpacks a snapshot on a new control plane node and tests it there, while the old nodes are still untouched.
-import { etcdQuotaOf } from "../kubernetes/etcd-quota";
+import { etcdQuotaOf } from "../spec/etcd-quota";
 import { etcdImageTag, KUBERNETES_REGISTRY } from "../kubernetes/images";
 import { BACKUP_SECRET } from "./backup";
 import { exportProxy } from "./egress";
 import { DISARM, etcdFunctions, shrink } from "./etcd-space";
-import { type MachineScript, type MasterBoot, RESTORE_FOLDER as FOLDER } from "./master";
-import { bootScript, quoted, step, writeSecretFile } from "./script";
+import { type MasterBoot, RESTORE_FOLDER as FOLDER } from "./master";
+import { type MachineScript, bootScript, quoted, step, writeSecretFile } from "./script";
 
 // Nothing else runs on the machine yet, so loopback needs no TLS.
 const CLIENT_URL = "http://127.0.0.1:12379";

@@ -4,6 +4,12 @@ export const BOOT_LOG = "/var/log/baton-boot.log";
 /** The output and the result of each script that has run on the machine. */
 export const RUNS_FOLDER = "/var/lib/baton/runs";
 
+export interface MachineScript {
+  readonly text: string;
+  /** Passed as protected parameters. */
+  readonly secrets: Readonly<Record<string, string>>;
+}
+
 /** One shell word holding exactly this text. */
 export function quoted(text: string): string {
   return `'${text.replaceAll("'", `'\\''`)}'`;

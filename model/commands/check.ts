@@ -1,7 +1,7 @@
 // Every rule that needs no live data.
-import { SMALL_POD_CIDR, withPodCidr } from "../azure/pod-range";
+import { SMALL_POD_CIDR, withPodCidr } from "../spec/pod-range";
 import { missingHealthChecks } from "../config/health-check";
-import { describePath } from "../config/key-paths";
+import { describePath } from "../spec/key-paths";
 import { type Parsed, parseStack } from "../config/parse";
 import { problemsIn, refusedByEngine } from "../config/project-config";
 import { FileReader, type ProjectFiles } from "../config/referenced-files";

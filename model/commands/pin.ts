@@ -1,7 +1,7 @@
 // Sets values in a stack file's text. Comments and layout stay as they are.
 import { isMap, isScalar, type Scalar } from "yaml";
 import type { Steps } from "../config/limits";
-import { describePath } from "../config/key-paths";
+import { describePath } from "../spec/key-paths";
 import { configOf, StackFile } from "../config/stack-file";
 import { type Item, offsetOf } from "../config/yaml";
 import { canonicalJson, valueAt as anyValueAt } from "../util/text";

@@ -4,11 +4,11 @@ import { releaseOf } from "../kubernetes/releases";
 import { isProjectFile, mayBeSecret } from "../spec/attachments";
 import { binaryVersionOf, type ClusterSpec, type Taint } from "../spec/cluster-spec";
 import { describeTaint } from "../spec/node-settings";
-import { NOT_KNOWN } from "../spec/not-known";
+import { NOT_KNOWN } from "../util/not-known";
 import { type AppliedValues, HIDDEN } from "../stored/applied-values";
 import { canonicalJson, digest, isMap, mapTexts } from "../util/text";
 import type { Addon } from "./addons";
-import { describePath } from "./key-paths";
+import { describePath } from "../spec/key-paths";
 import { keyOf } from "./manifests";
 
 export interface ValuesInput {

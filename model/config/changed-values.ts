@@ -4,7 +4,7 @@ import type { ClusterSpec } from "../spec/cluster-spec";
 import { type AppliedValues, HIDDEN } from "../stored/applied-values";
 import { canonicalJson, isMap } from "../util/text";
 import { specDigestOf, valuesInSpec } from "./applied-values";
-import { describePath } from "./key-paths";
+import { describePath } from "../spec/key-paths";
 
 export interface Edit {
   readonly spec: ClusterSpec;

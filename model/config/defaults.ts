@@ -1,13 +1,8 @@
 // From a well-formed stack file to its spec: defaults, inherited values, and the content of the files that it names.
 import { usableAddressesOf } from "../azure/cidr";
-import { defaultPodCidrOf } from "../azure/pod-range";
-import {
-  defaultImageOf,
-  defaultVersionOf,
-  profileNamed,
-  type RuntimeComponent,
-  WITHOUT_PROFILE,
-} from "../kubernetes/node-profiles";
+import { defaultPodCidrOf } from "../spec/pod-range";
+import { defaultVersionOf, profileNamed, type RuntimeComponent, WITHOUT_PROFILE } from "../kubernetes/node-profiles";
+import { defaultImageOf } from "../azure/node-image";
 import { releaseOf } from "../kubernetes/releases";
 import { distinctVersions } from "../kubernetes/versions";
 import {
@@ -22,7 +17,7 @@ import {
   type Tags,
 } from "../spec/cluster-spec";
 import { POOL_LABEL } from "../spec/names";
-import { isNotKnown } from "../spec/not-known";
+import { isNotKnown } from "../util/not-known";
 import { OWN_FLAGS, OWN_KUBELET_FIELDS, OWN_SYSCTLS, KUBELET_SYSCTLS } from "../spec/reserved";
 import type { Addon } from "./addons";
 import { withoutOwnProperties } from "./azure-overrides";

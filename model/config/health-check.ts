@@ -1,6 +1,6 @@
 // A health check that cannot start fails only after the first machine has been replaced. So it is looked for beforehand.
 import { type ClusterSpec, machineGroupsOf } from "../spec/cluster-spec";
-import { isNotKnown } from "../spec/not-known";
+import { isNotKnown } from "../util/not-known";
 import type { Finding } from "../util/finding";
 import { type ProjectFiles } from "./project";
 

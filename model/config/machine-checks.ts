@@ -1,9 +1,9 @@
 // A machine's files and Azure properties that are each well formed, and do not go together.
-import { NOT_KNOWN } from "../spec/not-known";
+import { NOT_KNOWN } from "../util/not-known";
 import { error, type Finding } from "../util/finding";
 import { isMap, valueAt } from "../util/text";
 import type { MachineKeys } from "./defaults";
-import { clashAt, describePath } from "./key-paths";
+import { clashAt, describePath } from "../spec/key-paths";
 import type { Steps } from "./limits";
 import { LONGEST_FILE } from "./referenced-files";
 import { isWithin } from "./schema/machine-settings";

@@ -10,7 +10,7 @@ import { type Finding, quote } from "../util/finding";
 import { canonicalJson, isMap } from "../util/text";
 import { type ComputeType, withoutOwnProperties } from "./azure-overrides";
 import type { MachineKeys } from "./defaults";
-import { clashAt } from "./key-paths";
+import { clashAt } from "../spec/key-paths";
 import type { Steps } from "./limits";
 import type { Stack } from "./schema/stack";
 

@@ -6,7 +6,7 @@ import { valueAt } from "../util/text";
 import { type Addon, addonContradictions, addonsOf, objectsDeclaredTwice } from "./addons";
 import { contradictionsIn, sizeContradictions } from "./cross-checks";
 import { specOf } from "./defaults";
-import { describePath, keysLike } from "./key-paths";
+import { describePath, keysLike } from "../spec/key-paths";
 import { excessIn } from "./limits";
 import { machineContradictions } from "./machine-checks";
 import { changesToOwnValues } from "./own-values";

@@ -2,7 +2,7 @@
 import { isScalar, type Scalar } from "yaml";
 import { error, type Finding } from "../util/finding";
 import { isTime, readAsPulumi } from "./go-yaml";
-import { describePath, isChartValues } from "./key-paths";
+import { describePath, isChartValues } from "../spec/key-paths";
 import type { Steps } from "./limits";
 import { takesNumberOrSwitch } from "./schema/reference";
 import type { StackFile } from "./stack-file";

@@ -2,7 +2,7 @@
 import { isAlwaysSecret, mayBeSecret } from "../spec/attachments";
 import { error, type Finding, warning } from "../util/finding";
 import { isMap, mapTexts } from "../util/text";
-import { describePath, isChartValues } from "./key-paths";
+import { describePath, isChartValues } from "../spec/key-paths";
 import { DEEPEST_NESTING } from "./limits";
 import { clusterKeysOf, type StackFile } from "./stack-file";
 

@@ -1,10 +1,10 @@
 // What a preview reads in the place of a value that another resource has yet to give.
 import { RELEASES } from "../kubernetes/releases";
-import { NOT_KNOWN_VALUE } from "../spec/not-known";
+import { NOT_KNOWN_VALUE } from "../util/not-known";
 import { HIDDEN } from "../stored/applied-values";
 import { error, type Finding } from "../util/finding";
 import { isMap, valueAt } from "../util/text";
-import { describePath, keysLike } from "./key-paths";
+import { describePath, keysLike } from "../spec/key-paths";
 import type { Steps } from "./limits";
 import { describedAt } from "./schema/reference";
 

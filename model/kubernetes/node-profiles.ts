@@ -1,4 +1,3 @@
-import { architectureOfSize, imageFor } from "../azure/node-image";
 import type { Release } from "./releases";
 
 /** What machines run besides Kubernetes. It is part of their template hashes, so a released row never changes. */
@@ -91,11 +90,6 @@ export const NEWEST_PROFILE = PROFILE_NAMES.at(-1) as ProfileName;
 
 export function profileNamed(name: ProfileName | undefined): NodeProfile {
   return name ? NODE_PROFILES[name] : WITHOUT_PROFILE;
-}
-
-/** The image of a machine whose stack file names none. */
-export function defaultImageOf(name: ProfileName | undefined, vmSize: string): string {
-  return imageFor(architectureOfSize(vmSize), profileNamed(name).nodeImage);
 }
 
 export const RUNTIME_COMPONENTS = ["containerd", "runc", "cniPlugins"] as const;

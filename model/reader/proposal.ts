@@ -1,9 +1,9 @@
 // A stack file as a reader has it: as text, with secrets that cannot be decrypted.
 import { CLOUDS, cloudNamed } from "../azure/clouds";
 import { groupOf } from "../azure/existing-resources";
-import { withPodCidr } from "../azure/pod-range";
+import { withPodCidr } from "../spec/pod-range";
 import { type CheckInput, checkStackFile, specIn } from "../commands/check";
-import { describePath } from "../config/key-paths";
+import { describePath } from "../spec/key-paths";
 import type { Declaration } from "../config/parse";
 import { isSecure, STAND_IN } from "../config/secure-values";
 import { configOf } from "../config/stack-file";

@@ -1,5 +1,6 @@
 // Which key of the stack file makes a group's machines change.
-import { type Component, defaultImageOf, RUNTIME_COMPONENTS } from "../kubernetes/node-profiles";
+import { type Component, RUNTIME_COMPONENTS } from "../kubernetes/node-profiles";
+import { defaultImageOf } from "../azure/node-image";
 import {
   type ClusterSpec,
   type ControlPlaneSpec,

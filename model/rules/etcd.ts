@@ -1,6 +1,6 @@
 import { answeringAmong } from "../cluster/etcd-quorum";
 import type { EtcdStatus } from "../cluster/facts";
-import { etcdQuotaOf, MEGABYTE } from "../kubernetes/etcd-quota";
+import { etcdQuotaOf, MEGABYTE } from "../spec/etcd-quota";
 import { finalizedSpecOf } from "../stored/record";
 import { type Change, upgradesMinor } from "../update/machine-changes";
 import type { Observation } from "../update/observation";

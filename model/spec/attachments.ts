@@ -1,10 +1,10 @@
 // A plan is stored in the clear. So the files and secrets of a spec, its attachments, stand in it as salted digests.
 // Their text reaches the hooks on standard input.
 import { createHmac } from "node:crypto";
-import { type KeyTest, keysLike } from "../config/key-paths";
+import { type KeyTest, keysLike } from "./key-paths";
 import { mapTexts } from "../util/text";
 import type { ClusterSpec } from "./cluster-spec";
-import { NOT_KNOWN } from "./not-known";
+import { NOT_KNOWN } from "../util/not-known";
 import { hashesOf } from "./revision";
 
 /** Each attachment's text, by the digest that stands for it. */

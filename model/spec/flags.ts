@@ -1,5 +1,4 @@
 // The flags that a stack file gives the control plane's programs.
-import type { StaticPod } from "../cluster/health";
 import { words } from "../util/text";
 import type { FlagArgs, Flags } from "./cluster-spec";
 
@@ -9,7 +8,9 @@ export const SECTIONS = {
   "kube-controller-manager": "controllerManager",
   "kube-scheduler": "scheduler",
   etcd: "etcd",
-} as const satisfies Record<StaticPod, string>;
+} as const;
+
+type StaticPod = keyof typeof SECTIONS;
 
 export type ArgsKey = `${(typeof SECTIONS)[StaticPod]}Args`;
 

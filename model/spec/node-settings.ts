@@ -1,5 +1,4 @@
 // A pool's labels, taints and annotations, and which of them a kubelet can register with.
-import type { Labels } from "../cluster/selectors";
 import type { NodeSettings, Taint } from "./cluster-spec";
 import { AWAITS_LABELS, POOL_LABEL } from "./names";
 import { kubeletMaySetLabel } from "./reserved";
@@ -13,7 +12,7 @@ export function needsLabeller({ nodeLabels, nodeAnnotations }: NodeSettings): bo
   return nodeAnnotations !== undefined || !Object.keys(nodeLabels).every(kubeletMaySetLabel);
 }
 
-export function registeredLabelsOf(poolName: string, settings: NodeSettings): Labels {
+export function registeredLabelsOf(poolName: string, settings: NodeSettings): NodeSettings["nodeLabels"] {
   const allowed = Object.entries(settings.nodeLabels).filter(([key]) => kubeletMaySetLabel(key));
   return {
     ...Object.fromEntries(allowed),

@@ -4,7 +4,7 @@ import { readFileSync } from "node:fs";
 import { test } from "node:test";
 import * as pulumi from "@pulumi/pulumi";
 import { declaredAddonsOf } from "../../components/addons/review";
-import { SMALL_POD_CIDR } from "../../model/azure/pod-range";
+import { SMALL_POD_CIDR } from "../../model/spec/pod-range";
 import { parseStack } from "../../model/config/parse";
 import { isUnchanged } from "../../model/impact/addon-edits";
 import { clustersIn } from "../../model/stored/stack-state";

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import * as pulumi from "@pulumi/pulumi";
 import { hasInputs, resolveInputs } from "../../components/inputs";
-import { NOT_KNOWN_VALUE } from "../../model/spec/not-known";
+import { NOT_KNOWN_VALUE } from "../../model/util/not-known";
 
 const pool = (keys) => ({ nodePools: { apps: keys } });
 

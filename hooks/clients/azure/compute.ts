@@ -1,6 +1,6 @@
 import type { VirtualMachine, VirtualMachineScaleSet, VirtualMachineScaleSetVM } from "@azure/arm-compute";
 import type { OperationState, PollerLike } from "@azure/core-lro";
-import type { MachineScript } from "../../../model/boot/master";
+import type { MachineScript } from "../../../model/boot/script";
 import { BOOT_EXTENSION } from "../../../model/boot/worker";
 import type { ComputeResource, InstanceFacts } from "../../../model/cluster/facts";
 import type { GroupResource } from "../../../model/cluster/resource-group-contents";

@@ -1,5 +1,5 @@
 import type { VirtualMachineRunCommandInstanceView } from "@azure/arm-compute";
-import type { MachineScript } from "../../../model/boot/master";
+import type { MachineScript } from "../../../model/boot/script";
 import { MINUTE, SECOND } from "../../../model/util/time";
 import { backoff } from "../../support/clock";
 import { DeadlinePassed, within } from "./deadlines";

@@ -1,6 +1,6 @@
 import { type ExistingFacts, keyOfExisting, subscriptionOf } from "../../../model/azure/existing-resources";
 import { type ClusterSpec, existingIdsOf, poolPath } from "../../../model/spec/cluster-spec";
-import { isNotKnown, NOT_KNOWN } from "../../../model/spec/not-known";
+import { isNotKnown, NOT_KNOWN } from "../../../model/util/not-known";
 import { quote } from "../../../model/util/finding";
 import type { CloudContext } from "../../common/context";
 import { asFailure, Failure } from "../../support/failure";

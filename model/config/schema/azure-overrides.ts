@@ -1,6 +1,6 @@
 // The properties of a VM or a scale set. The provider would drop a misspelt one in silence.
 import { z } from "zod";
-import { NOT_KNOWN_VALUE } from "../../spec/not-known";
+import { NOT_KNOWN_VALUE } from "../../util/not-known";
 import { type ComputeType, propertiesOf } from "../azure-overrides";
 import {
   asNumber,

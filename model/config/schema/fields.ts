@@ -1,7 +1,7 @@
 // The building blocks of the stack file's schema. Each message continues "KEY is VALUE, but ...".
 import { closest, distance } from "fastest-levenshtein";
 import { z } from "zod";
-import { NOT_KNOWN, NOT_KNOWN_VALUE } from "../../spec/not-known";
+import { NOT_KNOWN, NOT_KNOWN_VALUE } from "../../util/not-known";
 import { isMap, someOf } from "../../util/text";
 
 const KEYS_SHOWN = 24;

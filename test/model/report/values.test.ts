@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { isDeepStrictEqual } from "node:util";
 import fc from "fast-check";
-import { describePath } from "../../../model/config/key-paths";
+import { describePath } from "../../../model/spec/key-paths";
 import { jsonSchemaOf } from "../../../model/config/schema/fields";
 import { stackSchema } from "../../../model/config/schema/stack";
 import { reportAsText } from "../../../model/report/text";

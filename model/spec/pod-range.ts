@@ -1,6 +1,6 @@
 // The range for pods where the stack file names none. It cannot change later, so it is as large as a cluster can use.
-import type { ClusterSpec, NetworkSpec } from "../spec/cluster-spec";
-import { rangesOverlap } from "./cidr";
+import type { ClusterSpec, NetworkSpec } from "./cluster-spec";
+import { rangesOverlap } from "../azure/cidr";
 
 /** It holds 256 nodes. The clusters that were built with it keep it. */
 export const SMALL_POD_CIDR = "100.64.0.0/16";

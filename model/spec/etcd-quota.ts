@@ -1,4 +1,4 @@
-import type { ClusterSpec } from "../spec/cluster-spec";
+import type { ClusterSpec } from "./cluster-spec";
 
 export const MEGABYTE = 2 ** 20;
 
