@@ -47,7 +47,7 @@ for (const [way, sourceIn] of Object.entries(SOURCES)) {
       const { stdout } = await attempt(bin("tsc", "--noEmit", "--skipLibCheck", "--module", "node20", "wrong.ts"), {
         cwd,
       });
-      assert.match(stdout, /^wrong\.ts.*'number' is not assignable to type 'string'/);
+      assert.match(stdout, /^wrong\.ts.*'number' is not assignable to type 'Input<string>'/);
     });
 
     it("previews that project in the sandbox, under its policy pack", async () => {
