@@ -1,5 +1,5 @@
 // Why a pod of the control plane does not start. With no API server to ask, this reads the containers' log files.
-import { STATIC_PODS, type StaticPod } from "../cluster/health";
+import { STATIC_PODS, type StaticPod } from "../kubernetes/static-pods";
 import { API_PORT } from "../spec/names";
 import { quoted } from "./script";
 

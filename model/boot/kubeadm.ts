@@ -1,7 +1,7 @@
 // kubeadm's documents, in the format of the version that will read them.
 import { dirname } from "node:path/posix";
 import type { CloudName } from "../azure/clouds";
-import type { StaticPod } from "../cluster/health";
+import type { StaticPod } from "../kubernetes/static-pods";
 import { etcdImageTag, KUBERNETES_REGISTRY } from "../kubernetes/images";
 import { releaseOf } from "../kubernetes/releases";
 import { minorOf } from "../kubernetes/versions";

@@ -1,5 +1,5 @@
 // The scripts that hooks run on a control plane node through Run Command.
-import { STATIC_PODS } from "../cluster/health";
+import { STATIC_PODS } from "../kubernetes/static-pods";
 import { auditPolicyOf } from "../spec/cluster-spec";
 import { API_PORT } from "../spec/names";
 import type { ClusterKeys, EncryptionKey } from "../stored/keyring";

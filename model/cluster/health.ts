@@ -1,4 +1,5 @@
 // Decides whether a machine is healthy. Replacement, the control plane check, repair and verify all use this.
+import { STATIC_PODS, type StaticPod } from "../kubernetes/static-pods";
 import { minorOf, versionOfImage } from "../kubernetes/versions";
 import { runsKubeProxy } from "../spec/built-in-addons";
 import { binaryVersionOf, type ClusterSpec, isHeld } from "../spec/cluster-spec";
@@ -12,9 +13,6 @@ import type { PodFacts } from "./pod";
 const BROKEN_AFTER = 5 * MINUTE;
 /** How long a new machine may take to register its Node. */
 export const BOOT_ALLOWANCE = 20 * MINUTE;
-
-export const STATIC_PODS = ["etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler"] as const;
-export type StaticPod = (typeof STATIC_PODS)[number];
 
 const UNINITIALISED = "node.cloudprovider.kubernetes.io/uninitialized";
 const UNFIT_TAINTS = ["not-ready", "unreachable", "network-unavailable"].map((name) => `node.kubernetes.io/${name}`);

@@ -1,6 +1,6 @@
 // Settings that Baton depends on. A stack file may say each of them again, but may not change one.
 import { kubeletConfiguration } from "../boot/kubelet";
-import { STATIC_PODS, type StaticPod } from "../cluster/health";
+import { STATIC_PODS, type StaticPod } from "../kubernetes/static-pods";
 import { flagsWritten, settingOfAnyPlace } from "../impact/edits/kubeadm-manifests";
 import type { ClusterSpec, Flags, MachineSpec } from "../spec/cluster-spec";
 import { argsKeyOf, joinedFlags, SECTIONS, switchOf } from "../spec/flags";

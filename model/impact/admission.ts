@@ -1,5 +1,5 @@
 // A dry run of creating a pod or a Node, and what it can find.
-import type { StaticPod } from "../cluster/health";
+import type { StaticPod } from "../kubernetes/static-pods";
 import type { PodFacts } from "../cluster/pod";
 import type { Labels } from "../cluster/selectors";
 import type { Taint } from "../spec/cluster-spec";

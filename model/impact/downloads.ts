@@ -8,7 +8,7 @@ import {
   RUNTIME_FILES,
   versionOfProgram,
 } from "../boot/downloads";
-import { STATIC_PODS } from "../cluster/health";
+import { STATIC_PODS } from "../kubernetes/static-pods";
 import { addonImages, etcdImageTag, KUBERNETES_REGISTRY, pauseImage } from "../kubernetes/images";
 import { type Component, defaultVersionOf, RUNTIME_COMPONENTS } from "../kubernetes/node-profiles";
 import { releaseOf } from "../kubernetes/releases";

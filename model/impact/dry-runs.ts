@@ -1,5 +1,5 @@
 // The pods and Nodes that an update needs the API server to admit.
-import { STATIC_PODS } from "../cluster/health";
+import { STATIC_PODS } from "../kubernetes/static-pods";
 import { isLive, type PodFacts, workloadKeyOf, workloadOf } from "../cluster/pod";
 import { addonImages, etcdImageTag, KUBERNETES_REGISTRY, NODE_ADDONS } from "../kubernetes/images";
 import { addonsVersionOf } from "../spec/built-in-addons";

@@ -1,5 +1,5 @@
 // The files that a program of the control plane finds in its container.
-import type { StaticPod } from "../cluster/health";
+import type { StaticPod } from "../kubernetes/static-pods";
 import type { ClusterSpec } from "../spec/cluster-spec";
 import { words } from "../util/text";
 import { AUTHENTICATION_CONFIG } from "../boot/authentication";

@@ -1,6 +1,6 @@
 // Hand edits that an update would undo. Each kind has a rule that refuses, and one that warns: a refusal must not hold up
 // a repair or a scale-out, nor rest on a guess.
-import { STATIC_PODS } from "../cluster/health";
+import { STATIC_PODS } from "../kubernetes/static-pods";
 import { editsOfConfigMap } from "../impact/edits/config-maps";
 import { type Edit, knownSpecsOf, type Replaced, replacedIn, replacesWorkingMaster } from "../impact/edits/edit";
 import { editsOfNode } from "../impact/edits/nodes";

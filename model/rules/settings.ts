@@ -1,5 +1,5 @@
 import { closest } from "fastest-levenshtein";
-import { STATIC_PODS, type StaticPod } from "../cluster/health";
+import { STATIC_PODS, type StaticPod } from "../kubernetes/static-pods";
 import { type SettingKind, SETTINGS_MINORS, settingsOf } from "../kubernetes/settings";
 import { SETTINGS_VERSIONS } from "../kubernetes/settings-table";
 import { isNewer, minorOf } from "../kubernetes/versions";

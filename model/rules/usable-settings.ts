@@ -1,6 +1,6 @@
 // Settings that exist, and with which a new machine would not start, or the cluster would not be what it seems.
 import { architectureOfImage, architectureOfSize, imageFor } from "../azure/node-image";
-import { STATIC_PODS, type StaticPod } from "../cluster/health";
+import { STATIC_PODS, type StaticPod } from "../kubernetes/static-pods";
 import { isSeenBy } from "../impact/files-seen";
 import { isNewer } from "../kubernetes/versions";
 import { type ClusterSpec, type MachineGroup, machineGroupsOf, pathOfKey } from "../spec/cluster-spec";

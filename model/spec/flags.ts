@@ -1,4 +1,5 @@
 // The flags that a stack file gives the control plane's programs.
+import type { StaticPod } from "../kubernetes/static-pods";
 import { words } from "../util/text";
 import type { FlagArgs, Flags } from "./cluster-spec";
 
@@ -8,9 +9,7 @@ export const SECTIONS = {
   "kube-controller-manager": "controllerManager",
   "kube-scheduler": "scheduler",
   etcd: "etcd",
-} as const;
-
-type StaticPod = keyof typeof SECTIONS;
+} as const satisfies Record<StaticPod, string>;
 
 export type ArgsKey = `${(typeof SECTIONS)[StaticPod]}Args`;
 

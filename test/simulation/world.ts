@@ -1,5 +1,5 @@
 // Azure, Kubernetes and etcd in memory. It starts empty, and changes only through the clients and through faults.
-import { STATIC_PODS } from "../../model/cluster/health";
+import { STATIC_PODS } from "../../model/kubernetes/static-pods";
 import { isNewer } from "../../model/kubernetes/versions";
 import { labelsAfter, taintsAfter } from "../../model/cluster/node-changes";
 import { AWAITS_LABELS, ownerOf, poolOfSlot } from "../../model/spec/names";

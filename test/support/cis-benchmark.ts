@@ -1,5 +1,5 @@
 // The CIS Kubernetes Benchmark 1.12, as tests of what a running machine shows. Each check has the benchmark's number.
-import { STATIC_PODS } from "../../model/cluster/health";
+import { STATIC_PODS } from "../../model/kubernetes/static-pods";
 
 const KUBERNETES = "/etc/kubernetes";
 const PKI = `${KUBERNETES}/pki`;

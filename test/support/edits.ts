@@ -1,5 +1,5 @@
 // What the rules for hand edits read from a cluster that nobody has touched.
-import { STATIC_PODS } from "../../model/cluster/health";
+import { STATIC_PODS } from "../../model/kubernetes/static-pods";
 import { flagsWritten } from "../../model/impact/edits/kubeadm-manifests";
 import { poolInSlot } from "../../model/spec/cluster-spec";
 

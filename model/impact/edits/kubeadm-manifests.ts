@@ -9,7 +9,7 @@ import {
   hasExtraFolder,
   type Registration,
 } from "../../boot/kubeadm";
-import type { StaticPod } from "../../cluster/health";
+import type { StaticPod } from "../../kubernetes/static-pods";
 import type { ClusterSpec, Flags } from "../../spec/cluster-spec";
 import { joinedFlags, SECTIONS, valuesOfFlag } from "../../spec/flags";
 import { API_PORT } from "../../spec/names";

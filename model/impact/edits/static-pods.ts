@@ -2,7 +2,7 @@
 import { type CloudName, CLOUDS } from "../../azure/clouds";
 import { isMovedToFile, ISSUER_FLAG } from "../../boot/authentication";
 import { type ControlPlaneSetting, escaped } from "../../boot/kubeadm";
-import type { StaticPod } from "../../cluster/health";
+import type { StaticPod } from "../../kubernetes/static-pods";
 import { type Server, SETTINGS_MINORS, settingsOf } from "../../kubernetes/settings";
 import { minorOf } from "../../kubernetes/versions";
 import { auditPolicyOf, type ClusterSpec, type Flags } from "../../spec/cluster-spec";

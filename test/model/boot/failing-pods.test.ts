@@ -9,7 +9,7 @@ import { bootFailure } from "../../../hooks/common/boot-failure";
 import { printLogsScript } from "../../../model/boot/maintenance";
 import { joiningScript, kubeadmInitScript } from "../../../model/boot/master";
 import { script, step } from "../../../model/boot/script";
-import { STATIC_PODS } from "../../../model/cluster/health";
+import { STATIC_PODS } from "../../../model/kubernetes/static-pods";
 import { aMasterBoot } from "../../support/model";
 
 const folder = mkdtempSync(join(tmpdir(), "baton-pods-"));

@@ -3,14 +3,8 @@ import { describe, test } from "node:test";
 import fc from "fast-check";
 import { daemonSetFault, healthyDaemonSets } from "../../../model/cluster/daemon-set-health";
 import { canRemove, holds, leaderOf, majorityOf, quorumOf } from "../../../model/cluster/etcd-quorum";
-import {
-  judgeMaster,
-  judgeWorker,
-  STATIC_PODS,
-  servedVersionOf,
-  versionFault,
-  versionsOf,
-} from "../../../model/cluster/health";
+import { judgeMaster, judgeWorker, servedVersionOf, versionFault, versionsOf } from "../../../model/cluster/health";
+import { STATIC_PODS } from "../../../model/kubernetes/static-pods";
 import { NOT_SEEN } from "../../../model/util/seen";
 import { MINUTE } from "../../../model/util/time";
 import { aDaemonPod, aMachine, aMember, anEtcdStatus, aNode, aPod, aSpec, check, NOW } from "../../support/model";

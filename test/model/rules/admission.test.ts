@@ -4,7 +4,7 @@ import { describe, test } from "node:test";
 import { ApiError } from "../../../hooks/clients/kubernetes/http";
 import { DRY_RUNS_AT_ONCE, MOST_DRY_RUNS, readAdmission } from "../../../hooks/clients/kubernetes/inventory/admission";
 import { podFacts } from "../../../hooks/clients/kubernetes/pods";
-import { STATIC_PODS } from "../../../model/cluster/health";
+import { STATIC_PODS } from "../../../model/kubernetes/static-pods";
 import { dryRunsOf } from "../../../model/impact/dry-runs";
 import { SECOND } from "../../../model/util/time";
 import { apiWith } from "../../support/api";

@@ -1,5 +1,5 @@
 import type { V1ConfigMap, V1Pod } from "@kubernetes/client-node";
-import { STATIC_PODS } from "../../../../model/cluster/health";
+import { STATIC_PODS } from "../../../../model/kubernetes/static-pods";
 import { type ConfigMapDocument, KUBEADM_CONFIG_MAPS } from "../../../../model/impact/edits/config-maps";
 import type { MirrorPod } from "../../../../model/impact/edits/static-pods";
 import type { ControlPlaneInventory } from "../../../../model/impact/inventory";

@@ -1,6 +1,6 @@
 // Builds each pod and Node as whoever creates it would, since admission looks at the user as well as the object.
 import type { V1Pod, V1PodSpec, V1PodTemplateSpec } from "@kubernetes/client-node";
-import type { StaticPod } from "../../../../model/cluster/health";
+import type { StaticPod } from "../../../../model/kubernetes/static-pods";
 import type { PodFacts } from "../../../../model/cluster/pod";
 import type { NodeDryRun, PodDryRun } from "../../../../model/impact/admission";
 import type { AsJson, Served } from "../../../../model/kubernetes/api-objects";
