@@ -3,8 +3,8 @@
 /** Within each tree, a file may import its own entry and the entries listed before it. */
 const ORDER = {
   model:
-    "util/ kubernetes/ azure/ spec/ cluster/ workloads/ stored/ boot/ update/ guard/ impact/ rules/ report/ config/ commands/ reader/",
-  hooks: "support/ clients/ common/ drain/ retire/ control-plane/ pools/ connect.ts steps/ explain.ts run.ts",
+    "util/ kubernetes/ azure/ spec/ cluster/ workloads/ stored/ boot/ update/ journal/ guard/ impact/ rules/ report/ config/ commands/ reader/",
+  hooks: "support/ clients/ common/ journal/ drain/ retire/ control-plane/ pools/ connect.ts steps/ explain.ts run.ts",
   sandbox:
     "support/ toolchain/ azure/ machines/ hollow/ mirror/ servers/ plugins/ daemon.ts workspace/ harness/ runs/ commands.ts main.ts",
 };
@@ -18,7 +18,12 @@ const MAY_IMPORT = {
   "policies/": ["model/"],
   "index.ts": ["components/"],
   // The sandbox judges the product from outside, so it shares only plumbing with it.
-  "sandbox/": ["model/config/project.ts", "model/config/stack-file.ts", "model/kubernetes/api-objects.ts"],
+  "sandbox/": [
+    "model/config/project.ts",
+    "model/config/stack-file.ts",
+    "model/kubernetes/api-objects.ts",
+    "model/util/timeline.ts",
+  ],
 };
 
 const pattern = (paths) => `^(${paths.map((path) => path.replaceAll(".", "[.]")).join("|")})`;

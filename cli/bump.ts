@@ -1,14 +1,13 @@
-import * as fs from "node:fs";
 import { relative } from "node:path";
 import { Failure } from "../hooks/support/failure";
 import { bump as bumpVersion, bumpProfile, isFullVersion } from "../model/commands/bump";
 import { type CheckInput, checkStackFile } from "../model/commands/check";
 import type { Bump } from "../model/commands/pin";
-import { Project } from "../model/config/project";
+import type { Project } from "../model/config/project";
 import { encodeLike } from "../model/util/decode";
 import { errorsIn, type Finding } from "../model/util/finding";
 import { locate } from "./check";
-import { loadStackFile, reading, stackNameOf } from "./files";
+import { currentProject, loadStackFile, reading, stacksIn } from "./files";
 import { Pulumi } from "./pulumi";
 import { replaceFile } from "./write-file";
 
@@ -20,7 +19,7 @@ const NEWEST: Readonly<Record<string, string>> = {
 
 /** `step` is patch, minor, profile, image or a version. Writes the file only if `baton check` passes the change. */
 export async function bump(step: string, options: { stack?: string }): Promise<boolean> {
-  const project = reading(() => Project.around(fs, process.cwd()) ?? new Project(fs, process.cwd()));
+  const project = currentProject();
   const path = await stackFileOf(project, options.stack);
   const original = reading(() => project.bytesOf(path));
   const input = loadStackFile(project, path);
@@ -53,12 +52,9 @@ async function bumped(step: string, input: CheckInput, stack: string): Promise<B
   return bumpImage(input, await localTerminal(stack));
 }
 
-/** Only a file that Pulumi would read counts. */
 async function stackFileOf(project: Project, stack: string | undefined): Promise<string> {
   const pathOf = (name: string): string => relative(".", project.pathOf(name));
-  const stacks = (fs.existsSync(project.stackFolder) ? fs.readdirSync(project.stackFolder) : [])
-    .filter((name) => /^Pulumi\..+\./.test(name) && name.endsWith(project.extension))
-    .map(stackNameOf);
+  const stacks = stacksIn(project);
   if (!stack && stacks[0] && stacks.length === 1) return pathOf(stacks[0]);
   const name = (stack ?? (stacks.length > 0 ? await new Pulumi(undefined).selectedStack() : "")).split("/").at(-1);
   if (name && stacks.includes(name)) return pathOf(name);

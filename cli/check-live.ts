@@ -10,7 +10,7 @@ import type { StackPlan } from "../model/report/stack";
 import { reportAsText } from "../model/report/text";
 import { describeFinding, errorsIn } from "../model/util/finding";
 import { confinedProjectOf } from "./confined-project";
-import { loadStackFile } from "./files";
+import { loadStackFile, stackNameOf } from "./files";
 import { readKubeconfig } from "./read-kubeconfig";
 
 export interface LiveOptions {
@@ -41,8 +41,8 @@ async function review(path: string, kubeconfig: string | undefined): Promise<Out
   const proposal = proposalIn(loadStackFile(confinedProjectOf(path, kubeconfig), path), process.env);
   if ("findings" in proposal)
     return { errors: errorsIn(proposal.findings).map((each) => `${describeFinding(each)}${placeOf(each.line)}`) };
-  const access = kubeconfig ? await readKubeconfig(kubeconfig, systemClock.now()) : undefined;
-  const progress = new Progress("check", systemClock, (line) => console.error(line));
+  const access = kubeconfig ? await readKubeconfig(kubeconfig, systemClock.now(), stackNameOf(path)) : undefined;
+  const progress = Progress.start("check", systemClock, (line) => console.error(line));
   const report = await reviewAsReader(
     connectToCloud(proposal.target, systemClock, progress),
     access && connectAsReader(access.endpoint, access.credentials, systemClock),

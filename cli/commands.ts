@@ -1,4 +1,7 @@
+import { readFileSync } from "node:fs";
 import { Command, InvalidArgumentError, Option } from "commander";
+import { packageFile } from "../hooks/support/package";
+import { EXAMPLES } from "./examples";
 import type { StackOptions } from "./session";
 import type { Terminal } from "./terminal";
 
@@ -13,6 +16,11 @@ function bumpStep(typed: string): string {
   throw new InvalidArgumentError("Give patch, minor, profile, image, or a version such as 1.37.2.");
 }
 
+function positiveNumber(typed: string): number {
+  if (/^[1-9]\d*$/.test(typed)) return Number(typed);
+  throw new InvalidArgumentError("Give a whole number above 0.");
+}
+
 async function terminalFor({ stack }: { stack?: string }): Promise<Terminal> {
   return (await import("./terminal.js")).localTerminal(stack);
 }
@@ -22,6 +30,11 @@ async function onEachCluster<Options extends StackOptions>(
   options: Options,
 ): Promise<void> {
   exitWith(await (await import("./session.js")).onEachCluster(command, await terminalFor(options), options));
+}
+
+function examplesFor(names: readonly string[]): string {
+  const lines = names.flatMap((name) => EXAMPLES[name] ?? []).map(([typed, does]) => `  # ${does}\n  baton ${typed}`);
+  return lines.length > 0 ? ["\nExamples:", ...lines].join("\n") : "";
 }
 
 function withSource(command: Command): Command {
@@ -36,9 +49,17 @@ function withSource(command: Command): Command {
 
 // Each command loads its own code, so that none pays for the Azure SDK unless it needs it.
 export function commands(): Command {
-  const program = new Command("baton")
+  const program: Command = new Command("baton")
     .description("Operate a cluster that Baton's Pulumi program made.")
+    .version(
+      (JSON.parse(readFileSync(packageFile("package.json"), "utf8")) as { version: string }).version,
+      "-v, --version",
+      "print Baton's version",
+    )
     .showHelpAfterError("(add --help for more)")
+    .addHelpText("afterAll", ({ command }) =>
+      examplesFor(command === program ? ["init", "upgrade", "status"] : [command.name()]),
+    )
     .addHelpText(
       "after",
       "\nRun it in the project's folder. It exits 0 on success, 1 on a refusal or failure, and 2 on a usage error.\nbaton upgrade exits 3 if a maintenance window or a pause has stopped it.",
@@ -53,8 +74,10 @@ export function commands(): Command {
 
   program
     .command("init")
-    .description("write a project into this folder: program, stack file, policy pack and pipeline")
-    .option("-s, --stack <name>", "the stack's name", "dev")
+    .description(
+      "write a project into this folder: program, stack file, policy pack and pipeline; or add a stack to one",
+    )
+    .option("-s, --stack <name>", "the stack's name (default: dev)")
     .addOption(
       new Option("--pipeline <kind>", "the CI system to write a pipeline for")
         .choices(["github", "azure"])
@@ -116,28 +139,78 @@ export function commands(): Command {
     "status",
     "show versions, health, progress, certificate expiry and snapshot age; exit 1 if something needs action",
   )
-    .option("--json", "print JSON")
-    .action(async (options) => onEachCluster((await import("./status.js")).status, options));
-  onStack("logs", "print a machine's boot log, even if the machine failed and was deleted")
+    .option("--watch", "first follow the update that is running, from any computer, until it ends")
+    .addOption(
+      new Option("--all", "print a row for each stack of the project").conflicts(["stack", "cluster", "watch"]),
+    )
+    .option("--json", "print JSON; with --watch, one line for each change")
+    .action(async (options) => {
+      if (options.all) return exitWith(await (await import("./fleet.js")).statusOfAll(options));
+      if (options.watch) return exitWith(await (await import("./watch.js")).watch(await terminalFor(options), options));
+      return onEachCluster((await import("./status.js")).status, options);
+    });
+  onStack("history", "list each update and command that changed something: who, when, what, and how it ended")
+    .argument("[run]", "the start of one run's id, to see its steps, machines and pods")
+    .option("--limit <count>", "how many of the newest runs to list", positiveNumber, 30)
+    .option("--svg <file>", "draw the timeline of that run, or of the newest that changed a machine")
+    .option("--json", "print JSON, with every machine and pod")
+    .action(async (run: string | undefined, options) => {
+      const { history } = await import("./history.js");
+      if (run === undefined && options.svg === undefined) return onEachCluster(history, options);
+      return exitWith(await history(await terminalFor(options), { ...options, run }));
+    });
+  onStack(
+    "logs",
+    "print a machine's boot log, even if the machine failed and was deleted; or the log of a service on it",
+  )
     .argument("<machine>", MACHINE)
-    .action(async (machine, options) =>
-      exitWith(await (await import("./logs.js")).logs(await terminalFor(options), machine, options)),
+    .option("-u, --unit <unit>", "a systemd unit, such as kubelet or containerd")
+    .option("--since <time>", "for --unit: the earliest time, as journalctl takes it")
+    .option("--until <time>", "for --unit: the latest time")
+    .action(async (machine, options, command: Command) => {
+      if (!options.unit && (options.unit ?? options.since ?? options.until) !== undefined)
+        command.error("error: name a unit with --unit");
+      const read = options.unit ? (await import("./examine.js")).unitLogs : (await import("./logs.js")).logs;
+      exitWith(await read(await terminalFor(options), machine, options));
+    });
+  onStack("run", "run a command as root on a machine, over Azure's Run Command")
+    .argument("<machine>", MACHINE)
+    .argument("<command...>", "after --: a program and its arguments, or one line of shell in quotes")
+    .action(async (machine, words, options) =>
+      exitWith(await (await import("./examine.js")).run(await terminalFor(options), machine, words, options)),
     );
   onStack("kubeconfig", "print a kubeconfig that signs in to Entra ID with kubelogin")
     .option("--admin", "print one with an admin certificate instead, valid for one hour")
     .addOption(
       new Option("--reader", "print a read-only one for baton check --live, valid for one year").conflicts("admin"),
     )
+    .option("--merge", "add it to $KUBECONFIG or ~/.kube/config instead; an admin certificate then renews itself")
+    .option("--context <name>", "the context's name, in place of the cluster's")
     .action(async (options) =>
       exitWith(await (await import("./kubeconfig.js")).kubeconfig(await terminalFor(options), options)),
     );
-  onStack("pause", "stop a running update at its next safe point, and block new updates")
+  program
+    .command("credential", { hidden: true })
+    .description("print an admin certificate; kubectl calls this, so do not run it by hand")
+    .requiredOption("--project <folder>", "the project's folder")
+    .requiredOption("--stack <name>", "the stack")
+    .requiredOption("--cluster <name>", "the cluster")
+    .action(async (options) => (await import("./credential.js")).credential(options));
+  onStack("pause", "stop a running update at its next safe point, and block all new ones but a scale-out")
+    .option("--reason <text>", "why, for whoever is refused")
     .option("--clear", "allow updates again")
     .action(async (options) => onEachCluster((await import("./pause.js")).pause, options));
   onStack("replace", "mark one control plane node or worker, so that the next pulumi up replaces it")
     .argument("<machine>", MACHINE)
+    .option("--cancel", "withdraw the mark")
     .action(async (machine, options) =>
-      exitWith(await (await import("./replace.js")).replace(await terminalFor(options), machine, options)),
+      exitWith(await (await import("./marks.js")).replace(await terminalFor(options), machine, options)),
+    );
+  onStack("remove", "mark one worker, so that it goes first when its pool shrinks")
+    .argument("<machine>", MACHINE)
+    .option("--cancel", "withdraw the mark")
+    .action(async (machine, options) =>
+      exitWith(await (await import("./marks.js")).remove(await terminalFor(options), machine, options)),
     );
   onStack("rollback", "undo a pool's unfinished roll, keeping the old nodes that are left")
     .argument("<pool>", "its name in baton:nodePools")
@@ -157,6 +230,7 @@ export function commands(): Command {
     .option("-y, --yes", "do not ask first")
     .action(async (options) => exitWith(await (await import("./adopt.js")).adopt(await terminalFor(options), options)));
   withSource(onStack("snapshot", "take and verify a snapshot of etcd"))
+    .addOption(new Option("--reason <text>", "why, for the list of snapshots").conflicts("list"))
     .option("--list", "list the stored snapshots instead")
     .option("--json", "print JSON")
     .action(async (options, command: Command) => {
@@ -182,7 +256,7 @@ export function commands(): Command {
     .option("-y, --yes", "do not ask first")
     .action(async (options) => exitWith(await (await import("./unprotect.js")).unprotect(options)));
   program
-    .command("hook")
+    .command("hook", { hidden: true })
     .argument("<step>", "the stage of the update")
     .description("run one step of an update; Pulumi calls this, so do not run it by hand")
     .action(async (step: string, _options: object, command: Command) => {

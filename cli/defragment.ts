@@ -19,7 +19,7 @@ export async function defragment(terminal: Terminal, options: StackOptions): Pro
       throw new Failure("no-master", "No control plane node is running.", "Start a control plane VM in Azure");
     const before = await context.etcd.members(members.map(({ name }) => name));
     for (const member of members) {
-      context.progress.event(`compacting and defragmenting etcd on ${member.name}`);
+      context.progress.note(`compacting and defragmenting etcd on ${member.name}`);
       await runOnMaster(session, member.name, "defragment", defragmentScript("shrink", quota));
       if (isPresentVoter(before, member.name)) await awaitMember(context, member.name);
     }

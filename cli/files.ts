@@ -20,6 +20,23 @@ export function projectOf(path: string): Project {
   return reading(() => Project.of(fs, path, process.cwd()) ?? new Project(fs, dirname(resolve(path))));
 }
 
+/** The project that Pulumi would find here, or else this folder alone. */
+export function currentProject(): Project {
+  return reading(() => Project.around(fs, process.cwd()) ?? new Project(fs, process.cwd()));
+}
+
+/** The stacks that have a file which Pulumi would read. */
+export function stacksIn(project: Project): string[] {
+  return (fs.existsSync(project.stackFolder) ? fs.readdirSync(project.stackFolder) : [])
+    .filter((name) => /^Pulumi\..+\./.test(name) && name.endsWith(project.extension))
+    .map(stackNameOf);
+}
+
+/** A stack's name as its file has it, without the organization. */
+export function shortNameOf(stack: string): string {
+  return stack.replace(/.*\//, "");
+}
+
 export function stackNameOf(path: string): string {
   return basename(path).replace(/^Pulumi\.|\.(ya?ml|json)$/g, "");
 }

@@ -1,19 +1,27 @@
 import { changeRecord } from "../hooks/common/record";
-import { openSession, type StackOptions, upCommand } from "./session";
+import { journaled, openSession, reasonIn, type StackOptions, upCommand } from "./session";
 import type { Terminal } from "./terminal";
 
-export async function pause(terminal: Terminal, options: StackOptions & { clear?: boolean }): Promise<boolean> {
+export async function pause(
+  terminal: Terminal,
+  options: StackOptions & { clear?: boolean; reason?: string },
+): Promise<boolean> {
+  const reason = reasonIn(options.reason);
   const session = await openSession(terminal, options, "pause");
-  const by = `${session.context.host.operator()} at ${new Date(session.context.clock.now()).toISOString()}`;
-  await changeRecord(session.context, (record) => ({
-    ...record,
-    pause: options.clear ? undefined : (record.pause ?? by),
-  }));
+  const { context } = session;
+  const because = reason ? ` (${reason})` : "";
+  const by = `${context.host.operator()} at ${new Date(context.clock.now()).toISOString()}${because}`;
+  // The first pause stands, unless a later one has a reason to give.
+  const wanted = (before: string | undefined): string | undefined =>
+    options.clear ? undefined : reason ? by : (before ?? by);
+  await journaled(session, `pause${options.clear ? " --clear" : ""}${because}`, () =>
+    changeRecord(context, (record) => ({ ...record, pause: wanted(record.pause) })),
+  );
   terminal.print(
     options.clear
       ? `The pause is cleared. To continue, run ${upCommand(session)}`
-      : "Paused. A running update stops at its next safe point. No update can start until you run baton pause " +
-          "--clear.",
+      : "Paused. A running update stops at its next safe point. Until you run baton pause --clear, no update can " +
+          "start but one that only adds workers.",
   );
   return true;
 }

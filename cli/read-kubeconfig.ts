@@ -6,6 +6,7 @@ import { createSecureContext } from "node:tls";
 import type { Credentials } from "../hooks/clients/kubernetes/http";
 import { NEW_KUBECONFIG } from "../hooks/clients/kubernetes/reader";
 import { Failure } from "../hooks/support/failure";
+import { mergedContextsIn } from "../model/commands/merge-kubeconfig";
 import { LARGEST_FILE, readBytes } from "../model/config/read-file";
 import { decode } from "../model/util/decode";
 import { type Finding, warning } from "../model/util/finding";
@@ -21,7 +22,7 @@ export interface Access {
 }
 
 /** An empty file counts as none, because that is what a pipeline writes until its secret is set. */
-export async function readKubeconfig(path: string, now: number): Promise<Access | undefined> {
+export async function readKubeconfig(path: string, now: number, stack?: string): Promise<Access | undefined> {
   const text = textOf(path);
   if (text.trim() === "") return undefined;
   const unusable = (because: string): Failure =>
@@ -39,6 +40,10 @@ export async function readKubeconfig(path: string, now: number): Promise<Access 
     config.loadFromString(text);
     config.makePathsAbsolute(dirname(path));
   });
+  // One file may serve a whole fleet, and a stack that is not built yet has no context in it.
+  const contexts = orUnusable("cannot be parsed", () => mergedContextsIn(text));
+  if (contexts.size > 0 && !contexts.has(stack)) return undefined;
+  config.setCurrentContext(contexts.get(stack) ?? config.getCurrentContext());
   const [cluster, user] = [config.getCurrentCluster(), config.getCurrentUser()];
   if (!cluster || !user) throw unusable("has no current context with a cluster and a user");
   if (user.exec || user.authProvider) throw unusable("signs in with a plugin, but a review starts no program");

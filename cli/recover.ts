@@ -1,4 +1,5 @@
 import { hasMachines, RECORD_MISSING } from "../hooks/common/record";
+import { completeInterruptedRuns } from "../hooks/journal/interrupted";
 import { asFailure } from "../hooks/support/failure";
 import { type ClusterSpec, identityIdsOf } from "../model/spec/cluster-spec";
 import type { CloudSettings, HookTarget } from "../model/stored/hook-protocol";
@@ -18,13 +19,14 @@ export async function recover(terminal: Terminal, options: StackOptions & { forc
     await rebuildRecord(terminal, options);
     return openSession(terminal, options, "recover");
   });
-  const cleanUp = async (): Promise<boolean> => {
+  const cleanUp = async (id: string): Promise<boolean> => {
     // With no update in progress, some backends answer with an error.
     await terminal.pulumi.cancel().then(
       () => terminal.print("Pulumi's lock on the stack is free."),
       (thrown: unknown) => terminal.print(`Pulumi's lock was left as it is: ${asFailure(thrown).message}`),
     );
     const results = [await clearPendingOperations(session), await undoDrainMarkers(session)];
+    await completeInterruptedRuns(session.context, id);
     // The lost blob may have noted that a restore still had to refresh the state.
     if (wasLost && session.record.run?.plan.restore) results.push(await terminal.pulumi.refresh());
     terminal.print(`To continue, run ${upCommand(session)}`);

@@ -19,7 +19,7 @@ export async function renew(terminal: Terminal, options: StackOptions): Promise<
     // If no member can be asked, the certificates have expired, and there is no quorum left to protect.
     const before = await context.etcd.members(running);
     for (const { name, stopped } of vms) {
-      context.progress.event(
+      context.progress.note(
         stopped ? `skipping ${name}, which is powered off` : `renewing the certificates of ${name}`,
       );
       if (stopped) continue;

@@ -7,14 +7,13 @@ import { readRecord } from "../hooks/common/record";
 import { safePointOf } from "../hooks/common/safe-point";
 import { refuseMistagged } from "../hooks/common/tags";
 import { refuseDuringRestore } from "../hooks/common/unfinished-restore";
+import { completeInterruptedRuns } from "../hooks/journal/interrupted";
 import { repairWorkers } from "../hooks/pools/repair-workers";
 import { asFailure, Failure } from "../hooks/support/failure";
 import { type ClusterShape, type ClusterSpec, shapeOf } from "../model/spec/cluster-spec";
 import { STAGE_VARIABLE, type StageRequest } from "../model/stored/hook-protocol";
-import { nameIn } from "../model/stored/stack-state";
 import { makePlan } from "../model/update/make-plan";
 import type { Observation } from "../model/update/observation";
-import { orderOf } from "../model/update/order";
 import { correlatedFailures } from "../model/update/repair";
 import { type RepairsDue, repairsDueIn } from "../model/update/repairs-due";
 import { standingOf } from "../model/update/standing";
@@ -29,6 +28,7 @@ import {
   type StackOptions,
   upCommand,
 } from "./session";
+import { machineTargetsOf } from "./targets";
 import type { Terminal } from "./terminal";
 
 interface Survey extends RepairsDue {
@@ -95,28 +95,20 @@ async function rebuildWorkers(session: Session, id: string): Promise<void> {
     ...session.context,
     plan: makePlan({ spec, nonce: id }, observation),
     asker: { id, purpose: "update", spec },
-    attachments: {},
+    attachments: session.attachments,
     safePoint: safePointOf(session.context, id, "obeyed"),
   };
   await context.safePoint();
+  await completeInterruptedRuns(context, id);
   await repairWorkers(context, observation);
 }
 
-/** An update of only the hooks and the machines, which leaves out the addons, the network and the user's resources. */
 async function rebuildSlots(
   { context, pulumi, print }: Session,
   shape: ClusterShape,
   options: StackOptions,
 ): Promise<void> {
-  const { urn } = (await findCluster(pulumi, options.cluster)).component;
-  const name = nameIn(urn);
-  const below = `${urn.slice(0, -`::${name}`.length)}**`;
-  const targets = [...["keyring", "plan"].map((own) => ({ name: own, does: own })), ...orderOf(shape)]
-    .filter(({ does }) => does !== "addons")
-    .map(
-      (step) =>
-        `--target=${below}$${step.does === "machine" ? "azure-native:**" : "command:local:Command"}::${name}-${step.name}`,
-    );
+  const targets = machineTargetsOf((await findCluster(pulumi, options.cluster)).component.urn, shape);
   const request: StageRequest = { purpose: "repair", clusterName: context.target.clusterName, shape };
   const before = (await readRecord(context)).run?.plan.id;
   if (await pulumi.up({ [STAGE_VARIABLE]: JSON.stringify(request) }, targets)) return;

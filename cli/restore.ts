@@ -11,7 +11,7 @@ import { someOf } from "../model/util/text";
 import { describeDuration } from "../model/util/time";
 import type { ConfirmOptions } from "./confirm";
 import { OVER_EXISTING_OBJECTS } from "./pulumi";
-import { exclusively, openSession, type Session, type StackOptions, upCommand } from "./session";
+import { exclusively, journaled, openSession, type Session, type StackOptions, upCommand } from "./session";
 import { snapshotNow } from "./snapshot";
 import { findSnapshotFrom, type SourceOptions } from "./snapshot-source";
 import type { Terminal } from "./terminal";
@@ -49,11 +49,12 @@ export async function restore(
 
 export async function cancelRestore(terminal: Terminal, options: StackOptions): Promise<boolean> {
   const session = await openSession(terminal, options, "restore");
-  const { restore: left } = await withdraw(session);
-  if (left) {
+  const cancel = async (): Promise<void> => {
+    const { restore: left } = await withdraw(session);
     const cause = "The restore has already deleted control plane nodes, so it cannot be cancelled.";
-    throw new Failure("restore-unfinished", cause, `Finish it with ${restoreCommand(session, left)}`);
-  }
+    if (left) throw new Failure("restore-unfinished", cause, `Finish it with ${restoreCommand(session, left)}`);
+  };
+  await (session.record.restore ? journaled(session, "restore --cancel", cancel) : cancel());
   terminal.print(
     session.record.restore
       ? `The restore is cancelled, and has deleted no control plane node. To clean up, run ${upCommand(session)}`
@@ -93,8 +94,8 @@ async function restoreControlPlane(
   const kept = await (options.from ? findSnapshotFrom(session, name, options) : findOwnSnapshot(session, name));
   print(await describeLoss(session, kept));
   await session.confirm(clusterName, options);
-  await exclusively(session, "restore", () =>
-    snapshotNow(context, record).then(
+  await exclusively(session, `restore ${name}`, () =>
+    snapshotNow(context, record, `before a restore of ${name}`).then(
       (last) => print(`Saved the current state of the cluster as snapshot ${last.name}.`),
       (thrown: unknown) => print(`Could not save the current state of the cluster: ${asFailure(thrown).message}`),
     ),

@@ -3,6 +3,7 @@ import { observeCluster } from "../hooks/common/observe";
 import { changeHeldRecord, readRecord } from "../hooks/common/record";
 import { safePointOf } from "../hooks/common/safe-point";
 import { refuseDuringRestore } from "../hooks/common/unfinished-restore";
+import { completeInterruptedRuns } from "../hooks/journal/interrupted";
 import { rollBack } from "../hooks/pools/roll-back";
 import { Failure } from "../hooks/support/failure";
 import { poolInSlot } from "../model/spec/cluster-spec";
@@ -26,12 +27,12 @@ export async function rollback(terminal: Terminal, poolName: string, options: St
       `Name one of: ${Object.keys(plan.spec.nodePools).join(", ")}`,
     );
 
-  return exclusively(session, "rollback", async (id) => {
+  return exclusively(session, `rollback ${poolName}`, async (id) => {
     const context: PlanContext = {
       ...session.context,
       plan,
       asker: { id, purpose: "update", spec: plan.spec },
-      attachments: {},
+      attachments: session.attachments,
       safePoint: safePointOf(session.context, id, "ignored"),
     };
     refuseDuringRestore(context, session.record);
@@ -39,6 +40,7 @@ export async function rollback(terminal: Terminal, poolName: string, options: St
     const otherWay = "To go back, restore the pool's earlier settings in the stack file and run pulumi up";
     if (!wayBack) throw new Failure("no-roll", `Pool ${poolName} has no unfinished roll.`, otherWay);
     const { scaleSet, kubernetesVersion } = wayBack;
+    await completeInterruptedRuns(context, id);
     await rollBack(context, slot, pool, wayBack);
     const record = await changeHeldRecord(context, (current) => withRollback(current, poolName, scaleSet));
 

@@ -3,10 +3,20 @@ import { holderFor, stateOfHolder, stillRunning } from "../hooks/common/holder";
 import { keysInUseAmong } from "../hooks/common/keys";
 import { withLock } from "../hooks/common/lock";
 import { changeRecord, findRecord, readRecord } from "../hooks/common/record";
-import { asFailure, describeFailure, Failure } from "../hooks/support/failure";
+import { KubernetesEvents } from "../hooks/journal/kubernetes-events";
+import { asPartOfRun, beginRun, endRun } from "../hooks/journal/run";
+import { asFailure, describeFailure, Failure, failureAsJson } from "../hooks/support/failure";
+import type { Attachments } from "../model/spec/attachments";
 import type { HookTarget } from "../model/stored/hook-protocol";
 import type { ClusterRecord, Run } from "../model/stored/record";
-import { clustersIn, commandOf, keyringIn, type StoredCluster, variableOf } from "../model/stored/stack-state";
+import {
+  attachmentsIn,
+  clustersIn,
+  commandOf,
+  keyringIn,
+  type StoredCluster,
+  variableOf,
+} from "../model/stored/stack-state";
 import { updateCommandFor } from "../model/update/last-failure";
 import { SECOND } from "../model/util/time";
 import type { StackCommands } from "./pulumi";
@@ -14,6 +24,7 @@ import type { Terminal } from "./terminal";
 
 /** This is short, because an operator is waiting and the API server may be down. */
 const RETRY_TIMEOUT = 15 * SECOND;
+const LONGEST_REASON = 200;
 
 export interface StackOptions {
   readonly stack?: string;
@@ -23,6 +34,7 @@ export interface StackOptions {
 export interface Session extends Terminal {
   readonly context: ClusterContext;
   readonly record: ClusterRecord;
+  readonly attachments: Attachments;
 }
 
 /** Finds a cluster in its stack's state, which holds its address and keys even after a failed first update. */
@@ -64,8 +76,8 @@ export async function onEachCluster<Options extends StackOptions & { json?: bool
       const own = options.json ? { ...terminal, print: keep } : terminal;
       if (!options.json) terminal.print(`${results.length > 0 ? "\n" : ""}Cluster ${cluster}`);
       const result = await command(own, { ...options, cluster }).catch((failed: unknown) => {
-        const error = describeFailure(asFailure(failed));
-        own.print(options.json ? JSON.stringify({ error }) : `error: ${error}`);
+        const failure = asFailure(failed);
+        own.print(options.json ? failureAsJson(failure) : `error: ${describeFailure(failure)}`);
         return false;
       });
       results.push(result);
@@ -82,7 +94,7 @@ function noCluster(): Failure {
 export async function openSession(
   terminal: Terminal,
   options: StackOptions,
-  subject: string,
+  subject: string | undefined,
   retryTimeout = RETRY_TIMEOUT,
 ): Promise<Session> {
   const found = await findCluster(terminal.pulumi, options.cluster);
@@ -90,7 +102,12 @@ export async function openSession(
   if (!found.teardown && !(await findRecord(cloud))?.founded) throw noCluster();
   const record = await readRecord(cloud);
   const keys = keysInUseAmong(keyringIn(found), record);
-  return { ...terminal, record, context: cloud.connect(keys, record.apiAddress, retryTimeout) };
+  return {
+    ...terminal,
+    record,
+    attachments: attachmentsIn(found),
+    context: cloud.connect(keys, record.apiAddress, retryTimeout),
+  };
 }
 
 export function lastRunOf({ record }: Pick<Session, "record">): Run {
@@ -107,19 +124,45 @@ export function lastRunOf({ record }: Pick<Session, "record">): Run {
  * ask the guard with. `force` is the operator's word that an update which may be running has ended.
  */
 export function exclusively<T>(
-  { context }: Session,
+  session: Session,
   command: string,
   work: (id: string) => Promise<T>,
   force = false,
 ): Promise<T> {
+  const { context } = session;
   const id = context.host.randomId();
   return withLock(context, { id, purpose: `baton ${command}`, release: "always" }, async () => {
     const { holder } = await readRecord(context);
     const state = await stateOfHolder(context, holder);
     if (holder && state !== "ended" && !force) throw stillRunning(context, holder, state === "running");
     await changeRecord(context, (record) => ({ ...record, holder: holderFor(context, id, `baton ${command}`) }));
-    return work(id);
+    return journaled(session, command, () => work(id), id);
   });
+}
+
+/** Runs a command that changes something, as a run of the journal. Work that returns false has failed. */
+export function journaled<T>(
+  { context, record, attachments }: Session,
+  command: string,
+  work: () => Promise<T>,
+  id = context.host.randomId(),
+): Promise<T> {
+  return asPartOfRun(context, id, async () => {
+    context.progress.listen(new KubernetesEvents(context, id));
+    const outline = { what: `baton ${command}`, changes: [], steps: [] };
+    await beginRun(context, id, outline, { spec: record.run?.plan.spec, attachments });
+    const result = await work();
+    endRun(context, result === false ? "failed" : "succeeded");
+    return result;
+  });
+}
+
+/** What an operator has typed as a reason. It goes into messages and tables, so it is one short line. */
+export function reasonIn(typed: string | undefined): string | undefined {
+  const reason = typed?.replace(/[\s\p{Cc}]+/gu, " ").trim();
+  if (!reason || reason.length <= LONGEST_REASON) return reason || undefined;
+  const cause = `--reason has ${reason.length} characters, but it may have ${LONGEST_REASON}. Nothing was changed.`;
+  throw new Failure("invalid-value", cause, "Shorten it");
 }
 
 export function upCommand({ context, record }: Session): string {

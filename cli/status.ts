@@ -4,8 +4,9 @@ import { readRecord } from "../hooks/common/record";
 import { dateOf, describeExpiry, WARN_WITHIN } from "../model/kubernetes/certificate-expiry";
 import { binaryVersionOf, describeVersion } from "../model/spec/cluster-spec";
 import type { Snapshot } from "../model/stored/plan";
-import type { Run } from "../model/stored/record";
+import { finalizedSpecOf, type Run } from "../model/stored/record";
 import { actionsDue } from "../model/update/actions-due";
+import { describeEtcdUse, etcdFaults, etcdUseOf } from "../model/update/etcd-use";
 import { type Applications, describeLack, judgeReading, namesOfDown } from "../model/update/judgement";
 import { updateCommandFor } from "../model/update/last-failure";
 import { summarise } from "../model/update/make-plan";
@@ -45,7 +46,12 @@ export async function status(terminal: Terminal, options: StackOptions & { json?
           ...snapshotFaults(own, snapshot, run, now),
         ]
       : [];
-  const actions = [...actionsDue(reading, judgement, activity, context.target.stack), ...reminders];
+  const etcd = observation && etcdUseOf(observation.members, finalizedSpecOf(record) ?? run.plan.spec);
+  const actions = [
+    ...(etcd ? etcdFaults(etcd, context.target.stack) : []),
+    ...actionsDue(reading, judgement, activity, context.target.stack),
+    ...reminders,
+  ];
 
   if (options.json) {
     const update = {
@@ -56,14 +62,19 @@ export async function status(terminal: Terminal, options: StackOptions & { json?
       emulatedVersion: controlPlane.binaryVersion && controlPlane.kubernetesVersion,
       destination: stage?.destination["baton:kubernetesVersion"],
       holder: activity?.description,
+      commit: record.commit?.id,
       failures: run.failures ?? [],
     };
     const report = {
+      cluster: context.target.clusterName,
       serving: judgement.isServing,
       api: { serving: reading.isApiServing },
       applications,
       machines,
       update,
+      pause: record.pause,
+      marks: { replace: record.condemned, remove: record.markedForRemoval ?? [] },
+      etcd,
       certificatesExpireAt: expiresAt && new Date(expiresAt),
       snapshot: snapshot && { name: snapshot.name, takenAt: new Date(snapshot.takenAt) },
       actions,
@@ -80,6 +91,10 @@ export async function status(terminal: Terminal, options: StackOptions & { json?
       : []),
     ...(controlPlane.binaryVersion ? [["emulation", `${describeVersion(controlPlane)}, which can be undone`]] : []),
     ...(activity ? [["held by", activity.description]] : []),
+    ...(record.markedForRemoval?.length
+      ? [["goes first", `${someOf(record.markedForRemoval)}, when the pool shrinks`]]
+      : []),
+    ...(etcd ? [["etcd", describeEtcdUse(etcd)]] : []),
     ["certificates", expiresAt ? `expire on ${dateOf(expiresAt)}` : "could not be read"],
     ["snapshot", snapshot ? `${snapshot.name}, ${describeDuration(now - snapshot.takenAt)} old` : "none"],
   ]);

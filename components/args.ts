@@ -368,6 +368,10 @@ export interface UpgradeSettingsArgs {
   readonly canarySoakInMinutes?: Input<number>;
   /** A shell command that must pass after each control plane node, canary and pool. */
   readonly healthCheckCommand?: Input<string>;
+  /** A shell command that must pass before each node is drained. */
+  readonly beforeDrainCommand?: Input<string>;
+  /** A shell command that gets each event as JSON. It cannot stop or slow an update. */
+  readonly eventCommand?: Input<string>;
   /**
    * Set it to rollBack, and a pool whose canary, workloads or health check fail goes back by itself.
    * @default `stop`

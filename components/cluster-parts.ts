@@ -115,7 +115,7 @@ export function declareParts(declaration: Declared, context: PartsContext): Part
   );
   addAddons(CLUSTER_ADDONS_STEP, (after) => addons.declareClusterAddons(after));
   const finalize = steps.hook("settle", {}, child);
-  const verified = verifyAfterFinalize({ target, keys: keys.keyring, plan, finalize }, cluster);
+  const verified = verifyAfterFinalize({ target, keys: keys.keyring, plan, runId: declared.runId, finalize }, cluster);
   const isOn = declaration.deletionProtection || context.isProtected;
   const protectionArgs = { isOn, cluster, provider, target, teardown, stored, verified };
 

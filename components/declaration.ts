@@ -3,7 +3,7 @@ import { spawnSync } from "node:child_process";
 import * as pulumi from "@pulumi/pulumi";
 import { POD_CIDR_TYPE } from "../model/azure/resource-ids";
 import { lossesAmongAddons } from "../model/config/addon-moves";
-import { missingHealthChecks } from "../model/config/health-check";
+import { missingCommands } from "../model/config/user-commands";
 import { type Declaration, parseStack } from "../model/config/parse";
 import { FileReader } from "../model/config/referenced-files";
 import { mustBeKnown, withStandInsForUnknowns } from "../model/config/stand-ins";
@@ -99,7 +99,7 @@ export async function declarationOf(
     keys: withRange,
     dependencies: inputs.dependencies,
     mayHaveOverrides: JSON.stringify([declaration.spec, cluster]).includes("azureOverrides"),
-    findings: isRecovery ? [] : missingHealthChecks(declaration.spec, projectFiles, runner),
+    findings: isRecovery ? [] : missingCommands(declaration.spec, projectFiles, runner),
   };
 }
 

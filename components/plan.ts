@@ -6,7 +6,9 @@ import { specDigestOf } from "../model/config/applied-values";
 import { compareValues } from "../model/config/changed-values";
 import { tokenTooShort } from "../model/config/sign-in";
 import { findingsIn, makeReport, type Report } from "../model/report";
+import { outlineOf } from "../model/report/outline";
 import { reportAsText } from "../model/report/text";
+import type { ComparedValues } from "../model/report/values";
 import { changesToFixedKeys, type FixedValues, fixedValuesOf } from "../model/rules/fixed";
 import { planToStore, type PreviewResult } from "../model/rules/review";
 import { attached, type Attachments, detach, digestsIn } from "../model/spec/attachments";
@@ -24,6 +26,7 @@ import { SECOND } from "../model/util/time";
 import type { ValuesOfSpec } from "./applied-values";
 import { requestedRestore, requestedStage } from "./config";
 import { isMadeAnew } from "./guard";
+import { invokeHook } from "./hook-call";
 import { observe, type PreviewOfIntent } from "./observe";
 import { providerAmong, valueOf } from "./outputs";
 import type { DeclaredKeys } from "./pki";
@@ -50,6 +53,8 @@ export interface DeclaredPlan {
   readonly plan: pulumi.Output<Plan>;
   /** False if the stack is up to date, and so repeats its last plan. */
   readonly isNew: pulumi.Output<boolean>;
+  /** The id in the journal of an update that repeats its plan, but changes something else. Otherwise it is empty. */
+  readonly runId: pulumi.Output<string>;
   /** Reads from the plan's settings. The result is a secret if it holds the text of an attachment. */
   setting<T>(pick: (spec: ClusterSpec) => T): pulumi.Output<T>;
   /** What hooks get on standard input: the keys and the attachments, as secret JSON. */
@@ -76,20 +81,34 @@ export function declarePlan(
     }),
   );
   const intent = detached.apply(async ({ spec: plain }): Promise<Intent> => {
-    const found = await storedCluster;
+    const [found, request] = [await storedCluster, requestedStage(plain.clusterName)];
     const inState = found ? inStateOf(found) : { machines: {} };
     return {
       ...intentOf(plain, peerings, nonce),
       stack: fullStackName(),
       inState,
       restore: requestedRestore(plain.clusterName),
-      purpose: requestedStage(plain.clusterName)?.purpose ?? (pulumi.runtime.isDryRun() ? "preview" : undefined),
+      purpose: request?.purpose ?? (pulumi.runtime.isDryRun() ? "preview" : undefined),
+      scalesOut: request?.purpose === "repair" ? request.scalesOut : undefined,
     };
   });
   const previewResult = observe(target, keys.known, intent, parent, addons);
-  const plan = previewResult.apply(({ observation, review, intent: wanted }) =>
-    planToStore(changeOf(wanted, observation), review, { madeAt: Date.now(), enginePort: enginePort() }),
-  );
+  const wantedValues = detached.values as pulumi.Output<AppliedValues>;
+  // A repair and an adoption apply no edit.
+  const comparedIn = async ({ observation, intent: wanted }: PreviewOfIntent): Promise<ComparedValues | undefined> =>
+    wanted.purpose === "repair" || wanted.purpose === "adopt"
+      ? undefined
+      : compareValues(
+          { spec: observation && finalizedSpecOf(observation.record), values: appliedValuesIn(await storedCluster) },
+          { spec: wanted.spec, values: (await valueOf(wantedValues)) as AppliedValues },
+        );
+  const made = previewResult.apply(async (result) => {
+    const change = changeOf(result.intent, result.observation);
+    const outline = outlineOf(change, (await comparedIn(result))?.changes);
+    const stored = planToStore(change, result.review, { madeAt: Date.now(), enginePort: enginePort(), outline });
+    return { stored, outline };
+  });
+  const plan = made.stored as pulumi.Output<Plan>;
   const planned = pulumi.all([plan, detached.attachments]).apply(async ([known, own]): Promise<Attachments> => {
     const digests = digestsIn(known.spec as ClusterSpec);
     const texts = digests.every((each) => each in own)
@@ -116,7 +135,6 @@ export function declarePlan(
   );
 
   const fixedNow = target.apply(({ subscriptionId }) => fixedValuesOf(spec, subscriptionId));
-  const wantedValues = detached.values as pulumi.Output<AppliedValues>;
   // Short of the stack file the old values stay, so that the next report tells the whole edit again.
   const appliedValues = pulumi.all([plan, previewResult, wantedValues]).apply(async ([known, result, wanted]) => {
     if (!known.spec.stage && result.intent.purpose !== "repair") return wanted;
@@ -125,29 +143,12 @@ export function declarePlan(
     const isInUse = before && finalized && before.specDigest === specDigestOf(finalized);
     return { ...(before ?? wanted), specDigest: isInUse ? specDigestOf(known.spec as ClusterSpec) : "" };
   }) as pulumi.Output<AppliedValues>;
-  const reportOn = async (
-    { observation, review, intent: wanted }: PreviewOfIntent,
-    others: Finding[],
-  ): Promise<Report> => {
-    const before = {
-      spec: observation && finalizedSpecOf(observation.record),
-      values: appliedValuesIn(await storedCluster),
-    };
-    const compared = compareValues(before, {
-      spec: wanted.spec,
-      values: (await valueOf(wantedValues)) as AppliedValues,
-    });
-    const change = changeOf(wanted, observation);
+  const reportOn = async (result: PreviewOfIntent, others: Finding[]): Promise<Report> => {
+    const change = changeOf(result.intent, result.observation);
     const ofRoll = buildsMachines(wholeOf(change))
       ? findings
       : findings.map((each) => ({ ...each, severity: "warning" as const }));
-    return makeReport(
-      change,
-      review,
-      [...ofRoll, ...others],
-      Date.now(),
-      wanted.purpose === "repair" || wanted.purpose === "adopt" ? undefined : compared,
-    );
+    return makeReport(change, result.review, [...ofRoll, ...others], Date.now(), await comparedIn(result));
   };
   // This waits until the plan's Command is registered, so that a policy pack can report its violations too.
   const passed = pulumi.all([previewResult, planCommand.urn]).apply(async ([result]): Promise<pulumi.Resource[]> => {
@@ -180,8 +181,18 @@ export function declarePlan(
     );
     return announce(ofToken.length > 0 ? await reportOn(result, [...changes, ...ofToken]) : report, parent);
   });
+  // A new plan's preflight begins the journal. A repeated one has none, though it may change an addon or a peering.
+  const runId = pulumi.unsecret(
+    pulumi.all([made, target, hookInput, allowed]).apply(async ([{ stored: known, outline }, where, stdin]) => {
+      if (pulumi.runtime.isDryRun() || known.id === nonce || outline.changes.length === 0) return "";
+      const current = JSON.stringify({ ...known, enginePort: enginePort() });
+      const variables = { runId: nonce, plan: current, outline: JSON.stringify(outline) };
+      return invokeHook("begin", { target: where, variables, stdin }, { parent }).catch(() => "");
+    }),
+  );
   return {
     plan,
+    runId,
     isNew: plan.apply(({ id }) => id === nonce),
     setting,
     hookInput,

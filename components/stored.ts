@@ -4,15 +4,13 @@ import * as pulumi from "@pulumi/pulumi";
 import { quoted } from "../model/boot/script";
 import { type DeclaredCluster, renamesTo, storedClusterOf } from "../model/rules/renames";
 import type { Attachments } from "../model/spec/attachments";
-import type { HookInput } from "../model/stored/hook-protocol";
 import type { Keyring } from "../model/stored/keyring";
 import {
+  attachmentsIn,
   CLUSTER_TYPE,
   clustersIn,
-  commandOf,
   keyringIn,
   nameIn,
-  revealed,
   type StackState,
   type StoredCluster,
   type StoredResource,
@@ -64,15 +62,10 @@ export async function findStored(name: string, clusterName: string, opts: pulumi
   return findings.length > 0 ? refuse(describeRefusal(findings)) : found;
 }
 
-/**
- * The attachments of the last update that began, and of the last that finished. A machine that is repaired while an edit
- * waits is built from those. They are secrets, so they are read only then.
- */
+/** A machine that is repaired while an edit waits is built from these. They are secrets, so they are read only then. */
 export async function formerAttachments(stored: Stored, parent: pulumi.Resource): Promise<Attachments> {
   const cluster = await withSecrets(stored, parent);
-  const inputs = (["settle", "preflight"] as const).map((step) => cluster && commandOf(cluster, step)?.inputs?.stdin);
-  const parsed = inputs.map((input) => JSON.parse(String(revealed(input) ?? "{}")) as Partial<HookInput>);
-  return Object.fromEntries(parsed.flatMap(({ attachments = {} }) => Object.entries(attachments)));
+  return cluster ? attachmentsIn(cluster) : {};
 }
 
 export async function storedKeyring(stored: Stored, parent: pulumi.Resource): Promise<Keyring | undefined> {

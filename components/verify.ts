@@ -11,6 +11,7 @@ export interface VerifyArgs {
   readonly target: pulumi.Output<HookTarget>;
   readonly keys: pulumi.Output<string>;
   readonly plan: pulumi.Output<Plan>;
+  readonly runId: pulumi.Output<string>;
   readonly finalize: pulumi.Resource;
 }
 
@@ -19,18 +20,18 @@ export interface VerifyArgs {
  * `dependsOn`, which `--continue-on-error` would skip in silence.
  */
 export async function verifyAfterFinalize(
-  { target, keys, plan, finalize }: VerifyArgs,
+  { target, keys, plan, runId, finalize }: VerifyArgs,
   parent: pulumi.Resource,
 ): Promise<void> {
   if (pulumi.runtime.isDryRun()) return void (await valueOf(finalize.urn));
   // `baton restore` follows its update with a refresh and an ordinary update, which is verified.
   if ((await valueOf(plan))?.restore) return void (await valueOf(finalize.urn));
-  const call = pulumi.all([target, pulumi.jsonStringify(plan), keys, finalize.urn]);
-  const verified = call.apply(async ([known, json, stdin]) => {
+  const call = pulumi.all([target, pulumi.jsonStringify(plan), keys, runId, finalize.urn]);
+  const verified = call.apply(async ([known, json, stdin, run]) => {
     try {
       await invokeHook(
         "verify",
-        { target: known, variables: { plan: json }, stdin, logging: local.Logging.Stdout },
+        { target: known, variables: { plan: json, runId: run }, stdin, logging: local.Logging.Stdout },
         { parent },
       );
     } catch (thrown) {

@@ -19,16 +19,19 @@ import { AzureCloud } from "./clients/azure/compute";
 import { credentialFor } from "./clients/azure/credential";
 import { findInAzure } from "./clients/azure/find";
 import { BlobIssuerStore } from "./clients/azure/issuer-store";
+import { BlobJournalStore } from "./clients/azure/journal-store";
 import { BlobRecordStore } from "./clients/azure/record-store";
 import { ResourceManager } from "./clients/azure/resource-manager";
 import { AzureInventoryClient } from "./clients/azure/skus-and-quota";
 import { BlobSnapshotStore } from "./clients/azure/snapshot-store";
+import { localCourier } from "./clients/courier/spool";
 import { publicDownloadHosts } from "./clients/download-hosts";
 import { gitIn } from "./clients/git";
 import { localHost } from "./clients/host";
 import { ApiKubernetes } from "./clients/kubernetes/client";
 import { ApiCredentials } from "./clients/kubernetes/credentials";
 import { GatewayEtcd } from "./clients/kubernetes/etcd";
+import { eventRecorderOf } from "./clients/kubernetes/events";
 import { ApiServer, type Credentials } from "./clients/kubernetes/http";
 import { findInCluster } from "./clients/kubernetes/find";
 import { clusterInventoryOf } from "./clients/kubernetes/inventory";
@@ -41,6 +44,7 @@ import type { Progress } from "./support/progress";
 
 /** It is short, because someone waits for the review, and can ask for it again. */
 const READERS_RETRY_TIMEOUT = 3 * SECOND;
+const EVENTS_RETRY_TIMEOUT = 15 * SECOND;
 
 export function connectAsReader(endpoint: string, credentials: Credentials, clock: Clock): ClusterReader {
   return clusterReaderOf(new ApiServer(endpoint, credentials, clock, READERS_RETRY_TIMEOUT));
@@ -59,6 +63,7 @@ export function connectToCloud(target: HookTarget, clock: Clock, progress: Progr
   const backups = target.containerId
     ? containerAt(target.containerId)
     : new Container(arm, account, SNAPSHOT_CONTAINER);
+  const records = new Container(arm, account, RECORD_CONTAINER);
   const context: CloudContext = {
     target,
     clock,
@@ -69,7 +74,10 @@ export function connectToCloud(target: HookTarget, clock: Clock, progress: Progr
     cloudProviderResources: new AzureCloudProviderResources(arm),
     downloadHosts: publicDownloadHosts,
     git: gitIn("."),
-    store: new BlobRecordStore(new Container(arm, account, RECORD_CONTAINER), clock),
+    store: new BlobRecordStore(records, clock),
+    journal: new BlobJournalStore(records),
+    courier: localCourier(target),
+    signedInAs: () => arm.signedInAs(),
     issuerStore: new BlobIssuerStore(new Container(arm, issuerAccount, ISSUER_CONTAINER)),
     shell: localShell,
     idsDeletedByStack: () => idsDeletedBy(target),
@@ -93,12 +101,14 @@ export function connectToCloud(target: HookTarget, clock: Clock, progress: Progr
         kubernetes: new ApiKubernetes(api),
         credentials: new ApiCredentials(api),
         findInCluster: (sought) => findInCluster(api, sought),
+        // Events have connections of their own, so that they keep no eviction waiting.
+        recordEvent: eventRecorderOf(new ApiServer(endpointOf(apiAddress), credentials, clock, EVENTS_RETRY_TIMEOUT)),
         etcd: new GatewayEtcd(api, keys),
         clusterInventory: clusterInventoryOf(api),
         async adminKubeconfig(user, lifetime) {
-          const { issueClientCertificate } = await import("./common/pki.js");
-          const subject = `O=kubeadm:cluster-admins, CN=${user.replace(/[^\w.@:-]/g, "_")}`;
-          const pair = await issueClientCertificate(keys.clusterCas[0], subject, clock.now(), lifetime);
+          const pair = await (
+            await context.keyMaker()
+          ).issueAdminCertificate(keys.clusterCas[0], user, clock.now(), lifetime);
           return kubeconfigOf(target.clusterName, apiAddress, bundleOf(keys.clusterCas), pair);
         },
       };

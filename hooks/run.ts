@@ -18,7 +18,16 @@ import { asFailure, describeFailure } from "./support/failure";
 import { Progress } from "./support/progress";
 
 /** These hooks print a result on standard output, so their progress goes to standard error. */
-const PRINTS_RESULT: readonly string[] = ["pki", "keyring", "find", "claim", "teardown", "observe", "generation"];
+const PRINTS_RESULT: readonly string[] = [
+  "pki",
+  "keyring",
+  "find",
+  "claim",
+  "teardown",
+  "observe",
+  "begin",
+  "generation",
+];
 const TAKES_NO_KEYS: readonly string[] = ["pki", "claim", "check-destroy", "teardown", "generation"];
 
 export function isHookStep(step: string): step is HookStep {
@@ -29,8 +38,8 @@ export function isHookStep(step: string): step is HookStep {
 export async function runHook(step: HookStep): Promise<number> {
   const slot = process.env[HOOK_VARIABLES.slot];
   const stream = PRINTS_RESULT.includes(step) ? process.stderr : process.stdout;
-  const progress = new Progress(slot ? labelOfSlot(slot) : step, systemClock, (line) => stream.write(`${line}\n`));
-  setInterval(() => progress.tick(), 5 * SECOND).unref();
+  const progress = Progress.start(slot ? labelOfSlot(slot) : step, systemClock, (line) => stream.write(`${line}\n`));
+  setInterval(() => progress.tick(), 3 * SECOND).unref();
   const target = JSON.parse(variable(HOOK_VARIABLES.target)) as HookTarget;
   const input = TAKES_NO_KEYS.includes(step) ? undefined : parseInput(await text(process.stdin));
   const outcome = await invokeHook(step, { context: connectToCloud(target, systemClock, progress), input, variable });

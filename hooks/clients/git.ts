@@ -1,5 +1,6 @@
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
+import type { Beginning } from "../../model/stored/events";
 import type { Checkout } from "../../model/update/applied-commit";
 import { MINUTE } from "../../model/util/time";
 
@@ -8,6 +9,8 @@ const ANCESTORS_READ = 100;
 export interface Git {
   /** How the checkout stands to `applied`, a commit's id. Undefined where Git cannot name a commit. */
   checkout(applied: string | undefined): Promise<Checkout | undefined>;
+  /** The commit that is checked out, and whether a tracked file differs from it. */
+  head(): Promise<Beginning["commit"]>;
 }
 
 export function gitIn(folder: string): Git {
@@ -21,6 +24,13 @@ export function gitIn(folder: string): Git {
   const isAncestor = async (first: string, second: string): Promise<boolean> =>
     (await git("merge-base", "--is-ancestor", "--", first, second)) !== undefined;
   return {
+    async head() {
+      const [id, status] = await Promise.all([
+        git("rev-parse", "--verify", "HEAD"),
+        git("--no-optional-locks", "status", "--porcelain", "--untracked-files=no"),
+      ]);
+      return id ? { id: id.trim(), isModified: Boolean(status) } : undefined;
+    },
     async checkout(applied) {
       // Only the raw format names the parents that a shallow clone has not fetched.
       const log = await git("rev-list", `--max-count=${ANCESTORS_READ}`, "--format=raw", "HEAD", "--");

@@ -12,12 +12,16 @@ const OUTPUT_KEPT = 4000;
 
 export interface UserCommand {
   readonly command: string;
-  readonly kubeconfig: string;
+  readonly kubeconfig?: string;
+  /** For its standard input. */
+  readonly input?: string;
   readonly variables: Readonly<Record<string, string>>;
   readonly timeout: number;
+  /** Ends the command early. */
+  readonly signal?: AbortSignal;
 }
 
-/** Runs a command of the user's on this computer, in the project's folder, with KUBECONFIG set. */
+/** Runs a command of the user's on this computer, in the project's folder. With a kubeconfig, it sets KUBECONFIG. */
 export type Shell = (command: UserCommand) => Promise<ScriptOutcome>;
 
 /**
@@ -30,14 +34,14 @@ end() { rm -rf "$folder"; kill -s KILL 0; }
 read -r _ || end
 exec 3<&0 </dev/null
 (trap '' HUP INT TERM; read -r _ <&3; end) >/dev/null 2>&1 &
-exec /bin/sh "$folder/command" 3<&-
+exec /bin/sh "$folder/command" 3<&- <"$folder/input"
 `;
 
-export const localShell: Shell = async ({ command, kubeconfig, variables, timeout }) => {
+export const localShell: Shell = async ({ command, kubeconfig, input = "", variables, timeout, signal }) => {
   const folder = await mkdtemp(join(tmpdir(), "baton-"));
   // The command may run Pulumi on another stack, which must not take it for a part of this update.
   const own = { [STAGE_VARIABLE]: undefined, [REPORT_FILE_VARIABLE]: undefined, [RESTORE_VARIABLE]: undefined };
-  const env = { ...process.env, ...own, ...variables, KUBECONFIG: join(folder, "kubeconfig") };
+  const env = { ...process.env, ...own, ...variables, ...(kubeconfig && { KUBECONFIG: join(folder, "kubeconfig") }) };
   const cwd = projectFolder(process.cwd());
   const child = spawn("/bin/sh", ["-c", SUPERVISOR, "sh", folder], { cwd, env, detached: true });
   let output = "";
@@ -49,8 +53,11 @@ export const localShell: Shell = async ({ command, kubeconfig, variables, timeou
     keep(`\nIt did not end within ${describeDuration(timeout)}.`);
     end();
   }, timeout);
+  signal?.addEventListener("abort", end);
   try {
-    writeFileSync(join(folder, "kubeconfig"), kubeconfig, { mode: 0o600 });
+    signal?.throwIfAborted();
+    if (kubeconfig) writeFileSync(join(folder, "kubeconfig"), kubeconfig, { mode: 0o600 });
+    writeFileSync(join(folder, "input"), input, { mode: 0o600 });
     // The command may be a secret, so it goes in a file, and not on a command line.
     writeFileSync(join(folder, "command"), command, { mode: 0o600 });
     child.stdin.on("error", () => undefined).write("\n");
@@ -58,6 +65,7 @@ export const localShell: Shell = async ({ command, kubeconfig, variables, timeou
     return { succeeded: status === 0, output };
   } finally {
     clearTimeout(timer);
+    signal?.removeEventListener("abort", end);
     end();
     await rm(folder, { recursive: true, force: true });
   }

@@ -57,6 +57,6 @@ export async function runBootScript(
  */
 export async function deleteRunCommands({ cloud, progress }: CloudContext, master: string): Promise<void> {
   await cloud.deleteRunCommands(master).catch((thrown: unknown) => {
-    progress.event(`warning: the finished Run Commands of ${master} were not deleted: ${asFailure(thrown).message}`);
+    progress.warn(`the finished Run Commands of ${master} were not deleted: ${asFailure(thrown).message}`);
   });
 }

@@ -7,16 +7,19 @@ import type { Plan, SnapshotSource } from "../../model/stored/plan";
 import type { CloudProviderResources } from "../clients/azure/cloud-provider-resources";
 import type { Cloud } from "../clients/azure/compute";
 import type { IssuerStore } from "../clients/azure/issuer-store";
+import type { JournalStore } from "../clients/azure/journal-store";
 import type { KeyVault } from "../clients/azure/key-vault";
 import type { RecordStore } from "../clients/azure/record-store";
 import type { AzureInventory } from "../clients/azure/skus-and-quota";
 import type { SnapshotStore } from "../clients/azure/snapshot-store";
+import type { Courier } from "../clients/courier/spool";
 import type { DownloadHosts } from "../clients/download-hosts";
 import type { Git } from "../clients/git";
 import type { Host } from "../clients/host";
 import type { Kubernetes } from "../clients/kubernetes/client";
 import type { ClusterCredentials } from "../clients/kubernetes/credentials";
 import type { Etcd } from "../clients/kubernetes/etcd";
+import type { EventRecorder } from "../clients/kubernetes/events";
 import type { ClusterInventory } from "../clients/kubernetes/inventory";
 import type { Shell } from "../clients/shell";
 import type { Clock } from "../support/clock";
@@ -37,8 +40,11 @@ export interface CloudContext {
   readonly downloadHosts: DownloadHosts;
   readonly git: Git;
   readonly store: RecordStore;
+  readonly journal: JournalStore;
+  readonly courier: Courier;
   readonly issuerStore: IssuerStore;
   readonly shell: Shell;
+  signedInAs(): Promise<string | undefined>;
   /** Returns the ids, in lower case, of the resources that Pulumi itself deletes in a destroy of the stack. */
   idsDeletedByStack(): Promise<string[]>;
   /** Returns the id of a declared resource, if Azure has it. */
@@ -58,10 +64,11 @@ export interface ClusterContext extends CloudContext {
   readonly kubernetes: Kubernetes;
   readonly credentials: ClusterCredentials;
   readonly etcd: Etcd;
+  readonly recordEvent: EventRecorder;
   readonly clusterInventory: ClusterInventory;
   /** Returns the id of a declared Helm release, or the field manager of a declared object, if the cluster has it. */
   findInCluster(sought: Sought): Promise<string | undefined>;
-  /** Issues a short-lived admin kubeconfig. Its rights come through RBAC, and the audit log names the user. */
+  /** Issues a short-lived admin kubeconfig. */
   adminKubeconfig(user: string, lifetime: number): Promise<string>;
 }
 

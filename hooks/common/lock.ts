@@ -1,5 +1,6 @@
 import { SECOND } from "../../model/util/time";
 import { LEASE_DURATION } from "../clients/azure/record-store";
+import { atMost } from "../support/at-most";
 import { retry } from "../support/clock";
 import { Failure } from "../support/failure";
 import type { CloudContext } from "./context";
@@ -47,9 +48,7 @@ export async function withLock<T>(context: CloudContext, request: LockRequest, w
   } finally {
     done.abort();
     // A renewal in flight would take the lease again after its release.
-    const answered = new AbortController();
-    await Promise.race([renewing.catch(() => undefined), clock.sleep(RENEWAL_PAUSE, answered.signal)]);
-    answered.abort();
+    await atMost(clock, RENEWAL_PAUSE, renewing);
     if (request.release === "always" || (failed && request.release === "on-failure"))
       await store.unlock(request.id).catch(() => undefined);
   }

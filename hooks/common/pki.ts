@@ -121,3 +121,8 @@ export function unusableSshKey(): string {
   const fields = [Buffer.from("ssh-ed25519"), Buffer.from(x, "base64url")];
   return `ssh-ed25519 ${Buffer.concat(fields.flatMap((field) => [Buffer.of(0, 0, 0, field.length), field])).toString("base64")}`;
 }
+
+/** Its rights come through RBAC, and the audit log names the user. */
+export function issueAdminCertificate(ca: KeyPair, user: string, now: number, lifetime: number): Promise<KeyPair> {
+  return issueClientCertificate(ca, `O=kubeadm:cluster-admins, CN=${user.replace(/[^\w.@:-]/g, "_")}`, now, lifetime);
+}

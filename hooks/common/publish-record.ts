@@ -9,6 +9,6 @@ export async function publishRecord(context: PlanContext, record: ClusterRecord)
   await kubernetes
     .apply(publishedRecordOf(target, record, attachments))
     .catch((thrown: unknown) =>
-      progress.event(`warning: baton check --live will not know of this update: ${firstLineOf(thrown)}`),
+      progress.warn(`baton check --live will not know of this update: ${firstLineOf(thrown)}`),
     );
 }

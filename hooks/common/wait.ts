@@ -16,12 +16,13 @@ export async function waitWhile(
   live: LiveWorkloads,
   within: number,
   pendingReason: () => Promise<string | undefined>,
+  machine?: string,
 ): Promise<string | undefined> {
   const deadline = clock.now() + within;
   for (let attempt = 0; ; attempt++) {
     const reason = await pendingReason();
     if (reason === undefined || clock.now() >= deadline) return reason;
-    progress.waiting(`waiting: ${reason}`);
+    progress.waiting(`waiting: ${reason}`, machine);
     // A timer polls too, because some answers, such as etcd's, do not come from a watch.
     const pause = Math.min(backoff(attempt / 4, LONGEST_PAUSE), deadline - clock.now());
     await Promise.all([live.changed(pause), clock.sleep(SHORTEST_PAUSE)]);

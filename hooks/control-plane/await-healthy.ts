@@ -50,11 +50,12 @@ export async function awaitHealthy(
       const wrongVersion = versionFault(versions, plan.spec, successor.slot);
       return wrongVersion ?? daemonSetFault(required, pods, clock.now() - (usableSince ?? 0));
     },
+    successor.name,
   );
   if (fault)
     throw await bootFailure(context, successor.name, await logsOf(context, plan.spec.location, successor.name), fault);
   const unsure = (answeringSince ?? clock.now()) + TIME_TO_ENTER_LOAD_BALANCER - clock.now();
   if (predecessors.length === 0 || unsure <= 0) return;
-  context.progress.event(`waiting for the load balancer to probe ${successor.name}`);
+  context.progress.note(`waiting for the load balancer to probe ${successor.name}`);
   await clock.sleep(unsure);
 }

@@ -35,7 +35,7 @@ export async function restoreOn(
     : snapshotKeysOf(keys.keyring, plan.spec);
   const snapshots = from ? context.snapshotsOf(from) : context.snapshots;
   const sasUrl = await snapshots.sasUrlOf(snapshot.name, clock.now() + SAS_LIFETIME);
-  progress.event(`testing snapshot ${snapshot.name} on ${name}`);
+  progress.machine("booting", name, `testing snapshot ${snapshot.name} on ${name}`);
   await runBootScript(context, name, "snapshot", unpackingScript(boot, sasUrl, linesOfCas));
   // This is the last moment at which the old node's binding can show that it has lost a tag.
   await requireTags(context);
@@ -50,7 +50,7 @@ export async function restoreOn(
   await deleteVmsOutright(context, { asker }, { except: name });
   // If no old node was left, the guard was not asked.
   if (!underWay) throw new Failure(RESTORE_CANCELLED.kind, RESTORE_CANCELLED.cause);
-  progress.event(`restoring snapshot ${snapshot.name} on ${name}`);
+  progress.machine("booting", name, `restoring snapshot ${snapshot.name} on ${name}`);
   const ofSnapshot = encryptionKeys.filter(({ secret }) => !keys.encryptionKeys.some((key) => key.secret === secret));
   await runBootScript(context, name, "kubeadm", restoringScript(boot, ofSnapshot));
   await reconcileMachines(context, name, snapshot);
@@ -76,7 +76,7 @@ async function reconcileMachines(context: PlanContext, master: string, snapshot:
     }
     if (permits.size > 0) await cloud.deleteInstances(set.name, permits);
     for (const { name } of permits.values())
-      progress.event(`deleted ${name}, which is stopped or is not in the snapshot`);
+      progress.machine("deleted", name, `deleted ${name}, which is stopped or is not in the snapshot`);
   }
   const evidence = { ...(await readAzure(context)), machines: await listVms(context), nodes };
   const gone = [...nodes.values()]

@@ -17,6 +17,7 @@ const A_FEW_TIMES = { within: MINUTE, longestPause: 10 * SECOND, isTransient: ()
 export async function takeSnapshot(
   context: ClusterContext,
   { masters, members }: ControlPlaneObservation,
+  reason: string,
 ): Promise<Snapshot> {
   const { clock, etcd, snapshots } = context;
   // The leader has every acknowledged write.
@@ -30,7 +31,7 @@ export async function takeSnapshot(
     .toISOString()
     .replace(/[-:]|\..*/g, "")
     .replace("T", "-");
-  const snapshot = { name, takenAt, kubernetesVersion, etcdVersion: source.status.version };
+  const snapshot = { name, takenAt, kubernetesVersion, etcdVersion: source.status.version, reason };
   try {
     await retry(clock, A_FEW_TIMES, async () => {
       await etcd.snapshot(source.name, (content) => snapshots.save(snapshot, checked(content)));

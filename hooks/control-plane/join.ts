@@ -26,6 +26,7 @@ const TOKEN_LIFETIME = 15 * MINUTE;
 export interface Successor {
   readonly name: string;
   readonly slot: string;
+  readonly createdAt: number;
   readonly cloud: CloudSettings;
   /** An earlier hook began with this machine, and its script may still be running. */
   readonly resumed: boolean;
@@ -35,7 +36,7 @@ export interface Successor {
 export async function bootMaster(
   context: PlanContext,
   record: ClusterRecord,
-  { name, slot, cloud, resumed }: Successor,
+  { name, slot, createdAt, cloud, resumed }: Successor,
 ): Promise<void> {
   const { plan, keys, apiAddress, progress, target } = context;
   const spec = attached(plan.spec, context.attachments);
@@ -50,11 +51,13 @@ export async function bootMaster(
     subnetPrefix: cloud.subnetPrefix,
     cloudConfig: cloudConfig(spec, target, cloud),
   };
-  progress.event(`installing Kubernetes ${describeVersion(spec.controlPlane)} on ${name}`);
+  progress.machine("booting", name, `installing Kubernetes ${describeVersion(spec.controlPlane)} on ${name}`, {
+    createdAt: new Date(createdAt).toISOString(),
+  });
   await runBootScript(context, name, "install", installScript(boot));
   if (plan.restore && isRestoring(plan, record)) return restoreOn(context, boot, slot, plan.restore);
   if (record.founded) return join(context, record, boot, resumed);
-  progress.event(`initializing the cluster on ${name} with kubeadm init`);
+  progress.machine("booting", name, `initializing the cluster on ${name} with kubeadm init`);
   await runBootScript(context, name, "kubeadm", kubeadmInitScript(boot));
 }
 
@@ -84,7 +87,7 @@ async function join(context: PlanContext, record: ClusterRecord, boot: MasterBoo
   // Once its API server has started, an older minor version may not be able to read etcd.
   const version = boot.spec.controlPlane.kubernetesVersion;
   await changeHeldRecord(context, (current) => ({ ...current, newestApiServer: version }));
-  progress.event(`joining ${name} to the control plane`);
+  progress.machine("booting", name, `joining ${name} to the control plane`);
   try {
     await runBootScript(context, name, "kubeadm", joiningScript(boot, peerAddress, token));
   } finally {

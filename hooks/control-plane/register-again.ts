@@ -13,7 +13,7 @@ import { waitWhile, watching } from "../common/wait";
 export async function registerAgain(context: PlanContext, name: string): Promise<void> {
   const { cloud, etcd, plan, progress } = context;
   await changeHeldRecord(context, (record) => withMarkForReplacement(record, name));
-  progress.event(`restarting the kubelet on ${name}, whose Node was deleted`);
+  progress.note(`restarting the kubelet on ${name}, whose Node was deleted`);
   const options = { name: "register", location: plan.spec.location, once: false } as const;
   // If it does not come back, it is removed as a broken node, provided that the others keep quorum.
   if (!(await cloud.runScript(name, registerAgainScript(name), options)).succeeded) return;

@@ -22,7 +22,6 @@ export async function removeMaster(
     read: (_, done) => readEvidence(context, name, done),
     async deleteMachine(permit) {
       await context.cloud.deleteVm(permit);
-      context.progress.event(`deleted ${name}`);
       return true;
     },
   };

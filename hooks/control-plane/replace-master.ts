@@ -12,7 +12,7 @@ import {
 import { NOT_SEEN } from "../../model/util/seen";
 import { deleteRunCommands } from "../common/boot-failure";
 import type { PlanContext } from "../common/context";
-import { runHealthCheck } from "../common/health-check";
+import { runHealthCheck } from "../common/user-commands";
 import { expectedVms, listVms } from "../common/machines";
 import { readControlPlane } from "../common/observe";
 import { changeHeldRecord, changeRecord, readRecord } from "../common/record";
@@ -54,7 +54,7 @@ export async function replaceMaster(
   if (!restores) await changeHeldRecord(context, (current) => holding(current, hasServed));
   if (!hasServed) await awaitListed(context, "listVms", name);
   try {
-    if (!hasServed) await bootMaster(context, record, { name, slot, cloud, resumed });
+    if (!hasServed) await bootMaster(context, record, { ...successor, cloud, resumed });
     await watching(context, (live) => awaitHealthy(context, live, successor, predecessors));
   } catch (thrown) {
     const failure = asFailure(thrown);
@@ -67,7 +67,7 @@ export async function replaceMaster(
     founded: true,
     restore: current.restore && { ...current.restore, isServing: true },
   }));
-  context.progress.event(`${name} is healthy`);
+  context.progress.machine("healthy", name, `${name} is healthy`);
   await deleteRunCommands(context, name);
   const settings = plan.spec.controlPlane.upgradeSettings;
   for (const predecessor of predecessors)

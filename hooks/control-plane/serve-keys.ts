@@ -14,9 +14,13 @@ import type { LiveWorkloads } from "../clients/kubernetes/informer";
 import type { PlanContext } from "../common/context";
 import { changeHeldRecord } from "../common/record";
 import { waitWhile, watching } from "../common/wait";
+import { Departures } from "../drain/departures";
+import { enterStep } from "../journal/step";
 import { Failure } from "../support/failure";
 
 /** This covers the token that every pod gets by default. */
+const FOR_NEW_CAS = "it must restart to read the cluster's new CAs";
+
 const LONGEST_WAIT_FOR_TOKENS = 60 * MINUTE;
 const TIME_BETWEEN_LOOKS = 15 * SECOND;
 
@@ -43,7 +47,7 @@ export async function serveKeysToSnapshot(context: PlanContext): Promise<void> {
   await reissueTokens(context);
   await watching(context, async (live) => {
     await publishCas(context, live);
-    await Promise.all(restartablePodsOnMasters(live).map((pod) => context.kubernetes.deletePod(pod)));
+    await Promise.all(restartablePodsOnMasters(live).map((pod) => new Departures(context).delete(pod, FOR_NEW_CAS)));
   });
 }
 
@@ -51,6 +55,7 @@ export async function serveKeysToSnapshot(context: PlanContext): Promise<void> {
 export async function awaitNewTokens(context: PlanContext, { keysServed }: ClusterRecord): Promise<void> {
   const { clock, credentials, plan, progress } = context;
   if (!keysServed || !isBeingRetired(plan.spec.keys, "serviceAccountKey") || holdsOutdatedSlot(plan.spec)) return;
+  enterStep(context, ["tokens"]);
   const ahead = (await credentials.now()) - clock.now();
   await watching(context, async (live) => {
     for (;;) {
@@ -73,16 +78,14 @@ export async function awaitNewTokens(context: PlanContext, { keysServed }: Clust
 }
 
 async function rewriteSecrets({ credentials, progress }: PlanContext): Promise<void> {
-  progress.event("encrypting every Secret with the key in use");
-  progress.event(`rewrote ${counted(await credentials.rewriteSecrets(), "Secret")}`);
+  progress.note("encrypting every Secret with the key in use");
+  progress.note(`rewrote ${counted(await credentials.rewriteSecrets(), "Secret")}`);
 }
 
 async function reissueTokens({ credentials, keys, progress }: PlanContext): Promise<void> {
   const names = await credentials.reissueTokens(keys.serviceAccountKeys[0]);
   if (names.length > 0)
-    progress.event(
-      `warning: these Secrets get a new token, and copies of their old one end with its key: ${someOf(names, 10)}`,
-    );
+    progress.warn(`these Secrets get a new token, and copies of their old one end with its key: ${someOf(names, 10)}`);
 }
 
 async function publishCas(context: PlanContext, live: LiveWorkloads): Promise<void> {
@@ -111,7 +114,7 @@ function restartablePodsOnMasters(live: LiveWorkloads): PodFacts[] {
 
 /** One pod of a workload at a time. */
 async function restartEach(context: PlanContext, live: LiveWorkloads, pods: readonly PodFacts[]): Promise<void> {
-  if (pods.length > 0) context.progress.event(`restarting ${counted(pods.length, "pod")} on the control plane nodes`);
+  if (pods.length > 0) context.progress.note(`restarting ${counted(pods.length, "pod")} on the control plane nodes`);
   await Promise.all(
     [...groupBy(pods, workloadKeyOf).values()].map(async (own) => {
       for (const pod of own) await restart(context, live, pod);
@@ -124,12 +127,12 @@ async function restart(context: PlanContext, live: LiveWorkloads, pod: PodFacts)
     context.plan.spec.controlPlane.upgradeSettings;
   const siblings = (): readonly PodFacts[] => live.podsOf(workloadKeyOf(pod));
   const countReady = (): number => siblings().filter(({ ready }) => ready).length;
-  const before = countReady();
+  const [before, departures] = [countReady(), new Departures(context)];
   const reason = await waitWhile(context, live, workloadTimeoutInMinutes * MINUTE, async () => {
     await context.safePoint();
     if (!siblings().some((each) => each.uid === pod.uid && isLive(each)))
       return countReady() < before ? `${workloadOf(pod)} has not come back` : undefined;
-    const answer = await context.kubernetes.evict(pod);
+    const answer = await departures.evict(pod, { reason: FOR_NEW_CAS });
     return `pod ${podName(pod)} ${answer.accepted ? "is stopping" : `may not leave (${answer.reason})`}`;
   });
   if (reason)

@@ -18,7 +18,7 @@ const TIME_TO_REPORT = 5 * SECOND;
  * Returns whether there was any to stop.
  */
 export async function stopDaemons(
-  { kubernetes, clock }: PlanContext,
+  { clock }: PlanContext,
   evictions: Evictions,
   node: string,
   settings: UpgradeSettings,
@@ -33,7 +33,7 @@ export async function stopDaemons(
   const surroundings = await evictions.surroundings();
   const inOrder = daemons.toSorted((a, b) => rankOf(a, surroundings) - rankOf(b, surroundings));
   for (const pods of groupBy(inOrder, (pod) => String(rankOf(pod, surroundings))).values()) {
-    const answers = await Promise.all(pods.map((pod) => kubernetes.evict(pod)));
+    const answers = await Promise.all(pods.map((pod) => evictions.departures.evict(pod)));
     const stopping = pods.filter((_, index) => answers[index]?.accepted);
     const longest = Math.max(0, ...stopping.map(({ gracePeriod }) => gracePeriod + TIME_TO_REPORT));
     const deadline = clock.now() + Math.min(longest, settings.drainTimeoutInMinutes * MINUTE);

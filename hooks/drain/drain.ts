@@ -11,6 +11,7 @@ import { budgetsOver, type Surroundings } from "../../model/workloads/surroundin
 import type { Treatment } from "../../model/workloads/treatment";
 import type { PlanContext } from "../common/context";
 import { TIME_BETWEEN_LOOKS } from "../common/safe-point";
+import { runBeforeDrain } from "../common/user-commands";
 import { Failure } from "../support/failure";
 import type { Evictions, Request } from "./evictions";
 import { LoadBalancerExit } from "./load-balancers";
@@ -61,10 +62,14 @@ export class Drain {
     const { kubernetes, clock, progress } = this.context;
     const { evictions, nodeName, timeout } = this;
     if (!evictions.live.nodes.has(nodeName)) return;
+    const { departures } = evictions;
+    if (!departures.hasBegun(nodeName)) await runBeforeDrain(this.context, this.settings, nodeName, signal);
+    const named = departures.beginDrain(nodeName, evictions.live.podsOn(nodeName).filter(this.mustLeave));
     await evictions.workloads.begin(nodeName, this.settings);
     const isExcluded = await this.exit.begin(signal);
     const deadline = clock.now() + timeout;
     await kubernetes.addDrainMarkers(nodeName, isExcluded ? ["exclude", "cordon", "taint"] : ["cordon", "taint"]);
+    await named;
     for (;;) {
       signal?.throwIfAborted();
       await this.context.safePoint();
@@ -74,7 +79,7 @@ export class Drain {
       const longest = Math.min(TIME_BETWEEN_LOOKS, Math.max(TIME_BETWEEN_CHECKS, deadline - clock.now()));
       const changed = evictions.live.changed(longest, nodeName);
       const obstacle = await this.pass();
-      if (!obstacle) return;
+      if (!obstacle) return departures.endDrain(nodeName);
       // A pod that is on its way has a timeout of its own, and an error that says more.
       if (clock.now() >= deadline && !evictions.awaitedBy(nodeName, this.room()).some(({ isTimed }) => isTimed)) {
         const cause = `${nodeName} could not be drained in ${describeDuration(timeout)}. ${obstacle.describe()}`;
@@ -84,7 +89,10 @@ export class Drain {
           "Fix what blocks the drain, or raise upgradeSettings.drainTimeoutInMinutes",
         );
       }
-      progress.waiting(() => `draining ${nodeName} (up to ${describeDuration(timeout)}). ${obstacle.describe()}`);
+      progress.waiting(
+        () => `draining ${nodeName} (up to ${describeDuration(timeout)}). ${obstacle.describe()}`,
+        nodeName,
+      );
       await Promise.race([changed, clock.sleep(Math.min(longest, obstacle.pause ?? longest), signal)]);
     }
   }

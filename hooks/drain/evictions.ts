@@ -15,6 +15,8 @@ import type { Workload } from "../../model/workloads/workload";
 import type { LiveWorkloads } from "../clients/kubernetes/informer";
 import type { PlanContext } from "../common/context";
 import { backoff } from "../support/clock";
+import type { Progress } from "../support/progress";
+import { Departures } from "./departures";
 import { type BaselineUse, TIME_BETWEEN_CHECKS, Workloads } from "./workloads";
 
 const LONGEST_EVICTION_PAUSE = 5 * SECOND;
@@ -41,6 +43,7 @@ export interface Request {
 
 export class Evictions {
   readonly workloads: Workloads;
+  readonly departures: Departures;
   /** The nodes that drains have taken out of the load balancers, which a watch shows only later. */
   readonly excluded = new Set<string>();
   /** The new nodes of the pools that have stopped, and whether each pool can spare its node. */
@@ -59,6 +62,7 @@ export class Evictions {
     baselineUse: BaselineUse = "stored",
   ) {
     this.workloads = new Workloads(context, live, baselineUse);
+    this.departures = new Departures(context);
   }
 
   surroundings(): Promise<Surroundings> {
@@ -106,8 +110,7 @@ export class Evictions {
       const { obstacle } = decision;
       if (obstacle) this.obstacles.set(pod.uid, obstacle);
       else this.returnedTo.set(workload, node.name);
-      this.say(
-        pod,
+      this.progressOf(pod).note(
         `taking back the second pod of ${workload.name}: ${obstacle ? `it has ${obstacle}` : "it landed on the same node"}`,
       );
       await this.reattach(pod);
@@ -116,7 +119,7 @@ export class Evictions {
     if (!isItsTurn) return undefined;
     if (decision.action === "stay") {
       workload.depart(pod, "stay");
-      return void this.say(pod, `warning: left ${podName(pod)} on ${node.name}; ${decision.warning}`);
+      return void this.progressOf(pod).warn(`left ${podName(pod)} on ${node.name}; ${decision.warning}`);
     }
     const isServingAlone = this.detached.has(pod.uid) && workload.target > 0 && !this.isEvicted(pod);
     if (isServingAlone && !this.mayBeDown(workload) && (await this.context.kubernetes.isOnlyEndpoint(pod)))
@@ -136,8 +139,8 @@ export class Evictions {
     return this.workloads.movedFrom(node).filter((workload) => !workload.letsGo(node, room));
   }
 
-  /** Waits until each of the workloads that `awaited` gives has come back. */
-  async awaitWorkloads(awaited: () => Workload[], signal?: AbortSignal): Promise<void> {
+  /** Waits until each of the workloads that `awaited` gives has come back. `node` is kept for them meanwhile. */
+  async awaitWorkloads(awaited: () => Workload[], signal?: AbortSignal, node?: string): Promise<void> {
     const { clock, progress } = this.context;
     for (;;) {
       signal?.throwIfAborted();
@@ -145,7 +148,7 @@ export class Evictions {
       const [first] = awaited();
       if (!first) return;
       await this.context.safePoint();
-      progress.waiting(() => `waiting for ${first.name} to come back${first.describeLack()}`);
+      progress.waiting(() => `waiting for ${first.name} to come back${first.describeLack()}`, node);
       await clock.sleep(TIME_BETWEEN_CHECKS, signal);
     }
   }
@@ -169,6 +172,7 @@ export class Evictions {
 
   /** Undoes what was begun for the pods of a node that stays after all, or of every node. */
   async keep(node?: string): Promise<void> {
+    this.departures.keep(node);
     for (const name of node === undefined ? [...this.workloads.leaving] : [node]) {
       this.excluded.delete(name);
       for (const pod of this.live.podsOn(name)) if (this.stopsWithNode(pod)) this.workloads.of(pod)?.withdraw(pod);
@@ -179,16 +183,18 @@ export class Evictions {
   }
 
   private async evict(pod: PodFacts, node: NodeFacts, warning?: string, workload?: Workload): Promise<void> {
-    const { kubernetes, clock } = this.context;
+    const { clock } = this.context;
     const { count, firstAt, nextAt } = this.attempts.get(pod.uid) ?? { count: 0, firstAt: clock.now(), nextAt: 0 };
     if (clock.now() < nextAt) return;
     const [before, isRepeated] = [workload?.departureOf(pod), this.isEvicted(pod)];
     workload?.depart(pod, "evict");
-    const answer = await kubernetes.evict(pod, node.ready === "unknown" ? UNREACHABLE_GRACE_SECONDS : undefined);
+    const answer = await this.departures.evict(pod, {
+      grace: node.ready === "unknown" ? UNREACHABLE_GRACE_SECONDS : undefined,
+    });
     if (answer.accepted || isRepeated) {
       this.attempts.set(pod.uid, { count: count + 1, firstAt, nextAt: clock.now() + LONGEST_EVICTION_PAUSE });
       this.detached.delete(pod.uid);
-      if (warning && !isRepeated) this.say(pod, `warning: evicted ${podName(pod)}; ${warning}`);
+      if (warning && !isRepeated) this.progressOf(pod).warn(`evicted ${podName(pod)}; ${warning}`);
       return;
     }
     workload?.withdraw(pod, before);
@@ -207,7 +213,7 @@ export class Evictions {
       refusal = await kubernetes.detachPod(pod, workload.controller?.uid ?? "");
       if (refusal === undefined) {
         this.attempts.delete(pod.uid);
-        this.say(pod, `starting a second pod of ${workload.name}, before ${pod.name} stops`);
+        this.progressOf(pod).note(`starting a second pod of ${workload.name}, before ${pod.name} stops`);
         return `a second pod of ${workload.name} is ready`;
       }
       workload.withdraw(pod);
@@ -218,9 +224,9 @@ export class Evictions {
     return `Baton may change its labels to start a second pod (${refusal}), or you waive down-for-a-time for ${workload.name}`;
   }
 
-  private say({ nodeName = "" }: PodFacts, text: string): void {
+  private progressOf({ nodeName = "" }: PodFacts): Progress {
     const [{ progress }, pool] = [this.context, this.live.nodes.get(nodeName)?.pool];
-    (pool ? progress.about(pool) : progress).event(text);
+    return pool ? progress.about(pool) : progress;
   }
 
   private mayBeDown({ name }: Workload): boolean {

@@ -59,7 +59,11 @@ async function bringBack(context: PlanContext, evictions: Evictions, failure: Fa
       const nodes = [...new Set(stranded.map(({ nodeName = "" }) => nodeName))];
       for (const node of nodes) emptied.add(node);
       await cordon(nodes.filter((node) => !cordoned.has(node)));
-      await Promise.all(stranded.map((pod) => kubernetes.deletePod(pod)));
+      await Promise.all(
+        stranded.map((pod) =>
+          evictions.departures.delete(pod, "it was not ready there, and goes back to the old nodes"),
+        ),
+      );
       await clock.sleep(TIME_BETWEEN_CHECKS);
     }
   } finally {
@@ -97,11 +101,17 @@ function report(
  * Ends each pod that a killed run took out of its ReplicaSet: it is evicted if its replacement is ready, or else put
  * back.
  */
-export async function endDetachedPods({ kubernetes, progress }: ClusterContext, live: LiveWorkloads): Promise<void> {
+export async function endDetachedPods(
+  { kubernetes, progress }: ClusterContext,
+  { live, departures }: Evictions,
+): Promise<void> {
   for (const pod of [...live.allPods()].filter((each) => each.isDetached && isLive(each))) {
     const isReplaced = live.podsOf(workloadKeyOf(pod)).some(({ ready, isDetached }) => ready && !isDetached);
-    if (isReplaced && (await kubernetes.evict(pod)).accepted)
-      progress.event(`evicted ${podName(pod)}, which has a replacement`);
+    if (
+      isReplaced &&
+      (await departures.evict(pod, { reason: "an interrupted update had started its replacement" })).accepted
+    )
+      progress.note(`evicted ${podName(pod)}, which has a replacement`);
     else await kubernetes.reattachPod(pod);
   }
 }

@@ -77,7 +77,7 @@ export class Workloads {
     const ready = workload.isAwaited ? workload.target : standing.ready;
     if (stored?.movedFrom !== movedFrom || stored.ready !== ready) {
       if (!stored?.movedFrom && ready === 0 && isLive(pod) && !pod.ready)
-        this.context.progress.event(`not waiting for ${workload.name}, which was not ready before the roll`);
+        this.context.progress.note(`not waiting for ${workload.name}, which was not ready before the roll`);
       this.standings.set(key, { ...standing, ready, movedFrom });
       this.isSaved = false;
     }

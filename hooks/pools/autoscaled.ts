@@ -51,7 +51,7 @@ export async function rollAtItsSize(
   let deleted = 0;
   if (isUnfinished || isAnyOutdated || count !== instances.length) {
     await changeHeldRecord(context, (record) => withSizeBeforeRoll(record, slot, count));
-    progress.event(`keeping the pool's size at ${count}, with autoscaling off until the roll ends`);
+    progress.note(`keeping the pool's size at ${count}, with autoscaling off until the roll ends`);
     deleted = await rollAt(count).catch(async (thrown: unknown) => {
       if (isPlannedStop(asFailure(thrown).kind)) await scaleUnfinished(context, evictions, slot, goal);
       throw thrown;

@@ -3,7 +3,7 @@ import type { UpgradeSettings } from "../../model/spec/cluster-spec";
 import { describeDuration, MINUTE, SECOND } from "../../model/util/time";
 import type { Room } from "../../model/workloads/pending";
 import type { PlanContext } from "../common/context";
-import { runHealthCheck } from "../common/health-check";
+import { runHealthCheck } from "../common/user-commands";
 import { Drain } from "../drain/drain";
 import type { Evictions } from "../drain/evictions";
 import { Failure } from "../support/failure";
@@ -52,12 +52,12 @@ export async function tryCanary(
   };
 
   if (canarySourceNode) {
-    progress.event(`moving the pods of ${canarySourceNode}, to test the canary ${canary}`);
+    progress.note(`moving the pods of ${canarySourceNode}, to test the canary ${canary}`);
     await new Drain({ ...context, safePoint: lookOut }, evictions, canarySourceNode, settings, room).run(signal);
   }
   await awaitWorkloads();
   const soak = (settings.canarySoakInMinutes ?? 0) * MINUTE;
-  if (soak > 0) progress.event(`watching ${canary} for ${describeDuration(soak)}`);
+  if (soak > 0) progress.note(`watching ${canary} for ${describeDuration(soak)}`);
   for (const end = clock.now() + soak; clock.now() < end; await clock.sleep(SECOND, signal)) await lookOut();
   await awaitWorkloads();
   await runHealthCheck(context, settings, "canary", canary);

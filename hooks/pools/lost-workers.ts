@@ -32,10 +32,11 @@ export async function removeLostWorkers(
       lost.map(async (worker: Worker | { name: string }) => {
         const { name } = worker;
         if (!("health" in worker)) return retire(context, evictions, pool, name, { isGone: true });
-        if (worker.health.state !== "healthy") progress.event(`removing ${name}: ${worker.health.reason}`);
+        const reason = worker.health.state === "healthy" ? undefined : worker.health.reason;
+        if (reason) progress.note(`removing ${name}: ${reason}`);
         await store.saveLog(name, await cloud.bootOutputOf(worker));
         return undoingDrainMarkersOnFailure(context, live, name, () =>
-          retire(context, evictions, pool, name, { room: () => BEFORE_ITS_SUCCESSOR }),
+          retire(context, evictions, pool, name, { room: () => BEFORE_ITS_SUCCESSOR, reason }),
         );
       }),
     );

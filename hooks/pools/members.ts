@@ -77,6 +77,7 @@ export class PoolView {
         needsItsZone,
         current: isCurrent,
         leaving,
+        goesFirst: this.pool.record.markedForRemoval?.includes(name),
         blocked: this.blocked.stateOf(name),
         ...use,
       };

@@ -9,7 +9,7 @@ import { isPerNode } from "../../model/cluster/pod";
 import { attached } from "../../model/spec/attachments";
 import { templateTagsOf } from "../../model/spec/autoscaler-tags";
 import { existingIdsOf, type NodeSettings, poolInSlot, type PoolSpec } from "../../model/spec/cluster-spec";
-import { labelOfSlot, slotOfScaleSet } from "../../model/spec/names";
+import { groupNameOf, poolOfSlot, labelOfSlot, slotOfScaleSet } from "../../model/spec/names";
 import { describeTaint, identityOfTaint, needsLabeller, registeredLabelsOf } from "../../model/spec/node-settings";
 import type { ClusterRecord } from "../../model/stored/record";
 import { appliedTo, changeDueIn, withAppliedTo } from "../../model/update/applied-to-nodes";
@@ -23,6 +23,7 @@ import { changeHeldRecord, readRecord } from "../common/record";
 import { waitWhile } from "../common/wait";
 import { closingTimeOf, windowClosed } from "../common/window";
 import { Drain } from "../drain/drain";
+import { enterStep } from "../journal/step";
 import type { Evictions } from "../drain/evictions";
 import { undoingDrainMarkersOnFailure } from "../drain/undo";
 import { Failure } from "../support/failure";
@@ -76,7 +77,7 @@ export async function beginNodeChange(
   const nodes = nodesOf(scaleSet, live).filter((node) => change.isEdit || differencesOf(node, change).length > 0);
   await Promise.all(nodes.map(({ name }) => context.kubernetes.changeNode(name, { ...change, taintsToAdd })));
   if (nodes.length > 0)
-    context.progress.event(`set the labels, taints and annotations of ${counted(nodes.length, "Node")}`);
+    context.progress.note(`set the labels, taints and annotations of ${counted(nodes.length, "Node")}`);
 }
 
 /** Moves the pods that a new taint would evict, as a drain does, and only then puts the taint on their node. */
@@ -91,6 +92,7 @@ export async function finishNodeChange(
   const change = changeDueIn(scaleSet, plan.spec, await readRecord(context));
   if (!change?.isEdit) return;
   const taints = evictingTaintsIn(change);
+  if (taints.length > 0) enterStep(context, [groupNameOf(poolOfSlot(slotOfScaleSet(scaleSet)))], "last");
   const hasTenants = (node: string): boolean =>
     live.podsOn(node).some((pod) => isEvictedBy(taints, pod) && !pod.finished && !isPerNode(pod));
   const names = nodesOf(scaleSet, live).map(({ name }) => name);
@@ -98,16 +100,19 @@ export async function finishNodeChange(
   await Promise.all(names.filter((name) => !hasTenants(name)).map((name) => kubernetes.changeNode(name, change)));
   for (const node of occupied) {
     if (clock.now() >= closingTimeOf(plan, slotOfScaleSet(scaleSet))) throw windowClosed(plan);
-    progress.event(`moving the pods of ${node} that do not tolerate ${taints.map(describeTaint).join(", ")}`);
+    const described = taints.map(describeTaint).join(", ");
+    progress.note(`moving the pods of ${node} that do not tolerate ${described}`);
+    evictions.departures.explain(node, `the node gets the taint ${described}`);
     await undoingDrainMarkersOnFailure(context, live, node, async () => {
       const drain = new Drain(context, evictions, node, pool.upgradeSettings, undefined, (pod) =>
         isEvictedBy(taints, pod),
       );
       await drain.run();
-      await evictions.awaitWorkloads(() => evictions.awaitedBy(node, NO_ROOM_HELD));
+      await evictions.awaitWorkloads(() => evictions.awaitedBy(node, NO_ROOM_HELD), undefined, node);
       await kubernetes.changeNode(node, change);
     });
     await kubernetes.removeDrainMarkers(node);
+    evictions.departures.keep(node);
     evictions.forget(node);
   }
   await changeHeldRecord(context, (record) => withAppliedTo(record, scaleSet, [pool]));

@@ -1,17 +1,18 @@
 import { type UpgradeSettings, upgradeSettingsOf } from "../../model/spec/cluster-spec";
-import { labelOfSlot } from "../../model/spec/names";
+import { groupNameOf, labelOfSlot } from "../../model/spec/names";
 import { finalizedSpecOf } from "../../model/stored/record";
 import { machinesAtOnce } from "../../model/update/rollout-step";
 import { describeDuration, MINUTE, SECOND } from "../../model/util/time";
 import { NO_ROOM_HELD } from "../../model/workloads/pending";
 import type { PlanContext } from "../common/context";
-import { runHealthCheck } from "../common/health-check";
+import { runHealthCheck } from "../common/user-commands";
 import { readRecord } from "../common/record";
 import { requireTimeFor } from "../common/window";
 import { Drain, DRAIN_BLOCKED } from "../drain/drain";
 import type { Evictions } from "../drain/evictions";
 import { undoDrainMarkers } from "../drain/undo";
-import { allOf } from "../support/all-of";
+import { enterStep } from "../journal/step";
+import { allOf, mapAtMost } from "../support/all-of";
 import { asFailure } from "../support/failure";
 import { hasCanaryChecks } from "./canary";
 import { rollPool } from "./roll-pool";
@@ -26,6 +27,10 @@ export async function removePools(context: PlanContext, evictions: Evictions, sl
   const before = finalizedSpecOf(await readRecord(context));
   const settings = new Map(slots.map((slot) => [slot, upgradeSettingsOf(spec, slot, before)]));
   const all = [...settings.values(), ...Object.values(spec.nodePools).map(({ upgradeSettings }) => upgradeSettings)];
+  enterStep(
+    context,
+    slots.map((slot) => groupNameOf(labelOfSlot(slot))),
+  );
   for (const slot of slots) await requireTimeFor(context, slot);
   if (all.some(hasCanaryChecks)) await tryWithoutPools(context, evictions, settings, all);
   await sideBySide(context, slots, (ofPool, slot) =>
@@ -54,7 +59,7 @@ async function tryWithoutPools(
     await allOf([...removed].map(([slot, settings]) => drainAll(context, evictions, nodesIn(slot), settings)));
     await awaitWorkloads();
     const soak = Math.max(...all.map(({ canarySoakInMinutes = 0 }) => canarySoakInMinutes)) * MINUTE;
-    if (soak > 0) progress.event(`watching the pods that have moved for ${describeDuration(soak)}`);
+    if (soak > 0) progress.note(`watching the pods that have moved for ${describeDuration(soak)}`);
     for (const end = clock.now() + soak; clock.now() < end; await clock.sleep(SECOND))
       await Promise.all([context.safePoint(), evictions.check()]);
     await awaitWorkloads();
@@ -73,15 +78,10 @@ async function drainAll(
   nodes: readonly string[],
   settings: UpgradeSettings,
 ): Promise<void> {
-  const queue = [...nodes];
-  const drainNext = async (): Promise<void> => {
-    for (let node = queue.shift(); node !== undefined; node = queue.shift()) {
-      context.progress.event(`moving the pods of ${node}`);
-      // The removal itself tries a blocked node again, and reports it.
-      await new Drain(context, evictions, node, settings).run().catch((thrown: unknown) => {
-        if (asFailure(thrown).kind !== DRAIN_BLOCKED) throw thrown;
-      });
-    }
-  };
-  await allOf(Array.from({ length: Math.min(nodes.length, machinesAtOnce(settings, nodes.length)) }, drainNext));
+  await mapAtMost(machinesAtOnce(settings, nodes.length), nodes, (node) =>
+    // The removal itself tries a blocked node again, and reports it.
+    new Drain(context, evictions, node, settings).run().catch((thrown: unknown) => {
+      if (asFailure(thrown).kind !== DRAIN_BLOCKED) throw thrown;
+    }),
+  );
 }

@@ -18,7 +18,7 @@ export async function repairWorkers(context: PlanContext, observation: Observati
     await sideBySide(context, Object.keys(context.plan.machines ?? {}).filter(poolOfSlot), async (ofPool, slot) => {
       const goal = goalOfRepair(context.plan, slot, observation);
       if (!goal) return;
-      // The machines are known to work, and the health check's command may be a secret that only the program has.
+      // The machines are known to work, so they need no check.
       const settings = { ...goal.pool.upgradeSettings, canarySoakInMinutes: 0, healthCheckCommand: undefined };
       await rollAtItsSize(ofPool, evictions, slot, settings, goal);
     });

@@ -39,6 +39,7 @@ export async function rollBack(context: PlanContext, slot: string, pool: PoolSpe
   await withEvictions(
     atAnyTime,
     async (evictions) => {
+      evictions.departures.usualReason = `pool ${labelOfSlot(slot)} is rolled back to ${scaleSet}`;
       await rollAtItsSize(atAnyTime, evictions, slot, settings, goal);
       await evictions.awaitAll();
     },
@@ -63,7 +64,7 @@ export async function rollBackFailedPools(
       const wayBack = wayBackOf(slot, await observeCluster(context, await readRecord(context)));
       if (!wayBack || wayBack.revision === revisionsOf(spec)[slot]) continue;
       const ofPool = { ...context, progress: context.progress.about(name) };
-      ofPool.progress.event(`rolling back to ${wayBack.scaleSet}, because of ${cause.kind}`);
+      ofPool.progress.note(`rolling back to ${wayBack.scaleSet}, because of ${cause.kind}`);
       await rollBack(ofPool, slot, pool, wayBack);
       // What the hook undid before is no longer how things stand.
       cause.undone.splice(0, Infinity, ...cause.undone.filter((line) => !line.includes("will stay cordoned")));

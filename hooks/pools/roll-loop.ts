@@ -37,7 +37,7 @@ export class PoolRoll {
   private readonly tasks = new Set<Promise<void>>();
   private readonly stop = new AbortController();
   private readonly marked = new Set<string>();
-  private readonly announced = new Set<string>();
+  private readonly announced = new Map<string, "booting" | "healthy">();
   private failure?: Failure;
   private canary: "untried" | "on trial" | "passed";
   private tainted: Promise<unknown> = Promise.resolve();
@@ -67,7 +67,7 @@ export class PoolRoll {
     this.unavailable = machinesIn(settings.maxUnavailable, this.count || members.length);
     this.room = this.roomAmong(members);
     this.capacityAtStart = members.filter(takesPods).length;
-    for (const { name, usable } of members) if (usable) this.announced.add(name);
+    for (const { name, usable } of members) if (usable) this.announced.set(name, "healthy");
   }
 
   async run(): Promise<number> {
@@ -160,7 +160,7 @@ export class PoolRoll {
     const { kubernetes, clock, progress } = this.context;
     const failure = asFailure(thrown);
     if (failure.kind !== DRAIN_BLOCKED) throw failure;
-    progress.event(`putting ${name} last: ${failure.message}`);
+    progress.note(`putting ${name} last: ${failure.message}`);
     await this.evictions.keep(name);
     await kubernetes.removeDrainMarkers(name);
     // With no surge there may be no new node yet, and then the old ones are the only place for evicted pods.
@@ -222,7 +222,7 @@ export class PoolRoll {
   }
 
   private async grow(set: ScaleSet, by: number): Promise<void> {
-    this.context.progress.event(`adding ${counted(by, "machine")} to ${set.facts.name}`);
+    this.context.progress.note(`adding ${counted(by, "machine")} to ${set.facts.name}`);
     try {
       await this.pool.grow(set, by);
     } catch (thrown) {
@@ -234,29 +234,31 @@ export class PoolRoll {
   }
 
   private async retire({ name, current }: Member, circumstances: Circumstances): Promise<void> {
-    const { progress } = this.context;
     this.marked.add(name);
-    await retire(this.context, this.evictions, this.pool, name, { ...circumstances, alsoLeaving: this.view.leaving });
+    await retire(this.context, this.evictions, this.pool, name, {
+      ...circumstances,
+      alsoLeaving: this.view.leaving,
+      reason: this.goal?.markedForReplacement.includes(name) ? `${name} is marked for replacement` : undefined,
+      tally: () => (current ? "" : ` (${++this.deleted} of ${counted(this.view.outdatedAtStart, "old node")})`),
+    });
     // Azure may give the name to a later instance.
     for (const names of [this.marked, this.announced]) names.delete(name);
     this.view.forget(name);
     this.lastDeletionAt = this.context.clock.now();
-    progress.event(
-      current
-        ? `deleted ${name}`
-        : `deleted ${name} (${++this.deleted} of ${counted(this.view.outdatedAtStart, "old node")})`,
-    );
   }
 
   private report(members: readonly Member[]): void {
     const { progress } = this.context;
-    for (const { name, usable, current } of members) {
-      if (!usable || !current || this.announced.has(name)) continue;
-      this.announced.add(name);
-      progress.event(`${name} is healthy`);
+    for (const { name, usable, current, leaving, fault, instance } of members) {
+      const phase = usable ? "healthy" : "booting";
+      if (!current || leaving) continue;
+      if (![phase, "healthy"].includes(this.announced.get(name) ?? "")) {
+        this.announced.set(name, phase);
+        const createdAt = new Date(instance.createdAt).toISOString();
+        progress.machine(phase, name, `${name} is ${phase}`, { createdAt });
+      }
+      if (fault) progress.waiting(`waiting for ${name}: ${fault}`, name);
     }
-    const awaited = members.find(({ fault, leaving }) => fault && !leaving);
-    if (awaited) progress.waiting(`waiting for ${awaited.name}: ${awaited.fault}`);
   }
 
   /**

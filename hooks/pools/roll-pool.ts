@@ -87,7 +87,7 @@ async function hideFromAutoscaler(context: PlanContext, set: ScaleSet, mayGrow: 
   if (!mayGrow) return remove(DISCOVERY_TAGS);
   // The other tags stay meanwhile, so that a rerun knows to wait too.
   await remove([ENABLED_TAG]);
-  progress.event(`waiting ${DISCOVERY_LAG / SECOND} s for the autoscaler to let go of ${name}`);
+  progress.note(`waiting ${DISCOVERY_LAG / SECOND} s for the autoscaler to let go of ${name}`);
   await clock.sleep(DISCOVERY_LAG);
   await remove(DISCOVERY_TAGS.filter((key) => key !== ENABLED_TAG));
   await set.refresh();

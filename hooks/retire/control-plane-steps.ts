@@ -19,7 +19,7 @@ export async function stopApiServer(
   const { cloud, plan, progress } = context;
   // The script may still run after this hook is killed. The mark keeps a later plan from adopting the node.
   await changeHeldRecord(context, (record) => withMarkForReplacement(record, name));
-  progress.event(`stopping the API server on ${name}`);
+  progress.note(`stopping the API server on ${name}`);
   const outcome = await cloud
     .runScript(name, stopApiServerScript(), { name: "stop", location: plan.spec.location, once: false })
     .catch((thrown: unknown) => ({ succeeded: false, output: asFailure(thrown).message }));
@@ -40,7 +40,7 @@ export async function removeMember(
   const [via] = otherVoters(members, permit.name);
   try {
     await etcd.removeMember(permit, via?.name ?? "");
-    progress.event(`removed ${permit.name || permit.id} from etcd`);
+    progress.note(`removed ${permit.name || permit.id} from etcd`);
     return undefined;
   } catch (thrown) {
     return asFailure(thrown);
@@ -58,8 +58,8 @@ export async function moveLeadershipFrom(
   const [newLeader] = otherVoters(members, master).sort((a, b) => createdAt(b) - createdAt(a));
   if (!newLeader) return;
   await etcd.moveLeadership(master, newLeader.id).then(
-    () => progress.event(`moved etcd's leadership to ${newLeader.name}`),
-    () => progress.event(`could not move etcd's leadership off ${master}; etcd will elect a leader`),
+    () => progress.note(`moved etcd's leadership to ${newLeader.name}`),
+    () => progress.note(`could not move etcd's leadership off ${master}; etcd will elect a leader`),
   );
 }
 

@@ -63,7 +63,9 @@ export async function deleteVmsOutright(
     .map(({ name }) => requirePermit(context, { kind: "machine", name }, question, { ...azure, machines }));
   await Promise.all(
     permits.map((permit) =>
-      context.cloud.deleteVm(permit).then(() => context.progress.event(`deleted ${permit.name}`)),
+      context.cloud
+        .deleteVm(permit)
+        .then(() => context.progress.machine("deleted", permit.name, `deleted ${permit.name}`)),
     ),
   );
   // A VM that has lost its tag is in no list, so the guard was never asked about it.
@@ -78,7 +80,7 @@ export async function deleteEveryMachine(context: CloudContext, asker: Asker): P
   );
   await Promise.all([
     deleteVmsOutright(context, { asker }),
-    ...permits.map((permit) => cloud.deleteScaleSet(permit).then(() => progress.event(`deleted ${permit.name}`))),
+    ...permits.map((permit) => cloud.deleteScaleSet(permit).then(() => progress.note(`deleted ${permit.name}`))),
   ]);
   await Promise.all((await listLooseNics(context)).map((name) => cloud.deleteNic(name)));
 }

@@ -3,7 +3,7 @@ import type { Done, Evidence, Question } from "../../model/guard/request";
 import { nextStep, type RetirementStep } from "../../model/guard/retirement";
 import type { PermitFor, Refusal } from "../../model/guard/verdict";
 import type { UpgradeSettings } from "../../model/spec/cluster-spec";
-import { withoutMarkForReplacement } from "../../model/stored/record";
+import { isMarked, keepingMarks } from "../../model/stored/record";
 import { NOT_SEEN } from "../../model/util/seen";
 import { SECOND } from "../../model/util/time";
 import { NO_ROOM_HELD, type Room } from "../../model/workloads/pending";
@@ -36,6 +36,10 @@ export interface Group {
 export interface Circumstances extends Pick<Question, "hasFailed" | "isGone" | "alsoLeaving"> {
   readonly signal?: AbortSignal;
   room?(): Room;
+  /** Why it goes, if the plan does not tell. */
+  readonly reason?: string;
+  /** Is called once it is deleted, for the words that follow its name. */
+  tally?(): string;
 }
 
 /**
@@ -49,6 +53,8 @@ export function retire(
   name: string,
   circumstances: Circumstances = {},
 ): Promise<void> {
+  const reason = circumstances.hasFailed ? "it did not become healthy" : circumstances.reason;
+  if (reason) evictions.departures.explain(name, reason);
   return new Retirement(context, evictions, group, name, circumstances).run();
 }
 
@@ -77,7 +83,7 @@ class Retirement {
       }
       // A deletion that was refused at its turn may have waited long for that turn. The next look gives the reason.
       if (clock.now() >= deadline && step.action !== "delete machine") throw obstacle;
-      progress.waiting(`waiting: ${obstacle.message}`);
+      progress.waiting(`waiting: ${obstacle.message}`, this.name);
       await clock.sleep(backoff(++waits, LONGEST_PAUSE), signal);
       signal?.throwIfAborted();
     }
@@ -134,7 +140,7 @@ class Retirement {
       case "drain":
         return this.drain(step.refusal, evidence);
       case "await workloads":
-        await evictions.awaitWorkloads(() => evictions.awaitedBy(name, this.room()), this.circumstances.signal);
+        await evictions.awaitWorkloads(() => evictions.awaitedBy(name, this.room()), this.circumstances.signal, name);
         return undefined;
       case "stop API server":
         // Leadership may have come back during the drain, and afterwards this member can no longer be reached.
@@ -154,9 +160,10 @@ class Retirement {
   private async drain(because: Refusal, evidence: Evidence): Promise<Failure | undefined> {
     const { context, evictions, group, name, done } = this;
     const isRepeated = done.includes("drained");
-    if (!isRepeated) context.progress.event(`draining ${name}`);
     await moveLeadershipFrom(context, name, evidence);
-    await new Drain(context, evictions, name, group.settings, () => this.room()).run(this.circumstances.signal);
+    // A new machine that has failed never took up the work that the user's command guards, and it must not stay.
+    const settings = { ...group.settings, ...(this.circumstances.hasFailed && { beforeDrainCommand: undefined }) };
+    await new Drain(context, evictions, name, settings, () => this.room()).run(this.circumstances.signal);
     if (isRepeated) return failureOf(context, because, evidence);
     done.push("drained");
     return undefined;
@@ -167,9 +174,12 @@ class Retirement {
       const [, step] = await this.look(false);
       return step.action === "delete machine" ? step.permit : undefined;
     };
-    if (!(await this.group.deleteMachine(permit, askAgain)))
+    const { departures, live } = this.evictions;
+    const deletion = (): Promise<boolean> => this.group.deleteMachine(permit, askAgain);
+    if (!(await departures.deleteMachine(this.name, live.podsOn(this.name), deletion)))
       return new Failure("refused", `${this.name} may no longer go.`);
     this.done.push("deleted");
+    this.context.progress.machine("deleted", this.name, `deleted ${this.name}${this.circumstances.tally?.() ?? ""}`);
     return undefined;
   }
 
@@ -178,7 +188,7 @@ class Retirement {
     if (step.action === "delete Node") await context.kubernetes.deleteNode(step.permit);
     this.evictions.forget(name);
     // Azure may give the name to a later instance.
-    if (this.done.includes("deleted") && record !== NOT_SEEN && record.condemned.includes(name))
-      await changeRecord(context, (current) => withoutMarkForReplacement(current, name));
+    if (this.done.includes("deleted") && record !== NOT_SEEN && isMarked(record, name))
+      await changeRecord(context, (current) => keepingMarks(current, (other) => other !== name));
   }
 }

@@ -18,6 +18,7 @@ import { changeHeldRecord, readRecord } from "../common/record";
 import { waitWhile } from "../common/wait";
 import { removeMaster } from "../control-plane/remove-master";
 import { serveKeys } from "../control-plane/serve-keys";
+import { enterStep } from "../journal/step";
 import { withEvictions } from "../drain/undo";
 import { Failure } from "../support/failure";
 
@@ -70,17 +71,18 @@ export async function controlPlaneReady(context: PlanContext): Promise<void> {
     masterCount: controlPlane.count,
   }));
   const isMixed = plan.spec.stage?.addonsVersion !== undefined;
-  progress.event(`every API server answers${isMixed ? "" : ` with ${describeVersion(controlPlane)}`}`);
+  progress.note(`every API server answers${isMixed ? "" : ` with ${describeVersion(controlPlane)}`}`);
+  enterStep(context, ["node addons"]);
 }
 
 // A key is trusted for one update before it signs, so it is published before any token needs it.
 async function publishIssuer({ issuerStore, keys, progress, target }: PlanContext): Promise<void> {
   const url = issuerUrlOf(target);
   if (await issuerStore.publish(issuerDocuments(url, keys.serviceAccountKeys)))
-    return progress.event(`published the issuer ${url}`);
+    return progress.note(`published the issuer ${url}`);
   // This must not stop a repair, which cannot create the account.
-  progress.event(
-    `warning: the storage account of the issuer ${url} is gone, so pods cannot sign in to Azure. ` +
+  progress.warn(
+    `the storage account of the issuer ${url} is gone, so pods cannot sign in to Azure. ` +
       "Run pulumi refresh, and then an update that changes something, such as a tag",
   );
 }

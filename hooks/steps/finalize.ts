@@ -2,7 +2,7 @@ import { backupSecret } from "../../model/boot/backup";
 import type { ScaleSetFacts, VmFacts } from "../../model/cluster/facts";
 import { poolInSlot, type Tags } from "../../model/spec/cluster-spec";
 import { keyringIdOf } from "../../model/stored/keyring";
-import { keepingSlotBindings, withStage } from "../../model/stored/record";
+import { keepingMarks, keepingSlotBindings, withStage } from "../../model/stored/record";
 import { snapshotFoldersOf } from "../../model/stored/snapshot-folders";
 import { DAY } from "../../model/util/time";
 import { deleteRunCommands } from "../common/boot-failure";
@@ -63,7 +63,11 @@ export async function finalize(context: PlanContext): Promise<void> {
   const groups = [spec.controlPlane, ...Object.values(spec.nodePools)];
   const finalized = await changeHeldRecord(context, (record) => ({
     ...withStage(
-      keepingSlotBindings(record, (slot) => slot in plan.tickets),
+      // Machines that still exist were marked after this plan was made, so they stay marked for the next.
+      keepingSlotBindings(
+        keepingMarks(record, (name) => machines.has(name)),
+        (slot) => slot in plan.tickets,
+      ),
       "settled",
     ),
     holder: record.holder && finishedHolder(context, plan, record.holder),
@@ -71,8 +75,6 @@ export async function finalize(context: PlanContext): Promise<void> {
     hasOwnSnapshotFolder: true,
     notedSizes: undefined,
     rolledBack: spec.stage ? record.rolledBack : undefined,
-    // Machines that still exist were marked after this plan was made, so they stay marked for the next.
-    condemned: record.condemned.filter((name) => machines.has(name)),
     nodeSettings: Object.fromEntries(Object.entries(record.nodeSettings ?? {}).filter(([name]) => machines.has(name))),
     appliedTagNames: [...new Set(groups.flatMap(({ tags }) => Object.keys(tags)))],
   }));

@@ -5,6 +5,7 @@ import { type Check, type ObserveResult, review } from "../../model/rules/review
 import type { KeyRotation } from "../../model/spec/key-rotation";
 import { groupIdOf, poolOfSlot } from "../../model/spec/names";
 import { isNotKnown } from "../../model/util/not-known";
+import type { Outline } from "../../model/stored/events";
 import {
   type CloudSettings,
   DISCARD_KEYS_VARIABLE,
@@ -36,6 +37,8 @@ import { refuseMistagged } from "../common/tags";
 import { refuseDuringRestore } from "../common/unfinished-restore";
 import { requireTimeFor } from "../common/window";
 import { replaceMaster } from "../control-plane/replace-master";
+import { KubernetesEvents } from "../journal/kubernetes-events";
+import { asPartOfRun, beginRun, endRun } from "../journal/run";
 import { asFailure, describeFailure, Failure } from "../support/failure";
 import { controlPlaneReady } from "./control-plane-ready";
 import { finalize } from "./finalize";
@@ -76,19 +79,32 @@ export const STEPS: Readonly<Record<HookStep, Step>> = {
   teardown: async ({ context, variable }) =>
     void (await tearDown(context, variable(LAST_OUTPUT), variable(DISCARD_KEYS_VARIABLE, ""))),
   observe: async (invocation) => JSON.stringify(await observe(invocation)),
+  begin,
   preflight: async (invocation) => {
-    const plan = JSON.parse(invocation.variable(HOOK_VARIABLES.plan)) as Plan;
-    const { context } = invocation;
-    await withLock(context, { id: plan.id, purpose: "preflight", release: "on-failure" }, () =>
-      keepingHold(context, plan.id, async () => preflight(await enterCluster(invocation, plan))),
-    );
+    const { context, input, variable } = invocation;
+    const plan = JSON.parse(variable(HOOK_VARIABLES.plan)) as Plan;
+    await asPartOfRun(context, plan.id, async () => {
+      const { run } = await readRecord(context);
+      // Pulumi runs the hooks of a finished plan again if their variables change, as when the stack is renamed.
+      const outline = (run?.plan.id === plan.id ? undefined : plan.outline) ?? {
+        what: "update",
+        changes: [],
+        steps: [],
+      };
+      await beginRun(context, plan.id, outline, { ...plan, attachments: input?.attachments ?? {} });
+      await withLock(context, { id: plan.id, purpose: "preflight", release: "on-failure" }, () =>
+        keepingHold(context, plan.id, async () =>
+          preflight(await enterCluster(invocation, plan), isRepair(invocation)),
+        ),
+      );
+    });
     return undefined;
   },
   generation: (invocation) => {
     const slot = invocation.variable(HOOK_VARIABLES.slot);
     const [stage, release] = poolOfSlot(slot) ? (["gated", "never"] as const) : (["prepared", "on-failure"] as const);
     return withinPlan(invocation, { purpose: `naming the next machine of ${slot}`, stage, release }, async (plan) => {
-      await safePointOf(invocation.context, plan.id, "obeyed")();
+      await safePointOf(invocation.context, plan.id, pauseIn(plan))();
       // A pool's scale set starts empty, so its roll minds the window itself.
       if (!poolOfSlot(slot)) await requireTimeFor({ ...invocation.context, plan }, slot);
       return generationFor(invocation.context, plan, slot);
@@ -106,20 +122,57 @@ export const STEPS: Readonly<Record<HookStep, Step>> = {
     onCluster(invocation, { purpose: "rollout", stage: "gated", release: "on-failure" }, (context) =>
       rollOut(context, invocation.variable(HOOK_VARIABLES.machine, "").split(",").filter(Boolean)),
     ),
-  settle: (invocation) => onCluster(invocation, { purpose: "settle", stage: "gated", release: "always" }, finalize),
+  settle: (invocation) =>
+    onCluster(invocation, { purpose: "settle", stage: "gated", release: "always" }, async (context) => {
+      await finalize(context);
+      // A restore has no final check.
+      if (context.plan.restore) endRun(context, "succeeded");
+    }),
   verify: async (invocation) => {
-    const plan = JSON.parse(invocation.variable(HOOK_VARIABLES.plan)) as Plan;
-    // An update that changes only addons or the user's resources runs no other hook.
-    await recordCommit(invocation.context);
-    await verify(await enterCluster(invocation, plan), plan.spec);
+    const { context, variable } = invocation;
+    const plan = JSON.parse(variable(HOOK_VARIABLES.plan)) as Plan;
+    const check = async (): Promise<void> => {
+      // An update that changes only addons or the user's resources runs no other hook.
+      await recordCommit(context, isRepair(invocation));
+      await verify(await enterCluster(invocation, plan), plan.spec, isRepair(invocation));
+    };
+    const { holder } = await readRecord(context);
+    const hasRunHooks = holder?.id === plan.id && (holder.verifiesUntil ?? 0) > context.clock.now();
+    const run = variable(HOOK_VARIABLES.runId, "") || (hasRunHooks && plan.id);
+    // An update that changes nothing stays out of the journal.
+    await (run ? asPartOfRun(context, run, () => check().then(() => endRun(context, "succeeded"))) : check());
     return undefined;
   },
 };
 
-async function pki({ context, variable }: Invocation): Promise<string> {
-  const request = JSON.parse(variable(STAGE_VARIABLE, "null")) as StageRequest | null;
+function requestOf({ variable }: Invocation): StageRequest | undefined {
+  return (JSON.parse(variable(STAGE_VARIABLE, "null")) as StageRequest | null) ?? undefined;
+}
+
+function isRepair(invocation: Invocation): boolean {
+  return requestOf(invocation)?.purpose === "repair";
+}
+
+/**
+ * Begins the journal of an update that repeats its plan, and so has no preflight, but changes an addon or a peering.
+ * Prints the run's id if it has. An edit that waits for its window is applied as far as it can be once, not every hour.
+ */
+async function begin({ context, input, variable }: Invocation): Promise<string> {
+  const [run, plan] = [variable(HOOK_VARIABLES.runId), JSON.parse(variable(HOOK_VARIABLES.plan)) as Plan];
+  if (plan.spec.stage && (await readRecord(context)).commit?.id === (await context.git.head())?.id) return "";
+  const outline = JSON.parse(variable(HOOK_VARIABLES.outline)) as Outline;
+  await asPartOfRun(context, run, () =>
+    beginRun(context, run, outline, { ...plan, attachments: input?.attachments ?? {} }),
+  );
+  return run;
+}
+
+async function pki(invocation: Invocation): Promise<string> {
+  const { context, variable } = invocation;
   const keys =
-    request?.purpose === "adopt" ? adoptKeys(context) : makeFirstKeys(context, variable(HOOK_VARIABLES.stack, ""));
+    requestOf(invocation)?.purpose === "adopt"
+      ? adoptKeys(context)
+      : makeFirstKeys(context, variable(HOOK_VARIABLES.stack, ""));
   return JSON.stringify(await keys);
 }
 
@@ -194,13 +247,19 @@ async function enterCluster({ context, input }: Invocation, plan: Plan): Promise
   if (!input) throw new Error("This hook takes the cluster's keys on standard input.");
   const { attachments = {}, ...keys } = input;
   const { apiAddress } = await readRecord(context);
+  const cluster = context.connect(clusterKeysOf(keys, plan.spec.keys), apiAddress, RETRY_TIMEOUT.acting);
+  context.progress.listen(new KubernetesEvents(cluster, plan.id));
   return {
-    ...context.connect(clusterKeysOf(keys, plan.spec.keys), apiAddress, RETRY_TIMEOUT.acting),
+    ...cluster,
     plan,
     asker: { id: plan.id, purpose: plan.restore ? "restore" : "update", spec: plan.spec },
     attachments,
-    safePoint: safePointOf(context, plan.id, "obeyed"),
+    safePoint: safePointOf(context, plan.id, pauseIn(plan)),
   };
+}
+
+function pauseIn({ isScaleOut }: Plan): "obeyed" | "ignored" {
+  return isScaleOut ? "ignored" : "obeyed";
 }
 
 interface Requirement extends Omit<LockRequest, "id"> {
@@ -214,7 +273,7 @@ function withinPlan<T>(
   work: (plan: Plan) => Promise<T>,
 ): Promise<T> {
   const id = variable(HOOK_VARIABLES.planId);
-  return withLock(context, { ...required, id }, async () => {
+  const inOrder = async (): Promise<T> => {
     const record = await readRecord(context);
     const { run } = record;
     if (run?.plan.id === id && hasReached(run, required.stage)) {
@@ -224,7 +283,8 @@ function withinPlan<T>(
     const missing = required.stage === "gated" && run?.plan.id === id ? "The control plane check (gate)" : "Preflight";
     const cause = `${missing} has not passed in this update, or another update has started since.`;
     throw new Failure("out-of-order", cause, "Leave out --target and --exclude");
-  });
+  };
+  return asPartOfRun(context, id, () => withLock(context, { ...required, id }, inOrder));
 }
 
 async function onCluster(

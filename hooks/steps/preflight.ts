@@ -12,7 +12,7 @@ import {
 import { withAppliedNoted } from "../../model/update/applied-to-nodes";
 import { changesMasters, summarise, withAdoptions } from "../../model/update/make-plan";
 import { type AzureObservation, isOfCluster, type Observation } from "../../model/update/observation";
-import { mastersToRemove, membersToRemove, mendsNodeAddons } from "../../model/update/repair";
+import { mastersToRemove, membersToRemove, mendsNodeAddons, workersToRemove } from "../../model/update/repair";
 import { describeRefusal, errorsIn } from "../../model/util/finding";
 import { recordCommit } from "../common/applied-commit";
 import { logsOf } from "../common/boot-failure";
@@ -31,12 +31,14 @@ import { registerAgain } from "../control-plane/register-again";
 import { removeMaster } from "../control-plane/remove-master";
 import type { Evictions } from "../drain/evictions";
 import { endDetachedPods, withEvictions } from "../drain/undo";
+import { completeInterruptedRuns, presentAmong } from "../journal/interrupted";
+import { enterStep } from "../journal/step";
 import { BEFORE_ITS_SUCCESSOR, removeLostWorkers } from "../pools/lost-workers";
 import { deleteEveryMachine } from "../retire/permits";
 import { Failure } from "../support/failure";
 
 /** Begins a plan. It applies the rules to the cluster as it is now, and removes broken machines and leftovers. */
-export async function preflight(context: PlanContext): Promise<void> {
+export async function preflight(context: PlanContext, isRepair = false): Promise<void> {
   const { plan } = context;
   const record = await readRecord(context);
   const { holder } = record;
@@ -46,7 +48,7 @@ export async function preflight(context: PlanContext): Promise<void> {
   let seen = await observeFor(context, record);
   await saveKeyCopies(context);
   await begin(context, seen);
-  await recordCommit(context);
+  await recordCommit(context, isRepair);
 
   if (!seen) {
     await deleteEveryMachine(context, context.asker);
@@ -57,25 +59,45 @@ export async function preflight(context: PlanContext): Promise<void> {
   if (withoutNode.length > 0) seen = await observeFor(context, await readRecord(context));
   if (isOfCluster(seen)) {
     const observation = { ...seen, record: await readRecord(context) };
-    if (changesMasters(plan, observation))
-      context.progress.event(`saved snapshot ${(await takeSnapshot(context, observation)).name}`);
+    if (changesMasters(plan, observation)) await saveSnapshot(context, observation);
+    const tidy = async (evictions: Evictions): Promise<void> => {
+      const present = presentAmong(evictions.live, [...observation.masters, ...observation.workers]);
+      await Promise.all([
+        completeInterruptedRuns(context, plan.id, async () => present),
+        clearAway(context, evictions, observation),
+      ]);
+    };
     // A repair must not wait for what an earlier run has broken.
-    await withEvictions(context, (evictions) => clearAway(context, evictions, observation), "fresh");
+    await withEvictions(context, tidy, "fresh");
   } else {
     // The workloads of a snapshot, or of a new cluster, are not those of an unfinished roll.
     await withStorage(context, () => context.store.saveWorkloadBaseline(undefined));
   }
   const prepared = await changeHeldRecord(context, (current) => withStage(current, "prepared"));
   if (isOfCluster(seen)) await publishRecord(context, prepared);
+  enterStep(context, ["control plane", "keys", "token issuer"]);
+}
+
+async function saveSnapshot(context: PlanContext, observation: Observation): Promise<void> {
+  const { id, outline: { what = "update", from, to } = {} } = context.plan;
+  enterStep(context, ["snapshot"]);
+  const reason = `before ${what} ${id.slice(0, 8)}${from === to ? "" : `, from ${from} to ${to}`}`;
+  context.progress.note(`saved snapshot ${(await takeSnapshot(context, observation, reason)).name}`);
 }
 
 async function observeFor(context: PlanContext, record: ClusterRecord): Promise<AzureObservation | undefined> {
-  const { spec, restore } = context.plan;
+  const { plan } = context;
+  const { spec, restore } = plan;
   if (!restore) refuseDuringRestore(context, record);
   const seen = record.founded ? await (restore ? observeAzure : observeCluster)(context, record) : undefined;
   refuseMistagged(context, seen?.mistagged ?? []);
   const running = isOfCluster(seen) ? summarise(seen) : undefined;
-  const findings = applyRules({ spec, running, restore, now: context.clock.now() });
+  // A machine may have broken since the preview, and a pause lets none be deleted.
+  const isScaleOut =
+    plan.isScaleOut &&
+    isOfCluster(seen) &&
+    mastersToRemove(plan, record, seen).length + workersToRemove(seen.workers, record.condemned).length === 0;
+  const findings = applyRules({ spec, running, restore, isScaleOut, now: context.clock.now() });
   if (errorsIn(findings).length > 0) throw new Failure("refused", describeRefusal(findings));
   return seen;
 }
@@ -130,14 +152,15 @@ async function clearAway(context: PlanContext, evictions: Evictions, observation
   const isJoining = staying.some(
     ({ slot, name }) => bindingOf(record, slot)?.machine === name && !bindingOf(record, slot)?.proved,
   );
-  await endDetachedPods(context, live);
+  await endDetachedPods(context, evictions);
   const lostMasters = strayNodes.filter((name) => live.nodes.get(name)?.isMaster);
   for (const name of new Set([...membersToRemove(observation, isJoining), ...lostMasters]))
     await removeMaster(context, evictions, name, { isGone: true });
   for (const { name, health, stopped } of leaving) {
-    progress.event(`removing ${name}: ${health.state === "healthy" ? "it never finished joining" : health.reason}`);
+    const reason = health.state === "healthy" ? "it never finished joining" : health.reason;
+    progress.note(`removing ${name}: ${reason}`);
     if (!stopped) await context.store.saveLog(name, await logsOf(context, plan.spec.location, name));
-    await removeMaster(context, evictions, name, { room: () => BEFORE_ITS_SUCCESSOR });
+    await removeMaster(context, evictions, name, { room: () => BEFORE_ITS_SUCCESSOR, reason });
   }
   // This must precede the node addons, whose rollout would wait for these nodes forever.
   await removeLostWorkers(context, evictions, observation);

@@ -29,7 +29,7 @@ export async function recoverKeyring(context: CloudContext, record: ClusterRecor
       if (!succeeded) throw new Error(lastLines(output).join(" "));
       return filesIn(output, password);
     };
-    context.progress.event(`reading the keys from ${name}`);
+    context.progress.note(`reading the keys from ${name}`);
     try {
       return await keyringFrom(context, record, read);
     } catch (thrown) {

@@ -2,7 +2,7 @@ import { tokenSecret, WORKER_TOKEN_GROUP } from "../../model/boot/cluster-object
 import type { Workloads } from "../../model/cluster/facts";
 import { minorsBetween, versionOfImage } from "../../model/kubernetes/versions";
 import { isHeld, poolInSlot, type PoolSpec } from "../../model/spec/cluster-spec";
-import { labelOfSlot, poolOfSlot, poolSlot, slotOfScaleSet } from "../../model/spec/names";
+import { groupNameOf, labelOfSlot, poolOfSlot, poolSlot, slotOfScaleSet } from "../../model/spec/names";
 import { revisionsOf } from "../../model/spec/revision";
 import { bootstrapToken } from "../../model/stored/keys";
 import type { Plan } from "../../model/stored/plan";
@@ -18,11 +18,12 @@ import { roundsOf } from "../../model/update/rollout-step";
 import { goalOf, type PoolGoal } from "../../model/update/slot-choice";
 import { MINUTE } from "../../model/util/time";
 import type { PlanContext } from "../common/context";
-import { runHealthCheck } from "../common/health-check";
+import { runHealthCheck } from "../common/user-commands";
 import { changeHeldRecord, changeRecord, readRecord } from "../common/record";
 import { awaitListed } from "../common/wait";
 import type { Evictions } from "../drain/evictions";
 import { withEvictions } from "../drain/undo";
+import { enterStep } from "../journal/step";
 import { rollAtItsSize } from "../pools/autoscaled";
 import { beginNodeChange, finishNodeChange, prepareLabeller } from "../pools/node-settings";
 import { rollBackFailedPools } from "../pools/roll-back";
@@ -54,6 +55,10 @@ export async function rollOut(context: PlanContext, scaleSets: readonly string[]
     await prepareLabeller(context, [...sets.values()]);
     // Another cluster's node addons lead to its endpoint, so no worker can be healthy until the next update.
     for (const slots of plan.restore?.from ? [] : turns) {
+      enterStep(
+        context,
+        slots.map((slot) => groupNameOf(poolOfSlot(slot))),
+      );
       const record = await readRecord(context);
       await sideBySide(context, slots, async (ofPool, slot) => {
         const goal = goalOf(plan.spec, slot, sets.get(slot) ?? "", record);
@@ -80,6 +85,7 @@ export async function rollOut(context: PlanContext, scaleSets: readonly string[]
     await rollBackFailedPools(context, failure, [...begun.keys()]);
     throw failure;
   });
+  enterStep(context, ["other addons"]);
 }
 
 function poolOf({ spec }: Plan, slot: string): PoolSpec {

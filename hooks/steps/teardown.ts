@@ -82,7 +82,7 @@ export async function tearDown(context: CloudContext, ownerId: string, discardsK
 
 async function deleteProviderResources(context: CloudContext, spec: ClusterSpec | undefined): Promise<void> {
   const { cloudProviderResources, azureInventory, progress } = context;
-  for (const name of await cloudProviderResources.deleteLoadBalancers()) progress.event(`deleted ${name}`);
+  for (const name of await cloudProviderResources.deleteLoadBalancers()) progress.note(`deleted ${name}`);
   const { subnetId } = existingIdsOf(spec);
   if (!subnetId || spec?.networkPlugin !== "kubenet") return;
   try {
@@ -90,8 +90,8 @@ async function deleteProviderResources(context: CloudContext, spec: ClusterSpec 
     if (routeTableId) await cloudProviderResources.deleteRoutes(routeTableId, spec.network.podCidr);
   } catch (thrown) {
     // Only the control plane's identity needed rights on the route table, so this may be refused.
-    progress.event(
-      `warning: the routes for ${spec.network.podCidr} could not be deleted from your route table: ` +
+    progress.warn(
+      `the routes for ${spec.network.podCidr} could not be deleted from your route table: ` +
         `${asFailure(thrown).message}`,
     );
   }

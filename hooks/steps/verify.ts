@@ -16,23 +16,26 @@ const UNTIL_STABLE = {
 };
 const PROBLEMS_SHOWN = 10;
 
-/** Succeeds only if every live machine runs what the stack declares and is healthy, and there is nothing else. */
-export async function verify(context: ClusterContext, spec: ClusterSpec): Promise<void> {
+const isOfAddon = (line: string): boolean => line.startsWith("addon ");
+
+/**
+ * Succeeds only if every live machine runs what the stack declares and is healthy, and there is nothing else. A
+ * repair does not touch the addons, so it does not answer for them.
+ */
+export async function verify(context: ClusterContext, spec: ClusterSpec, isRepair = false): Promise<void> {
   const { masters, workers } = await retry(context.clock, UNTIL_STABLE, async () => {
     const observation = await observeCluster(context, await readRecord(context));
-    const drift = driftOf(spec, observation);
+    const drift = driftOf(spec, observation).filter((line) => !isRepair || !isOfAddon(line));
     if (drift.length === 0) return observation;
     context.progress.waiting(`waiting: ${drift[0]}`);
     const more = drift.length > PROBLEMS_SHOWN ? [`and ${drift.length - PROBLEMS_SHOWN} more`] : [];
     throw new Failure(
       "not-as-declared",
       ["The cluster is not as the stack declares:", ...drift.slice(0, PROBLEMS_SHOWN), ...more].join("\n  "),
-      drift.some((line) => line.startsWith("addon "))
-        ? "If an addon was edited or deleted by hand, run pulumi refresh"
-        : undefined,
+      drift.some(isOfAddon) ? "If an addon was edited or deleted by hand, run pulumi refresh" : undefined,
     );
   });
-  context.progress.event(
+  context.progress.note(
     `${counted(masters.length, "control plane node")} and ${counted(workers.length, "worker")} are healthy ` +
       "and as declared",
   );

@@ -33,3 +33,8 @@ export function asFailure(thrown: unknown): Failure {
 export function describeFailure({ kind, message, remedy }: Failure): string {
   return `${kind}: ${message}${remedy ? ` ${remedy}.` : ""}`;
 }
+
+/** What a command prints under --json in place of its result. */
+export function failureAsJson({ kind, message, remedy }: Failure): string {
+  return JSON.stringify({ error: { kind, message, remedy } }, undefined, 2);
+}

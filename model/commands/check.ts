@@ -1,6 +1,6 @@
 // Every rule that needs no live data.
 import { SMALL_POD_CIDR, withPodCidr } from "../spec/pod-range";
-import { missingHealthChecks } from "../config/health-check";
+import { missingCommands } from "../config/user-commands";
 import { describePath } from "../spec/key-paths";
 import { type Parsed, parseStack } from "../config/parse";
 import { problemsIn, refusedByEngine } from "../config/project-config";
@@ -73,7 +73,7 @@ function judge(input: CheckInput): Checked {
     const refused = new Set(wanted.findings.map(({ path }) => path));
     return { findings: [...wanted.findings, ...ofEngine.filter(({ path }) => !refused.has(path))] };
   }
-  const ofFile = [...ofEngine, ...missingHealthChecks(wanted.spec, input.files)];
+  const ofFile = [...ofEngine, ...missingCommands(wanted.spec, input.files)];
   if (!from) return { findings: [...ofFile, ...applyRules({ spec: wanted.spec, now })] };
 
   const before = { ...input, ...input.fromCheckout };

@@ -36,7 +36,7 @@ export function exposedSecretsIn(file: StackFile | undefined, project: StackFile
 export function cannotBeSecret(steps: Path, remedy: string): Finding {
   const message =
     `${pathOf(steps)} is a secret, but this setting cannot be kept secret. Only a file's content, registryCredentials, ` +
-    `healthCheckCommand, sshPublicKey, an extension's protectedSettings and an addon's values can. ${remedy}`;
+    `a command of upgradeSettings, sshPublicKey, an extension's protectedSettings and an addon's values can. ${remedy}`;
   return error("secret-setting", pathOf(steps), message);
 }
 

@@ -34,14 +34,19 @@ export function methodOf(signIn: SignIn): SignInMethod {
   return signIn.useMsi === "true" ? "managed-identity" : "azure-cli";
 }
 
+/** Empty if the token is not a JWT. */
+export function claimsOf(token: string): Record<string, unknown> {
+  try {
+    return { ...JSON.parse(Buffer.from(token.split(".")[1] ?? "", "base64url").toString()) };
+  } catch {
+    return {};
+  }
+}
+
 /** Undefined if the token is not a JWT with an expiry. Entra ID then gives the verdict. */
 export function expiryOf(token: string): number | undefined {
-  try {
-    const { exp } = JSON.parse(Buffer.from(token.split(".")[1] ?? "", "base64url").toString()) as { exp?: unknown };
-    return typeof exp === "number" ? exp * 1000 : undefined;
-  } catch {
-    return undefined;
-  }
+  const { exp } = claimsOf(token);
+  return typeof exp === "number" ? exp * 1000 : undefined;
 }
 
 /** An update's estimate leaves out slow drains, so the token should last this many times as long. */

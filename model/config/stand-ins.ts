@@ -18,7 +18,8 @@ const isPassedOn =
   keysLike(`location resourceGroupId keyVaultId sshPublicKey nodeImage tags.* identity.* network.subnetId
   etcdBackup.containerId entraId.tenantId|clientId entraId.adminGroupObjectIds.* apiServer.privateIpAddress
   apiServer.authorizedIpRanges|extraNames.* downloads.noProxy.* downloads.registryCredentials.*.* addons.*.version
-  upgradeSettings.healthCheckCommand GROUP.upgradeSettings.healthCheckCommand GROUP.vmSize|nodeImage|subnetId
+  upgradeSettings.healthCheckCommand|beforeDrainCommand|eventCommand
+  GROUP.upgradeSettings.healthCheckCommand|beforeDrainCommand|eventCommand GROUP.vmSize|nodeImage|subnetId
   GROUP.tags|nodeLabels|nodeAnnotations|sysctls.* GROUP.files.*.content GROUP.azureOverrides.*.**
   controlPlane.apiServerArgs|controllerManagerArgs|schedulerArgs|etcdArgs.*.**`);
 

@@ -8,6 +8,7 @@ import { buildsMachines, type Change, wholeOf } from "../update/machine-changes"
 import { summarise } from "../update/make-plan";
 import type { Finding } from "../util/finding";
 import { groupBy, someOf } from "../util/text";
+import type { ValueChange } from "./values";
 
 const KEYS_SHOWN = 10;
 
@@ -26,7 +27,18 @@ function unknownValuesIn({ destination: { unknownKeys = [] } }: Change): Check[]
 }
 
 /** `others` are findings from outside the lists of rules. */
-export function checksOf(change: Change, review: Review, others: readonly Finding[], now: number): Check[] {
+export function checksOf(
+  change: Change,
+  review: Review,
+  others: readonly Finding[],
+  now: number,
+  values: readonly ValueChange[] = [],
+): Check[] {
+  // Addons and peerings lie outside the plan.
+  const isScaleOut =
+    change.plan.isScaleOut &&
+    !change.isUpToDate &&
+    values.every(({ name }) => /^baton:nodePools\..+\.(count|minCount|maxCount)$/.test(name));
   const running = change.observation && summarise(change.observation);
   const input = { spec: change.spec, running, restore: change.restore, now };
   // Before any update has begun, the stages know nothing of what runs.
@@ -36,7 +48,7 @@ export function checksOf(change: Change, review: Review, others: readonly Findin
   const ofRules = RULES.filter(applies).map((rule): Check => {
     const skipped = notRun(rule.name, change.destination, review.outOfReach);
     if (skipped) return skipped;
-    const { findings, waivers } = judgeStages(rule, stages, { restore: change.restore, now });
+    const { findings, waivers } = judgeStages(rule, stages, { restore: change.restore, isScaleOut, now });
     const gap = change.restore
       ? rule.gapIn && "a restore does not look at the cluster"
       : running && rule.gapIn?.(running);

@@ -68,7 +68,7 @@ export function makeReport(
   const { spec, observation, isUpToDate, isWaiting, stages } = change;
   const steps = stepsOf(byStage);
   const seconds = Math.max(0, ...steps.map(({ startsAtSecond, seconds: own }) => startsAtSecond + own));
-  const checks = checksOf(next, review, [...others, ...warningsOn(values.changes, spec)], now);
+  const checks = checksOf(next, review, [...others, ...warningsOn(values.changes, spec)], now, values.changes);
   const changes = [...values.changes, ...versionChangesIn(change)];
   const tallies = byStage.flatMap(groupsOf).map(tallyOf);
   const total = (kind: keyof Tally): number => sum(tallies, (tally) => tally[kind]);

@@ -40,6 +40,8 @@ export interface Step {
   readonly seconds: number;
   /** False if the time is an estimate, and was not measured on this cluster. */
   readonly isMeasured: boolean;
+  /** False for a step that neither builds nor deletes a machine. */
+  readonly changesMachines: boolean;
 }
 
 type Unplaced = Omit<Step, "number" | "stage" | "startsAtSecond">;
@@ -85,7 +87,16 @@ function turnsOf(change: Change, before: Change | undefined): Unplaced[][] {
 }
 
 function plainStep(what: string, change: string, wayBack: string, time: number): Unplaced {
-  return { what, change, pace: "", wayBack, causes: [], seconds: time / SECOND, isMeasured: false };
+  return {
+    what,
+    change,
+    pace: "",
+    wayBack,
+    causes: [],
+    seconds: time / SECOND,
+    isMeasured: false,
+    changesMachines: false,
+  };
 }
 
 function snapshotStep({ plan, observation, isUpToDate }: Change): Unplaced[] {
@@ -227,6 +238,7 @@ function groupStep(
       causes,
       seconds: Math.ceil((turns * turnOf(record, group.slot) + extra) / SECOND),
       isMeasured: measured !== undefined,
+      changesMachines: true,
     },
   ];
 }

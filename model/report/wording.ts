@@ -120,7 +120,7 @@ export function removedPoolsIn({ removedPools, leaving }: Report): string[] {
   });
 }
 
-export function changeRowsOf({ changes }: Report): [name: string, change: string][] {
+export function changeRowsOf({ changes }: Pick<Report, "changes">): [name: string, change: string][] {
   return changes.map((change) => [change.name, describeChange(change)]);
 }
 

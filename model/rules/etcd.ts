@@ -1,18 +1,17 @@
-import { answeringAmong } from "../cluster/etcd-quorum";
-import type { EtcdStatus } from "../cluster/facts";
-import { etcdQuotaOf, MEGABYTE } from "../spec/etcd-quota";
+import { etcdQuotaOf } from "../spec/etcd-quota";
 import { finalizedSpecOf } from "../stored/record";
+import { describeAlarm, describeEtcdUse, type EtcdUse, etcdUseOf, isNearlyFull } from "../update/etcd-use";
 import { type Change, upgradesMinor } from "../update/machine-changes";
-import type { Observation } from "../update/observation";
 import { NOT_SEEN } from "../util/seen";
-import { type LiveRule, violationBy } from "./rule";
-
-const WARN_ABOVE = 0.8;
+import { type LiveRule, type Verdict, violationBy } from "./rule";
 
 const changesACluster = ({ observation, isUpToDate }: Change): boolean => observation !== undefined && !isUpToDate;
 
-function statusesIn(observation: Observation | undefined): EtcdStatus[] {
-  return answeringAmong(observation?.members ?? NOT_SEEN).map(({ status }) => status);
+function byUse(judge: (use: EtcdUse) => Verdict): (change: Change) => Verdict {
+  return ({ observation, spec }) => {
+    const use = etcdUseOf(observation?.members ?? NOT_SEEN, spec);
+    return use ? judge(use) : { summary: "", violations: [], gaps: ["no member of etcd answers"] };
+  };
 }
 
 export const etcdAlarm: LiveRule<never> = {
@@ -22,21 +21,10 @@ export const etcdAlarm: LiveRule<never> = {
   needs: [],
   applies: changesACluster,
   guardsIrreversibleStep: upgradesMinor,
-  check: ({ observation }) => {
-    const statuses = statusesIn(observation);
-    const errors = statuses.flatMap((status) => status.errors);
-    const remedyFor = (alarm: string): string =>
-      alarm === "NOSPACE"
-        ? "Run baton defragment."
-        : "Remove the damaged member and disarm the alarm, or run baton restore.";
-    return {
-      summary: "none",
-      violations: [...new Set(errors.flatMap((text) => /alarm:\s*(\w+)/.exec(text)?.[1] ?? []))].map((alarm) =>
-        violationBy(alarm, `etcd has the alarm ${alarm}, and refuses writes. ${remedyFor(alarm)}`),
-      ),
-      gaps: statuses.length > 0 ? [] : ["no member of etcd answers"],
-    };
-  },
+  check: byUse(({ alarms }) => ({
+    summary: "none",
+    violations: alarms.map((alarm) => violationBy(alarm, describeAlarm(alarm))),
+  })),
 };
 
 export const etcdQuota: LiveRule<never> = {
@@ -48,19 +36,13 @@ export const etcdQuota: LiveRule<never> = {
     observation !== undefined &&
     controlPlane.built > 0 &&
     etcdQuotaOf(spec) < etcdQuotaOf(finalizedSpecOf(observation.record)),
-  check: ({ observation, spec }) => {
-    const sizes = statusesIn(observation).map(({ size }) => size);
-    const [largest, quota] = [Math.max(0, ...sizes), etcdQuotaOf(spec)];
+  check: byUse(({ bytes, quota }) => {
     const path = "baton:controlPlane.etcdArgs.quota-backend-bytes";
     const message =
-      `etcd's quota would fall to ${quota} bytes, but its database holds ${largest}, so the whole cluster would refuse ` +
+      `etcd's quota would fall to ${quota} bytes, but its database holds ${bytes}, so the whole cluster would refuse ` +
       `writes. Raise ${path}, or run baton defragment first.`;
-    return {
-      summary: "the database fits",
-      violations: largest >= quota ? [violationBy("etcd", message, path)] : [],
-      gaps: sizes.length > 0 ? [] : ["no member of etcd answers"],
-    };
-  },
+    return { summary: "the database fits", violations: bytes >= quota ? [violationBy("etcd", message, path)] : [] };
+  }),
 };
 
 export const etcdSize: LiveRule<never> = {
@@ -69,16 +51,9 @@ export const etcdSize: LiveRule<never> = {
   severity: "warning",
   needs: [],
   applies: changesACluster,
-  check: ({ observation, spec }) => {
-    const quota = etcdQuotaOf(spec);
-    const sizes = statusesIn(observation).map(({ size }) => size);
-    const largest = Math.max(0, ...sizes);
-    const summary = `${Math.ceil(largest / MEGABYTE)} of ${Math.floor(quota / MEGABYTE)} MB`;
+  check: byUse((use) => {
+    const summary = describeEtcdUse(use);
     const message = `etcd's database holds ${summary}, and moving pods adds to it. Delete what is not needed, and run baton defragment.`;
-    return {
-      summary,
-      violations: largest > WARN_ABOVE * quota ? [violationBy("etcd", message)] : [],
-      gaps: sizes.length > 0 ? [] : ["no member of etcd answers"],
-    };
-  },
+    return { summary, violations: isNearlyFull(use) ? [violationBy("etcd", message)] : [] };
+  }),
 };

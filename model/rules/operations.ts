@@ -6,12 +6,17 @@ import { type Rule, violation } from "./rule";
 
 export const paused: Rule = {
   name: "paused",
-  description: "No update begins while the cluster is paused.",
+  description: "While the cluster is paused, no update begins but one that only adds workers.",
   severity: "error",
   needsCluster: true,
-  check: ({ running }) =>
-    running?.pause
-      ? [{ path: "", message: `The cluster was paused by ${running.pause}. To continue, run baton pause --clear.` }]
+  check: ({ running, isScaleOut }) =>
+    running?.pause && !isScaleOut
+      ? [
+          {
+            path: "",
+            message: `The cluster was paused by ${running.pause}. To continue, run baton pause --clear. Until then, baton upgrade only adds the workers of a raised count.`,
+          },
+        ]
       : [],
 };
 

@@ -113,7 +113,7 @@ const LONGEST_MESSAGE = 400;
 export function planToStore(
   { plan, isUpToDate, peeringsDigest, stack }: Change,
   { checks }: Review,
-  made: Pick<Plan, "madeAt" | "enginePort">,
+  made: Pick<Plan, "madeAt" | "enginePort" | "outline">,
 ): Plan {
   if (isUpToDate) return plan;
   // The pack enforces each finding at its rule's level, so one that is less severe is left to the report.

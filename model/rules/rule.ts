@@ -10,6 +10,8 @@ export interface RuleInput {
   readonly running?: Running;
   /** The snapshot that this update restores. */
   readonly restore?: Snapshot;
+  /** As in a plan. */
+  readonly isScaleOut?: boolean;
   readonly now: number;
 }
 

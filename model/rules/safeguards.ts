@@ -158,7 +158,7 @@ function safeguardsLost(before: ClusterSpec, after: ClusterSpec): Losses {
   ];
 }
 
-type Setting = "healthCheckCommand" | "canarySoakInMinutes";
+type Setting = "healthCheckCommand" | "beforeDrainCommand" | "canarySoakInMinutes";
 
 function lostByGroup(old: MachineSpec, now: MachineSpec, prefixOf: (setting: Setting) => string, path: string): Losses {
   const lost = (setting: Setting, words: string): Losses[number] => [
@@ -173,6 +173,7 @@ function lostByGroup(old: MachineSpec, now: MachineSpec, prefixOf: (setting: Set
         "lists fewer zones, so the loss of one zone takes more of those machines. Check that you can bear that.",
     ],
     lost("healthCheckCommand", "is removed, so it no longer stops a roll. Keep it unless the check is obsolete."),
+    lost("beforeDrainCommand", "is removed, so nodes are drained without it. Keep it unless the check is obsolete."),
     lost(
       "canarySoakInMinutes",
       "is turned off, so a roll no longer waits on its canary. Keep it unless you are in a hurry.",

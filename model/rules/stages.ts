@@ -19,7 +19,7 @@ export const OUTSIDE_WINDOW = "outside-window";
 export function judgeStages(
   rule: Rule,
   stages: readonly UpgradeStage[],
-  input: Pick<RuleInput, "restore" | "now">,
+  input: Pick<RuleInput, "restore" | "isScaleOut" | "now">,
 ): Waived {
   const [last, ...earlier] = stages.map((stage) => ({ stage, ...judge(rule, { ...input, ...stage }) })).reverse();
   const findings = [...(last?.findings ?? [])];

@@ -3,7 +3,7 @@
 import { createHmac } from "node:crypto";
 import { type KeyTest, keysLike } from "./key-paths";
 import { mapTexts } from "../util/text";
-import type { ClusterSpec } from "./cluster-spec";
+import { type ClusterSpec, USER_COMMANDS } from "./cluster-spec";
 import { NOT_KNOWN } from "../util/not-known";
 import { hashesOf } from "./revision";
 
@@ -29,9 +29,8 @@ const isContentOrUser = keysLike("GROUP.files.*.content downloads.registryCreden
 /** A template hash is a tag, which every reader sees. So these go into it as salted digests, secret or not. */
 export const isSalted: KeyTest = (steps) => isAlwaysSecret(steps) || isContentOrUser(steps);
 
-const isCommandOrKey = keysLike(
-  "upgradeSettings.healthCheckCommand GROUP.upgradeSettings.healthCheckCommand sshPublicKey",
-);
+const COMMANDS = `upgradeSettings.${USER_COMMANDS.join("|")}`;
+const isCommandOrKey = keysLike(`${COMMANDS} GROUP.${COMMANDS} sshPublicKey`);
 
 /**
  * The settings that may be secret, as paths of the stack file or of the spec. No rule or report reads their values.

@@ -203,6 +203,9 @@ export interface Taint {
 
 export const DEFAULT_WORKLOAD_TIMEOUT_IN_MINUTES = 10;
 
+/** The settings that are commands of the user's. */
+export const USER_COMMANDS = ["healthCheckCommand", "beforeDrainCommand", "eventCommand"] as const;
+
 export interface UpgradeSettings {
   /** A count, or a percentage such as "33%". */
   readonly maxSurge: number | string;
@@ -214,6 +217,8 @@ export interface UpgradeSettings {
   readonly workloadTimeoutInMinutes?: number;
   readonly canarySoakInMinutes?: number;
   readonly healthCheckCommand?: string;
+  readonly beforeDrainCommand?: string;
+  readonly eventCommand?: string;
   readonly onFailure?: "stop" | "rollBack";
 }
 
@@ -315,8 +320,8 @@ export function poolInSlot(spec: ClusterSpec, slot: string): PoolSpec | undefine
 export function upgradeSettingsOf(spec: ClusterSpec, slot: string, before: ClusterSpec | undefined): UpgradeSettings {
   const inherited: Record<string, unknown> = { ...before?.upgradeSettings };
   const former = Object.entries((before && poolInSlot(before, slot)?.upgradeSettings) ?? {});
-  // Its health check is not kept, because the command's script or secret may have gone with the pool.
-  const own = former.filter(([key, value]) => value !== inherited[key] && key !== "healthCheckCommand");
+  // Its commands are not kept, because their scripts or secrets may have gone with the pool.
+  const own = former.filter(([key, value]) => value !== inherited[key] && !USER_COMMANDS.some((name) => name === key));
   return poolInSlot(spec, slot)?.upgradeSettings ?? { ...spec.upgradeSettings, ...Object.fromEntries(own) };
 }
 

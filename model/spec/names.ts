@@ -154,3 +154,18 @@ export function scaleSetOfWorker(name: string): string {
 export function computeIdOf(address: ClusterAddress, kind: string, name: string): string {
   return `${groupIdOf(address)}/providers/Microsoft.Compute/${kind}/${name}`;
 }
+
+/** The pool that a machine's name points to. Undefined for a control plane node. */
+export function poolOfMachine(name: string): string | undefined {
+  return /^master-\d+-[^-]+$/.test(name) ? undefined : poolOfSlot(slotOfScaleSet(scaleSetOfWorker(name)));
+}
+
+export function slotOfMachine(name: string): string {
+  const pool = poolOfMachine(name);
+  return pool ? poolSlot(pool) : name.replace(/-[^-]*$/, "");
+}
+
+/** What a slot's machines are called together, as in the preview's table. */
+export function groupNameOf(pool: string | undefined): string {
+  return pool ? `pool ${pool}` : "control plane";
+}

@@ -15,6 +15,7 @@ export type HookStep =
   | "check-destroy"
   | "teardown"
   | "observe"
+  | "begin"
   | "preflight"
   | "generation"
   | "handover"
@@ -109,6 +110,8 @@ export interface Intent {
   readonly restore?: Snapshot;
   /** Absent in a plain `pulumi up`. */
   readonly purpose?: "preview" | StageRequest["purpose"];
+  /** As in a StageRequest. */
+  readonly scalesOut?: boolean;
 }
 
 export interface InState {
@@ -140,7 +143,13 @@ export type StageRequest =
   /** Imports what exists, and replaces no machine that works. */
   | { readonly purpose: "adopt" }
   /** The shape is the cluster's own, since the stack file may have another by now. */
-  | { readonly purpose: "repair"; readonly clusterName: string; readonly shape: ClusterShape };
+  | {
+      readonly purpose: "repair";
+      readonly clusterName: string;
+      readonly shape: ClusterShape;
+      /** In place of repairing, it gives a paused cluster the further workers that the stack file asks for. */
+      readonly scalesOut?: boolean;
+    };
 
 /** Set by the user to a cluster's name, for a destroy that leaves snapshots which nothing can decrypt. */
 export const DISCARD_KEYS_VARIABLE = "BATON_DISCARD_KEYS";
@@ -170,6 +179,10 @@ export const HOOK_VARIABLES = {
   sought: "BATON_SOUGHT",
   /** The settings of the program's own provider, as JSON. Only invokes get it, so no stack stores it. */
   signIn: "BATON_SIGN_IN",
+  /** The id in the journal of an update that repeats its plan. Only begin and verify get it, so no stack stores it. */
+  runId: "BATON_RUN_ID",
+  /** That update's Outline, as JSON. Only begin gets it. */
+  outline: "BATON_OUTLINE",
   planId: "BATON_PLAN_ID",
   slot: "BATON_SLOT",
   /** A VM's name, or the names of the scale sets that the pools move onto, joined by commas. */

@@ -55,18 +55,26 @@ export function bootstrapToken(keys: Pick<Authorities, "tokenSeed">, holder: str
   return `${characters.slice(0, 6)}.${characters.slice(6)}`;
 }
 
-export function kubeconfigOf(
-  clusterName: string,
-  apiAddress: string,
-  caBundle: string,
-  user: KeyPair | { token: string } | { exec: object },
-): string {
+export type KubeconfigUser = KeyPair | { token: string } | { exec: object };
+
+export interface KubeconfigEntries {
+  readonly cluster: { readonly server: string; readonly "certificate-authority-data": string };
+  readonly user: object;
+}
+
+export function kubeconfigEntriesOf(apiAddress: string, caBundle: string, user: KubeconfigUser): KubeconfigEntries {
   const base64 = (pem: string): string => Buffer.from(pem).toString("base64");
-  const credentials =
-    "certificate" in user
-      ? { "client-certificate-data": base64(user.certificate), "client-key-data": base64(user.key) }
-      : user;
-  const cluster = { server: endpointOf(apiAddress), "certificate-authority-data": base64(caBundle) };
+  return {
+    cluster: { server: endpointOf(apiAddress), "certificate-authority-data": base64(caBundle) },
+    user:
+      "certificate" in user
+        ? { "client-certificate-data": base64(user.certificate), "client-key-data": base64(user.key) }
+        : user,
+  };
+}
+
+export function kubeconfigOf(clusterName: string, apiAddress: string, caBundle: string, user: KubeconfigUser): string {
+  const { cluster, user: credentials } = kubeconfigEntriesOf(apiAddress, caBundle, user);
   return JSON.stringify({
     apiVersion: "v1",
     kind: "Config",

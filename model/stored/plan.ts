@@ -1,6 +1,7 @@
 import type { Quorum } from "../cluster/etcd-quorum";
 import type { ClusterSpec } from "../spec/cluster-spec";
 import type { Finding } from "../util/finding";
+import type { Outline } from "./events";
 
 /**
  * The target of an update, and what was running when it was made. A policy sees nothing else, so it holds all that the
@@ -31,6 +32,10 @@ export interface Plan {
   readonly window?: { readonly closesAt: number; readonly slots: readonly string[] };
   /** True if it only repairs and applies counts. It then leaves standing why the update before it stopped. */
   readonly isUpkeep?: true;
+  /** True if the cluster is paused, and this plan may run even so, because it only adds workers. */
+  readonly isScaleOut?: true;
+  /** For the journal, and for whoever watches. */
+  readonly outline?: Outline;
   /** The first few findings of each live rule. */
   readonly findings?: readonly Pick<Finding, "rule" | "message">[];
 }
@@ -71,6 +76,8 @@ export interface Snapshot {
   /** The newest version that an API server ran, because it may have written data that an older one cannot read. */
   readonly kubernetesVersion: string;
   readonly etcdVersion: string;
+  /** Why it was taken. Release 0.1.0 did not say. */
+  readonly reason?: string;
   /** Set if another cluster took it. */
   readonly from?: SnapshotSource;
 }

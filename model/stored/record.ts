@@ -117,6 +117,8 @@ const clusterRecord = z.object({
   tickets: z.record(z.string(), slotBinding),
   /** The machines and scale sets that are marked for replacement. The next run replaces them, whatever their health. */
   condemned: z.array(z.string()).readonly(),
+  /** The workers that go first when their pool shrinks. */
+  markedForRemoval: z.array(z.string()).readonly().optional(),
   /** The user's tags that Baton has put on machines, and so may take off again. */
   appliedTagNames: z.array(z.string()).readonly(),
   /** By scale set. Read it with `appliedTo`. */
@@ -133,7 +135,7 @@ const clusterRecord = z.object({
   notedSizes: z.record(z.string(), z.number().optional()).optional(),
   /** The template hash that each pool was rolled back from, by slot. */
   rolledBack: z.record(z.string(), z.string()).optional(),
-  /** Who asked updates to stop, and when. */
+  /** Who asked updates to stop, when and why. */
   pause: z.string().optional(),
   restore: restore.optional(),
   /** The newest version that an API server may have run on this etcd. */
@@ -281,9 +283,17 @@ export function withMarkForReplacement(record: ClusterRecord, machine: string): 
   return { ...record, condemned: [...new Set([...record.condemned, machine])] };
 }
 
-/** Azure may give a deleted instance's name to a later one. */
-export function withoutMarkForReplacement(record: ClusterRecord, machine: string): ClusterRecord {
-  return { ...record, condemned: record.condemned.filter((name) => name !== machine) };
+export function isMarked({ condemned, markedForRemoval = [] }: ClusterRecord, machine: string): boolean {
+  return condemned.includes(machine) || markedForRemoval.includes(machine);
+}
+
+/** Azure may give a deleted instance's name to a later one, so its marks must go with it. */
+export function keepingMarks(record: ClusterRecord, keeps: (machine: string) => boolean): ClusterRecord {
+  return {
+    ...record,
+    condemned: record.condemned.filter(keeps),
+    markedForRemoval: record.markedForRemoval?.filter(keeps),
+  };
 }
 
 /** Whether this plan's next control plane node starts on a snapshot, rather than join the others. */

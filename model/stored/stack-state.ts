@@ -1,8 +1,9 @@
 // A stack's state as `pulumi stack export` prints it, and the clusters in it.
 import { nameOf } from "../azure/existing-resources";
+import type { Attachments } from "../spec/attachments";
 import { generationName, poolOfSlot } from "../spec/names";
 import { groupBy, isMap } from "../util/text";
-import { HOOK_VARIABLES, type HookTarget, type InState } from "./hook-protocol";
+import { HOOK_VARIABLES, type HookInput, type HookTarget, type InState } from "./hook-protocol";
 import type { Keyring } from "./keyring";
 
 export const CLUSTER_TYPE = "baton:index:Cluster";
@@ -94,6 +95,13 @@ export function commandOf(
 export function keyringIn(cluster: StoredCluster): Keyring {
   const command = commandOf(cluster, "keyring") ?? commandOf(cluster, "pki");
   return JSON.parse(revealed(command?.outputs?.stdout) as string) as Keyring;
+}
+
+/** Those of the last update that began, and of the last that finished. The state must have been exported with its secrets. */
+export function attachmentsIn(cluster: StoredCluster): Attachments {
+  const inputs = (["settle", "preflight"] as const).map((step) => commandOf(cluster, step)?.inputs?.stdin);
+  const parsed = inputs.map((input) => JSON.parse(String(revealed(input) ?? "{}")) as Partial<HookInput>);
+  return Object.fromEntries(parsed.flatMap(({ attachments = {} }) => Object.entries(attachments)));
 }
 
 export function variableOf(command: StoredResource | undefined, name: keyof typeof HOOK_VARIABLES): string | undefined {

@@ -1,6 +1,7 @@
 // What the cluster state blob keeps of a failure, for whoever did not see the error.
 import { poolInSlot } from "../spec/cluster-spec";
 import type { ClusterRecord, StoredFailure } from "../stored/record";
+import { shortened } from "../util/text";
 
 export const HEALTH_CHECK_FAILED = "health-check";
 
@@ -53,9 +54,14 @@ function toStore({ kind, subject, message, remedy }: Failed): StoredFailure {
   const logs = `baton logs ${firstLine.split(" ")[0]}`;
   // A last sentence that ends in a colon leads into those lines.
   const cause = firstLine.replace(/\. [^.]*:$/, ".") + (message.includes(`(${logs})`) ? ` See ${logs}.` : "");
-  return { kind, subject, message: shortened(cause), remedy: remedy && shortened(remedy) };
+  return { kind, subject, message: shortened(cause, LONGEST_TEXT), remedy: remedy && shortened(remedy, LONGEST_TEXT) };
 }
 
-function shortened(text: string): string {
-  return text.length > LONGEST_TEXT ? `${text.slice(0, LONGEST_TEXT - 3)}...` : text;
+/** The later lines of these are Baton's own. */
+const QUOTE_NOTHING = ["drain-blocked", "not-as-declared", "refused"];
+
+/** What the journal and `eventCommand` get of a failure. */
+export function withoutOutput({ kind, subject, message, remedy }: Failed): StoredFailure {
+  const failure = { kind, subject, message, remedy };
+  return QUOTE_NOTHING.includes(kind) ? failure : toStore(failure);
 }

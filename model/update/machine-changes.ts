@@ -27,6 +27,7 @@ import { type AzureObservation, isOfCluster, type Master, type Observation, type
 import { limitsOf } from "./pool-size";
 import { mastersToRemove, workersToRemove } from "./repair";
 import { inScaleInOrder } from "./scale-in";
+import { hasWorkBesidesMachines, onlyRaisesSizes } from "./scale-out";
 import { goalOf, isCurrentWorker } from "./slot-choice";
 
 export type Machine = Master | Worker;
@@ -110,7 +111,7 @@ function changeBy(intent: Intent & Way & Pick<Change, "destination">, seen: Azur
   const workers = groupBy(observation?.workers ?? [], ({ slot }) => slot);
   const declared = intent.restore ? [] : Object.keys(plan.spec.nodePools).map(poolSlot);
   const slots = new Set([...declared, ...workers.keys()]);
-  return {
+  const change = {
     ...intent,
     plan,
     record: seen?.record,
@@ -119,6 +120,20 @@ function changeBy(intent: Intent & Way & Pick<Change, "destination">, seen: Azur
     controlPlane: controlPlaneChange(plan, observation),
     pools: [...slots].map((slot) => poolChange(plan, slot, workers.get(slot) ?? [], observation)),
   };
+  return isScaleOut(change) ? { ...change, plan: { ...plan, isScaleOut: true } } : change;
+}
+
+function isScaleOut(change: Change): boolean {
+  const { observation, plan, spec, purpose, scalesOut, isUpToDate, stages } = change;
+  if (!observation?.record.pause || isUpToDate) return false;
+  const { record } = observation;
+  const isWholeEdit = (!purpose || purpose === "preview") && stages.length === 1 && onlyRaisesSizes(spec, record);
+  return (
+    (scalesOut || isWholeEdit) &&
+    Object.keys(plan.replacements).length === 0 &&
+    groupsOf(change).every(({ leaving, nodeChange }) => leaving.length === 0 && !nodeChange?.isEdit) &&
+    (buildsMachines(change) || hasWorkBesidesMachines(spec, record))
+  );
 }
 
 function controlPlaneChange(plan: Plan, observation: Observation | undefined): GroupChange {
@@ -157,8 +172,9 @@ function poolChange(
   const count = wanted ? sizeToKeep(goal ? limitsOf(goal, left) : wanted, left.length, noted) : 0;
   const diskZones = workers.flatMap(({ zone, node }) => (zone && node?.attachedVolumes ? zone : []));
   const current = workers.filter(isCurrent).map((worker) => {
-    const { health, node, empty, zone } = worker;
-    return { worker, usable: health.state === "healthy", cordoned: isCordonedByOthers(node), empty, zone };
+    const { health, node, empty, zone, name } = worker;
+    const goesFirst = observation?.record.markedForRemoval?.includes(name);
+    return { worker, usable: health.state === "healthy", cordoned: isCordonedByOthers(node), empty, zone, goesFirst };
   });
   const surplus = inScaleInOrder(current, [...new Set(diskZones)]).slice(0, Math.max(0, current.length - count));
   const kept = new Set(current.filter((candidate) => !surplus.includes(candidate)).map(({ worker }) => worker));

@@ -8,6 +8,7 @@ import type { Intent } from "../stored/hook-protocol";
 import { finalizedSpecOf, keysInUseOf } from "../stored/record";
 import { firstTurnOf } from "./durations";
 import { type AzureObservation, isOfCluster, type Observation } from "./observation";
+import { withSizesRaised } from "./scale-out";
 import { stagesOf, type UpgradeStage, waitingSpecOf } from "./stages";
 import { repairSpecOf, standingOf } from "./standing";
 
@@ -30,7 +31,7 @@ export interface WindowNeeded {
   readonly longestTurn: number;
 }
 
-export function wayOf({ spec, purpose }: Intent, observation: AzureObservation | undefined): Way {
+export function wayOf({ spec, purpose, scalesOut }: Intent, observation: AzureObservation | undefined): Way {
   const standing = isOfCluster(observation) ? standingOf(observation) : undefined;
   if (!standing || !isOfCluster(observation)) {
     const keys = observation
@@ -43,7 +44,8 @@ export function wayOf({ spec, purpose }: Intent, observation: AzureObservation |
     return { spec: whole, stages: [{ spec: whole, disrupts: [] }], isWaiting: false };
   }
   if (purpose === "repair") {
-    const repair = repairSpecOf(observation, standing);
+    const present = repairSpecOf(observation, standing);
+    const repair = scalesOut ? withSizesRaised(present, spec) : present;
     return { spec: repair, stages: [{ spec: repair, running: standing.running, disrupts: [] }], isWaiting: false };
   }
   const stages = stagesOf(spec, standing);

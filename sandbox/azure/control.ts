@@ -66,6 +66,8 @@ export interface JournalRequest {
   readonly method: string;
   readonly path: string;
   readonly status: number;
+  /** The size of its body, for a request to Storage. */
+  readonly bytes?: number;
   /** `owner`, `pulumi` (the owner, through the provider), `pipeline`, `control`, `anonymous`, or `identity:NAME`. */
   readonly caller: string;
 }

@@ -11,6 +11,7 @@ import "reflect-metadata";
 import * as x509 from "@peculiar/x509";
 import { confinedProjectOf } from "../../cli/confined-project";
 import { readKubeconfig } from "../../cli/read-kubeconfig";
+import { mergeKubeconfig } from "../../model/commands/merge-kubeconfig";
 import { issueClientCertificate, makeAuthorities } from "../../hooks/common/pki";
 import { connectAsReader } from "../../hooks/connect";
 import { kubeconfigOf } from "../../model/stored/keys";
@@ -118,6 +119,26 @@ describe("a review's kubeconfig", () => {
       ["https://127.0.0.1:6443", "CN=baton:reader:first", []],
     );
     assert.equal(await read(t, "\n"), undefined);
+  });
+
+  test("of a fleet gives each stack its own context, and a new stack none", async (t) => {
+    const { clusters, users } = await aKubeconfig();
+    const withStack = (text, [stack, server]) =>
+      mergeKubeconfig(text, {
+        name: `${stack}-weu`,
+        stack,
+        owner: stack,
+        cluster: { ...clusters[0].cluster, server },
+        user: users[0].user,
+      }).text;
+    const kubeconfig = Object.entries({ dev: "https://127.0.0.2", prod: "https://127.0.0.3" }).reduce(withStack, "");
+    const endpointOf = async (stack) =>
+      (await readKubeconfig(folderWith(t, { kubeconfig })("kubeconfig"), Date.now(), stack))?.endpoint;
+    assert.deepEqual(await Promise.all(["dev", "prod", "new"].map(endpointOf)), [
+      "https://127.0.0.2",
+      "https://127.0.0.3",
+      undefined,
+    ]);
   });
 
   test("warns in its last 30 days, and is refused after them", async (t) => {

@@ -1,6 +1,9 @@
 import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
+import { readFileSync } from "node:fs";
 import { describe, test } from "node:test";
+import { commands } from "../../cli/commands";
+import { EXAMPLES } from "../../cli/examples";
 import { isForgettable } from "../../cli/recover";
 import { compiledFile } from "../../sandbox/support/paths";
 
@@ -17,11 +20,51 @@ describe("the baton command", () => {
       ["hook", "constructor"],
       ["restore"],
       ["restore", "x", "--cancel"],
+      ["status", "--all", "--stack=a"],
+      ["logs", "x", "--since=today"],
+      ["history", "--limit=0"],
+      ["run", "x"],
     ];
     assert.deepEqual(
       calls.map((args) => baton(...args).status),
-      [0, 2, 2, 2, 2, 2, 2],
+      [0, ...Array(10).fill(2)],
     );
+  });
+
+  test("prints its version", () => {
+    assert.equal(baton("--version").stdout, `${JSON.parse(readFileSync("package.json", "utf8")).version}\n`);
+  });
+
+  test("has an example in each command's help, which that command takes", () => {
+    const names = [...baton("--help").stdout.matchAll(/^ {2}([a-z]+) +[[<\w].* {2}/gm)].map(([, name]) => name);
+    assert.deepEqual(names.filter((name) => !["help", "baton"].includes(name)).sort(), Object.keys(EXAMPLES).sort());
+    for (const [name, [[first], ...others]] of Object.entries(EXAMPLES)) {
+      assert.ok(baton(name, "--help").stdout.includes(`\n  baton ${first}\n`), name);
+      for (const typed of name === "completion" ? [] : [first, ...others.map(([each]) => each)]) {
+        const program = commands();
+        for (const command of program.commands) command.action(() => undefined);
+        program.parse(typed.match(/'[^']*'|\S+/g), { from: "user" });
+      }
+    }
+  });
+
+  test("completes commands and options in bash", () => {
+    const script = `baton() { "$NODE" "$MAIN" "$@"; }; source <(baton completion bash); complete -p baton; baton complete -- his; baton complete -- status --w`;
+    const { stdout } = spawnSync("bash", ["-c", script], {
+      encoding: "utf8",
+      env: { ...process.env, NODE: process.execPath, MAIN: compiledFile("cli/main.js") },
+    });
+    assert.match(stdout, /^complete -F \S+ baton\nhistory\t[^]*\n--watch\t/);
+  });
+
+  test("prints an error as JSON under --json, also for a wrong call", () => {
+    const errorOf = (...args) => JSON.parse(baton(...args, "--json").stdout).error;
+    assert.match(errorOf("history").message, /pulumi command is not on the PATH/);
+    assert.deepEqual(
+      [errorOf("status", "--all", "--watch").kind, errorOf("status", "--nope").kind],
+      ["wrong-call", "wrong-call"],
+    );
+    assert.equal(baton("run", "x", "--", "ip", "--json").stdout, "");
   });
 
   test("exits 1 with one line when pulumi is missing", () => {

@@ -33,5 +33,5 @@ test("a cluster that fails makes the command fail, and stops no other", async ()
   const [isFine, json] = await statusOf({ json: true }, "blue");
   const [blue, green] = JSON.parse(json);
   assert.deepEqual([isFine, blue.cluster, green], [false, "blue", { cluster: "green", name: "green" }]);
-  assert.match(blue.error, /does not answer/);
+  assert.match(blue.error.message, /does not answer/);
 });

@@ -1,5 +1,6 @@
 // A model of the Pulumi engine and of the program around the order in `model/update/order.ts`.
 import { findingsIn, makeReport } from "../../model/report";
+import { outlineOf } from "../../model/report/outline";
 import { planToStore } from "../../model/rules/review";
 import { addonImagesOf } from "../../model/spec/built-in-addons";
 import { shapeOf } from "../../model/spec/cluster-spec";
@@ -129,8 +130,14 @@ class Engine {
     if (!run.isRepair) run.file = this.stack.file;
     const [cluster] = clustersIn(exported(this.state));
     const restore = JSON.parse(variables.BATON_RESTORE ?? "null")?.snapshot;
-    const { purpose, shape } = JSON.parse(variables.BATON_STAGE ?? "{}");
-    const intent = { ...intentOf(aSpec(keys), {}, world.random.id()), inState: inStateOf(cluster), restore, purpose };
+    const { purpose, shape, scalesOut } = JSON.parse(variables.BATON_STAGE ?? "{}");
+    const intent = {
+      ...intentOf(aSpec(keys), {}, world.random.id()),
+      inState: inStateOf(cluster),
+      restore,
+      purpose,
+      scalesOut,
+    };
     await this.keys(intent, variables);
     const result = JSON.parse((await this.hook("observe", { BATON_INTENT: JSON.stringify(intent) })).stdout);
     if (result.state === "error") throw new Stopped(result.message);
@@ -138,7 +145,11 @@ class Engine {
     const report = makeReport(change, result.review, [], world.clock.now());
     run.reports?.push(report);
     if (report.isRefused) throw new Stopped(describeRefusal(findingsIn(report)));
-    const plan = planToStore(change, result.review, { madeAt: world.clock.now(), enginePort: this.port });
+    const plan = planToStore(change, result.review, {
+      madeAt: world.clock.now(),
+      enginePort: this.port,
+      outline: outlineOf(change),
+    });
 
     // A repair's targets are the hooks and the machines.
     this.isTargeted = purpose === "repair";
@@ -156,7 +167,7 @@ class Engine {
     }
     await Promise.all(finished.values());
     if (this.errors.length > 0) throw new Stopped(this.errors.join("\n"));
-    if (!plan.restore) await this.hook("verify", { BATON_PLAN: JSON.stringify(plan) });
+    if (!plan.restore) await this.hook("verify", { BATON_PLAN: JSON.stringify(plan) }, variables);
     // The engine deletes last, and only after a success. Machines are retained.
     for (const name of Object.keys(this.state.steps))
       if (/^(master|pool)-/.test(name) && !finished.has(name) && !this.isTargeted) this.save(name, undefined);

@@ -16,8 +16,8 @@ export function etcdOf(world, actor) {
       const statusOf = ({ name }) => ({
         version: world.vms.get(name).etcdVersion,
         leaderId: world.leader().id,
-        errors: [],
-        size: 2 ** 20,
+        errors: world.faults.etcdAlarms ?? [],
+        size: world.faults.etcdSize ?? 2 ** 20,
       });
       return world.members.map((member) => ({ ...member, ...(answers(member) && { status: statusOf(member) }) }));
     },

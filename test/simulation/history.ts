@@ -5,6 +5,7 @@ import { Checker } from "./checker";
 import { describeStep } from "./draw";
 import { ModelStack } from "./engine";
 import { FAULTS, HURT_PODS } from "./faults";
+import { faultOfJournal } from "./journal-checker";
 import { ACTIONS, EDITS, Operator } from "./operator";
 import { Random } from "./random";
 import { follow, followRemedies } from "./remedies";
@@ -115,9 +116,11 @@ export class Simulation {
     this.isBeyondRepair = error !== undefined && checker.isBeyondRepair();
     if (error && !this.isBeyondRepair) checker.fail("run it again", `following the remedies ends in:\n${error}`);
     if (error) return;
-    const changes = world.log.length;
+    const fault = faultOfJournal(world);
+    if (fault) checker.fail("the journal", fault);
+    const [changes, runs] = [world.log.length, world.journal.size];
     const again = await operator.up();
-    if (!again.succeeded || world.log.length > changes)
+    if (!again.succeeded || world.log.length > changes || world.journal.size > runs)
       checker.fail("run it again", "an update with nothing to do was not empty");
     if (!this.history.destroys) return;
     const { succeeded } = await operator.start(0, { isDestroy: true }, (run) => this.stack.destroy(run));

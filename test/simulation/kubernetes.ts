@@ -63,13 +63,16 @@ export function kubernetesOf(world, actor, retryTimeout, keys) {
       const reason = refusalOf(world, pod);
       await act(`${reason ? "refuse" : "evict"} ${pod.name}`);
       if (reason) return { accepted: false, reason, retryAfter: world.faults.evictionRetryAfter ?? 0 };
+      world.stoppedPods.set(uid, pod);
       if (pod.ready) pod.cameFrom = pod.nodeName;
       stopPod(world, pod, grace);
       return { accepted: true };
     },
     async deletePod({ uid, name }) {
       await act(`delete pod ${name}`);
-      if (pods.has(uid)) stopPod(world, pods.get(uid));
+      if (!pods.has(uid)) return;
+      world.stoppedPods.set(uid, pods.get(uid));
+      stopPod(world, pods.get(uid));
     },
     async detachPod({ uid, name }) {
       const pod = pods.get(uid);

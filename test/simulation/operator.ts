@@ -3,7 +3,7 @@ import { adopt } from "../../cli/adopt";
 import { pause } from "../../cli/pause";
 import { recover } from "../../cli/recover";
 import { repair } from "../../cli/repair";
-import { replace } from "../../cli/replace";
+import { replace } from "../../cli/marks";
 import { cancelRestore, restore } from "../../cli/restore";
 import { rollback } from "../../cli/rollback";
 import { snapshot } from "../../cli/snapshot";
@@ -145,6 +145,7 @@ export class Operator {
       const terminal = {
         pulumi,
         print: (text) => run.output.push(text),
+        write: (_, text) => run.output.push(String(text)),
         confirm: async () => undefined,
         connect: (target, subject) => process.connect(subject, target),
       };

@@ -6,7 +6,7 @@ import { NEVER } from "./clock";
 import { etcdOf } from "./etcd";
 import { keyMakerOf } from "./keys";
 import { credentialsOf, inventoryOf, kubernetesOf } from "./kubernetes";
-import { snapshotsOf, storeOf } from "./storage";
+import { journalOf, snapshotsOf, storeOf } from "./storage";
 import { TARGET } from "./world";
 
 const WRITES = /^(delete|remove|set|change|add|apply|evict|move|run|save|rewrite|update|lock$|unlock)/;
@@ -62,20 +62,23 @@ export class Process {
         randomId: () => world.random.id(),
         isListening: async (port) => world.enginePorts?.has(port) === true,
       },
-      progress: new Progress(subject, clock, (line) => world.lines.push(line.slice("00:00:00  ".length))),
+      progress: Progress.start(subject, clock, (line) => world.lines.push(line.slice("00:00:00  ".length))),
       cloud: this.client("azure", cloudOf(world, this)),
       azureInventory: Object.create(UNMODELLED, {
         existing: { value: this.client("azure", identitiesOf(world)) },
         roles: { value: ROLES },
       }),
       cloudProviderResources: { backendAddresses: async () => world.backends, deleteLoadBalancers: async () => [] },
-      git: { checkout: async () => undefined },
+      git: { checkout: async () => undefined, head: async () => undefined },
+      journal: journalOf(world, this),
+      courier: { start: () => undefined, send: (id, event) => world.onEvent?.(id, event), failuresOf: () => [] },
+      signedInAs: async () => "operator@example.com",
       downloadHosts: { has: async () => true },
       store: this.client("storage", storeOf(world, this)),
       ...this.client("shell", {
-        shell: async ({ variables }) => {
-          await world.act(`check ${variables.BATON_CHECK_STAGE}`, this);
-          return { succeeded: world.faults.failingCheck !== variables.BATON_CHECK_STAGE, output: "the shop is down" };
+        shell: async ({ variables: { BATON_NODE: node, BATON_CHECK_STAGE: stage = `before drain of ${node}` } }) => {
+          await world.act(`check ${stage}`, this);
+          return { succeeded: world.faults.failingCheck !== stage, output: "the shop is down" };
         },
       }),
       keyMaker: async () => keyMakerOf(world),
@@ -87,6 +90,7 @@ export class Process {
         snapshots: this.client("storage", snapshotsOf(world)),
         kubernetes: this.client("kubernetes", kubernetesOf(world, this, retryTimeout, keys)),
         credentials: this.client("kubernetes", credentialsOf(world, this, retryTimeout, keys)),
+        recordEvent: async (event) => void world.kubernetesEvents.push(event),
         etcd: this.client("etcd", etcdOf(world, this)),
         clusterInventory: Object.assign(Object.create(UNMODELLED), {
           workloads: async () => inventoryOf(world),

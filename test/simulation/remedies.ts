@@ -1,5 +1,5 @@
 // An operator who does what Baton prints, and nothing else.
-import { replace } from "../../cli/replace";
+import { replace } from "../../cli/marks";
 import { MINUTE } from "../../model/util/time";
 import { ACTIONS } from "./operator";
 import { loseStateAndAdopt } from "./timer";

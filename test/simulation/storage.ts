@@ -3,6 +3,7 @@ import { LEASE_DURATION } from "../../hooks/clients/azure/record-store";
 import { parseBaseline } from "../../model/stored/baseline";
 import { parseRecord } from "../../model/stored/record";
 import { parseWorkloadBaseline } from "../../model/stored/workload-baseline";
+import { NEVER } from "./clock";
 import { databaseOf } from "./etcd";
 
 export function storeOf(world, actor) {
@@ -32,6 +33,22 @@ export function storeOf(world, actor) {
     saveKeyring: async (sealed) => void (world.sealedKeyring = sealed),
     saveLog: async (machine, text) => void world.savedLogs.set(machine, text),
     readLog: async (machine) => world.savedLogs.get(machine),
+  };
+}
+
+/** Its calls take no time and draw no fault of their own, so that a seed's history does not depend on what is told. */
+export function journalOf(world, actor) {
+  const reach = async () => {
+    if (actor.isDead) await NEVER();
+    if (world.clock.now() >= Math.max(world.faults.storageDownUntil, actor.cutOffUntil) && !world.faults.refusesJournal)
+      return;
+    world.isJournalInDoubt = true;
+    throw Object.assign(new Error("read ECONNRESET"), { code: "ECONNRESET" });
+  };
+  return {
+    append: (run, lines) => reach().then(() => void world.journal.set(run, (world.journal.get(run) ?? "") + lines)),
+    list: () => reach().then(() => [...world.journal.keys()].reverse()),
+    read: (run, offset = 0) => reach().then(() => Buffer.from(world.journal.get(run) ?? "").subarray(offset)),
   };
 }
 

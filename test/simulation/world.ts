@@ -92,6 +92,11 @@ export class World {
   workloadBaseline;
   sealedKeyring;
   savedLogs = new Map();
+  /** Each run's lines, oldest first. */
+  journal = new Map();
+  kubernetesEvents = [];
+  /** The pods that Baton has evicted or deleted, by uid. */
+  stoppedPods = new Map();
   snapshots = new Map();
 
   members = [];

@@ -11,7 +11,7 @@ import { MINUTE } from "../../../model/util/time";
 import { coalesced } from "../../support/coalesce";
 import { Failure } from "../../support/failure";
 import { isPassingConflict, NETWORK_API, type ResourceManager, statusOf, unlessNotFound } from "./resource-manager";
-import { deleteRunCommands, runCommand, type RunOptions, type ScriptOutcome } from "./run-command";
+import { type Computer, deleteRunCommands, runCommand, type RunOptions, type ScriptOutcome } from "./run-command";
 
 const RESOURCES_API = "2021-04-01";
 const NICS = "Microsoft.Network/networkInterfaces";
@@ -37,7 +37,7 @@ export interface Cloud {
   /** Everything in the resource group, of any type. */
   listGroup(): Promise<GroupResource[]>;
   addressOfVm(name: string): Promise<string>;
-  runScript(vm: string, script: MachineScript, options: RunOptions): Promise<ScriptOutcome>;
+  runScript(computer: Computer, script: MachineScript, options: RunOptions): Promise<ScriptOutcome>;
   /** Deletes all of Baton's Run Commands from the VM, after which a script would no longer run only `once`. */
   deleteRunCommands(vm: string): Promise<void>;
   bootOutputOf(instance: InstanceFacts): Promise<string>;
@@ -101,8 +101,8 @@ export class AzureCloud implements Cloud {
     return address;
   }
 
-  runScript(vm: string, script: MachineScript, options: RunOptions): Promise<ScriptOutcome> {
-    return runCommand(this.arm, vm, script, options);
+  runScript(computer: Computer, script: MachineScript, options: RunOptions): Promise<ScriptOutcome> {
+    return runCommand(this.arm, computer, script, options);
   }
 
   async deleteRunCommands(vm: string): Promise<void> {

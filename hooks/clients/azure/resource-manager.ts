@@ -10,6 +10,7 @@ import {
   RestError,
 } from "@azure/core-rest-pipeline";
 import type { TokenCredential } from "@azure/identity";
+import { claimsOf } from "../../../model/config/sign-in";
 import { type ClusterAddress, groupIdOf } from "../../../model/spec/names";
 import { MINUTE, SECOND } from "../../../model/util/time";
 import { type Clock, retry } from "../../support/clock";
@@ -63,6 +64,13 @@ export class ResourceManager {
     });
     this.compute.pipeline.addPolicy(deadlineOfCall(clock), { phase: "Serialize" });
     this.compute.pipeline.addPolicy(deadlineOfTry(clock), { afterPhase: "Retry" });
+  }
+
+  /** The account or the application, as its token names it. It never rejects. */
+  async signedInAs(): Promise<string | undefined> {
+    const token = await this.credential.getToken(`${this.endpoint}/.default`).catch(() => undefined);
+    const { upn, unique_name: name, appid } = claimsOf(token?.token ?? "");
+    return [upn, name, appid].find((claim) => typeof claim === "string");
   }
 
   /**

@@ -1,5 +1,6 @@
-import type { VirtualMachineRunCommandInstanceView } from "@azure/arm-compute";
+import type { VirtualMachineRunCommand, VirtualMachineRunCommandInstanceView } from "@azure/arm-compute";
 import type { MachineScript } from "../../../model/boot/script";
+import type { InstanceFacts } from "../../../model/cluster/facts";
 import { MINUTE, SECOND } from "../../../model/util/time";
 import { backoff } from "../../support/clock";
 import { DeadlinePassed, within } from "./deadlines";
@@ -17,9 +18,12 @@ const TIME_LIMITS = {
   register: 3 * MINUTE,
   stop: 3 * MINUTE,
   logs: MINUTE,
+  run: 10 * MINUTE,
 };
 /** For the guest agent to take a command and to report on it. Azure itself waits 90 minutes or more for a silent one. */
 const TIME_FOR_AGENT = 2 * MINUTE;
+
+const OPERATORS_PREFIX = "baton-run-";
 
 export type CommandName = keyof typeof TIME_LIMITS;
 
@@ -39,56 +43,103 @@ export interface ScriptOutcome {
   readonly output: string;
 }
 
-/** Runs a script on a VM through a managed Run Command. There is no SSH. */
+/** A VM's name, or an instance of a scale set. */
+export type Computer = string | Pick<InstanceFacts, "name" | "scaleSet" | "instanceId">;
+
+/** Runs a script on a machine through a managed Run Command. There is no SSH. */
 export async function runCommand(
   arm: ResourceManager,
-  vm: string,
+  computer: Computer,
   script: MachineScript,
   options: RunOptions,
 ): Promise<ScriptOutcome> {
-  const { name, once } = options;
-  const deadline = { what: `The command ${name}`, limit: TIME_LIMITS[name] + TIME_FOR_AGENT };
+  const [commands, limit] = [commandsOn(arm, computer), TIME_LIMITS[options.name]];
+  // Two operators may examine one machine at once, and deleting a command ends its script.
+  const name = options.name === "run" ? `${OPERATORS_PREFIX}${arm.clock.now()}` : options.name;
+  const deadline = { what: `The command ${options.name}`, limit: limit + TIME_FOR_AGENT };
   try {
-    return await within(arm.clock, deadline, (signal) => run(arm, vm, script, options, signal));
+    if (options.name === "run") await deleteLeftovers(arm, commands, []);
+    return await within(arm.clock, deadline, (signal) =>
+      run(arm, commands, script, { ...options, name, limit }, signal),
+    );
   } catch (thrown) {
     // A single request that timed out is Azure's fault, and must not count against the machine.
     if (!(thrown instanceof DeadlinePassed) || thrown.what !== deadline.what) throw thrown;
-    return { succeeded: false, output: `${thrown.message} The guest agent on ${vm} may have stopped.` };
+    const machine = typeof computer === "string" ? computer : computer.name;
+    return { succeeded: false, output: `${thrown.message} The guest agent on ${machine} may have stopped.` };
   } finally {
     // One that is left is deleted before the next of its name, or at the end of the next update.
-    if (!once) await startDeleting(arm, vm, name).catch(() => undefined);
+    if (!options.once)
+      await commands
+        .delete(name)
+        .submitted()
+        .catch(() => undefined);
   }
 }
 
 /** The guest agent can run a command again for as long as Azure holds it, as when its handler is updated. */
-export async function deleteRunCommands(arm: ResourceManager, vm: string): Promise<void> {
-  const names: string[] = [];
-  const listed = arm.compute.virtualMachineRunCommands.listByVirtualMachine(arm.address.resourceGroupName, vm);
-  for await (const { name = "", provisioningState } of listed)
-    if (Object.hasOwn(TIME_LIMITS, name) && provisioningState !== "Deleting") names.push(name);
-  for (const name of names) await arm.write(() => startDeleting(arm, vm, name));
+export function deleteRunCommands(arm: ResourceManager, vm: string): Promise<void> {
+  return deleteLeftovers(
+    arm,
+    commandsOn(arm, vm),
+    Object.keys(TIME_LIMITS).filter((name) => name !== "run"),
+  );
 }
 
-// The end of the deletion is not awaited, because it needs the guest agent too.
-function startDeleting(arm: ResourceManager, vm: string, name: string): Promise<void> {
-  return arm.compute.virtualMachineRunCommands.delete(arm.address.resourceGroupName, vm, name).submitted();
+/** Deletes the commands of these names, and those of operators that have run out of time. */
+async function deleteLeftovers(arm: ResourceManager, commands: Commands, names: readonly string[]): Promise<void> {
+  const isOver = (name: string): boolean =>
+    name.startsWith(OPERATORS_PREFIX) &&
+    Number(name.slice(OPERATORS_PREFIX.length)) + TIME_LIMITS.run + TIME_FOR_AGENT < arm.clock.now();
+  const left: string[] = [];
+  for await (const { name = "", provisioningState } of commands.list())
+    if ((names.includes(name) || isOver(name)) && provisioningState !== "Deleting") left.push(name);
+  // The end of the deletion is not awaited, because it needs the guest agent too.
+  for (const name of left) await arm.write(() => commands.delete(name).submitted());
+}
+
+type OfVms = ResourceManager["compute"]["virtualMachineRunCommands"];
+type Signal = { abortSignal?: AbortSignal };
+
+interface Commands {
+  list(): AsyncIterable<VirtualMachineRunCommand>;
+  get(name: string, options: Signal & { expand: string }): Promise<VirtualMachineRunCommand>;
+  put(name: string, command: VirtualMachineRunCommand, options: Signal): ReturnType<OfVms["createOrUpdate"]>;
+  delete(name: string, options?: Signal): ReturnType<OfVms["delete"]>;
+}
+
+function commandsOn({ compute, address }: ResourceManager, computer: Computer): Commands {
+  if (typeof computer === "string") {
+    const [api, place] = [compute.virtualMachineRunCommands, [address.resourceGroupName, computer] as const];
+    return {
+      list: () => api.listByVirtualMachine(...place),
+      get: (...rest) => api.getByVirtualMachine(...place, ...rest),
+      put: (...rest) => api.createOrUpdate(...place, ...rest),
+      delete: (...rest) => api.delete(...place, ...rest),
+    };
+  }
+  const api = compute.virtualMachineScaleSetVMRunCommands;
+  const place = [address.resourceGroupName, computer.scaleSet, computer.instanceId] as const;
+  return {
+    list: () => api.list(...place),
+    get: (...rest) => api.get(...place, ...rest),
+    put: (...rest) => api.createOrUpdate(...place, ...rest),
+    delete: (...rest) => api.delete(...place, ...rest),
+  };
 }
 
 async function run(
   arm: ResourceManager,
-  vm: string,
+  commands: Commands,
   script: MachineScript,
-  { name, location, once }: RunOptions,
+  { name, limit, location, once }: Omit<RunOptions, "name"> & { name: string; limit: number },
   abortSignal: AbortSignal,
 ): Promise<ScriptOutcome> {
-  const commands = arm.compute.virtualMachineRunCommands;
-  const group = arm.address.resourceGroupName;
   const read = async (): Promise<VirtualMachineRunCommandInstanceView> =>
-    (await commands.getByVirtualMachine(group, vm, name, { expand: "instanceView", abortSignal })).instanceView ?? {};
+    (await commands.get(name, { expand: "instanceView", abortSignal })).instanceView ?? {};
   const exists = (await unlessNotFound(read())) !== undefined;
   // An earlier command of this name may be on its way out, and Azure takes no write to it until it has gone.
-  if (exists && !once)
-    await arm.write(() => commands.delete(group, vm, name, { abortSignal }).pollUntilDone({ abortSignal }));
+  if (exists && !once) await arm.write(() => commands.delete(name, { abortSignal }).pollUntilDone({ abortSignal }));
   if (!exists || !once) {
     const command = {
       location,
@@ -96,12 +147,10 @@ async function run(
       source: { script: once ? script.text : `${script.text}# ${arm.clock.now()}\n` },
       protectedParameters: Object.entries(script.secrets).map(([key, value]) => ({ name: key, value })),
       asyncExecution: false,
-      timeoutInSeconds: TIME_LIMITS[name] / SECOND,
+      timeoutInSeconds: limit / SECOND,
       treatFailureAsDeploymentFailure: false,
     };
-    await arm.write(() =>
-      commands.createOrUpdate(group, vm, name, command, { abortSignal }).pollUntilDone({ abortSignal }),
-    );
+    await arm.write(() => commands.put(name, command, { abortSignal }).pollUntilDone({ abortSignal }));
   }
   for (let attempt = 0; ; attempt++) {
     const { executionState = "Pending", exitCode, output, error, executionMessage } = await read();

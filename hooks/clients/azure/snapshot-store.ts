@@ -1,4 +1,5 @@
 import { basename } from "node:path/posix";
+import { unescape } from "node:querystring";
 import { Readable } from "node:stream";
 import { BlobSASPermissions, type ContainerClient, ContainerSASPermissions } from "@azure/storage-blob";
 import type { Snapshot } from "../../../model/stored/plan";
@@ -33,10 +34,15 @@ export class BlobSnapshotStore implements SnapshotStore {
   ) {}
 
   async save(
-    { name, takenAt, kubernetesVersion, etcdVersion }: Snapshot,
+    { name, takenAt, kubernetesVersion, etcdVersion, reason = "" }: Snapshot,
     content: AsyncIterable<Buffer>,
   ): Promise<void> {
-    const metadata = { taken: new Date(takenAt).toISOString(), kubernetes: kubernetesVersion, etcd: etcdVersion };
+    const metadata = {
+      taken: new Date(takenAt).toISOString(),
+      kubernetes: kubernetesVersion,
+      etcd: etcdVersion,
+      reason: encodeURIComponent(reason),
+    };
     const blob = (await this.container.require()).getBlockBlobClient(this.folders.own + name);
     await blob.uploadStream(Readable.from(content, { objectMode: false }), BLOCK_SIZE, BLOCKS_AT_ONCE, { metadata });
   }
@@ -45,7 +51,7 @@ export class BlobSnapshotStore implements SnapshotStore {
     const { own, shared } = this.folders;
     const snapshots: KeptSnapshot[] = [];
     const blobs = (await this.container.require()).listBlobsFlat({ prefix: shared ?? own, includeMetadata: true });
-    for await (const { name: path, metadata: { taken, kubernetes, etcd } = {}, properties } of blobs) {
+    for await (const { name: path, metadata: { taken, kubernetes, etcd, reason = "" } = {}, properties } of blobs) {
       const name = basename(path);
       const isShared = path === `${shared}${name}`;
       if (!taken || !kubernetes || !etcd || (path !== own + name && !isShared)) continue;
@@ -54,6 +60,8 @@ export class BlobSnapshotStore implements SnapshotStore {
         takenAt: Date.parse(taken),
         kubernetesVersion: kubernetes,
         etcdVersion: etcd,
+        // Only the schedule's script dates a snapshot in whole seconds.
+        reason: unescape(reason) || (taken.includes(".") ? undefined : "scheduled"),
         bytes: properties.contentLength ?? 0,
         ...(isShared && { isOwnerUnknown: true }),
       });

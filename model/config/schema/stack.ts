@@ -59,6 +59,14 @@ const upgradeSettings = section("UpgradeSettingsArgs", {
     values.command.optional(),
     "A shell command that must pass after each control plane node, canary and pool.",
   ),
+  beforeDrainCommand: documented(
+    values.command.optional(),
+    "A shell command that [must pass](events.md#before-each-drain) before each node is drained.",
+  ),
+  eventCommand: documented(
+    values.command.optional(),
+    "A shell command that [gets each event](events.md#your-own-command) as JSON. It cannot stop or slow an update.",
+  ),
   onFailure: documented(
     values.oneOf("stop", "rollBack").optional(),
     "Set it to rollBack, and a pool whose canary, workloads or health check fail [goes back by itself](unattended.md#a-pool-that-rolls-back).",

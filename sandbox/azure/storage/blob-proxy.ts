@@ -13,7 +13,12 @@ import { sharedKeyAuthorization, type SignedRequest } from "./shared-key";
 export async function serveBlob(cloud: Cloud, message: IncomingMessage, response: ServerResponse): Promise<void> {
   const incoming = { method: message.method ?? "GET", url: urlOf(message), headers: message.headers };
   const { method, url } = incoming;
-  const facts = { method, path: `//${url.hostname}${url.pathname}`, caller: "anonymous" };
+  const facts = {
+    method,
+    path: `//${url.hostname}${url.pathname}`,
+    caller: "anonymous",
+    bytes: Number(incoming.headers["content-length"] ?? 0),
+  };
   const account = cloud.store.all(StorageAccount).find(({ name }) => `${name}${BLOB_SUFFIX}` === url.hostname);
   if (!account) {
     // On Azure the name would not resolve, so there is no HTTP answer to give.

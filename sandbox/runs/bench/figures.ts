@@ -46,13 +46,18 @@ export function rollFigures(run: Run, pools: ReadonlyMap<string, number>, seed: 
 }
 
 export function costFigures(run: Run, journal: Journal, hooks: readonly HookReading[]): Figures {
-  const requests = journal
+  const all = journal
     .filter((entry) => entry.kind === "request")
-    .filter(({ time }) => Date.parse(time) >= run.startedAt && Date.parse(time) <= run.endedAt)
-    .filter(({ path, caller }) => path.startsWith("/subscriptions/") && ["owner", "pulumi"].includes(caller));
+    .filter(({ time }) => Date.parse(time) >= run.startedAt && Date.parse(time) <= run.endedAt);
+  const requests = all.filter(
+    ({ path, caller }) => path.startsWith("/subscriptions/") && ["owner", "pulumi"].includes(caller),
+  );
+  const appends = all.filter(({ method, path }) => method === "PUT" && path.includes("/baton/journal/"));
   return {
     azureRequests: requests.length,
     azure429s: requests.filter(({ status }) => status === 429).length,
+    journalWrites: appends.length,
+    journalBytes: appends.reduce((total, { bytes = 0 }) => total + bytes, 0),
     hookCpuSeconds: hooks.reduce((total, { cpuSeconds }) => total + cpuSeconds, 0),
     hookPeakMegabytes: Math.max(...hooks.map(({ megabytes }) => megabytes)),
   };

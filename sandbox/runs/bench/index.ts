@@ -12,7 +12,7 @@ import { BenchCluster, type Shape, surgeOf, TO } from "./cluster";
 import { costFigures, type HookReading, rollFigures, secondsOf } from "./figures";
 import { timePreviews } from "./previews";
 import { readProcessors } from "./processors";
-import { drawTimeline } from "./timeline";
+import { timelineOf } from "./timeline";
 
 const SERIAL_SAMPLE = 10;
 const MUST_BE_ZERO = ["podsMovedTwice", "budgetsBroken", "deletedUndrained", "poolsOverTheirSurge", "oldMachinesLeft"];
@@ -63,7 +63,7 @@ async function rollWithBaton(cluster: BenchCluster, svg: string): Promise<object
   const lines = readFileSync(meterFile, "utf8").trim().split("\n");
   const hooks = lines.map((line) => JSON.parse(line) as HookReading);
   const roll = rollFigures(run, pools, shape.seed);
-  writeFileSync(svg, drawTimeline(run, roll.lowerBoundSeconds ?? 0));
+  writeFileSync(svg, timelineOf(run, roll.lowerBoundSeconds ?? 0));
   return { ...roll, ...costFigures(run, await sandbox.control<Journal>({ kind: "journal" }), hooks), ...processors };
 }
 

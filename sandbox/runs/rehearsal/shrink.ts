@@ -79,6 +79,8 @@ function adaptMachines(copy: Copy, owner: readonly string[]): void {
   if (owner[0] === POOLS) copy.remove(at("subnetId"), "the copy has one subnet");
   copy.remove(at("preJoinScriptFile"), `it is written for Ubuntu, and ${NO_ROUTE}`);
   copy.remove(at("upgradeSettings", "healthCheckCommand"), "it checks workloads that the copy does not run");
+  copy.remove(at("upgradeSettings", "beforeDrainCommand"), "it prepares workloads that the copy does not run");
+  copy.remove(at("upgradeSettings", "eventCommand"), "your team would take the rehearsal for a real update");
   if (Number(copy.get(...at("upgradeSettings", "canarySoakInMinutes"))) > 0.1)
     copy.set(at("upgradeSettings", "canarySoakInMinutes"), 0.1, "there is little to watch");
 }

@@ -31,7 +31,7 @@ test("retry does not repeat a lasting failure", async () => {
 
 test("a long wait prints a line each minute, and no flood", async () => {
   const [clock, times] = [new VirtualClock(), [NOW]];
-  const progress = new Progress("apps", clock, () => times.push(clock.now()));
+  const progress = Progress.start("apps", clock, () => times.push(clock.now()));
   while (clock.now() < NOW + 5 * MINUTE) {
     await clock.sleep(5 * SECOND);
     progress.waiting("draining");

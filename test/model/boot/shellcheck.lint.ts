@@ -4,6 +4,7 @@ import { test } from "node:test";
 import { BACKUP_SCRIPT } from "../../../model/boot/backup";
 import { MOUNT_ETCD_DISK } from "../../../model/boot/etcd-disk";
 import { defragmentScript } from "../../../model/boot/etcd-space";
+import { examineScript } from "../../../model/boot/examine";
 import { CREDENTIAL_SCRIPT } from "../../../model/boot/image-pulls";
 import {
   dropSnapshotKeysScript,
@@ -52,6 +53,7 @@ for (const { minor, suggestedPatch } of RELEASES) {
     droppingKeys: dropSnapshotKeysScript(boot.keys).text,
     readingFiles: readFilesScript(["/etc/a", "/etc/b"], "password").text,
     unpacking: unpackingScript(boot, "https://storage.example.com/snapshot?sig=secret", ["line"]).text,
+    examining: examineScript("true", "id", "key").text,
     shrink: defragmentScript("shrink", 2 ** 31).text,
     disarm: defragmentScript("disarm", 2 ** 31).text,
   };

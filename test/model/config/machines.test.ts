@@ -5,7 +5,7 @@ import fc from "fast-check";
 import { installScript, kubeadmInitScript } from "../../../model/boot/master";
 import { workerScript } from "../../../model/boot/worker";
 import { overridden } from "../../../model/config/azure-overrides";
-import { missingHealthChecks } from "../../../model/config/health-check";
+import { missingCommands } from "../../../model/config/user-commands";
 import { parseStack } from "../../../model/config/parse";
 import { detach } from "../../../model/spec/attachments";
 import { revisionsOf } from "../../../model/spec/revision";
@@ -201,7 +201,7 @@ describe("a setting", () => {
   test("that names a health check needs its program", () => {
     const files = { ...filesOf(), modeOf: (path) => ({ "./ok.sh": 0o755, "./plain.sh": 0o644 })[path] };
     const severityOf = (healthCheckCommand, isFinal = true) =>
-      missingHealthChecks(aSpec({ upgradeSettings: { healthCheckCommand } }), files, {
+      missingCommands(aSpec({ upgradeSettings: { healthCheckCommand } }), files, {
         findsCommand: (name) => ["sh", "curl"].includes(name),
         isFinal,
       })[0]?.severity;

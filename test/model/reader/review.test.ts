@@ -251,9 +251,9 @@ describe("the published copy", () => {
   test("stops no update if it cannot be written", async () => {
     const [lines, { record }] = [[], new ReadersCluster()];
     const kubernetes = { apply: () => Promise.reject(new Error("a policy refuses it")) };
-    const progress = { event: (line) => lines.push(line) };
+    const progress = { warn: (line) => lines.push(line) };
     await publishRecord({ kubernetes, progress, target: proposalOf().target, attachments: {} }, record);
-    assert.match(lines.join(), /^warning: baton check --live .*: a policy refuses it$/);
+    assert.match(lines.join(), /^baton check --live .*: a policy refuses it$/);
   });
 });
 

@@ -1,5 +1,5 @@
-// A health check that cannot start fails only after the first machine has been replaced. So it is looked for beforehand.
-import { type ClusterSpec, machineGroupsOf } from "../spec/cluster-spec";
+// A command of the user's that cannot start fails only once the update is under way. So it is looked for beforehand.
+import { type ClusterSpec, machineGroupsOf, USER_COMMANDS } from "../spec/cluster-spec";
 import { isNotKnown } from "../util/not-known";
 import type { Finding } from "../util/finding";
 import { type ProjectFiles } from "./project";
@@ -18,17 +18,28 @@ export interface Runner {
 }
 
 /** A command may be a secret, so no part of it is quoted. Without `runner`, only the project's own files are looked for. */
-export function missingHealthChecks(spec: ClusterSpec, files: ProjectFiles, runner?: Runner): Finding[] {
+export function missingCommands(spec: ClusterSpec, files: ProjectFiles, runner?: Runner): Finding[] {
   const commands = new Map(
-    machineGroupsOf(spec).map(({ path, machine: { upgradeSettings: own } }) => [
-      `${own.healthCheckCommand === spec.upgradeSettings.healthCheckCommand ? "baton:" : `${path}.`}upgradeSettings.healthCheckCommand`,
-      own.healthCheckCommand ?? "",
-    ]),
+    machineGroupsOf(spec).flatMap(({ path, machine: { upgradeSettings: own } }) =>
+      USER_COMMANDS.map(
+        (key) =>
+          [
+            `${own[key] === spec.upgradeSettings[key] ? "baton:" : `${path}.`}upgradeSettings.${key}`,
+            own[key] ?? "",
+          ] as const,
+      ),
+    ),
   );
   return [...commands].flatMap(([path, command]): Finding[] => {
     const [, program = "", argument = ""] = (isNotKnown(command) ? undefined : START.exec(command)) ?? [];
     const found = (because: string, severity: Finding["severity"] = "error"): Finding[] => [
-      { rule: "missing-command", severity, path, message: `${path} ${because}` },
+      // An eventCommand may never stop an update.
+      {
+        rule: "missing-command",
+        severity: path.endsWith(".eventCommand") ? "warning" : severity,
+        path,
+        message: `${path} ${because}`,
+      },
     ];
     const isOfProject = (word: string): boolean => /^[^/-].*\/|^\.\//.test(word);
     const script = INTERPRETERS.test(program) && /^[^/-].*[./]/.test(argument) ? argument : undefined;
