@@ -7,16 +7,9 @@ import { join } from "node:path";
 import { after, before, describe, it } from "node:test";
 import { Owner } from "../../sandbox/harness/existing-resources";
 import { deployWeb, writeData } from "../../sandbox/harness/workload";
+import { raiseAlarm } from "../support/day-two";
 import { EXISTING } from "../support/landing-zone";
 import { OLD, Scenario, untilItPasses } from "../support/scenario";
-
-const RAISE_ALARM = `#!/bin/bash
-set -e
-cd /etc/kubernetes/pki/etcd
-etcd() { curl -fsS --cacert ca.crt --cert healthcheck-client.crt --key healthcheck-client.key -d "$2" "https://127.0.0.1:2379/v3/maintenance/$1"; }
-member=$(etcd status '{}' | grep -o '"member_id": *"[0-9]*"' | grep -o '[0-9]*')
-etcd alarm '{"action": "ACTIVATE", "alarm": "NOSPACE", "memberID": "'"$member"'"}'
-`;
 
 const withChecksum = (data) => Buffer.concat([data, createHash("sha256").update(data).digest()]);
 
@@ -41,10 +34,6 @@ describe("a snapshot", () => {
     assert.deepEqual(await scenario.machineNames("master-"), masters);
     assert.ok(await isDataIntact());
     return stdout + stderr;
-  };
-  const raiseAlarm = async () => {
-    await scenario.cluster.runOn((await scenario.machineNames("master-"))[0], RAISE_ALARM);
-    await assert.rejects(writeData(scenario.cluster), /database space exceeded/);
   };
 
   before(async () => {
@@ -99,7 +88,7 @@ describe("a snapshot", () => {
   });
 
   it("that holds a NOSPACE alarm restores to a cluster that takes writes, also from the folder of release 0.1.0", async () => {
-    await raiseAlarm();
+    await raiseAlarm(scenario);
     await upload("sandbox/20200106-000000", await download(folder + (await take())), new Date().toISOString());
     await scenario.batonSays("restore", "20200106-000000", "--yes");
     await scenario.assertHealthy(OLD, 1, 1);
@@ -108,7 +97,7 @@ describe("a snapshot", () => {
   });
 
   it("is not needed under that alarm: the update's advice fixes it", async () => {
-    await raiseAlarm();
+    await raiseAlarm(scenario);
     for (const flags of [[], ["--skip-preview"]])
       assert.match(await scenario.pulumi("fails", "up", "--yes", ...flags), /etcd-alarm: .* Run baton defragment/);
     await scenario.batonSays("defragment");

@@ -10,6 +10,16 @@ import { deployWeb, writeData } from "../../sandbox/harness/workload";
 import { isOfFoundation } from "../../sandbox/runs/demo/preview";
 import { PACKAGE_ROOT } from "../../sandbox/support/paths";
 import { assertCalicoFindsThePodRange, assertDnsOnBothPorts, assertTopShowsEveryNode } from "../support/addons";
+import {
+  assertFleetHasARowForEach,
+  assertKubernetesEventsSayWhy,
+  assertMachineCanBeExamined,
+  assertMergedKubeconfigRenews,
+  noteEvents,
+  raiseAlarm,
+  runsOf,
+  watchFromElsewhere,
+} from "../support/day-two";
 import { commit, git } from "../support/git";
 import {
   addLinesOf,
@@ -54,7 +64,7 @@ const config = {
 
 describe("the life of a cluster", () => {
   const scenario = new Scenario("lifecycle");
-  let isDataIntact, reader;
+  let isDataIntact, reader, watched, assertEventsWereNoted;
   const failingPreview = async (...flags) => {
     const { exitCode, stdout, stderr } = await scenario.stack.pulumi("preview", ...flags);
     assert.notEqual(exitCode, 0, stdout);
@@ -197,6 +207,7 @@ describe("the life of a cluster", () => {
     const { stack, sandbox, cluster } = scenario;
     await scenario.batonSays("bump", "profile", "--stack", "sandbox");
     stack.set({ "componentVersions.coreDns": "1.12.4" });
+    assertEventsWereNoted = noteEvents(scenario);
     const [old, pods] = [await scenario.machineNames(), await cluster.movablePods()];
     const [report] = JSON.parse(await scenario.batonSays("plan", "--json")).clusters;
     assert.deepEqual(
@@ -205,7 +216,9 @@ describe("the life of a cluster", () => {
     );
     const stopTraffic = await startTraffic(sandbox, cluster);
     const since = Date.now();
-    const { steps } = await stack.up();
+    const { steps, exitCode, output, acted } = await scenario.upAndAt(/step 1 of/, () => watchFromElsewhere(scenario));
+    assert.equal(exitCode, 0, output);
+    watched = acted;
     const {
       api,
       services: { web: service },
@@ -241,6 +254,32 @@ describe("the life of a cluster", () => {
     const now = await cluster.movablePods();
     assert.deepEqual(report.machines, { replaced: deleted.length, added: 0, removed: 0 });
     assert.equal(report.podsMoved, pods.filter((uid) => !now.includes(uid)).length);
+  });
+
+  it("has told of that upgrade to another computer, the journal, Kubernetes and the team's own commands", async () => {
+    assert.match(
+      watched.stdout,
+      /1\.33\.4 -> 1\.34\.3[^]*Step 2 of 5 +control plane[^]*In flight[^]*Outcome +succeeded/,
+      watched.stderr,
+    );
+    const [run, failed] = await runsOf(scenario);
+    assert.deepEqual([run.outcome, failed.outcome, failed.errors[0].kind], ["succeeded", "failed", "boot-failed"]);
+    await assertEventsWereNoted(run);
+    await assertKubernetesEventsSayWhy(scenario, run, /goes to Kubernetes 1\.34\.3/);
+    assert.match(await scenario.batonSays("snapshot", "--list"), /before update \w+, from 1\.33\.4 to 1\.34\.3/);
+    scenario.stack.set({ upgradeSettings: undefined });
+  });
+
+  it("lets an operator examine a worker, keep a kubeconfig, see the fleet and free etcd", async () => {
+    await assertMachineCanBeExamined(scenario, (await scenario.machineNames("apps-"))[0]);
+    await assertMergedKubeconfigRenews(scenario);
+    await assertFleetHasARowForEach(scenario, NEW);
+    await raiseAlarm(scenario);
+    assert.match((await scenario.baton("status")).stdout, /alarm NOSPACE.*baton defragment/);
+    await scenario.batonSays("defragment");
+    assert.ok(await isDataIntact());
+    isDataIntact = await writeData(scenario.cluster);
+    await scenario.stack.up();
   });
 
   it("is hardened by the newest profile, and publishes the key of its tokens", async () => {
@@ -413,9 +452,10 @@ describe("the life of a cluster", () => {
   it("loses nothing, not even its peering, to a destroy without a preview", () =>
     scenario.assertRefused(/protect/, "destroy", "--skip-preview"));
 
-  it("scales in by the cordoned nodes and removes a pool, leaving nothing of it", async () => {
+  it("scales in by the cordoned node and the marked one, and removes a pool, leaving nothing of it", async () => {
     const [oldest, middle, newest] = await scenario.machineNames("apps-");
-    for (const name of [oldest, newest]) await scenario.cluster.kubectl(["cordon", name]);
+    await scenario.cluster.kubectl(["cordon", newest]);
+    await scenario.batonSays("remove", oldest);
     scenario.stack.set({ "nodePools.apps.count": 1, "nodePools.batch": undefined, "addons.metricsServer": undefined });
     await scenario.stack.up();
     await scenario.assertHealthy(NEW, 1, 1);
@@ -440,6 +480,15 @@ describe("the life of a cluster", () => {
     assert.deepEqual([machines.includes(first), machines.includes(worker)], [true, false]);
     assert.match(await scenario.batonSays("status"), /No action is needed/);
     await assertNothingRefused(scenario);
+  });
+
+  it("takes one more worker while it is paused, and nothing else", async () => {
+    await scenario.batonSays("pause", "--reason", "a freeze");
+    const old = await scenario.machineNames();
+    scenario.stack.set({ "nodePools.apps.count": 2, "nodePools.apps.vmSize": "Standard_D2ds_v5" });
+    assert.match(await upgrade(scenario, 3), /has its further workers/);
+    const now = await scenario.machineNames();
+    assert.deepEqual([now.length, old.filter((name) => !now.includes(name))], [old.length + 1, []]);
   });
 
   it("destroys with the API server down after baton unprotect, and leaves nothing but the hub", async () => {

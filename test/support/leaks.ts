@@ -56,6 +56,7 @@ export async function placesOf(scenario) {
     "the state's files and history": textsIn(sandbox.layout.path("state")),
     "the cluster state blob": await onRecordBlob(scenario, "downloadToBuffer"),
     "the sealed keyring": await onRecordBlob(scenario, "downloadToBuffer", "keyring.json"),
+    "the journal": await scenario.batonSays("history", "--json"),
     "the report": await scenario.batonSays("plan", "--json"),
     "the preview": (await stack.pulumi("preview", "--diff", "--show-sames")).stdout,
     "the sandbox's log": readFileSync(sandbox.layout.logFile, "utf8"),
