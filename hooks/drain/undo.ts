@@ -107,10 +107,7 @@ export async function endDetachedPods(
 ): Promise<void> {
   for (const pod of [...live.allPods()].filter((each) => each.isDetached && isLive(each))) {
     const isReplaced = live.podsOf(workloadKeyOf(pod)).some(({ ready, isDetached }) => ready && !isDetached);
-    if (
-      isReplaced &&
-      (await departures.evict(pod, { reason: "an interrupted update had started its replacement" })).accepted
-    )
+    if (isReplaced && (await departures.evict(pod, { reason: "an earlier update had begun to move it" })).accepted)
       progress.note(`evicted ${podName(pod)}, which has a replacement`);
     else await kubernetes.reattachPod(pod);
   }

@@ -194,7 +194,9 @@ export class Workload {
     const pod = lacking.find((each) => this.isNew(each)) ?? lacking[0];
     if (!pod)
       return `: ${this.controller?.createFailure?.replace(/\.$/, "") ?? `its ${this.id.kind} has made no new pod`}.`;
-    const problem = pod.ready ? `it has restarted ${counted(pod.restarts, "time")}` : problemOf(pod);
+    const doubt =
+      pod.restarts > 0 ? `it has restarted ${counted(pod.restarts, "time")}` : "it has not been ready for long";
+    const problem = pod.ready ? doubt : problemOf(pod);
     return `${pod.nodeName ? ` on ${pod.nodeName}` : ""}: ${problem}. The pod is ${pod.name}.`;
   }
 

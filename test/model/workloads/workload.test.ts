@@ -86,3 +86,15 @@ test("a pod that is ready only between two crashes has not come back", () => {
     );
   assert.deepEqual([...lettingGo(0, 0, 4), ...lettingGo(1, 6, 29, 30)], [false, false, false, false, true]);
 });
+
+test("a pod that is ready but does not count yet is said to have restarted only if it has", () => {
+  const lackWith = (restarts) => {
+    const old = aPod({ uid: "old", nodeName: "old" });
+    const workload = new Workload({ namespace: "shop", name: "web" }, 1, [old], (node) => node === "old");
+    workload.observe([old], NOW).depart(old, "evict");
+    const next = aPod({ uid: "new", nodeName: "new", restarts, readyChangedAt: NOW });
+    return workload.observe([next], NOW).describeLack();
+  };
+  assert.match(lackWith(0), /^ on new: it has not been ready for long\./);
+  assert.match(lackWith(2), /^ on new: it has restarted 2 times\./);
+});
