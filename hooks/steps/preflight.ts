@@ -81,7 +81,7 @@ export async function preflight(context: PlanContext, isRepair = false): Promise
 async function saveSnapshot(context: PlanContext, observation: Observation): Promise<void> {
   const { id, outline: { what = "update", from, to } = {} } = context.plan;
   enterStep(context, ["snapshot"]);
-  const reason = `before ${what} ${id.slice(0, 8)}${from === to ? "" : `, from ${from} to ${to}`}`;
+  const reason = `before ${what} ${id.slice(0, 8)}${from && from !== to ? `, from ${from} to ${to}` : ""}`;
   context.progress.note(`saved snapshot ${(await takeSnapshot(context, observation, reason)).name}`);
 }
 

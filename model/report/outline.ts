@@ -1,6 +1,7 @@
 // The part of a report that an update carries along in its plan, for the journal and for whoever watches.
 import { binaryVersionOf, describeVersion } from "../spec/cluster-spec";
 import type { Outline, OutlineStep } from "../stored/events";
+import { finalizedSpecOf } from "../stored/record";
 import { type Change, type GroupChange, groupsOf } from "../update/machine-changes";
 import { machinesAtOnce } from "../update/rollout-step";
 import { counted, shortened, someOf } from "../util/text";
@@ -20,10 +21,11 @@ export function outlineOf(change: Change, values: readonly ValueChange[] = []): 
   const more = rows.length > MOST_CHANGES ? [`and ${counted(rows.length - MOST_CHANGES, "more change")}`] : [];
   const stages = change.isWaiting ? 0 : change.stages.length - 1;
   const to = binaryVersionOf(change.spec.controlPlane);
-  const { running } = change.plan;
+  // A rerun may find the control plane upgraded and the workers not, so it starts from the last update that succeeded.
+  const before = change.record && finalizedSpecOf(change.record);
   return {
     what: nameOf(change),
-    from: change.isUpToDate ? to : (running?.binaryVersions ?? running?.apiServerVersions)?.[0],
+    from: before && binaryVersionOf(before.controlPlane),
     to,
     changes: [...rows.slice(0, MOST_CHANGES).map((row) => shortened(row.join(" "), LONGEST_CHANGE)), ...more],
     steps: own.map(({ number, what, change: text, seconds, causes, changesMachines }): OutlineStep => {

@@ -95,6 +95,21 @@ describe("the journal", () => {
     );
 
   story(
+    "tells a rerun's versions from the last update that succeeded",
+    {},
+    async ({ edit, upgrade, operator, world }) => {
+      edit((file) => Object.assign(file.upgradeSettings, { healthCheckCommand: "./smoke.sh" }));
+      edit(bump);
+      world.faults.failingCheck = "canary";
+      await upgrade(1);
+      world.faults.failingCheck = undefined;
+      await upgrade(0);
+      const [{ from, to, outcome }] = await runsOf(operator);
+      assert.deepEqual([from, to, outcome], ["1.34.12", "1.35.9", "succeeded"]);
+    },
+  );
+
+  story(
     "has a failure's text, and not the output of the user's command",
     {},
     async ({ edit, upgrade, operator, world }) => {
