@@ -77,7 +77,7 @@ function merge({ context: { target, apiAddress, keys }, print }: Session, name: 
         )
       : new Failure(
           "invalid-kubeconfig",
-          `${path} is not a kubeconfig. Nothing was changed.`,
+          `${path} is not ${merged.line ? `valid YAML at line ${merged.line}` : "a kubeconfig"}. Nothing was changed.`,
           "Mend it, or set KUBECONFIG to another file",
         );
   // A key must not go into a file that others may read.

@@ -17,13 +17,16 @@ export interface Merge extends KubeconfigEntries {
   readonly stack: string;
 }
 
-export type Merged = { readonly text: string } | { readonly problem: "unreadable" | "name-taken" };
+/** `line` is that of an error in the YAML. The parser's own message would quote the file, which holds keys. */
+export type Merged =
+  { readonly text: string } | { readonly problem: "unreadable" | "name-taken"; readonly line?: number };
 
 export function mergeKubeconfig(text: string, { name, owner, stack, cluster, user }: Merge): Merged {
   // kubectl reads YAML 1.1, in which a cluster named "on" or "no" needs its quotes.
   const document = parseDocument(text, { version: "1.1" });
-  if (document.errors.length > 0 || (document.toJS() !== null && !isMap(document.contents)))
-    return { problem: "unreadable" };
+  const [error] = document.errors;
+  if (error) return { problem: "unreadable", line: error.linePos?.[0].line };
+  if (document.toJS() !== null && !isMap(document.contents)) return { problem: "unreadable" };
   if (!isMap(document.contents)) document.contents = document.createNode({ apiVersion: "v1", kind: "Config" }) as never;
   const before = document.toJS() as Record<string, unknown>;
   const lists = Object.keys(LISTS) as (keyof typeof LISTS)[];

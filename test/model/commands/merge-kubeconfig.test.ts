@@ -71,8 +71,10 @@ test("it follows a cluster to a new address, and keeps the context's namespace",
 test("it overwrites no entry of another cluster, and no file that is not a kubeconfig", () => {
   for (const text of [OTHER.replaceAll("local", "prod"), "users: [{name: prod, user: {token: x}}]"])
     assert.deepEqual(mergeKubeconfig(text, PROD), { problem: "name-taken" });
-  for (const text of ["a: [", "just text", "- a list", "clusters: text", "a: 1\n---\nb: 2"])
+  for (const text of ["just text", "- a list", "clusters: text"])
     assert.deepEqual(mergeKubeconfig(text, PROD), { problem: "unreadable" }, text);
+  for (const text of ["a: 1\nb: [", "a: 1\n---\nb: 2", "a:\n\tb: 2"])
+    assert.deepEqual(mergeKubeconfig(text, PROD), { problem: "unreadable", line: 2 }, text);
 });
 
 test("a name that kubectl would take for a boolean stays text", () => {
