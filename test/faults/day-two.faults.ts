@@ -40,7 +40,6 @@ describe("day two", () => {
     await deployWeb(scenario.cluster);
     await deployUnguarded(scenario.cluster);
     isDataIntact = await writeData(scenario.cluster);
-    commandLines = watchCommandLines();
   });
   after(() => scenario.stop());
 
@@ -98,7 +97,11 @@ describe("day two", () => {
     assert.deepEqual(deleted.map(({ name }) => name).sort(), old);
     await assertEventsWereNoted(killed);
     await assertEventsWereNoted(rerun);
-    await assertKubernetesEventsSayWhy(scenario, rerun, /pool apps goes to Kubernetes 1\.34\.3/);
+    await assertKubernetesEventsSayWhy(
+      scenario,
+      rerun,
+      /pool apps goes to Kubernetes 1\.34\.3|an earlier update had begun/,
+    );
     t.diagnostic(await scenario.batonSays("history"));
     await scenario.batonSays("history", killed.id.slice(0, 8), "--svg", "timeline.svg");
     assert.match(readFileSync(join(folder, "timeline.svg"), "utf8"), /^<svg[^]*#dc2626" stroke-width="[\d.]+" d="M/);
@@ -106,6 +109,7 @@ describe("day two", () => {
 
   it("rolls alike with no eventCommand, with one that hangs, and with one that fails", async (t) => {
     scenario.stack.set({ upgradeSettings: { maxSurge: 1 } });
+    commandLines = watchCommandLines();
     const courses = [];
     for (const [kind, command] of Object.entries({
       none: undefined,

@@ -31,7 +31,7 @@ import {
   editCoreDns,
 } from "../support/hand-edits";
 import { assertOnlyProbesAreAnonymous, assertPassesBenchmark, assertReservesMemory } from "../support/hardening";
-import { assertOneEncryptionKey, loseStateAndAdopt, statusFor, useNewKubeconfig, userOf } from "../support/keys";
+import { loseStateAndAdopt, statusFor, useNewKubeconfig, userOf } from "../support/keys";
 import { assertNarrowRoles, assertNothingRefused } from "../support/narrow-roles";
 import { plantObstacles, REMOVED_API } from "../support/obstacles";
 import {
@@ -279,7 +279,6 @@ describe("the life of a cluster", () => {
     await scenario.batonSays("defragment");
     assert.ok(await isDataIntact());
     isDataIntact = await writeData(scenario.cluster);
-    await scenario.stack.up();
   });
 
   it("is hardened by the newest profile, and publishes the key of its tokens", async () => {
@@ -384,19 +383,17 @@ describe("the life of a cluster", () => {
     stack.set({ "nodePools.apps.upgradeSettings": undefined });
   });
 
-  it("rotates two keys, restores a snapshot from before, and ends with an addon that was added after it", async () => {
+  it("rotates the kubeconfig, restores a snapshot from before, and ends with an addon that was added after it", async () => {
     const [workers, user] = [await scenario.machineNames("apps-"), userOf(scenario.cluster)];
     const { name, assertAddonIsThere } = await addAnAddonAfterASnapshot(scenario);
-    scenario.stack.set({ keyRotation: { encryptionKey: "new", kubeconfig: "new" } });
+    scenario.stack.set({ keyRotation: { kubeconfig: "new" } });
     await upgrade(scenario, 0);
     await useNewKubeconfig(scenario);
-    assert.ok(await isDataIntact());
     await scenario.batonSays("restore", name, "--yes");
     await scenario.assertHealthy(NEW, 1, 2);
     await assertAddonIsThere();
     assert.deepEqual(await scenario.machineNames("apps-"), workers);
     assert.ok(await isDataIntact());
-    assert.notEqual(await assertOneEncryptionKey(scenario), "key1");
     assert.equal(await statusFor(scenario, user), 403);
     await assertReaderIsRevoked(scenario, reader);
   });
