@@ -294,7 +294,7 @@ describe("the life of a cluster", () => {
     const { output } = await scenario.stack.up(["--refresh"]);
     assert.match(
       output,
-      /^Kubernetes 1\.34\.3\. No machine changes\. Running now: 1\/1 control plane nodes, 1\/1 etcd voters, 2\/2 workers Ready\.$/m,
+      /^Kubernetes 1\.34\.3\. No machine changes\.\sRunning now: 1\/1 control plane nodes, 1\/1 etcd voters, 2\/2 workers Ready\.$/m,
     );
     const puts = (await scenario.journalSince(since)).filter(
       ({ method, caller }) => method === "PUT" && caller === "pulumi",
