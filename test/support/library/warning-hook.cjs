@@ -5,9 +5,9 @@ const compiled = (path) => require(`${process.env.DIST}/${path}`);
 if (process.argv[1] === "hook")
   compiled("hooks/steps").STEPS.preflight = async ({ context }) => {
     const progress = context.progress.about("apps");
-    progress.event("draining apps-0");
-    if (process.env.WARNS) progress.event("warning: evicted shop/cart-0; its volume is lost");
-    progress.event("deleted apps-0");
+    progress.note("draining apps-0");
+    if (process.env.WARNS) progress.warn("evicted shop/cart-0; its volume is lost");
+    progress.note("deleted apps-0");
   };
 
 exports.declareHook = () => {

@@ -3,7 +3,7 @@ import { test } from "node:test";
 import { timingsOf } from "../../../../sandbox/hollow/timings";
 import { rollFigures } from "../../../../sandbox/runs/bench/figures";
 import { lowerBoundOf } from "../../../../sandbox/runs/bench/lower-bound";
-import { drawTimeline } from "../../../../sandbox/runs/bench/timeline";
+import { timelineOf } from "../../../../sandbox/runs/bench/timeline";
 import { overheadOfMasters } from "../../../../sandbox/runs/demo/overhead";
 
 const even = (what) => ({ boot: 18_000, stop: 6000, delete: 6000 })[what];
@@ -47,7 +47,7 @@ test("the figures show a roll that surged too far, broke a budget and left a mac
     [largestSurge, poolsOverTheirSurge, budgetsBroken, oldMachinesLeft, secondsAfterLastDelete],
     [2, 1, 1, 1, 2],
   );
-  assert.equal(drawTimeline(run, 3).match(/M[\d.]+ [\d.]+H/g).length, 4);
+  assert.equal(timelineOf(run, 3).match(/M[\d.]+ [\d.]+H/g).length, 4);
 });
 
 test("the control plane's overhead is what no write, boot or removal accounts for", () => {
