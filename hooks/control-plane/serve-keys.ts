@@ -18,9 +18,9 @@ import { Departures } from "../drain/departures";
 import { enterStep } from "../journal/step";
 import { Failure } from "../support/failure";
 
-/** This covers the token that every pod gets by default. */
 const FOR_NEW_CAS = "it must restart to read the cluster's new CAs";
 
+/** This covers the token that every pod gets by default. */
 const LONGEST_WAIT_FOR_TOKENS = 60 * MINUTE;
 const TIME_BETWEEN_LOOKS = 15 * SECOND;
 

@@ -1,6 +1,6 @@
 // How far a running update has come, from its events. `baton status --watch --json` prints it, so its fields are a promise.
 import { groupNameOf } from "../spec/names";
-import type { Event, MachinePhase, OutlineStep } from "../stored/events";
+import { type Event, isBeginning, type MachinePhase, type OutlineStep } from "../stored/events";
 import { sum } from "../util/text";
 import { SECOND } from "../util/time";
 import { machinesIn, ofType, type RunSummary, summariesOf } from "./summary";
@@ -40,15 +40,10 @@ export function progressOf(
   isRunning: boolean,
   now: number,
 ): RunProgress | undefined {
-  const events = all.slice(
-    Math.max(
-      0,
-      all.findLastIndex((event) => event.type === "stage" && event.phase === "began"),
-    ),
-  );
+  const events = all.slice(Math.max(0, all.findLastIndex(isBeginning)));
   const [[first], [run]] = [events, summariesOf(id, events, isRunning)];
   if (!first || !run) return undefined;
-  const { steps = [], later = undefined } = first.type === "stage" && first.phase === "began" ? first : {};
+  const { steps = [], later = undefined } = isBeginning(first) ? first : {};
   const entered = ofType("stage", events).findLast((event) => event.phase === "step");
   const [step, since] = [entered?.step ?? 0, events.slice(entered ? events.indexOf(entered) : 0)];
   const current = steps.filter(({ number }) => number === step).map((each) => advanceOf(each, since, now));

@@ -3,6 +3,7 @@ import {
   type Beginning,
   type Event,
   type EventOf,
+  isBeginning,
   isEnd,
   type MachinePhase,
   type Outcome,
@@ -44,7 +45,7 @@ export function summariesOf(id: string, events: readonly Event[], isRunning: boo
   const runs: [Event, ...Event[]][] = [];
   for (const event of events) {
     const current = runs.at(-1);
-    if (!current || (event.type === "stage" && event.phase === "began")) runs.push([event]);
+    if (!current || isBeginning(event)) runs.push([event]);
     else current.push(event);
   }
   return runs.map((own) => summaryOf(id, own, isRunning && own === runs.at(-1)));
@@ -52,7 +53,7 @@ export function summariesOf(id: string, events: readonly Event[], isRunning: boo
 
 function summaryOf(id: string, events: readonly [Event, ...Event[]], isRunning: boolean): RunSummary {
   const [first] = events;
-  const began = first.type === "stage" && first.phase === "began" ? first : undefined;
+  const began = isBeginning(first) ? first : undefined;
   const { what = "update", by = "unknown", signedInAs, job, commit, from, to, changes = [] } = began ?? {};
   // Hooks that run side by side may each end it, and a failure outweighs a planned stop.
   const ends = events.filter(isEnd);

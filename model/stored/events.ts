@@ -93,6 +93,10 @@ export type Event = EventBody & {
 
 export type EventOf<Type extends Event["type"]> = Extract<Event, { type: Type }>;
 
+export function isBeginning(event: Event): event is Extract<Event, { phase: "began" }> {
+  return event.type === "stage" && event.phase === "began";
+}
+
 export function isEnd(event: Event): event is Extract<Event, { phase: "ended" }> {
   return event.type === "stage" && event.phase === "ended";
 }

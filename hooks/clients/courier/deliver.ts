@@ -1,5 +1,5 @@
 import { commandsFor, type EventCommands } from "../../../model/journal/event-commands";
-import { type Event, isEnd } from "../../../model/stored/events";
+import { type Event, isBeginning, isEnd } from "../../../model/stored/events";
 import { describeDuration, MINUTE, SECOND } from "../../../model/util/time";
 import type { Clock } from "../../support/clock";
 import type { Shell } from "../shell";
@@ -26,7 +26,7 @@ export interface Delivery {
 export async function deliver({ clock, shell, commands, origin, read, isRunning, report }: Delivery): Promise<void> {
   let hasFailed = false;
   const give = async (event: Event): Promise<void> => {
-    const isLasting = event.type === "error" || (event.type === "stage" && ["began", "ended"].includes(event.phase));
+    const isLasting = event.type === "error" || isBeginning(event) || isEnd(event);
     if (!isLasting && clock.now() - Date.parse(event.time) > OLDEST_EVENT) return;
     const input = `${JSON.stringify({ ...origin, ...event })}\n`;
     const variables = { BATON_EVENT_TYPE: event.type, BATON_EVENT_PHASE: "phase" in event ? event.phase : "" };
