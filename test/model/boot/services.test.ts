@@ -121,7 +121,9 @@ describe("a scheduled snapshot", () => {
       .replace("T", "-");
   const isTakenBeside = (...minutes) => {
     const blobs = minutes.map((each) => `<Name>prod/${nameAt(each)}</Name>`).join("");
-    const curl = `case "$*" in
+    // As the real one does, it reads its config. Otherwise the script's write to it may meet a closed pipe.
+    const curl = `[[ $* != *"--config -"* ]] || cat >/dev/null
+    case "$*" in
       *maintenance/status*) echo '{"member_id": "1", "leader": "1"}' ;;
       *maintenance/snapshot*) echo snapshot >>calls ;;
       *comp=list*) echo '${blobs}' ;;
