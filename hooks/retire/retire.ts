@@ -81,8 +81,9 @@ class Retirement {
         [waits, deadline] = [0, clock.now() + PATIENCE];
         continue;
       }
-      // A deletion that was refused at its turn may have waited long for that turn. The next look gives the reason.
-      if (clock.now() >= deadline && step.action !== "delete machine") throw obstacle;
+      // A deletion may have waited long for its turn. If it is refused then, the objection is new, and so is the patience.
+      if (step.action === "delete machine") deadline = clock.now() + PATIENCE;
+      else if (clock.now() >= deadline) throw obstacle;
       progress.waiting(`waiting: ${obstacle.message}`, this.name);
       await clock.sleep(backoff(++waits, LONGEST_PAUSE), signal);
       signal?.throwIfAborted();
@@ -93,21 +94,30 @@ class Retirement {
     const { group, name, done } = this;
     const recalled = mayRecall ? group.recall?.(name) : undefined;
     if (recalled) {
-      const step = this.decide(recalled);
+      const step = this.decide(recalled, this.circumstances.alsoLeaving);
       if (["drain", "await workloads", "delete machine"].includes(step.action) || done.includes("deleted"))
         return [recalled, step];
     }
     const { clock } = this.context;
     const startedAt = clock.now();
-    let evidence = await group.read(name, done);
+    const first = await this.read();
     // One part may have waited for an outage to end, while the others grew old.
-    if (clock.now() - startedAt > SLOW_READING) evidence = await group.read(name, done);
-    return [evidence, this.decide(evidence)];
+    return clock.now() - startedAt > SLOW_READING ? this.read() : first;
   }
 
-  private decide(evidence: Evidence): RetirementStep {
+  /**
+   * A machine that begins to leave during the reading has a successor that the reading may miss, so it is left out.
+   * Its own verdict counts this one.
+   */
+  private async read(): Promise<[Evidence, RetirementStep]> {
+    const alsoLeaving = new Set(this.circumstances.alsoLeaving);
+    const evidence = await this.group.read(this.name, this.done);
+    return [evidence, this.decide(evidence, alsoLeaving)];
+  }
+
+  private decide(evidence: Evidence, alsoLeaving: Question["alsoLeaving"]): RetirementStep {
     const { evictions, name, done } = this;
-    const { hasFailed, isGone, alsoLeaving } = this.circumstances;
+    const { hasFailed, isGone } = this.circumstances;
     const pods = evidence.pods === NOT_SEEN ? [] : evidence.pods;
     const stopWithNode = pods.filter((pod) => evictions.stopsWithNode(pod)).map(({ uid }) => uid);
     // A machine that has failed is no way back.
