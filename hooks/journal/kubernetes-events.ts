@@ -1,4 +1,4 @@
-import type { Event, MachinePhase } from "../../model/stored/events";
+import { type Event, type MachinePhase, shortRunId } from "../../model/stored/events";
 import { SECOND } from "../../model/util/time";
 import type { KubernetesEvent } from "../clients/kubernetes/events";
 import type { ClusterContext } from "../common/context";
@@ -33,7 +33,7 @@ export class KubernetesEvents implements Listener {
     this.queue.push({
       ...told,
       time: event.time,
-      message: `${told.message} Begun by ${by}, as ${this.run.slice(0, 8)}.`,
+      message: `${told.message} Begun by ${by}, as ${shortRunId(this.run)}.`,
     });
     if (this.senders.size >= AT_ONCE) return;
     const sender: Promise<void> = this.send().finally(() => this.senders.delete(sender));

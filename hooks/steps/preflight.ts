@@ -1,5 +1,6 @@
 import { applyRules } from "../../model/rules";
 import { existingIdsOf, identityUserOf } from "../../model/spec/cluster-spec";
+import { shortRunId } from "../../model/stored/events";
 import { fingerprintOf } from "../../model/stored/keyring";
 import {
   bindingOf,
@@ -81,7 +82,7 @@ export async function preflight(context: PlanContext, isRepair = false): Promise
 async function saveSnapshot(context: PlanContext, observation: Observation): Promise<void> {
   const { id, outline: { what = "update", from, to } = {} } = context.plan;
   enterStep(context, ["snapshot"]);
-  const reason = `before ${what} ${id.slice(0, 8)}${from && from !== to ? `, from ${from} to ${to}` : ""}`;
+  const reason = `before ${what} ${shortRunId(id)}${from && from !== to ? `, from ${from} to ${to}` : ""}`;
   context.progress.note(`saved snapshot ${(await takeSnapshot(context, observation, reason)).name}`);
 }
 

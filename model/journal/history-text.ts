@@ -1,16 +1,17 @@
 // The words of `baton history`.
+import { shortRunId } from "../stored/events";
 import { shortIdOf } from "../update/applied-commit";
 import { alignColumns, shortened } from "../util/text";
 import { describeDuration } from "../util/time";
 import { drawTimeline, type Span } from "../util/timeline";
 import type { MachineSummary, PodSummary, RunSummary } from "./summary";
 
-const [ID_LENGTH, LONGEST_CELL, LONGEST_ERROR] = [8, 50, 160];
+const [LONGEST_CELL, LONGEST_ERROR] = [50, 160];
 const INTERRUPTED = "It left no cause here. It was killed, or one of Pulumi's own steps failed: see its output.";
 
 export function historyAsText(runs: readonly RunSummary[], now: number): string {
   const rows = runs.map((run) => [
-    run.id.slice(0, ID_LENGTH),
+    shortRunId(run.id),
     dateAndTime(run.startedAt),
     durationOf(run, now),
     run.job?.actor ?? run.by,
@@ -23,10 +24,9 @@ export function historyAsText(runs: readonly RunSummary[], now: number): string 
   ]);
   const heading = ["Run", "Began (UTC)", "Took", "Who", "Commit", "What", "Kubernetes", "Machines", "Pods", "Outcome"];
   const [first = "", ...lines] = alignColumns([heading, ...rows]);
+  const indent = " ".repeat(first.indexOf("Began"));
   const errorsOf = ({ errors }: RunSummary): string[] =>
-    errors.map(
-      ({ kind, message }) => " ".repeat(ID_LENGTH + 2) + shortened(`${kind}: ${message.split("\n")[0]}`, LONGEST_ERROR),
-    );
+    errors.map(({ kind, message }) => indent + shortened(`${kind}: ${message.split("\n")[0]}`, LONGEST_ERROR));
   return [first, ...runs.flatMap((run, index) => [lines[index], ...errorsOf(run)])].join("\n");
 }
 

@@ -1,4 +1,5 @@
 // One screen of `baton status --watch`.
+import { shortRunId } from "../stored/events";
 import { shortIdOf } from "../update/applied-commit";
 import { alignColumns, counted } from "../util/text";
 import { describeDuration, SECOND } from "../util/time";
@@ -22,7 +23,7 @@ export function progressAsText(progress: RunProgress, now: number, pause: string
   const facts = [
     [
       "Run",
-      [`${id.slice(0, 8)}: ${what}`, versionsOf(progress), commit && `commit ${shortIdOf(commit.id)}`]
+      [`${shortRunId(id)}: ${what}`, versionsOf(progress), commit && `commit ${shortIdOf(commit.id)}`]
         .filter(Boolean)
         .join(", "),
     ],

@@ -93,6 +93,11 @@ export type Event = EventBody & {
 
 export type EventOf<Type extends Event["type"]> = Extract<Event, { type: Type }>;
 
+/** How people see a run's id. `baton history` finds the run by it. */
+export function shortRunId(id: string): string {
+  return id.slice(0, 8);
+}
+
 export function isBeginning(event: Event): event is Extract<Event, { phase: "began" }> {
   return event.type === "stage" && event.phase === "began";
 }
