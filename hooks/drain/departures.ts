@@ -2,8 +2,14 @@
 import { isLive, isPerNode, podName, type PodFacts, workloadKeyOf } from "../../model/cluster/pod";
 import { groupNameOf, poolOfMachine, slotOfMachine } from "../../model/spec/names";
 import type { MachinePhase, PodReference } from "../../model/stored/events";
+import { SECOND } from "../../model/util/time";
 import type { Eviction } from "../clients/kubernetes/client";
 import type { PlanContext } from "../common/context";
+import { atMost } from "../support/at-most";
+
+const LONGEST_LOOK = 5 * SECOND;
+
+type PodPhase = "evicted" | "deleted";
 
 export class Departures {
   /** Why nodes are drained, where the plan does not tell. */
@@ -64,15 +70,30 @@ export class Departures {
 
   async evict(pod: PodFacts, { grace, reason }: { grace?: number; reason?: string } = {}): Promise<Eviction> {
     if (this.isUnnamed(pod)) await this.name(pod);
-    const answer = await this.context.kubernetes.evict(pod, grace);
+    const answer = await this.ask(this.context.kubernetes.evict(pod, grace), "evicted", pod, reason);
     if (answer.accepted) this.report("evicted", pod, reason);
     return answer;
   }
 
   async delete(pod: PodFacts, reason: string): Promise<void> {
     if (this.isUnnamed(pod)) await this.name(pod);
-    await this.context.kubernetes.deletePod(pod);
+    await this.ask(this.context.kubernetes.deletePod(pod), "deleted", pod, reason);
     this.report("deleted", pod, reason);
+  }
+
+  /** A request whose reply was lost may have stopped the pod all the same. */
+  private async ask<T>(request: Promise<T>, phase: PodPhase, pod: PodFacts, reason?: string): Promise<T> {
+    try {
+      return await request;
+    } catch (thrown) {
+      const { kubernetes, clock } = this.context;
+      const look = async (): Promise<void> => {
+        const pods = await kubernetes.listPodsOn(pod.nodeName ?? "");
+        if (!pods.some((each) => each.uid === pod.uid && isLive(each))) this.report(phase, pod, reason);
+      };
+      await atMost(clock, LONGEST_LOOK, look());
+      throw thrown;
+    }
   }
 
   private reasonFor(node: string): string {
@@ -106,7 +127,7 @@ export class Departures {
     return progress.save();
   }
 
-  private report(phase: "evicted" | "deleted", pod: PodFacts, reason?: string): void {
+  private report(phase: PodPhase, pod: PodFacts, reason?: string): void {
     if (this.stopped.has(pod.uid)) return;
     this.stopped.add(pod.uid);
     const machine = pod.nodeName ?? "";

@@ -14,6 +14,16 @@ const fileWith = (count, size) => ({
 });
 
 const HISTORIES = {
+  "the reply to an eviction is lost, and the update fails": {
+    seed: 306,
+    file: fileWith(3, { count: 1 }),
+    steps: [
+      step("action", "update", 969),
+      step("edit", "resize the control plane's machines", 291),
+      during("lose a reply", 351, "mark", 0),
+      step("action", "update", 807),
+    ],
+  },
   "new workers fall silent while an outage of Storage holds up the guard's reading": {
     seed: 2590,
     file: fileWith(1, { minCount: 1, maxCount: 5 }),
