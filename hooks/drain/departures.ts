@@ -1,7 +1,7 @@
 // Every pod and machine that Baton stops goes through here, and so into the stream of events, with the reason.
 import { isLive, isPerNode, podName, type PodFacts, workloadKeyOf } from "../../model/cluster/pod";
 import { groupNameOf, poolOfMachine, slotOfMachine } from "../../model/spec/names";
-import type { MachinePhase, PodReference } from "../../model/stored/events";
+import type { EventOf, MachinePhase, PodReference } from "../../model/stored/events";
 import { SECOND } from "../../model/util/time";
 import type { Eviction } from "../clients/kubernetes/client";
 import type { PlanContext } from "../common/context";
@@ -9,7 +9,7 @@ import { atMost } from "../support/at-most";
 
 const LONGEST_LOOK = 5 * SECOND;
 
-type PodPhase = "evicted" | "deleted";
+type PodPhase = EventOf<"pod">["phase"];
 
 export class Departures {
   /** Why nodes are drained, where the plan does not tell. */

@@ -100,19 +100,19 @@ class Retirement {
     }
     const { clock } = this.context;
     const startedAt = clock.now();
-    const first = await this.read();
+    let [evidence, alsoLeaving] = await this.read();
     // One part may have waited for an outage to end, while the others grew old.
-    return clock.now() - startedAt > SLOW_READING ? this.read() : first;
+    if (clock.now() - startedAt > SLOW_READING) [evidence, alsoLeaving] = await this.read();
+    return [evidence, this.decide(evidence, alsoLeaving)];
   }
 
   /**
    * A machine that begins to leave during the reading has a successor that the reading may miss, so it is left out.
    * Its own verdict counts this one.
    */
-  private async read(): Promise<[Evidence, RetirementStep]> {
+  private async read(): Promise<[Evidence, alsoLeaving: ReadonlySet<string>]> {
     const alsoLeaving = new Set(this.circumstances.alsoLeaving);
-    const evidence = await this.group.read(this.name, this.done);
-    return [evidence, this.decide(evidence, alsoLeaving)];
+    return [await this.group.read(this.name, this.done), alsoLeaving];
   }
 
   private decide(evidence: Evidence, alsoLeaving: Question["alsoLeaving"]): RetirementStep {
