@@ -260,7 +260,8 @@ export function commands(): Command {
     .argument("<step>", "the stage of the update")
     .description("run one step of an update; Pulumi calls this, so do not run it by hand")
     .action(async (step: string, _options: object, command: Command) => {
-      const { isHookStep, runHook } = await import("../hooks/run.js");
+      // `import` would first scan the whole bundle for the names that it exports.
+      const { isHookStep, runHook } = module.require("../hooks/bundle.js") as typeof import("../hooks/bundle");
       process.exitCode = isHookStep(step)
         ? await runHook(step)
         : command.error(`error: there is no hook named ${step}`);

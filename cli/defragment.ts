@@ -1,4 +1,4 @@
-import { listVms } from "../hooks/common/machines";
+import { listJoinedVms } from "../hooks/common/machines";
 import { Failure } from "../hooks/support/failure";
 import { defragmentScript } from "../model/boot/etcd-space";
 import { isPresentVoter } from "../model/cluster/etcd-quorum";
@@ -14,7 +14,7 @@ export async function defragment(terminal: Terminal, options: StackOptions): Pro
   const { context, record } = session;
   const quota = etcdQuotaOf(finalizedSpecOf(record));
   return exclusively(session, "defragment", async () => {
-    const members = (await listVms(context)).filter(({ stopped }) => !stopped);
+    const members = (await listJoinedVms(context, record)).filter(({ stopped }) => !stopped);
     if (members.length === 0)
       throw new Failure("no-master", "No control plane node is running.", "Start a control plane VM in Azure");
     const before = await context.etcd.members(members.map(({ name }) => name));

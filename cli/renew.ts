@@ -1,4 +1,4 @@
-import { expectedVms, listVms } from "../hooks/common/machines";
+import { listJoinedVms } from "../hooks/common/machines";
 import { observeCluster } from "../hooks/common/observe";
 import { renewScript } from "../model/boot/maintenance";
 import { isPresentVoter } from "../model/cluster/etcd-quorum";
@@ -14,7 +14,7 @@ export async function renew(terminal: Terminal, options: StackOptions): Promise<
   const session = await openSession(terminal, options, "renew", 3 * MINUTE);
   const { context, record } = session;
   return exclusively(session, "renew", async () => {
-    const vms = await listVms(context, expectedVms(record));
+    const vms = await listJoinedVms(context, record);
     const running = vms.filter(({ stopped }) => !stopped).map(({ name }) => name);
     // If no member can be asked, the certificates have expired, and there is no quorum left to protect.
     const before = await context.etcd.members(running);

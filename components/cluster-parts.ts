@@ -1,4 +1,5 @@
 // Everything that a cluster is made of, in the order of an update.
+import { setTimeout } from "node:timers/promises";
 import type { Provider } from "@pulumi/kubernetes/provider";
 import * as pulumi from "@pulumi/pulumi";
 import { binaryVersionOf, shapeOf } from "../model/spec/cluster-spec";
@@ -33,6 +34,8 @@ import type { Stored } from "./stored";
 import { targetOf } from "./target";
 import { verifyAfterFinalize } from "./verify";
 
+const TIME_TO_SEND_AN_INVOKE = 20;
+
 export interface Parts {
   readonly outputs: ClusterOutputs;
   readonly ofProvider: ClusterProviderArgs;
@@ -46,17 +49,18 @@ export interface Parts {
 export interface PartsContext extends Names {
   readonly cluster: pulumi.ComponentResource & { readonly provider: Provider };
   readonly stored: Stored;
+  readonly subscriptionId: pulumi.Output<string>;
   readonly isProtected: boolean;
   /** What a resource outside the component takes from the cluster's options. */
   readonly outerOptions: pulumi.ResourceOptions;
 }
 
-export function declareParts(declaration: Declared, context: PartsContext): Parts {
+export async function declareParts(declaration: Declared, context: PartsContext): Promise<Parts> {
   const { spec, peerings, secrets, findings } = declaration;
   const { name, outerName, cluster, stored } = context;
   // Updates replace and delete these, so the cluster's `protect` must not reach them.
   const child = { parent: cluster, protect: false };
-  const target = targetOf(spec, child);
+  const target = targetOf(spec, context.subscriptionId, child);
   const guard = guardAgainstReplacement(name, `${outerName}-refuse-replacement`, stored);
   const keys = declareKeys(name, { target, rotation: spec.keyRotation, guard, stored }, cluster);
   const declaredAddons = declaredAddonsOf(declaration, target, stored);
@@ -64,6 +68,9 @@ export function declareParts(declaration: Declared, context: PartsContext): Part
   const planArgs = { spec, peerings, target, keys, secrets, stored, addons: declaredAddons, values, findings };
   const declared = declarePlan(name, planArgs, cluster);
   const { plan, setting, planCommand } = declared;
+  // The rest keeps this process busy for most of a second. So the hook that observes the cluster is started first.
+  await valueOf(keys.known).catch(() => undefined);
+  await setTimeout(TIME_TO_SEND_AN_INVOKE);
   const { resourceDefaults, network, identities, teardown, issuerUrl } = declareFoundation(
     { name, outerName, declaration, target, declared, guard, stored },
     cluster,

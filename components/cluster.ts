@@ -14,6 +14,7 @@ import { valueOf } from "./outputs";
 import { ClusterProvider } from "./provider";
 import { deleteNothingUnless } from "./run";
 import { findStored } from "./stored";
+import { subscriptionOf } from "./target";
 
 /** A self-managed Kubernetes cluster on Azure. Change `kubernetesVersion` to upgrade it. */
 export class Cluster extends ComponentWithOutputs {
@@ -37,7 +38,9 @@ export class Cluster extends ComponentWithOutputs {
     super(name, pulumi.mergeOptions(opts, own), async () => (await parts).outputs);
     const outerName = clusterName === defaultClusterName(name) ? name : `${name}-${clusterName}`;
     const outerOptions = { transforms: opts.transforms, transformations: opts.transformations };
-    const context = { name, outerName, cluster: this, stored, isProtected: opts.protect === true, outerOptions };
+    // This starts the provider while the state is still being read.
+    const subscriptionId = subscriptionOf({ parent: this });
+    const context = { name, outerName, cluster: this, stored, subscriptionId, isProtected: opts.protect === true, outerOptions };
     const parts: Promise<Parts> = declared.then((declaration) => declareParts(declaration, context));
     this.#parts = parts;
     const ofProvider = parts.then((known) => known.ofProvider);

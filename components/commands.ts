@@ -19,6 +19,7 @@ export interface HookArgs {
 /** Declares the steps of an update, with the triggers and in the order that `orderOf` gives them. */
 export class UpdateSteps {
   private readonly steps: ReadonlyMap<string, UpdateStep>;
+  private readonly stepsSideBySide: ReadonlyMap<string, UpdateStep>;
   private readonly resources = new Map<string, readonly Awaitable[]>();
 
   /** `input` is what the hooks get on standard input. */
@@ -31,6 +32,7 @@ export class UpdateSteps {
     private readonly isNewPlan: pulumi.Output<boolean>,
   ) {
     this.steps = new Map(orderOf(shape).map((step) => [step.name, step]));
+    this.stepsSideBySide = new Map(orderOf(shape, true).map((step) => [step.name, step]));
   }
 
   /** The slots whose step this is, in their order. */
@@ -38,9 +40,24 @@ export class UpdateSteps {
     return [...this.steps.values()].flatMap((step) => (step.does === does && step.slot ? step.slot : []));
   }
 
+  /** The hooks that follow a slot's machine, in their order. */
+  hooksAfterMachineOf(slot: string): string[] {
+    const own = [...this.steps.values()].filter((step) => step.slot === slot && step.triggers.includes("machine"));
+    return own.map(({ name }) => name);
+  }
+
   /** Declares a step that is not a hook. `declare` gets what that step must wait for. */
   add<Declared extends readonly Awaitable[]>(name: string, declare: (after: Awaitable[]) => Declared): Declared {
-    const declared = declare(this.step(name).after.flatMap((earlier) => this.resourcesOf(earlier)));
+    const [inTurn = [], sideBySide = []] = [this.step(name), this.stepsSideBySide.get(name)].map((step) =>
+      step?.after.flatMap((earlier) => this.resourcesOf(earlier)),
+    );
+    // Only the plan knows the order. The two lists are equally long.
+    const declared = declare(
+      inTurn.map((one, index) => {
+        const other = sideBySide[index] ?? one;
+        return other === one ? one : this.plan.apply((known) => pulumi.output(known.sideBySide ? other : one));
+      }),
+    );
     this.resources.set(name, declared);
     return declared;
   }

@@ -12,7 +12,7 @@ import { declareGeneration, type Generation, linuxConfiguration, type MachineCon
 import { optional } from "./outputs";
 import { NIC_OPTIONS, VM_OPTIONS } from "./replaced-by-name";
 
-/** kubeadm with stacked etcd. Slots are filled one after another, since etcd takes one new member at a time. */
+/** kubeadm with stacked etcd. New nodes join one after another, since etcd takes one new member at a time. */
 export class ControlPlane extends pulumi.ComponentResource {
   /** Passes once every API server answers with the target version. */
   readonly controlPlaneReady: local.Command;
@@ -26,7 +26,8 @@ export class ControlPlane extends pulumi.ComponentResource {
       // The VM waits for its generation through its name.
       const [vm] = steps.add(slot, () => [this.master(`${name}-${slot}`, args, generation, index)] as const);
       const variables = { machine: generation.name, cloud };
-      steps.hook(`${slot}-handover`, { variables, machineId: vm.id }, { parent: this });
+      for (const hook of steps.hooksAfterMachineOf(slot))
+        steps.hook(hook, { variables, machineId: vm.id }, { parent: this });
     }
     this.controlPlaneReady = steps.hook("gate", {}, { parent: this });
     this.registerOutputs();

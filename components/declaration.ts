@@ -22,7 +22,7 @@ import { hasInputs, resolveInputs } from "./inputs";
 import { providerAmong, valueOf } from "./outputs";
 import { refuse } from "./refuse";
 import type { Stored } from "./stored";
-import { targetOf } from "./target";
+import { subscriptionOf, targetOf } from "./target";
 
 export interface Arguments {
   readonly clusterName: string;
@@ -83,7 +83,7 @@ export async function declarationOf(
   const asTyped = await read(keys);
   const podCidr = asTyped.isPodCidrUnset
     ? (fixed["baton:network.podCidr"] ??
-      (isAdoption(clusterName) ? await podCidrInRecord(targetOf(asTyped.spec, opts), opts) : undefined))
+      (isAdoption(clusterName) ? await podCidrInRecord(targetOf(asTyped.spec, subscriptionOf(opts), opts), opts) : undefined))
     : undefined;
   const { network } = keys as { network?: object };
   const withRange = { ...(keys as object), network: { ...network, podCidr: podCidr ?? asTyped.spec.network.podCidr } };

@@ -10,7 +10,7 @@ import { outlineOf } from "../model/report/outline";
 import { reportAsText } from "../model/report/text";
 import type { ComparedValues } from "../model/report/values";
 import { changesToFixedKeys, type FixedValues, fixedValuesOf } from "../model/rules/fixed";
-import { planToStore, type PreviewResult } from "../model/rules/review";
+import { asReviewed, planToStore, type PreviewResult } from "../model/rules/review";
 import { attached, type Attachments, detach, digestsIn } from "../model/spec/attachments";
 import type { ClusterSpec, PeeringSpec } from "../model/spec/cluster-spec";
 import { type AppliedValues, appliedValuesIn } from "../model/stored/applied-values";
@@ -20,7 +20,7 @@ import type { Keyring } from "../model/stored/keyring";
 import type { Plan } from "../model/stored/plan";
 import { finalizedSpecOf } from "../model/stored/record";
 import { inStateOf } from "../model/stored/stack-state";
-import { buildsMachines, changeOf, intentOf, wholeOf } from "../model/update/machine-changes";
+import { buildsMachines, type Change, changeOf, intentOf, wholeOf } from "../model/update/machine-changes";
 import { describeFinding, describeRefusal, type Finding } from "../model/util/finding";
 import { SECOND } from "../model/util/time";
 import type { ValuesOfSpec } from "./applied-values";
@@ -102,9 +102,13 @@ export function declarePlan(
           { spec: observation && finalizedSpecOf(observation.record), values: appliedValuesIn(await storedCluster) },
           { spec: wanted.spec, values: (await valueOf(wantedValues)) as AppliedValues },
         );
+  // It is kept out of the outputs, each of which would copy every machine in it.
+  let judged: Promise<readonly [Change, ComparedValues | undefined]> | undefined;
+  const judge = (result: PreviewOfIntent): NonNullable<typeof judged> =>
+    (judged ??= Promise.all([asReviewed(changeOf(result.intent, result.observation), result.review), comparedIn(result)]));
   const made = previewResult.apply(async (result) => {
-    const change = changeOf(result.intent, result.observation);
-    const outline = outlineOf(change, (await comparedIn(result))?.changes);
+    const [change, compared] = await judge(result);
+    const outline = outlineOf(change, compared?.changes);
     const stored = planToStore(change, result.review, { madeAt: Date.now(), enginePort: enginePort(), outline });
     return { stored, outline };
   });
@@ -144,11 +148,11 @@ export function declarePlan(
     return { ...(before ?? wanted), specDigest: isInUse ? specDigestOf(known.spec as ClusterSpec) : "" };
   }) as pulumi.Output<AppliedValues>;
   const reportOn = async (result: PreviewOfIntent, others: Finding[]): Promise<Report> => {
-    const change = changeOf(result.intent, result.observation);
+    const [change, compared] = await judge(result);
     const ofRoll = buildsMachines(wholeOf(change))
       ? findings
       : findings.map((each) => ({ ...each, severity: "warning" as const }));
-    return makeReport(change, result.review, [...ofRoll, ...others], Date.now(), await comparedIn(result));
+    return makeReport(change, result.review, [...ofRoll, ...others], Date.now(), compared);
   };
   // This waits until the plan's Command is registered, so that a policy pack can report its violations too.
   const passed = pulumi.all([previewResult, planCommand.urn]).apply(async ([result]): Promise<pulumi.Resource[]> => {

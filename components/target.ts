@@ -9,13 +9,17 @@ import { providerAmong, valueOf } from "./outputs";
 import { providersCloud, providersSettings } from "./sign-in";
 import { fullStackName } from "./stored";
 
+export function subscriptionOf(opts: pulumi.ComponentResourceOptions): pulumi.Output<string> {
+  return getClientConfigOutput({ provider: providerAmong(opts, "azure-native") }).subscriptionId;
+}
+
 /** How hooks find the cluster, and sign in. `opts` are the cluster's own, or name it as the parent. */
-export function targetOf(spec: ClusterSpec, opts: pulumi.ComponentResourceOptions): pulumi.Output<HookTarget> {
+export function targetOf(spec: ClusterSpec, subscription: pulumi.Output<string>, opts: pulumi.ComponentResourceOptions): pulumi.Output<HookTarget> {
   const provider = providerAmong(opts, "azure-native");
   const { resourceGroupId: groupId, containerId } = existingIdsOf(spec);
   const lentGroup = groupId && (isNotKnown(groupId) ? NOT_KNOWN : groupOf(groupId));
   return pulumi
-    .all([getClientConfigOutput({ provider }).subscriptionId, signInWith(provider), providersCloud(provider)])
+    .all([subscription, signInWith(provider), providersCloud(provider)])
     .apply(([subscriptionId, signIn, cloud]) => ({
       subscriptionId,
       resourceGroupName: lentGroup ?? resourceGroupNameOf(spec.clusterName),

@@ -10,7 +10,7 @@ import type {
 } from "../../model/cluster/facts";
 import type { Tags } from "../../model/spec/cluster-spec";
 import { type ClusterAddress, ownerOf, poolOfSlot, TAGS } from "../../model/spec/names";
-import type { ClusterRecord } from "../../model/stored/record";
+import { type ClusterRecord, successorsOf } from "../../model/stored/record";
 import type { CloudContext } from "./context";
 
 type Azure = Pick<CloudContext, "cloud" | "target" | "clock">;
@@ -47,10 +47,15 @@ export async function listVms({ cloud, target }: Azure, expected: Iterable<strin
     }));
 }
 
+/** Leaves out the VMs that wait for their turn to join, which have no keys and no etcd member. */
+export async function listJoinedVms(azure: Azure, record: ClusterRecord): Promise<VmFacts[]> {
+  return (await listVms(azure, expectedVms(record))).filter(({ name }) => !successorsOf(record).includes(name));
+}
+
 /** The control plane nodes that the cluster state blob or the cluster's Nodes name. */
 export function expectedVms(record: ClusterRecord, nodes: Iterable<NodeFacts> = []): string[] {
   const bound = Object.entries(record.tickets).flatMap(([slot, { machine }]) => (poolOfSlot(slot) ? [] : machine));
-  return [...bound, ...[...nodes].filter(({ isMaster }) => isMaster).map(({ name }) => name)];
+  return [...bound, ...successorsOf(record), ...[...nodes].filter(({ isMaster }) => isMaster).map(({ name }) => name)];
 }
 
 export function expectedScaleSets({ tickets }: ClusterRecord): string[] {

@@ -3,9 +3,9 @@ import type { EtcdMember, NodeFacts, VmFacts, Workloads } from "../../model/clus
 import { judgeMaster, judgeWorker, type MasterEvidence, versionsOf } from "../../model/cluster/health";
 import { isLive, podName } from "../../model/cluster/pod";
 import { minorsBetween } from "../../model/kubernetes/versions";
-import type { ClusterRecord } from "../../model/stored/record";
+import { type ClusterRecord, successorsOf } from "../../model/stored/record";
 import { isNodeOf, mistaggedAmong } from "../../model/update/machine-tags";
-import type { AzureObservation, ControlPlaneObservation, Master, Observation } from "../../model/update/observation";
+import { type AzureObservation, type ControlPlaneObservation, type Master, memberOf, type Observation } from "../../model/update/observation";
 import type { Seen } from "../../model/util/seen";
 import { SECOND } from "../../model/util/time";
 import { runsNoWorkload } from "../../model/workloads/treatment";
@@ -120,8 +120,12 @@ export async function observeControlPlane(
 ): Promise<ControlPlaneObservation> {
   const reachable = vms.filter((vm) => isReachable(vm, workloads)).map(({ name }) => name);
   const members = context.etcd.members(reachable);
-  const masters = vms.map((vm) => observeMaster(context, record, vm, workloads, members));
-  return { members: await members, masters: await Promise.all(masters), observedAt: context.clock.now() };
+  const all = await Promise.all(vms.map((vm) => observeMaster(context, record, vm, workloads, members)));
+  const observed = { members: await members, masters: all, observedAt: context.clock.now() };
+  const successors = all.filter(
+    ({ name, node }) => successorsOf(record).includes(name) && !node && !memberOf(observed, name),
+  );
+  return { ...observed, masters: all.filter((master) => !successors.includes(master)), successors };
 }
 
 export async function observeMaster(
@@ -150,7 +154,7 @@ export async function observeMaster(
   };
 }
 
-// Asking a machine that is off, or has no kubelet, would only wait for a timeout.
+// Asking a machine that is off, is being deleted or has no kubelet would only wait for a timeout.
 export function isReachable(vm: VmFacts, workloads: Pick<Workloads, "nodes">): boolean {
-  return !vm.stopped && workloads.nodes.has(vm.name);
+  return !vm.stopped && vm.provisioning !== "deleting" && workloads.nodes.has(vm.name);
 }

@@ -25,7 +25,7 @@ export async function readCluster(context: ClusterContext, record: ClusterRecord
       observeCluster(context, record, workloads),
       replicasOfOtherKinds(context, listed, workloads),
     ]);
-    const machines = [...observation.masters, ...observation.workers];
+    const machines = [...observation.masters, ...(observation.successors ?? []), ...observation.workers];
     const off = machines.flatMap(({ name, stopped }) => (stopped ? name : []));
     const nodes = { off, unlisted: observation.strayNodes };
     const applications = applicationsOf([...workloads.allPods()], [...listed, ...others], nodes, clock.now());

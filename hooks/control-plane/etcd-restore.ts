@@ -2,6 +2,7 @@ import { dropSnapshotKeysScript } from "../../model/boot/maintenance";
 import { type MasterBoot, restoringScript } from "../../model/boot/master";
 import { unpackingScript } from "../../model/boot/restore";
 import { RESTORE_CANCELLED } from "../../model/guard/run-checks";
+import type { InstanceFacts } from "../../model/cluster/facts";
 import type { PermitFor } from "../../model/guard/verdict";
 import { existingIdsOf } from "../../model/spec/cluster-spec";
 import { snapshotKeysOf } from "../../model/stored/key-copies";
@@ -68,13 +69,16 @@ async function reconcileMachines(context: PlanContext, master: string, snapshot:
   const staying = new Set([master]);
   for (const set of await listScaleSets(context)) {
     const [machines, azure] = await Promise.all([listInstances(context, set), readAzure(context)]);
-    const permits = new Map<string, PermitFor<"machine">>();
-    for (const { name, instanceId, createdAt, stopped } of machines) {
+    const permits = new Map<InstanceFacts, PermitFor<"machine">>();
+    for (const machine of machines) {
+      const { name, createdAt, stopped } = machine;
       if (nodes.has(name) && createdAt <= snapshot.takenAt && !stopped) staying.add(name);
       else
-        permits.set(instanceId, requirePermit(context, { kind: "machine", name }, { asker }, { ...azure, machines }));
+        permits.set(machine, requirePermit(context, { kind: "machine", name }, { asker }, { ...azure, machines }));
     }
-    if (permits.size > 0) await cloud.deleteInstances(set.name, permits);
+    const endings: (() => Promise<void>)[] = [];
+    for (const [machine, permit] of permits) endings.push(await cloud.deleteInstance(machine, permit));
+    await Promise.all(endings.map((awaitEnd) => awaitEnd()));
     for (const { name } of permits.values())
       progress.machine("deleted", name, `deleted ${name}, which is stopped or is not in the snapshot`);
   }

@@ -16,6 +16,7 @@ import type { PlanContext } from "../common/context";
 import { readControlPlane } from "../common/observe";
 import { changeHeldRecord } from "../common/record";
 import { requireTags } from "../common/tags";
+import { awaitListed } from "../common/wait";
 import { withEvictions } from "../drain/undo";
 import { Failure } from "../support/failure";
 import { restoreOn } from "./etcd-restore";
@@ -28,37 +29,47 @@ export interface Successor {
   readonly slot: string;
   readonly createdAt: number;
   readonly cloud: CloudSettings;
-  /** An earlier hook began with this machine, and its script may still be running. */
-  readonly resumed: boolean;
 }
 
-/** Resumes where an interrupted hook stopped: each script runs once on a machine. */
+/** Fetches the programs and images. It touches nothing in the cluster, and gives the VM no key. */
+export async function install(context: PlanContext, { name, createdAt, cloud }: Successor): Promise<void> {
+  const setting = settingOf(context, cloud);
+  const version = describeVersion(setting.spec.controlPlane);
+  context.progress.machine("booting", name, `installing Kubernetes ${version} on ${name}`, {
+    createdAt: new Date(createdAt).toISOString(),
+  });
+  await runBootScript(context, name, "install", installScript(setting));
+}
+
+/** With `resumed`, an earlier hook began with this machine. Its script may still be running, and runs only once. */
 export async function bootMaster(
   context: PlanContext,
   record: ClusterRecord,
-  { name, slot, createdAt, cloud, resumed }: Successor,
+  { name, slot, cloud }: Successor,
+  resumed: boolean,
 ): Promise<void> {
-  const { plan, keys, apiAddress, progress, target } = context;
-  const spec = attached(plan.spec, context.attachments);
-  const machine = { name, address: await context.cloud.addressOfVm(name) };
-  const boot = {
+  const { plan, keys, progress } = context;
+  const [address] = await Promise.all([context.cloud.addressOfVm(name), awaitListed(context, "listVms", name)]);
+  const boot = { ...settingOf(context, cloud), machine: { name, address }, keys };
+  if (plan.restore && isRestoring(plan, record)) return restoreOn(context, boot, slot, plan.restore);
+  if (record.founded) return join(context, record, boot, resumed);
+  progress.machine("booting", name, `initializing the cluster on ${name} with kubeadm init`);
+  await runBootScript(context, name, "kubeadm", kubeadmInitScript(boot));
+}
+
+function settingOf(
+  { plan, attachments, apiAddress, target }: PlanContext,
+  cloud: CloudSettings,
+): Omit<MasterBoot, "machine" | "keys"> {
+  const spec = attached(plan.spec, attachments);
+  return {
     spec,
-    machine,
     apiAddress,
-    keys,
     cloud: target.cloud,
     issuerUrl: issuerUrlOf(target),
     subnetPrefix: cloud.subnetPrefix,
     cloudConfig: cloudConfig(spec, target, cloud),
   };
-  progress.machine("booting", name, `installing Kubernetes ${describeVersion(spec.controlPlane)} on ${name}`, {
-    createdAt: new Date(createdAt).toISOString(),
-  });
-  await runBootScript(context, name, "install", installScript(boot));
-  if (plan.restore && isRestoring(plan, record)) return restoreOn(context, boot, slot, plan.restore);
-  if (record.founded) return join(context, record, boot, resumed);
-  progress.machine("booting", name, `initializing the cluster on ${name} with kubeadm init`);
-  await runBootScript(context, name, "kubeadm", kubeadmInitScript(boot));
 }
 
 async function join(context: PlanContext, record: ClusterRecord, boot: MasterBoot, resumed: boolean): Promise<void> {

@@ -21,8 +21,8 @@ export type BaselineUse = "stored" | "fresh";
 
 interface Tracked {
   readonly workload: Workload;
-  /** The nodes that are its way back. */
-  readonly nodes: Set<string>;
+  /** The first node that it was moved from. */
+  firstNode?: string;
   /** The pool that it was last moved from. */
   pool?: string;
   reading?: { readonly at: number; readonly done: Promise<void> };
@@ -33,6 +33,8 @@ export class Workloads {
   readonly leaving = new Set<string>();
   private readonly standings: Map<string, Standing>;
   private readonly tracked = new Map<string, Tracked>();
+  /** The workloads whose way back each node is. */
+  private readonly byNode = new Map<string, Set<Workload>>();
   /** What an earlier run moved and did not see come back. No node tells of that, so every drain waits for it. */
   private inherited?: Promise<Standing[]>;
   private isSaved = false;
@@ -85,8 +87,7 @@ export class Workloads {
   }
 
   current(workload: Workload): Workload {
-    const key = workloadKeyOf({ namespace: workload.id.namespace, controller: workload.id });
-    return workload.observe(this.live.podsOf(key), this.context.clock.now());
+    return workload.observe(this.live.podsOf(workload.key), this.context.clock.now());
   }
 
   of(pod: PodFacts): Workload | undefined {
@@ -94,9 +95,7 @@ export class Workloads {
   }
 
   movedFrom(node: string): Workload[] {
-    return [...this.tracked.values()]
-      .filter(({ nodes }) => nodes.has(node))
-      .map(({ workload }) => this.current(workload));
+    return [...(this.byNode.get(node) ?? [])].map((workload) => this.current(workload));
   }
 
   /** The workloads that lack ready pods now. */
@@ -160,13 +159,16 @@ export class Workloads {
 
   private async follow(standing: Standing, node: string | undefined, settings: UpgradeSettings): Promise<Workload> {
     const key = workloadKeyOf(standing);
-    const tracked = this.tracked.get(key) ?? { workload: this.workloadOf(standing), nodes: new Set<string>() };
+    const tracked = this.tracked.get(key) ?? { workload: this.workloadOf(standing) };
     this.tracked.set(key, tracked);
-    const { workload, nodes } = tracked;
-    if (node !== undefined && !nodes.has(node)) tracked.pool = this.live.nodes.get(node)?.pool;
+    const { workload } = tracked;
+    if (node !== undefined && !this.byNode.get(node)?.has(workload)) {
+      this.byNode.set(node, (this.byNode.get(node) ?? new Set<Workload>()).add(workload));
+      tracked.firstNode ??= node;
+      tracked.pool = this.live.nodes.get(node)?.pool;
+    }
     if (node !== undefined || workload.timeout === Infinity)
       workload.timeout = (settings.workloadTimeoutInMinutes ?? DEFAULT_WORKLOAD_TIMEOUT_IN_MINUTES) * MINUTE;
-    if (node !== undefined) nodes.add(node);
     await this.refresh(tracked);
     return this.current(workload);
   }
@@ -181,12 +183,12 @@ export class Workloads {
 
   private async refresh(tracked: Tracked): Promise<void> {
     const { kubernetes, clock, plan } = this.context;
-    const { workload, nodes, reading } = tracked;
+    const { workload, firstNode, reading } = tracked;
     const isWaived = (rule: string): boolean => waiverFor(rule, workload.name, plan.spec, clock.now()) !== undefined;
     if (isWaived(WORKLOAD_UNHEALTHY) || (isWaived("nowhere-to-go") && workload.lastinglyPending().length > 0))
       workload.isAwaited = false;
     if (!reading || (clock.now() - reading.at >= CONTROLLER_READING_LASTS && this.current(workload).needsController)) {
-      const read = kubernetes.readController(workload.id.namespace, workload.id, [...nodes][0]);
+      const read = kubernetes.readController(workload.id.namespace, workload.id, firstNode);
       tracked.reading = { at: clock.now(), done: read.then((facts) => void (workload.controller = facts)) };
     }
     await tracked.reading?.done;

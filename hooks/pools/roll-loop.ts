@@ -130,7 +130,7 @@ export class PoolRoll {
 
   private act(step: RolloutStep, members: readonly Member[]): void {
     const { current } = this;
-    if (step.grow > 0 && current?.takesOrders) this.start(this.grow(current, step.grow));
+    if (step.grow > 0 && current?.takesOrder(step.grow, this.count)) this.start(this.grow(current, step.grow));
     const canary =
       this.canary === "untried" && this.count > 0
         ? members.find((member) => member.current && takesPods(member))

@@ -1,15 +1,28 @@
 import { WriteBudget } from "../../model/azure/write-budget";
 import type { InstanceFacts, ScaleSetFacts } from "../../model/cluster/facts";
 import type { PermitFor } from "../../model/guard/verdict";
+import { SECOND } from "../../model/util/time";
 import type { CloudContext } from "../common/context";
 import { listInstances } from "../common/machines";
 
 type AskToDelete = () => Promise<PermitFor<"machine"> | undefined>;
 type AskToResize = (capacity: number) => Promise<PermitFor<"capacity"> | undefined>;
 
+/** A permit takes a reading of the whole pool, so a larger one gathers its deletions for longer. */
+const PAUSE_FOR_EACH_INSTANCE = SECOND / 100;
+const PERMIT_LASTS = 5 * SECOND;
+
+interface Deletion {
+  readonly ask: AskToDelete;
+  /** Whether Azure has deleted the instance, or else the guard has refused. */
+  settle(outcome: Promise<boolean>): void;
+}
+
 /**
- * One scale set's instances as last read, and the writes to it. In Azure a newer write pre-empts a running one. That is
- * harmless for growth, because the newer capacity includes the older. So only deletions wait for earlier writes.
+ * One scale set's instances as last read, and the writes to it, which are sent in turn. A growth need not wait for
+ * another to end, because the newer capacity includes the older. Nor need a deletion wait for another. But a deletion
+ * would pre-empt a growth, which then reports no failed boot. And a capacity is absolute, so it must not be sent while
+ * deletions are lowering it.
  */
 export class ScaleSet {
   instances: readonly InstanceFacts[] = [];
@@ -20,9 +33,10 @@ export class ScaleSet {
   private queue: Promise<unknown> = Promise.resolve();
   private reads: Promise<unknown> = Promise.resolve();
   private growth?: { readonly superseded: AbortController; readonly done: Promise<void> };
-  private nextDeletion?: { readonly asks: Map<string, AskToDelete>; readonly deleted: Promise<ReadonlySet<string>> };
+  private readonly unsent = new Map<InstanceFacts, Deletion>();
+  private readonly deletions = new Set<Promise<unknown>>();
+  private nextPermitsAt = 0;
   private readonly updates = new WriteBudget();
-  private readonly deletes = new WriteBudget();
 
   constructor(
     private readonly context: Pick<CloudContext, "cloud" | "clock" | "target">,
@@ -39,15 +53,12 @@ export class ScaleSet {
   }
 
   /** False while a request for instances is in flight, or while the write budget calls for a pause. */
-  get takesOrders(): boolean {
-    return !this.isOrdering && this.context.clock.now() >= this.updates.nextAt;
+  takesOrder(by: number, count: number): boolean {
+    return !this.isOrdering && this.updates.allows(this.context.clock.now(), by / Math.max(by, count - this.size));
   }
 
-  // Reads run one at a time, so that an older list never overwrites a newer one.
   refresh(): Promise<void> {
-    const read = this.reads.then(async () => void (this.instances = await listInstances(this.context, this.facts)));
-    this.reads = read.catch(() => undefined);
-    return read;
+    return this.relist(() => listInstances(this.context, this.facts));
   }
 
   /** Resolves once the machines have booted, or a later request has superseded this one. */
@@ -60,35 +71,52 @@ export class ScaleSet {
     await done;
   }
 
-  /**
-   * Instances that are passed in while another write runs are deleted together, in one call. The wait can be long, so
-   * each permit is asked for just before that call. Returns false if it was refused.
-   */
-  async delete({ instanceId }: InstanceFacts, ask: AskToDelete): Promise<boolean> {
-    const { cloud, clock } = this.context;
-    if (!this.nextDeletion) {
-      const asks = new Map<string, AskToDelete>();
-      const deleted = this.inTurn(async () => {
-        await this.growth?.done.catch(() => undefined);
-        await clock.sleep(Math.max(0, this.deletes.nextAt - clock.now()));
-        this.nextDeletion = undefined;
-        const answers = await Promise.all([...asks].map(async ([id, each]) => [id, await each()] as const));
-        const permits = new Map(answers.flatMap(([id, permit]) => (permit ? [[id, permit] as const] : [])));
-        if (permits.size > 0) {
-          this.deletes.spend(clock.now());
-          await cloud.deleteInstances(this.facts.name, permits);
-          await this.refresh();
-        }
-        return new Set(permits.keys());
-      });
-      this.nextDeletion = { asks, deleted };
+  /** The wait for its turn can be long, so the permit is asked for only then. Returns false if it was refused. */
+  delete(instance: InstanceFacts, ask: AskToDelete): Promise<boolean> {
+    return new Promise((settle) => {
+      this.unsent.set(instance, { ask, settle });
+      void this.inTurn(() => this.sendDeletions());
+    });
+  }
+
+  private async sendDeletions(): Promise<void> {
+    const { clock } = this.context;
+    if (this.unsent.size === 0) return;
+    await this.growth?.done.catch(() => undefined);
+    await clock.sleep(Math.max(0, this.nextPermitsAt - clock.now()));
+    this.nextPermitsAt = clock.now() + this.instances.length * PAUSE_FOR_EACH_INSTANCE;
+    const asked = [...this.unsent].map(([instance, { ask, settle }]) => ({ instance, settle, permit: ask() }));
+    await Promise.allSettled(asked.map(({ permit }) => permit));
+    const lapsesAt = clock.now() + PERMIT_LASTS;
+    for (const { instance, settle, permit } of asked) {
+      const accepted = permit.then((given) => given && this.context.cloud.deleteInstance(instance, given));
+      const deletion = accepted.then((awaitEnd) => awaitEnd !== undefined && this.forgetAfter(awaitEnd(), instance));
+      const ended: Promise<unknown> = deletion.catch(() => undefined).finally(() => this.deletions.delete(ended));
+      this.deletions.add(ended);
+      this.unsent.delete(instance);
+      settle(deletion);
+      await accepted.catch(() => undefined);
+      // Each of the others has a turn of its own to come.
+      if (clock.now() > lapsesAt) return;
     }
-    this.nextDeletion.asks.set(instanceId, ask);
-    return (await this.nextDeletion.deleted).has(instanceId);
+  }
+
+  private async forgetAfter(deletion: Promise<void>, { instanceId }: InstanceFacts): Promise<true> {
+    await deletion;
+    await this.relist(async () => this.instances.filter((each) => each.instanceId !== instanceId));
+    return true;
+  }
+
+  // Reads run one at a time, so that an older list never overwrites a newer one.
+  private relist(list: () => Promise<readonly InstanceFacts[]>): Promise<void> {
+    const read = this.reads.then(async () => void (this.instances = await list()));
+    this.reads = read.catch(() => undefined);
+    return read;
   }
 
   private async order(by: number, sizeWhenDecided: number, ask: AskToResize): Promise<{ done?: Promise<void> }> {
     const { cloud, clock } = this.context;
+    await Promise.all(this.deletions);
     await this.refresh();
     // Machines that have gone since are not made up for here, and those that someone else has added count.
     const capacity = Math.min(sizeWhenDecided, this.size) + by;

@@ -1,4 +1,5 @@
 // Carries out the steps that `nextStep` decides, for a control plane node and a worker alike.
+import { isLive, isPerNode } from "../../model/cluster/pod";
 import type { Done, Evidence, Question } from "../../model/guard/request";
 import { nextStep, type RetirementStep } from "../../model/guard/retirement";
 import type { PermitFor, Refusal } from "../../model/guard/verdict";
@@ -36,6 +37,8 @@ export interface Group {
 export interface Circumstances extends Pick<Question, "hasFailed" | "isGone" | "alsoLeaving"> {
   readonly signal?: AbortSignal;
   room?(): Room;
+  /** Once a control plane node has left etcd, a later hook may delete it, unless pods are waiting for that. */
+  readonly mayLeaveVm?: boolean;
   /** Why it goes, if the plan does not tell. */
   readonly reason?: string;
   /** Is called once it is deleted, for the words that follow its name. */
@@ -76,6 +79,7 @@ class Retirement {
     for (let [waits, deadline] = [0, clock.now() + PATIENCE]; ;) {
       const [evidence, step] = await this.look(waits === 0);
       if (step.action === "finish" || step.action === "delete Node") return this.finish(step, evidence);
+      if (step.action === "delete machine" && this.circumstances.mayLeaveVm && !this.holdsPodsBack()) return;
       const obstacle = await this.take(step, evidence);
       if (!obstacle) {
         [waits, deadline] = [0, clock.now() + PATIENCE];
@@ -127,6 +131,11 @@ class Retirement {
       { asker: this.context.asker, hasFailed, isGone, alsoLeaving, done, stopWithNode },
       { ...evidence, awaitedWorkloads },
     );
+  }
+
+  private holdsPodsBack(): boolean {
+    const { live, workloads } = this.evictions;
+    return workloads.lacking().length > 0 || live.podsOn(this.name).some((pod) => isLive(pod) && !isPerNode(pod));
   }
 
   private room(): Room {

@@ -40,6 +40,7 @@ export async function controlPlaneReady(context: PlanContext): Promise<void> {
       await requireNoDrift(context, live, record, (observed) => ({
         ...observed,
         masters: observed.masters.filter(({ name }) => holders.includes(name)),
+        successors: [],
         members: NOT_SEEN,
       }));
     }

@@ -18,7 +18,7 @@ import {
 } from "../../model/stored/hook-protocol";
 import { clusterKeysOf, type Keyring } from "../../model/stored/keyring";
 import type { Plan } from "../../model/stored/plan";
-import { hasReached, type Stage } from "../../model/stored/record";
+import { hasReached, type Stage, successorsOf } from "../../model/stored/record";
 import { changeOf, wholeOf } from "../../model/update/machine-changes";
 import type { AzureObservation } from "../../model/update/observation";
 import { MINUTE, SECOND } from "../../model/util/time";
@@ -36,7 +36,7 @@ import { safePointOf } from "../common/safe-point";
 import { refuseMistagged } from "../common/tags";
 import { refuseDuringRestore } from "../common/unfinished-restore";
 import { requireTimeFor } from "../common/window";
-import { replaceMaster } from "../control-plane/replace-master";
+import { deletePredecessors, installAhead, replaceMaster } from "../control-plane/replace-master";
 import { KubernetesEvents } from "../journal/kubernetes-events";
 import { asPartOfRun, beginRun, endRun } from "../journal/run";
 import { asFailure, describeFailure, Failure } from "../support/failure";
@@ -100,22 +100,29 @@ export const STEPS: Readonly<Record<HookStep, Step>> = {
     });
     return undefined;
   },
-  generation: (invocation) => {
+  generation: async (invocation) => {
     const slot = invocation.variable(HOOK_VARIABLES.slot);
-    const [stage, release] = poolOfSlot(slot) ? (["gated", "never"] as const) : (["prepared", "on-failure"] as const);
-    return withinPlan(invocation, { purpose: `naming the next machine of ${slot}`, stage, release }, async (plan) => {
+    const required = poolOfSlot(slot) ? ({ stage: "gated", release: "never" } as const) : await ofMasterSlot(invocation);
+    return withinPlan(invocation, { purpose: `naming the next machine of ${slot}`, ...required }, async (plan) => {
       await safePointOf(invocation.context, plan.id, pauseIn(plan))();
       // A pool's scale set starts empty, so its roll minds the window itself.
       if (!poolOfSlot(slot)) await requireTimeFor({ ...invocation.context, plan }, slot);
       return generationFor(invocation.context, plan, slot);
     });
   },
-  handover: (invocation) =>
-    onCluster(invocation, { purpose: "handover", stage: "prepared", release: "on-failure" }, (context) => {
-      const { variable } = invocation;
-      const cloud = JSON.parse(variable(HOOK_VARIABLES.cloud)) as CloudSettings;
-      return replaceMaster(context, variable(HOOK_VARIABLES.slot), variable(HOOK_VARIABLES.machine), cloud);
-    }),
+  // These two have work only where VMs are built side by side. Anywhere else they need no plan, so a stack that an
+  // earlier release made can gain them in any update.
+  install: async (invocation) => {
+    const { context, variable } = invocation;
+    const isDue = successorsOf(await readRecord(context)).includes(variable(HOOK_VARIABLES.machine));
+    return isDue ? inSlot(invocation, "install", installAhead) : undefined;
+  },
+  retire: async (invocation) => {
+    const { run } = await readRecord(invocation.context);
+    const isDue = run?.plan.id === invocation.variable(HOOK_VARIABLES.planId) && run.stage === "prepared";
+    return isDue && run.plan.sideBySide ? inSlot(invocation, "retire", deletePredecessors) : undefined;
+  },
+  handover: (invocation) => inSlot(invocation, "handover", replaceMaster),
   gate: (invocation) =>
     onCluster(invocation, { purpose: "gate", stage: "prepared", release: "on-failure" }, controlPlaneReady),
   rollout: (invocation) =>
@@ -294,4 +301,21 @@ async function onCluster(
 ): Promise<undefined> {
   await withinPlan(invocation, required, async (plan) => work(await enterCluster(invocation, plan)));
   return undefined;
+}
+
+/** A hook that fails beside others must leave them the lock. */
+async function ofMasterSlot({ context }: Invocation): Promise<Omit<Requirement, "purpose">> {
+  return { stage: "prepared", release: (await readRecord(context)).run?.plan.sideBySide ? "never" : "on-failure" };
+}
+
+async function inSlot(
+  invocation: Invocation,
+  purpose: string,
+  work: (context: PlanContext, slot: string, machine: string, cloud: CloudSettings) => Promise<void>,
+): Promise<undefined> {
+  const { variable } = invocation;
+  const cloud = JSON.parse(variable(HOOK_VARIABLES.cloud)) as CloudSettings;
+  return onCluster(invocation, { purpose, ...(await ofMasterSlot(invocation)) }, (context) =>
+    work(context, variable(HOOK_VARIABLES.slot), variable(HOOK_VARIABLES.machine), cloud),
+  );
 }

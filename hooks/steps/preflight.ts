@@ -36,6 +36,7 @@ import { completeInterruptedRuns, presentAmong } from "../journal/interrupted";
 import { enterStep } from "../journal/step";
 import { BEFORE_ITS_SUCCESSOR, removeLostWorkers } from "../pools/lost-workers";
 import { deleteEveryMachine } from "../retire/permits";
+import { allOf } from "../support/all-of";
 import { Failure } from "../support/failure";
 
 /** Begins a plan. It applies the rules to the cluster as it is now, and removes broken machines and leftovers. */
@@ -74,7 +75,10 @@ export async function preflight(context: PlanContext, isRepair = false): Promise
     // The workloads of a snapshot, or of a new cluster, are not those of an unfinished roll.
     await withStorage(context, () => context.store.saveWorkloadBaseline(undefined));
   }
-  const prepared = await changeHeldRecord(context, (current) => withStage(current, "prepared"));
+  const prepared = await changeHeldRecord(context, (current) => ({
+    ...withStage(current, "prepared"),
+    successors: plan.sideBySide?.built,
+  }));
   if (isOfCluster(seen)) await publishRecord(context, prepared);
   enterStep(context, ["control plane", "keys", "token issuer"]);
 }
@@ -147,7 +151,7 @@ async function begin(context: PlanContext, seen: AzureObservation | undefined): 
 async function clearAway(context: PlanContext, evictions: Evictions, observation: Observation): Promise<void> {
   const { live } = evictions;
   const { cloud, kubernetes, plan, progress } = context;
-  const { record, masters, workers, strayNodes } = observation;
+  const { record, masters, successors = [], workers, strayNodes } = observation;
   const leaving = mastersToRemove(plan, record, observation);
   const staying = masters.filter((master) => !leaving.includes(master));
   const isJoining = staying.some(
@@ -163,6 +167,10 @@ async function clearAway(context: PlanContext, evictions: Evictions, observation
     if (!stopped) await context.store.saveLog(name, await logsOf(context, plan.spec.location, name));
     await removeMaster(context, evictions, name, { room: () => BEFORE_ITS_SUCCESSOR, reason });
   }
+  const unwanted = successors.filter(({ name, slot }) => plan.sideBySide?.built[slot] !== name);
+  await allOf(
+    unwanted.map(({ name }) => removeMaster(context, evictions, name, { reason: "this update does not use it" })),
+  );
   // This must precede the node addons, whose rollout would wait for these nodes forever.
   await removeLostWorkers(context, evictions, observation);
   await Promise.all([

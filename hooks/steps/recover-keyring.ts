@@ -11,7 +11,7 @@ import { type ClusterRecord, keysInUseOf } from "../../model/stored/record";
 import { startOf } from "../../model/update/outage";
 import { lastLines } from "../../model/util/text";
 import type { CloudContext } from "../common/context";
-import { expectedVms, listVms } from "../common/machines";
+import { listJoinedVms } from "../common/machines";
 import { withStorage } from "../common/record";
 import { asFailure, Failure } from "../support/failure";
 
@@ -20,7 +20,7 @@ type Read = (...paths: string[]) => Promise<string[]>;
 export async function recoverKeyring(context: CloudContext, record: ClusterRecord): Promise<Keyring> {
   const location = record.run?.plan.spec.location ?? "";
   const reasons: string[] = [];
-  const vms = await listVms(context, expectedVms(record));
+  const vms = await listJoinedVms(context, record);
   for (const { name } of vms.filter(({ stopped }) => !stopped)) {
     const read: Read = async (...paths) => {
       const password = randomBytes(32).toString("hex");

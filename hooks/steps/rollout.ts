@@ -8,6 +8,7 @@ import { bootstrapToken } from "../../model/stored/keys";
 import type { Plan } from "../../model/stored/plan";
 import {
   type ClusterRecord,
+  durationKeyOf,
   finalizedSpecOf,
   slotBindingFor,
   withDuration,
@@ -29,6 +30,7 @@ import { beginNodeChange, finishNodeChange, prepareLabeller } from "../pools/nod
 import { rollBackFailedPools } from "../pools/roll-back";
 import { giveUpWayBack } from "../pools/roll-pool";
 import { sideBySide } from "../pools/side-by-side";
+import { allOf } from "../support/all-of";
 import { asFailure, Failure } from "../support/failure";
 
 /**
@@ -109,27 +111,41 @@ async function rollOnto(
   slot: string,
   goal: PoolGoal,
 ): Promise<void> {
-  const { kubernetes, keys, clock } = context;
+  const { clock } = context;
   const {
     scaleSet,
     pool: { upgradeSettings: settings },
   } = goal;
-  // The token never expires, because the scale set runs the same boot script whenever it grows. It is deleted with
-  // the scale set.
-  await kubernetes.apply(tokenSecret(bootstrapToken(keys, scaleSet), scaleSet, WORKER_TOKEN_GROUP));
-  await awaitListed(context, "listScaleSets", scaleSet);
   await beginNodeChange(context, evictions, before, scaleSet, goal.pool);
   const startedAt = clock.now();
-  const { count, deleted } = await rollAtItsSize(context, evictions, slot, settings, goal);
+  const { count, deleted } = await admittingWorkers(context, scaleSet, (admitting) =>
+    rollAtItsSize(admitting, evictions, slot, settings, goal),
+  );
   // Only a complete roll gives a useful duration. A resumed one already has some of its machines.
   if (deleted > 0 && deleted === count && !goal.isHeld) {
     const round =
       (clock.now() - startedAt - (settings.canarySoakInMinutes ?? 0) * MINUTE) / roundsOf(settings, count, deleted);
-    await changeRecord(context, (record) => withDuration(record, slot, round));
+    await changeRecord(context, (record) => withDuration(record, durationKeyOf(slot), round));
   }
   const wasBuilt = finalizedSpecOf(before) !== undefined && !context.plan.restore;
   // The check runs even if this run replaced nothing, because an earlier run may have done that and then failed it.
   if (wasBuilt && !goal.isHeld) await runHealthCheck(context, settings, "pool", labelOfSlot(slot));
+}
+
+/** A new scale set's machines may boot before Azure lists it. They get their token, and so their Nodes, only afterwards. */
+async function admittingWorkers<T>(
+  context: PlanContext,
+  scaleSet: string,
+  roll: (context: PlanContext) => Promise<T>,
+): Promise<T> {
+  // The token never expires, because the scale set runs the same boot script whenever it grows. It is deleted with
+  // the scale set.
+  const secret = tokenSecret(bootstrapToken(context.keys, scaleSet), scaleSet, WORKER_TOKEN_GROUP);
+  const admitted = awaitListed(context, "listScaleSets", scaleSet).then(() => context.kubernetes.apply(secret));
+  // If that has failed, the roll stops at its next safe point.
+  const rolled = roll({ ...context, safePoint: () => Promise.race([admitted, Promise.resolve()]).then(() => context.safePoint()) });
+  await allOf([rolled, admitted]);
+  return rolled;
 }
 
 // The control plane was checked earlier, but `--target` can skip that check, and the cluster can change after it.

@@ -14,10 +14,13 @@ interface Demand {
 
 export function extraAtPeak(change: Change, weight: Weight): number {
   const { controlPlane, pools } = change;
-  let held = -sum([controlPlane, ...pools], (group) => weightOf(group.cleared, group, weight));
+  // A VM that waits to join is either deleted first, or is one of those that count as built.
+  let held =
+    -sum([controlPlane, ...pools], (group) => weightOf(group.cleared, group, weight)) -
+    weightOf(change.observation?.successors ?? [], controlPlane, weight);
   let peak = 0;
   const stages = [
-    [mastersDemand(controlPlane, weight)],
+    [mastersDemand(controlPlane, weight, change.isSideBySide)],
     ...poolStagesOf(change).map((stage) => stage.map((pool) => poolDemand(pool, weight))),
   ];
   for (const stage of stages) {
@@ -27,7 +30,7 @@ export function extraAtPeak(change: Change, weight: Weight): number {
   return peak;
 }
 
-function weightOf(machines: readonly Machine[], group: GroupChange, weight: Weight): number {
+function weightOf(machines: readonly Pick<Machine, "size">[], group: GroupChange, weight: Weight): number {
   return sum(machines, ({ size }) => weight(size, group));
 }
 
@@ -36,7 +39,7 @@ function drainedIn({ leaving, cleared }: GroupChange): Machine[] {
 }
 
 // In each slot, the new node is built before the old one is deleted.
-function mastersDemand(group: GroupChange, weight: Weight): Demand {
+function mastersDemand(group: GroupChange, weight: Weight, isSideBySide = false): Demand {
   const drained = drainedIn(group);
   const each = weight(group.wanted?.vmSize ?? "", group);
   let [held, peak] = [0, 0];
@@ -44,7 +47,7 @@ function mastersDemand(group: GroupChange, weight: Weight): Demand {
     peak = Math.max(peak, held + each);
     held += each - weightOf(drained.slice(index, index + 1), group, weight);
   }
-  return { peak, net: group.built * each - weightOf(drained, group, weight) };
+  return { peak: isSideBySide ? group.built * each : peak, net: group.built * each - weightOf(drained, group, weight) };
 }
 
 // For each number of new machines, assume that as many old ones still exist as the surge allows.

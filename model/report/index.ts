@@ -1,7 +1,7 @@
 // What a preview says beyond Pulumi's own list of changes. `baton plan --json` prints it, so its fields are a promise.
 import { minorOf } from "../kubernetes/versions";
 import { describeRoom } from "../rules/network";
-import type { Check, Review } from "../rules/review";
+import { asReviewed, type Check, type Review } from "../rules/review";
 import { describeWindow } from "../rules/stages";
 import { binaryVersionOf, machineGroupsOf, poolInSlot } from "../spec/cluster-spec";
 import { kindsChanged } from "../spec/key-rotation";
@@ -64,7 +64,7 @@ export function makeReport(
   now: number,
   values: ComparedValues = { changes: [], isPartial: false },
 ): Report {
-  const [change, byStage] = [wholeOf(next), changesByStage(next)];
+  const [change, byStage] = [wholeOf(next), changesByStage(asReviewed(next, review))];
   const { spec, observation, isUpToDate, isWaiting, stages } = change;
   const steps = stepsOf(byStage);
   const seconds = Math.max(0, ...steps.map(({ startsAtSecond, seconds: own }) => startsAtSecond + own));

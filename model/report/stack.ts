@@ -76,7 +76,7 @@ const PARTS: Readonly<Record<string, RegExp>> = {
 };
 
 /** The Commands that carry out a plan. Those that hold the keys, or delete the cluster, are always named. */
-const HOOKS = /-(preflight|generation|handover|gate|rollout|settle)$/;
+const HOOKS = /-(preflight|generation|install|handover|retire|gate|rollout|settle)$/;
 
 function partOfUpdate(
   { urn, action }: ResourceStep,

@@ -8,7 +8,7 @@ import { pathOfKind, stepBetween } from "../spec/key-rotation";
 import { describeTaint } from "../spec/node-settings";
 import { revisionsOf } from "../spec/revision";
 import { durationKeyOf, finalizedSpecOf } from "../stored/record";
-import { turnOf, USUAL } from "../update/durations";
+import { sideBySideTimeOf, turnOf, USUAL } from "../update/durations";
 import {
   type Change,
   changesAhead,
@@ -161,10 +161,12 @@ function mastersStep(change: Change, before: Change | undefined): Unplaced[] {
   const [from, to] = [before, change].map((each) => each && minorOf(each.spec.controlPlane.kubernetesVersion));
   const dropsKey = keysSteps(change, before).some((step) => step.change.startsWith("drop"));
   const wayBack = minorUpgradeIn(change) && from !== to ? "restore only" : dropsKey ? "none" : "undo the edit";
+  const [turns, turn] = [Math.max(built, leaving.length), turnOf(change.record, change.controlPlane.slot)];
+  const isSideBySide = change.isSideBySide && built > 0;
   return groupStep(change, change.controlPlane, "node", {
-    pace: "one at a time",
+    pace: isSideBySide ? "built at once, join in turn" : "one at a time",
     wayBack,
-    turns: Math.max(built, leaving.length),
+    time: isSideBySide ? sideBySideTimeOf(change.record, built) + (turns - built) * turn : turns * turn,
   });
 }
 
@@ -173,6 +175,7 @@ function poolStep(change: Change, pool: GroupChange): Unplaced[] {
   const [count, drained] = [built + kept.length, leaving.length - cleared.length];
   const surge = machinesAtOnce(settings, count || drained);
   const isRoll = built > 0 && drained > 0;
+  const rounds = isRoll ? roundsOf(settings, count, drained) : Math.max(1, Math.ceil(drained / surge));
   return groupStep(change, pool, "node", {
     pace: isRoll
       ? built > 1
@@ -182,8 +185,7 @@ function poolStep(change: Change, pool: GroupChange): Unplaced[] {
         ? `${surge} at once`
         : "all at once",
     wayBack: isRoll && Object.hasOwn(change.plan.replacements, slot) ? "baton rollback" : "undo the edit",
-    turns: isRoll ? roundsOf(settings, count, drained) : Math.max(1, Math.ceil(drained / surge)),
-    extra: isRoll ? (settings.canarySoakInMinutes ?? 0) * MINUTE : 0,
+    time: rounds * turnOf(change.record, slot) + (isRoll ? (settings.canarySoakInMinutes ?? 0) * MINUTE : 0),
   });
 }
 
@@ -208,15 +210,14 @@ function taintStep(pool: GroupChange): Unplaced[] {
 }
 
 interface StepTiming extends Pick<Step, "pace" | "wayBack"> {
-  readonly turns: number;
-  readonly extra?: number;
+  readonly time: number;
 }
 
 function groupStep(
   { record, spec }: Change,
   group: GroupChange,
   noun: string,
-  { pace: concurrency, wayBack, turns, extra = 0 }: StepTiming,
+  { pace: concurrency, wayBack, time }: StepTiming,
 ): Unplaced[] {
   const { replaced, added, removed } = tallyOf(group);
   if (replaced + added + removed === 0) return [];
@@ -236,7 +237,7 @@ function groupStep(
       pace: concurrency,
       wayBack: causes.length > 0 ? wayBack : "",
       causes,
-      seconds: Math.ceil((turns * turnOf(record, group.slot) + extra) / SECOND),
+      seconds: Math.ceil(time / SECOND),
       isMeasured: measured !== undefined,
       changesMachines: true,
     },

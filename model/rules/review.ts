@@ -8,8 +8,10 @@ import type { Handlings } from "../stored/declared-addons";
 import type { Plan } from "../stored/plan";
 import { type Change, groupsOf } from "../update/machine-changes";
 import type { AzureObservation } from "../update/observation";
+import { mayBuildSideBySide, successorsKeptBy } from "../update/side-by-side";
 import type { Finding } from "../util/finding";
 import { LIVE_RULES } from ".";
+import { quota, subnetAddresses } from "./azure";
 import { whyLeftOut } from "./not-known";
 import { type LiveRule, type Verdict, violationBy } from "./rule";
 
@@ -29,6 +31,8 @@ export interface Review {
   readonly podsMoved: number | undefined;
   /** The names of the peerings that exist. Absent if they were not read. */
   readonly peerings: readonly string[] | undefined;
+  /** Whether the new control plane VMs are built all at once. */
+  readonly isSideBySide?: boolean;
   /** Set in a reader's review: why each of these rules cannot run, by its name. */
   readonly outOfReach?: Readonly<Partial<Record<string, string>>>;
 }
@@ -50,11 +54,13 @@ export function partsNeededFor(change: Change): (keyof Inventory)[] {
 
 /** A reader's review starts no update, so no gap in it refuses. The update applies each rule again. */
 export function review(
-  change: Change,
+  planned: Change,
   inventory: InventoryResult,
   now: number,
   outOfReach?: Review["outOfReach"],
 ): Review {
+  const isSideBySide = mayBuildSideBySide(planned, now) && hasRoomSideBySide(planned, inventory);
+  const change = { ...planned, isSideBySide };
   const { workloads, peers } = inventory.parts;
   const movesNone = groupsOf(change).every(({ leaving }) => leaving.length === 0);
   return {
@@ -63,8 +69,21 @@ export function review(
     ),
     podsMoved: workloads ? movesOf(change, workloads).length : movesNone ? 0 : undefined,
     peerings: peers && Object.keys(peers.linked),
+    ...(isSideBySide && { isSideBySide }),
     ...(outOfReach && { outOfReach }),
   };
+}
+
+/** Where no old node stays beside the new ones, the peak is the same either way. Otherwise the room must be known. */
+function hasRoomSideBySide(change: Change, inventory: InventoryResult): boolean {
+  const { leaving, cleared } = change.controlPlane;
+  const verdicts = [quota, subnetAddresses].map((rule) => verdictOf(rule, { ...change, isSideBySide: true }, inventory));
+  return leaving.length === cleared.length || verdicts.every(({ violations, gaps = [] }) => violations.length + gaps.length === 0);
+}
+
+/** The change as the review has settled it. */
+export function asReviewed(change: Change, { isSideBySide }: Review): Change {
+  return { ...change, isSideBySide };
 }
 
 /** Undefined if the rule can run. */
@@ -80,9 +99,11 @@ function run(rule: LiveRule, change: Change, inventory: InventoryResult, now: nu
   const { violations, summary, gaps = [] } = verdictOf(rule, change, inventory);
   const found = violations.map((each): Finding => ({ rule: rule.name, severity: rule.severity, ...each }));
   if (refusesGaps && gaps.length > 0 && rule.guardsIrreversibleStep?.(change)) {
+    const [withoutNode] = change.plan.running?.mastersWithoutNode ?? [];
+    const remedy = withoutNode ? `Run baton repair, since ${withoutNode} has lost its Node` : "Remove that cause";
     const message =
       `This update has a step that cannot be undone, and the check before it is incomplete (${gaps.join("; ")}). ` +
-      `Remove that cause, or check by hand and waive the rule. It requires this: ${rule.description}`;
+      `${remedy}, or check by hand and waive the rule. It requires this: ${rule.description}`;
     found.push({ rule: rule.name, severity: "error", ...violationBy(NOT_CHECKED, message) });
   }
   const { findings, waivers } = applyWaivers(found, change.spec, now);
@@ -111,10 +132,11 @@ const LONGEST_MESSAGE = 400;
  * must fit in one variable.
  */
 export function planToStore(
-  { plan, isUpToDate, peeringsDigest, stack }: Change,
-  { checks }: Review,
+  change: Change,
+  { checks, isSideBySide }: Review,
   made: Pick<Plan, "madeAt" | "enginePort" | "outline">,
 ): Plan {
+  const { plan, isUpToDate, peeringsDigest, stack } = change;
   if (isUpToDate) return plan;
   // The pack enforces each finding at its rule's level, so one that is less severe is left to the report.
   const isAtLevel = ({ rule, severity }: Finding): boolean =>
@@ -124,6 +146,7 @@ export function planToStore(
     ...plan,
     ...made,
     ...(stack && { stack }),
+    ...(isSideBySide && { sideBySide: { built: successorsKeptBy(change) } }),
     peeringsDigest,
     findings: findings.map(({ rule, message }) => ({ rule, message: message.slice(0, LONGEST_MESSAGE) })),
   };

@@ -21,6 +21,8 @@ export interface Plan {
   readonly machines?: Readonly<Record<string, string>>;
   /** The reason for each slot that gets a new machine. */
   readonly replacements: Readonly<Record<string, string>>;
+  /** Set if the new control plane VMs are built all at once. It has those that an earlier update built, by slot. */
+  readonly sideBySide?: { readonly built: Readonly<Record<string, string>> };
   /** An up-to-date stack repeats an old plan, whose `running` and `findings` describe the past. */
   readonly madeAt?: number;
   /** The loopback port of the Pulumi engine that runs it. */

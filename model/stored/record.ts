@@ -115,6 +115,8 @@ const clusterRecord = z.object({
   masterCount: z.number(),
   /** The slot bindings. */
   tickets: z.record(z.string(), slotBinding),
+  /** By slot, the control plane VMs that were built side by side, until each begins to join and so is bound. */
+  successors: z.record(z.string(), z.string().optional()).optional(),
   /** The machines and scale sets that are marked for replacement. The next run replaces them, whatever their health. */
   condemned: z.array(z.string()).readonly(),
   /** The workers that go first when their pool shrinks. */
@@ -128,7 +130,8 @@ const clusterRecord = z.object({
   run: run.optional(),
   holder: holder.optional(),
   /**
-   * Durations of the last control plane replacement, and of a round of each pool's last roll. Keyed by `durationKeyOf`.
+   * Durations of the last control plane replacement, and of a round of each pool's last roll. Keyed by `durationKeyOf`,
+   * and by HANDOVER for a replacement whose VM was built already.
    */
   pace: z.record(z.string(), z.number()).optional(),
   /** The size of each autoscaled pool before its unfinished roll began, by slot. */
@@ -226,12 +229,14 @@ export function withRun(record: ClusterRecord, plan: Plan, startedAt: number): C
   return { ...record, run: { plan, stage: "started", startedAt, from, hasFailedHealthCheck, failures } };
 }
 
+export const HANDOVER = "handover";
+
 export function durationKeyOf(slot: string): string {
   return poolOfSlot(slot) ? slot : "masters";
 }
 
-export function withDuration(record: ClusterRecord, slot: string, duration: number): ClusterRecord {
-  return { ...record, pace: { ...record.pace, [durationKeyOf(slot)]: Math.round(duration) } };
+export function withDuration(record: ClusterRecord, key: string, duration: number): ClusterRecord {
+  return { ...record, pace: { ...record.pace, [key]: Math.round(duration) } };
 }
 
 export function withSizeBeforeRoll(record: ClusterRecord, slot: string, size: number | undefined): ClusterRecord {
@@ -273,6 +278,15 @@ export function boundMachinesOf({ tickets }: ClusterRecord): string[] {
 
 export function withSlotBinding(record: ClusterRecord, slot: string, binding: SlotBinding): ClusterRecord {
   return { ...record, tickets: { ...record.tickets, [slot]: binding } };
+}
+
+export function withSuccessor(record: ClusterRecord, slot: string, machine: string | undefined): ClusterRecord {
+  return { ...record, successors: { ...record.successors, [slot]: machine } };
+}
+
+/** The VMs that are built, or being built, and wait for their turn to join the control plane. */
+export function successorsOf({ successors = {} }: ClusterRecord): string[] {
+  return Object.values(successors).filter((machine) => machine !== undefined);
 }
 
 export function keepingSlotBindings(record: ClusterRecord, keeps: (slot: string) => boolean): ClusterRecord {

@@ -17,8 +17,11 @@ export interface MachineState {
   readonly name: string;
   readonly slot: string;
   readonly kubernetesVersion: string | undefined;
-  /** Only a running update has machines that are "joining" or "leaving". Without the API, health is "unknown". */
-  readonly state: "healthy" | "unhealthy" | "broken" | "joining" | "leaving" | "unknown";
+  /**
+   * Only a running update has machines that are "joining" or "leaving". A control plane VM is "waiting" until its turn
+   * to join. Without the API, health is "unknown".
+   */
+  readonly state: "healthy" | "unhealthy" | "broken" | "waiting" | "joining" | "leaving" | "unknown";
   readonly reason?: string;
   readonly poweredOff: boolean;
   readonly cordoned?: boolean;
@@ -40,14 +43,14 @@ export function sharesOf(observation: Observation): Record<"masters" | "etcdVote
 function shareOf(machines: readonly Pick<MachineState, "state">[]): Share {
   return {
     healthy: machines.filter(({ state }) => state === "healthy").length,
-    total: machines.filter(({ state }) => state !== "joining" && state !== "leaving").length,
+    total: machines.filter(({ state }) => !["waiting", "joining", "leaving"].includes(state)).length,
   };
 }
 
 /** `isChanging` says that an update or a rollback is at work. */
 export function machineStatesIn({ record, observation, machines = [] }: Reading, isChanging: boolean): MachineState[] {
   if (!observation) return machines.map(stateInAzure);
-  return [...observation.masters, ...observation.workers].map((machine) => {
+  const stateOf = (machine: Master | Worker): MachineState => {
     const { name, node, health, stopped } = machine;
     const passing = isChanging && health.state !== "healthy" ? passageOf(machine, record) : undefined;
     return {
@@ -58,7 +61,10 @@ export function machineStatesIn({ record, observation, machines = [] }: Reading,
       poweredOff: stopped,
       cordoned: node?.cordoned,
     };
-  });
+  };
+  const { masters, successors = [], workers } = observation;
+  const waiting = successors.map((vm): MachineState => ({ ...stateInAzure(vm), state: "waiting", reason: undefined }));
+  return [...masters.map(stateOf), ...waiting, ...workers.map(stateOf)];
 }
 
 // A scale set that has lost its slot's tag is still a pool's.
@@ -112,6 +118,7 @@ function describeHealth(machines: readonly MachineState[]): string[] {
   });
   const parts = [
     `${healthy}/${total} healthy${versions.length > 1 ? ` (${shares.join(", ")})` : ""}`,
+    ...count("waiting to join", ({ state }) => state === "waiting"),
     ...count("joining", ({ state }) => state === "joining"),
     ...count("leaving", ({ state }) => state === "leaving"),
     ...count("cordoned", ({ state, cordoned }) => cordoned && state !== "leaving"),

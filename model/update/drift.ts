@@ -60,6 +60,7 @@ export function controlPlaneDrift(spec: ClusterSpec, record: ClusterRecord, live
     ...live.masters
       .filter(({ name }) => !holders.includes(name))
       .map(({ name }) => `${name} is not part of the declared control plane`),
+    ...(live.successors ?? []).map(({ name }) => `${name} is built, and has not joined the control plane`),
     ...membersToRemove(live, false).map((name) => `etcd member ${name || "(not started)"} has no machine`),
   ];
 }

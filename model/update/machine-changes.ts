@@ -60,6 +60,8 @@ export interface Change extends Intent, Way {
   /** Also absent in a restore, which does not look at the cluster, and so cannot say what becomes of the workers. */
   readonly observation: Observation | undefined;
   readonly isUpToDate: boolean;
+  /** Whether the new control plane VMs are built all at once. The review decides that, since it knows the quota. */
+  readonly isSideBySide?: boolean;
   readonly controlPlane: GroupChange;
   readonly pools: readonly GroupChange[];
 }

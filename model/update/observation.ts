@@ -24,6 +24,8 @@ export interface Worker extends InstanceFacts {
 
 export interface ControlPlaneObservation {
   readonly masters: readonly Master[];
+  /** The VMs that wait for their turn to join. They are not among the `masters`. A reader cannot tell them apart. */
+  readonly successors?: readonly VmFacts[];
   readonly members: Seen<readonly EtcdMember[]>;
   readonly observedAt: number;
 }

@@ -22,8 +22,11 @@ export const NODE_ADDONS_STEP = "node-addons";
 export const ROLLOUT_STEP = "rollout";
 export const CLUSTER_ADDONS_STEP = "cluster-addons";
 
-/** Each step is listed after all that it waits for. */
-export function orderOf({ masterSlots, pools }: ClusterShape): UpdateStep[] {
+/**
+ * Each step is listed after all that it waits for. `isSideBySide` only takes edges away, so the dependencies in a
+ * stack's state never contradict those of the next update.
+ */
+export function orderOf({ masterSlots, pools }: ClusterShape, isSideBySide = false): UpdateStep[] {
   const steps: UpdateStep[] = [];
   const add = (name: string, does: UpdateStep["does"], after: string[], triggers: Trigger[], slot?: string): string => {
     steps.push({ name, does, slot, triggers, after });
@@ -34,12 +37,18 @@ export function orderOf({ masterSlots, pools }: ClusterShape): UpdateStep[] {
     return add(slot, "machine", [generation], [], slot);
   };
 
-  // etcd takes one new member at a time.
-  let previous = add("preflight", "preflight", [], ["plan"]);
-  for (const slot of masterSlots)
-    previous = add(`${slot}-handover`, "handover", [machineOf(slot, [previous])], ["machine"], slot);
+  const preflight = add("preflight", "preflight", [], ["plan"]);
+  const retirements: string[] = [];
+  let previous = preflight;
+  for (const slot of masterSlots) {
+    const hook = (does: HookStep, after: string[]): string => add(`${slot}-${does}`, does, after, ["machine"], slot);
+    const machine = machineOf(slot, [isSideBySide ? preflight : previous]);
+    // etcd takes one new member at a time.
+    previous = hook("handover", masterSlots.length > 1 ? [hook("install", [machine]), previous] : [machine]);
+    if (slot !== masterSlots.at(-1)) retirements.push(hook("retire", [previous]));
+  }
   // An older API server drops fields that it does not know, so the addons wait for the whole control plane.
-  previous = add(NODE_ADDONS_STEP, "addons", [add("gate", "gate", [previous], ["plan"])], []);
+  previous = add(NODE_ADDONS_STEP, "addons", [add("gate", "gate", [previous, ...retirements], ["plan"])], []);
 
   // One process rolls all pools, so that two drains never each count on the other's pod.
   const scaleSets = pools.map((pool) => machineOf(poolSlot(pool), [previous]));

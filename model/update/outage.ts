@@ -3,7 +3,7 @@ import { quoted } from "../boot/script";
 import { majorityOf } from "../cluster/etcd-quorum";
 import type { InstanceFacts, MachineFacts, VmFacts } from "../cluster/facts";
 import { type ClusterAddress, computeIdOf, poolOfSlot } from "../spec/names";
-import { hasReached, type Restore, restoreCommandOf } from "../stored/record";
+import { hasReached, type Restore, restoreCommandOf, successorsOf } from "../stored/record";
 import { counted, someOf } from "../util/text";
 import { describeMistagged, type Mistagged } from "./machine-tags";
 import type { Obstacle, Reading } from "./reading";
@@ -44,7 +44,7 @@ export function outageIn(
     const wrong = wrongTags(mistagged, target);
     return { ...wrong, cause: `${message} ${wrong.cause}` };
   }
-  const masters = machines.filter((machine) => !poolOfSlot(machine.slot) && isUsable(machine));
+  const masters = machines.filter((machine) => !poolOfSlot(machine.slot) && isUsable(machine) && !successorsOf(record).includes(machine.name));
   const off = masters.filter(({ stopped }) => stopped).map(({ name }) => name);
   // Until the control plane check has passed, etcd may have more members than the blob counts, or fewer.
   const { run, masterCount } = record;

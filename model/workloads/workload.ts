@@ -1,5 +1,5 @@
 // One workload during a roll: which of its pods have left, and which have come back.
-import { type Controller, isLive, podName, type PodFacts, problemOf } from "../cluster/pod";
+import { type Controller, isLive, podName, type PodFacts, problemOf, workloadKeyOf } from "../cluster/pod";
 import { counted } from "../util/text";
 import { SECOND } from "../util/time";
 import { isKeptOutByNode, isUnschedulable, type Room } from "./pending";
@@ -37,6 +37,8 @@ interface Sighting {
 }
 
 export class Workload {
+  /** From `workloadKeyOf`. */
+  readonly key: string;
   controller: ControllerFacts | undefined;
   /** How long a pod may take to come back. */
   timeout = Infinity;
@@ -55,6 +57,8 @@ export class Workload {
   private readonly departures = new Map<string, Departure>();
   private readonly podsAtStart: number;
   private now = 0;
+  /** What the last judgement rested on, unless the passing of time can change it. */
+  private judged?: { readonly pods: readonly PodFacts[]; readonly controller?: ControllerFacts; readonly target: number };
   private shortSince?: number;
   private excusedUntil = 0;
 
@@ -67,6 +71,7 @@ export class Workload {
     pods: readonly PodFacts[],
     private readonly isLeaving: (node: string) => boolean,
   ) {
+    this.key = workloadKeyOf({ namespace: id.namespace, controller: id });
     this.podsAtStart = pods.length;
   }
 
@@ -101,8 +106,11 @@ export class Workload {
     return this.target === 1 || isUnreplaced || pods !== (this.controller?.replicas ?? Math.max(pods, this.expected));
   }
 
+  /** Every node that waits for it calls this, so the same array of pods is not judged again. */
   observe(pods: readonly PodFacts[], now: number): this {
+    const { judged, controller, target } = this;
     this.now = now;
+    if (judged?.pods === pods && judged.controller === controller && judged.target === target) return this;
     for (const pod of pods) {
       const state = pod.ready ? "ready" : pod.state;
       const seen = this.sightings.get(pod.uid) ?? { ordinal: this.sightings.size, state, since: now };
@@ -119,6 +127,8 @@ export class Workload {
       this.expected = Math.max(this.expected, Math.min(this.serving.length, this.controller?.replicas ?? Infinity));
     const isShort = this.serving.length + this.moves.length < this.target;
     this.shortSince = isShort ? (this.shortSince ?? now) : undefined;
+    const isSettling = this.staying.filter(({ ready }) => ready).length > this.serving.length;
+    this.judged = isSettling || !this.hasCanaryPassed ? undefined : { pods, controller, target };
     return this;
   }
 
@@ -126,11 +136,13 @@ export class Workload {
     if (this.departures.get(pod.uid) === how) return;
     const isReplaced = pod.isDetached || this.departures.has(pod.uid);
     this.departures.set(pod.uid, how);
+    this.judged = undefined;
     if (pod.ready && !isReplaced) this.moves.push({ pod, how, podsSeen: this.sightings.size });
   }
 
   /** Takes back a departure that was refused or undone. */
   withdraw(pod: PodFacts, to?: Departure): void {
+    this.judged = undefined;
     if (to) return void this.departures.set(pod.uid, to);
     this.departures.delete(pod.uid);
     this.moves = this.moves.filter((move) => move.pod.uid !== pod.uid);
@@ -147,6 +159,7 @@ export class Workload {
 
   /** Whether a drained node is no longer needed as this workload's way back. */
   letsGo(node: string, room: Room): boolean {
+    if (this.isWhole) return true;
     const excused = this.keptOutBy(room);
     const awaited = this.moves.filter(({ replacement }) => !replacement || !excused.includes(replacement));
     const isOwn = ({ pod, how }: Move): boolean => pod.nodeName === node && how !== "stay";

@@ -11,7 +11,8 @@ import { Scenario } from "../support/scenario";
 describe("the watcher catches a planted fault", () => {
   const scenario = new Scenario("planted");
   before(async () => {
-    await scenario.start({ workers: 1 });
+    // The bundle has a copy of each file, which an edit would not reach.
+    await scenario.start({ workers: 1, files: { "dist/hooks/bundle.js": 'module.exports = require("./run");' } });
     await scenario.build();
     await deployWeb(scenario.cluster);
   });

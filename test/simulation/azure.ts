@@ -95,9 +95,9 @@ export function cloudOf(world, actor) {
         if (results.includes("Failed")) throw new Error("VMExtensionProvisioningError");
       };
     },
-    deleteVm: ({ name }) => remove([name].filter((each) => vms.has(each))),
-    deleteInstances: (set, permits) =>
-      remove(world.instancesOf(set).flatMap(({ name, instanceId }) => (permits.has(instanceId) ? name : []))),
+    deleteVm: async ({ name }) => (await remove(vms.get(name)))(),
+    deleteInstance: ({ scaleSet, instanceId }) =>
+      remove(world.instancesOf(scaleSet).find((each) => each.instanceId === instanceId)),
     async deleteScaleSet({ name }) {
       await act(`delete set ${name}`);
       for (const instance of world.instancesOf(name)) {
@@ -113,16 +113,15 @@ export function cloudOf(world, actor) {
     },
   };
 
-  async function remove(names) {
-    for (const name of names) {
-      await act(`delete machine ${name}`);
-      const machine = instances.get(name) ?? vms.get(name);
-      if (!machine) continue;
-      machine.state = "Deleting";
-      world.powerOff(name);
-      clock.after(5 * SECOND, () => world.destroy(name));
-    }
-    await clock.sleep(5 * SECOND);
+  /** Resolves once it is accepted, to the wait for its end. */
+  async function remove(machine) {
+    if (machine) await act(`delete machine ${machine.name}`);
+    if (!machine || (instances.get(machine.name) ?? vms.get(machine.name)) !== machine) return async () => undefined;
+    machine.state = "Deleting";
+    world.powerOff(machine.name);
+    const goneAt = clock.now() + (faults.deletionTimeOf?.(machine.name) ?? 5 * SECOND);
+    clock.after(goneAt - clock.now(), () => world.destroy(machine.name));
+    return () => clock.sleep(Math.max(0, goneAt - clock.now()), undefined, actor);
   }
 }
 
@@ -144,5 +143,16 @@ export function identitiesOf(world) {
       if (!world.clientId) throw Object.assign(new Error("ResourceNotFound"), { statusCode: 404 });
       return { tenantId: "tenant", clientId: world.clientId, principalId: "principal" };
     },
+  };
+}
+
+/** Baton builds control plane nodes side by side only where it knows that there is room. */
+export function quotaOf(world) {
+  if (!world.hasKnownQuota) return {};
+  const offer = { family: "family", cores: 4, memory: Infinity, architecture: "amd64", zones: ["1", "2", "3"] };
+  return {
+    sizes: async (_, names) => names.map((name) => ({ ...offer, name })),
+    quotas: async () => ["family", "cores"].map((name) => ({ name, free: 1000 })),
+    freeAddresses: async () => 1000,
   };
 }

@@ -89,5 +89,5 @@ function draw(seed, name, edits, actions) {
   const file = { ...drawFile(random), kubernetesVersion: random.pick(VERSIONS.slice(0, 3)) };
   if (random.chance(70)) file.maintenanceWindows = WINDOWS;
   if (random.chance(40)) file.upgradeSettings.onFailure = "rollBack";
-  return { seed, file, steps, hasTimer: true };
+  return { seed, file, steps, hasTimer: true, hasKnownQuota: random.chance(70) };
 }

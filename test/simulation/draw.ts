@@ -118,7 +118,7 @@ export function drawHistory(seed) {
     if (random.chance(25)) add("fault", "lift the faults");
     if (random.chance(30)) add("remedy", "follow");
   }
-  return { seed, file: drawFile(random), steps, destroys: random.chance(10) };
+  return { seed, file: drawFile(random), steps, destroys: random.chance(10), hasKnownQuota: random.chance(70) };
 }
 
 const CALM_ACTIONS = { update: 10, "roll back": 2, replace: 1, restore: 1, "import an old state": 3, refresh: 1 };

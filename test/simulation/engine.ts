@@ -1,7 +1,7 @@
 // A model of the Pulumi engine and of the program around the order in `model/update/order.ts`.
 import { findingsIn, makeReport } from "../../model/report";
 import { outlineOf } from "../../model/report/outline";
-import { planToStore } from "../../model/rules/review";
+import { asReviewed, planToStore } from "../../model/rules/review";
 import { addonImagesOf } from "../../model/spec/built-in-addons";
 import { shapeOf } from "../../model/spec/cluster-spec";
 import { generationName, poolOfSlot, poolSlot } from "../../model/spec/names";
@@ -141,7 +141,7 @@ class Engine {
     await this.keys(intent, variables);
     const result = JSON.parse((await this.hook("observe", { BATON_INTENT: JSON.stringify(intent) })).stdout);
     if (result.state === "error") throw new Stopped(result.message);
-    const change = changeOf(intent, result.observation);
+    const change = asReviewed(changeOf(intent, result.observation), result.review);
     const report = makeReport(change, result.review, [], world.clock.now());
     run.reports?.push(report);
     if (report.isRefused) throw new Stopped(describeRefusal(findingsIn(report)));
@@ -154,7 +154,7 @@ class Engine {
     // A repair's targets are the hooks and the machines.
     this.isTargeted = purpose === "repair";
     if (!this.isTargeted) await this.foundation();
-    const order = orderOf(shape ?? shapeOf(intent.spec));
+    const order = orderOf(shape ?? shapeOf(intent.spec), plan.sideBySide !== undefined);
     this.pools = (shape ?? shapeOf(intent.spec)).pools;
     const finished = new Map();
     // After a failure the engine starts no more steps, and waits for those that are running.
@@ -208,7 +208,7 @@ class Engine {
     if (triggers.join() === this.state.steps[name]?.triggers.join()) return undefined;
     const variables = {
       BATON_PLAN_ID: plan.id,
-      ...(does === "handover" && {
+      ...(["install", "handover", "retire"].includes(does) && {
         BATON_CLOUD: JSON.stringify({ ...CLOUD, identityClientId: this.state.steps.identity.clientId }),
       }),
       ...(slot && { BATON_SLOT: slot }),
@@ -292,4 +292,4 @@ class Engine {
   }
 }
 
-const WITH_KEYS = ["keyring", "observe", "preflight", "handover", "gate", "rollout", "settle", "verify"];
+const WITH_KEYS = ["keyring", "observe", "preflight", "install", "handover", "retire", "gate", "rollout", "settle", "verify"];

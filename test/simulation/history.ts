@@ -28,6 +28,7 @@ export class Simulation {
     stackOf = (world) => new ModelStack(world),
   ) {
     const world = (this.world = new World(new Random(`world ${history.seed}`), { call: 20, nodeGrace: 40 * SECOND }));
+    world.hasKnownQuota = history.hasKnownQuota;
     this.checker = new Checker(world);
     this.stack = Object.assign(stackOf(world), { file: history.file });
     this.operator = new Operator(world, this.stack, this.checker, (line) => this.note(line));

@@ -1,7 +1,7 @@
 // A hook or a command. A kill is a process whose clients and clock never answer again, so no `finally` gets to tidy up.
 import { Progress } from "../../hooks/support/progress";
 import { SECOND } from "../../model/util/time";
-import { cloudOf, identitiesOf } from "./azure";
+import { cloudOf, identitiesOf, quotaOf } from "./azure";
 import { NEVER } from "./clock";
 import { etcdOf } from "./etcd";
 import { keyMakerOf } from "./keys";
@@ -67,6 +67,7 @@ export class Process {
       azureInventory: Object.create(UNMODELLED, {
         existing: { value: this.client("azure", identitiesOf(world)) },
         roles: { value: ROLES },
+        ...Object.getOwnPropertyDescriptors(quotaOf(world)),
       }),
       cloudProviderResources: { backendAddresses: async () => world.backends, deleteLoadBalancers: async () => [] },
       git: { checkout: async () => undefined, head: async () => undefined },

@@ -30,6 +30,7 @@ const REMEDIES = [
   [/(\S+) did not come back: Unschedulable/, makeRoom],
   [/baton replace (\w+-\S+?),? /, (operator, [, name]) => operator.baton(0, (terminal) => replace(terminal, name, {}))],
   [/[Rr]un baton restore SNAPSHOT/, restoreNewest],
+  [/Run baton repair, since/, (operator) => operator.repair(0)],
   [/Run baton status/, (operator) => ACTIONS.status(operator, 0)],
   [/[Ss]tart (or repair|the ones)/, startMastersOrRestore],
   [/Restart the control plane VMs/, restartMasters],

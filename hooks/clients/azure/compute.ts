@@ -1,5 +1,6 @@
 import type { VirtualMachine, VirtualMachineScaleSet, VirtualMachineScaleSetVM } from "@azure/arm-compute";
 import type { OperationState, PollerLike } from "@azure/core-lro";
+import pLimit from "p-limit";
 import type { MachineScript } from "../../../model/boot/script";
 import { BOOT_EXTENSION } from "../../../model/boot/worker";
 import type { ComputeResource, InstanceFacts } from "../../../model/cluster/facts";
@@ -17,9 +18,13 @@ const RESOURCES_API = "2021-04-01";
 const NICS = "Microsoft.Network/networkInterfaces";
 /** Azure gives a boot script 90 minutes, and the user's own script may need them. */
 const LONGEST_BOOT = 100 * MINUTE;
+/** Each operation is polled every few seconds, and Azure allows 25 reads a second in all. */
+const MOST_DELETIONS_POLLED = 32;
 
 /** Rejects if a new instance's boot script fails. Ends early when the signal fires, or another write pre-empts this one. */
 export type AwaitBoots = (signal: AbortSignal) => Promise<void>;
+
+type InstanceAddress = Pick<InstanceFacts, "scaleSet" | "instanceId">;
 
 /**
  * The VMs, scale sets and NICs of the cluster's resource group, as Azure describes them. A list may lack what was made a
@@ -47,8 +52,11 @@ export interface Cloud {
   /** Resolves once Azure has accepted it. */
   setCapacity(permit: PermitFor<"capacity">): Promise<AwaitBoots>;
   deleteVm(permit: PermitFor<"machine">): Promise<void>;
-  /** Takes the permits by instance id. Also lowers the set's capacity. */
-  deleteInstances(set: string, permits: ReadonlyMap<string, PermitFor<"machine">>): Promise<void>;
+  /**
+   * Resolves once Azure has accepted it, to the wait for its end. It lowers the set's capacity, so Azure may refuse two
+   * that are sent together. One may be sent while another runs.
+   */
+  deleteInstance(instance: InstanceAddress, permit: PermitFor<"machine">): Promise<() => Promise<void>>;
   deleteScaleSet(permit: PermitFor<"scaleSet">): Promise<void>;
   /** Azure itself refuses this while a VM uses the NIC. */
   deleteNic(name: string): Promise<void>;
@@ -65,6 +73,7 @@ interface Nic {
 
 export class AzureCloud implements Cloud {
   private readonly group: string;
+  private readonly polling = pLimit(MOST_DELETIONS_POLLED);
   readonly listVms = coalesced(() => collect(this.arm.compute.virtualMachines.list(this.group)));
   readonly listScaleSets = coalesced(() => collect(this.arm.compute.virtualMachineScaleSets.list(this.group)));
 
@@ -140,22 +149,26 @@ export class AzureCloud implements Cloud {
     return (statuses.length > 0 ? statuses : (view?.statuses ?? [])).flatMap(({ message }) => message ?? []).join("\n");
   }
 
-  deleteInstances(set: string, permits: ReadonlyMap<string, PermitFor<"machine">>): Promise<void> {
-    const instanceIds = [...permits.keys()];
-    const { virtualMachineScaleSets: sets, virtualMachineScaleSetVMs: instances } = this.arm.compute;
-    const deleteAll = (ids: string[]): Promise<unknown> =>
-      this.deleted(`instance ${ids.join(", ")} of ${set}`, sets.deleteInstances(this.group, set, { instanceIds: ids }));
-    return this.remove(async () => {
+  async deleteInstance(
+    { scaleSet, instanceId }: InstanceAddress,
+    { name }: PermitFor<"machine">,
+  ): Promise<() => Promise<void>> {
+    const instances = this.arm.compute.virtualMachineScaleSetVMs;
+    const send = async (): Promise<() => Promise<void>> => {
+      const operation = instances.delete(this.group, scaleSet, instanceId);
       try {
-        await deleteAll(instanceIds);
+        await operation.submitted();
+        return () => this.deleted(name, operation);
       } catch (thrown) {
+        // Azure may call an instance that is gone an invalid parameter.
         if (![400, 404].includes(statusOf(thrown))) throw thrown;
-        // Azure refuses the whole call if one instance is gone, which may be so by the time of a retry.
-        const live = new Set((await collect(instances.list(this.group, set))).map(({ instanceId }) => instanceId));
-        const left = instanceIds.filter((id) => live.has(id));
-        if (left.length > 0) await deleteAll(left);
+        if (await unlessNotFound(instances.get(this.group, scaleSet, instanceId))) throw thrown;
+        return async () => undefined;
       }
-    });
+    };
+    const accepted = [await this.arm.write(send)];
+    // A deletion that another write has pre-empted may not have happened, so it is sent again.
+    return () => this.polling(() => this.remove(async () => (accepted.pop() ?? (await send()))()));
   }
 
   deleteScaleSet({ name }: PermitFor<"scaleSet">): Promise<void> {

@@ -16,7 +16,7 @@ import { podFacts } from "./pods";
 const WATCH_SECONDS = 15;
 
 export interface LiveWorkloads extends Workloads {
-  /** Takes what `workloadKeyOf` gives. */
+  /** Takes what `workloadKeyOf` gives. It returns the same array until one of those pods changes. */
   podsOf(workload: string): readonly PodFacts[];
   budgetsIn(namespace: string): readonly Budget[];
   /** Resolves at the next change, or after this long. If a node is given, only changes to it and to its pods count. */
@@ -34,21 +34,27 @@ interface Collection<Item, Facts> {
 /** Objects by a key that many share, and then by a name of their own. */
 class Index<Facts> {
   private readonly groups = new Map<string, Map<string, Facts>>();
+  private readonly lists = new Map<string, readonly Facts[]>();
 
-  get(key: string): Facts[] {
-    return [...(this.groups.get(key)?.values() ?? [])];
+  get(key: string): readonly Facts[] {
+    const list = this.lists.get(key) ?? [...(this.groups.get(key)?.values() ?? [])];
+    this.lists.set(key, list);
+    return list;
   }
 
   set(key: string, name: string, facts: Facts): void {
     this.groups.set(key, (this.groups.get(key) ?? new Map<string, Facts>()).set(name, facts));
+    this.lists.delete(key);
   }
 
   delete(key: string, name: string): void {
     this.groups.get(key)?.delete(name);
+    this.lists.delete(key);
   }
 
   clear(): void {
     this.groups.clear();
+    this.lists.clear();
   }
 }
 
@@ -120,15 +126,15 @@ export class WorkloadCopy implements LiveWorkloads {
     return this.pods.values();
   }
 
-  podsOn(node: string): PodFacts[] {
+  podsOn(node: string): readonly PodFacts[] {
     return this.podsByNode.get(node);
   }
 
-  podsOf(workload: string): PodFacts[] {
+  podsOf(workload: string): readonly PodFacts[] {
     return this.podsByWorkload.get(workload);
   }
 
-  budgetsIn(namespace: string): Budget[] {
+  budgetsIn(namespace: string): readonly Budget[] {
     return this.budgets.get(namespace);
   }
 

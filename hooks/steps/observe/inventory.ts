@@ -50,6 +50,7 @@ export async function readInventory(
     wanted?.vmSize ?? "",
     ...leaving.map(({ size }) => size),
   ]);
+  sizes.push(...(change.observation?.successors ?? []).map(({ size }) => size));
   let reading: Promise<Inventory["workloads"]> | undefined;
   const workloads = (): Promise<Inventory["workloads"]> => (reading ??= cluster().workloads());
   let readingRoles: Promise<Inventory["roles"]> | undefined;

@@ -14,6 +14,9 @@ const LIMITS = {
   ComputeDelete: { size: 12, refillPerMinute: 4 },
   ComputeGet: { size: 36, refillPerMinute: 12 },
   ScaleSetInstanceView: { size: 30, refillPerMinute: 10 },
+  SubscriptionVmLists: { size: 900, refillPerMinute: 300 },
+  SubscriptionScaleSetLists: { size: 1080, refillPerMinute: 360 },
+  SubscriptionInstanceDeletes: { size: 1500, refillPerMinute: 500 },
   ComputeOperation: { size: 45, refillPerMinute: 15 },
 } satisfies Record<string, Limit>;
 
@@ -22,7 +25,14 @@ type LimitName = keyof typeof LIMITS;
 const MACHINE_OR_SET =
   /^(.*\/microsoft\.compute\/(?:virtualmachinescalesets\/[^/]+\/virtualmachines|virtualmachines|virtualmachinescalesets)\/[^/]+)(.*)$/;
 
-/** Token buckets: ARM's for each subscription and principal, and Compute's for each resource. */
+/** The calls of which Compute counts all in a subscription, and that a large roll could exhaust. */
+const SHARED: readonly [LimitName, RegExp][] = [
+  ["SubscriptionVmLists", /^GET .*\/microsoft\.compute\/virtualmachines$/i],
+  ["SubscriptionScaleSetLists", /^GET .*\/virtualmachinescalesets$/i],
+  ["SubscriptionInstanceDeletes", /^DELETE .*\/virtualmachinescalesets\/[^/]+\/virtualmachines\/[^/]+$/i],
+];
+
+/** Token buckets: ARM's for each subscription and principal, and Compute's for each resource or subscription. */
 export class Throttle {
   private readonly buckets = new Map<string, { tokens: number; at: number }>();
 
@@ -33,6 +43,7 @@ export class Throttle {
     this.take(general ?? "SubscriptionWrites", `${subscriptionOf(path)} ${principalId}`);
     const compute = computeLimit(method, path.toLowerCase());
     if (compute) this.take(...compute);
+    for (const [name, pattern] of SHARED) if (pattern.test(`${method} ${path}`)) this.take(name, subscriptionOf(path));
   }
 
   private take(name: LimitName, subject: string): void {

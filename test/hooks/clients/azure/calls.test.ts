@@ -64,7 +64,7 @@ test("a call ends after ten minutes, however long Azure asks it to wait", OR_HAN
 
 for (const [what, remove] of [
   ["a VM", (cloud) => cloud.deleteVm({ name: "m" })],
-  ["an instance", (cloud) => cloud.deleteInstances("set", new Map([["0", {}]]))],
+  ["an instance", async (cloud) => (await cloud.deleteInstance({ scaleSet: "set", instanceId: "0" }, { name: "w" }))()],
   ["a scale set", (cloud) => cloud.deleteScaleSet({ name: "set" })],
 ])
   test(`the wait for the deletion of ${what} has a deadline`, OR_HANGS, async (t) => {
