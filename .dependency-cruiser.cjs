@@ -4,7 +4,8 @@
 const ORDER = {
   model:
     "util/ kubernetes/ azure/ spec/ cluster/ workloads/ stored/ boot/ update/ journal/ guard/ impact/ rules/ report/ config/ commands/ reader/",
-  hooks: "support/ clients/ common/ journal/ drain/ retire/ control-plane/ pools/ connect.ts steps/ explain.ts run.ts bundle.ts",
+  hooks:
+    "support/ clients/ common/ journal/ drain/ retire/ control-plane/ pools/ connect.ts steps/ explain.ts run.ts bundle.ts",
   sandbox:
     "support/ toolchain/ azure/ machines/ hollow/ mirror/ servers/ plugins/ daemon.ts workspace/ harness/ runs/ commands.ts main.ts",
 };

@@ -40,7 +40,15 @@ export class Cluster extends ComponentWithOutputs {
     const outerOptions = { transforms: opts.transforms, transformations: opts.transformations };
     // This starts the provider while the state is still being read.
     const subscriptionId = subscriptionOf({ parent: this });
-    const context = { name, outerName, cluster: this, stored, subscriptionId, isProtected: opts.protect === true, outerOptions };
+    const context = {
+      name,
+      outerName,
+      cluster: this,
+      stored,
+      subscriptionId,
+      isProtected: opts.protect === true,
+      outerOptions,
+    };
     const parts: Promise<Parts> = declared.then((declaration) => declareParts(declaration, context));
     this.#parts = parts;
     const ofProvider = parts.then((known) => known.ofProvider);

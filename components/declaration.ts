@@ -83,7 +83,9 @@ export async function declarationOf(
   const asTyped = await read(keys);
   const podCidr = asTyped.isPodCidrUnset
     ? (fixed["baton:network.podCidr"] ??
-      (isAdoption(clusterName) ? await podCidrInRecord(targetOf(asTyped.spec, subscriptionOf(opts), opts), opts) : undefined))
+      (isAdoption(clusterName)
+        ? await podCidrInRecord(targetOf(asTyped.spec, subscriptionOf(opts), opts), opts)
+        : undefined))
     : undefined;
   const { network } = keys as { network?: object };
   const withRange = { ...(keys as object), network: { ...network, podCidr: podCidr ?? asTyped.spec.network.podCidr } };

@@ -105,7 +105,10 @@ export function declarePlan(
   // It is kept out of the outputs, each of which would copy every machine in it.
   let judged: Promise<readonly [Change, ComparedValues | undefined]> | undefined;
   const judge = (result: PreviewOfIntent): NonNullable<typeof judged> =>
-    (judged ??= Promise.all([asReviewed(changeOf(result.intent, result.observation), result.review), comparedIn(result)]));
+    (judged ??= Promise.all([
+      asReviewed(changeOf(result.intent, result.observation), result.review),
+      comparedIn(result),
+    ]));
   const made = previewResult.apply(async (result) => {
     const [change, compared] = await judge(result);
     const outline = outlineOf(change, compared?.changes);

@@ -14,7 +14,11 @@ export function subscriptionOf(opts: pulumi.ComponentResourceOptions): pulumi.Ou
 }
 
 /** How hooks find the cluster, and sign in. `opts` are the cluster's own, or name it as the parent. */
-export function targetOf(spec: ClusterSpec, subscription: pulumi.Output<string>, opts: pulumi.ComponentResourceOptions): pulumi.Output<HookTarget> {
+export function targetOf(
+  spec: ClusterSpec,
+  subscription: pulumi.Output<string>,
+  opts: pulumi.ComponentResourceOptions,
+): pulumi.Output<HookTarget> {
   const provider = providerAmong(opts, "azure-native");
   const { resourceGroupId: groupId, containerId } = existingIdsOf(spec);
   const lentGroup = groupId && (isNotKnown(groupId) ? NOT_KNOWN : groupOf(groupId));

@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { relative } from "node:path";
 import { Argument, Command, InvalidArgumentError, Option } from "commander";
 import type { RunResult } from "./azure/control";
-import type { BenchOptions } from "./runs/bench";
+import type { Benchmark, BenchOptions } from "./runs/bench";
 import { logToStderr } from "./support/log";
 import { collect } from "./support/processes";
 import { ensureToolchain } from "./toolchain";
@@ -11,6 +11,7 @@ import { Sandbox } from "./workspace/sandbox";
 import { STACK_NAME, stackFileIn } from "./workspace/stack-file";
 
 const FAULTS = ["power-off", "delete", "fail-boot", "throttle", "quota", "clear"] as const;
+const BENCHMARKS: Benchmark[] = ["roll", "control-plane", "minors", "preview"];
 type Fault = (typeof FAULTS)[number];
 
 interface VersionOptions {
@@ -28,10 +29,10 @@ async function rehearse(file: string, { to }: { to: string }): Promise<void> {
   process.exitCode = (await runRehearsal(process.cwd(), file, to)) ? 0 : 1;
 }
 
-async function bench(options: BenchOptions, command: Command): Promise<void> {
+async function bench(benchmark: Benchmark, options: BenchOptions, command: Command): Promise<void> {
   if (options.pools > options.nodes) command.error("error: each pool needs a node. Lower --pools, or raise --nodes");
   const { runBench } = await import("./runs/bench/index.js");
-  process.exitCode = (await runBench(process.cwd(), options)) ? 0 : 1;
+  process.exitCode = (await runBench(process.cwd(), benchmark, options)) ? 0 : 1;
 }
 
 function wholeNumberUpTo(most: number): (typed: string) => number {
@@ -121,7 +122,8 @@ program
   .action(rehearse);
 program
   .command("bench")
-  .description("time a roll of hollow workers, beside the ideal schedule and two simple loops")
+  .description("time an upgrade or its preview, beside what it is compared with")
+  .addArgument(new Argument("[benchmark]", "what to time").choices(BENCHMARKS).default("roll"))
   .option("--nodes <count>", "the workers, in all", wholeNumberUpTo(1000), 100)
   .option("--pools <count>", "the pools that share them", wholeNumberUpTo(100), 1)
   .option("--seed <number>", "decides each boot's, pod's and deletion's time", wholeNumberUpTo(1e9), 1)

@@ -1,4 +1,10 @@
-import { GENERATION_ALPHABET, GENERATION_LENGTH, generationName, generationOf, poolOfSlot } from "../../model/spec/names";
+import {
+  GENERATION_ALPHABET,
+  GENERATION_LENGTH,
+  generationName,
+  generationOf,
+  poolOfSlot,
+} from "../../model/spec/names";
 import type { Plan } from "../../model/stored/plan";
 import { machineKeptIn, withSuccessor } from "../../model/stored/record";
 import { digest } from "../../model/util/text";

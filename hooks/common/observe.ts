@@ -5,7 +5,13 @@ import { isLive, podName } from "../../model/cluster/pod";
 import { minorsBetween } from "../../model/kubernetes/versions";
 import { type ClusterRecord, successorsOf } from "../../model/stored/record";
 import { isNodeOf, mistaggedAmong } from "../../model/update/machine-tags";
-import { type AzureObservation, type ControlPlaneObservation, type Master, memberOf, type Observation } from "../../model/update/observation";
+import {
+  type AzureObservation,
+  type ControlPlaneObservation,
+  type Master,
+  memberOf,
+  type Observation,
+} from "../../model/update/observation";
 import type { Seen } from "../../model/util/seen";
 import { SECOND } from "../../model/util/time";
 import { runsNoWorkload } from "../../model/workloads/treatment";

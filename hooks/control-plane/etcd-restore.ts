@@ -73,8 +73,7 @@ async function reconcileMachines(context: PlanContext, master: string, snapshot:
     for (const machine of machines) {
       const { name, createdAt, stopped } = machine;
       if (nodes.has(name) && createdAt <= snapshot.takenAt && !stopped) staying.add(name);
-      else
-        permits.set(machine, requirePermit(context, { kind: "machine", name }, { asker }, { ...azure, machines }));
+      else permits.set(machine, requirePermit(context, { kind: "machine", name }, { asker }, { ...azure, machines }));
     }
     const endings: (() => Promise<void>)[] = [];
     for (const [machine, permit] of permits) endings.push(await cloud.deleteInstance(machine, permit));

@@ -36,7 +36,12 @@ import { bootMaster, install } from "./join";
 import { removeMaster } from "./remove-master";
 
 /** For a VM that is built beside others. The slot's binding stays with the old node until the handover. */
-export async function installAhead(context: PlanContext, slot: string, name: string, cloud: CloudSettings): Promise<void> {
+export async function installAhead(
+  context: PlanContext,
+  slot: string,
+  name: string,
+  cloud: CloudSettings,
+): Promise<void> {
   const record = await readRecord(context);
   const vm = await requireVm(context, await listVms(context, [name]), slot, name);
   await discardingIfItFails(context, record, name, () => install(context, { ...vm, cloud }));

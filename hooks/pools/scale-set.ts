@@ -4,6 +4,7 @@ import type { PermitFor } from "../../model/guard/verdict";
 import { SECOND } from "../../model/util/time";
 import type { CloudContext } from "../common/context";
 import { listInstances } from "../common/machines";
+import { coalesced } from "../support/coalesce";
 
 type AskToDelete = () => Promise<PermitFor<"machine"> | undefined>;
 type AskToResize = (capacity: number) => Promise<PermitFor<"capacity"> | undefined>;
@@ -36,6 +37,7 @@ export class ScaleSet {
   private readonly unsent = new Map<InstanceFacts, Deletion>();
   private readonly deletions = new Set<Promise<unknown>>();
   private nextPermitsAt = 0;
+  readonly refresh = coalesced(() => this.relist(() => listInstances(this.context, this.facts)));
   private readonly updates = new WriteBudget();
 
   constructor(
@@ -55,10 +57,6 @@ export class ScaleSet {
   /** False while a request for instances is in flight, or while the write budget calls for a pause. */
   takesOrder(by: number, count: number): boolean {
     return !this.isOrdering && this.updates.allows(this.context.clock.now(), by / Math.max(by, count - this.size));
-  }
-
-  refresh(): Promise<void> {
-    return this.relist(() => listInstances(this.context, this.facts));
   }
 
   /** Resolves once the machines have booted, or a later request has superseded this one. */

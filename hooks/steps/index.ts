@@ -102,7 +102,9 @@ export const STEPS: Readonly<Record<HookStep, Step>> = {
   },
   generation: async (invocation) => {
     const slot = invocation.variable(HOOK_VARIABLES.slot);
-    const required = poolOfSlot(slot) ? ({ stage: "gated", release: "never" } as const) : await ofMasterSlot(invocation);
+    const required = poolOfSlot(slot)
+      ? ({ stage: "gated", release: "never" } as const)
+      : await ofMasterSlot(invocation);
     return withinPlan(invocation, { purpose: `naming the next machine of ${slot}`, ...required }, async (plan) => {
       await safePointOf(invocation.context, plan.id, pauseIn(plan))();
       // A pool's scale set starts empty, so its roll minds the window itself.

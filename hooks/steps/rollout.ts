@@ -143,7 +143,10 @@ async function admittingWorkers<T>(
   const secret = tokenSecret(bootstrapToken(context.keys, scaleSet), scaleSet, WORKER_TOKEN_GROUP);
   const admitted = awaitListed(context, "listScaleSets", scaleSet).then(() => context.kubernetes.apply(secret));
   // If that has failed, the roll stops at its next safe point.
-  const rolled = roll({ ...context, safePoint: () => Promise.race([admitted, Promise.resolve()]).then(() => context.safePoint()) });
+  const rolled = roll({
+    ...context,
+    safePoint: () => Promise.race([admitted, Promise.resolve()]).then(() => context.safePoint()),
+  });
   await allOf([rolled, admitted]);
   return rolled;
 }

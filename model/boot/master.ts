@@ -24,7 +24,7 @@ import {
   repeatedFlagsPatch,
   staticPodPatch,
 } from "./kubeadm";
-import { enableKubelet, KUBELET_CONFIG, kubeletConfiguration, PRINT_KUBELET_LOG } from "./kubelet";
+import { enableKubelet, KUBELET_CERTIFICATE, KUBELET_CONFIG, kubeletConfiguration, PRINT_KUBELET_LOG } from "./kubelet";
 import { INSTALL_LABELLER, LABELLER_UNIT } from "./node-labels";
 import { type MachineScript, bootScript, ProtectedParameters, step, writeFile } from "./script";
 import { installApprover, ownCertificateStep } from "./serving-certificates";
@@ -135,12 +135,27 @@ export function joiningScript(boot: MasterBoot, peerAddress: string, token: stri
       "kubeadm join",
       routeApiTo(peerAddress),
       writeFile(KUBEADM_CONFIG, JSON.stringify(joinConfiguration(spec, machine))),
+      hastenKubelet(machine.address),
       ...(keys.clusterCas.length > 1 ? JOIN_WITH_BUNDLE : [runKubeadm("join")]),
       `rm ${DISCOVERY_KUBECONFIG}`,
+      "wait",
       routeApiTo(machine.address),
       ...AFTER_KUBEADM,
     ),
   ]);
+}
+
+// The kubelet asks its own API server for a certificate before that has started, and then waits twice as long after each
+// refusal. So it is started again once the server is ready. This ends with the join, whether or not that succeeds.
+function hastenKubelet(address: string): string {
+  return `joining=$BASHPID
+while [ -e ${DISCOVERY_KUBECONFIG} ] && [ ! -e ${KUBELET_CERTIFICATE} ] && kill -0 "$joining"; do
+  if curl --silent --fail --insecure --noproxy '*' --max-time 2 https://${address}:${API_PORT}/readyz; then
+    systemctl restart kubelet
+    break
+  fi
+  sleep 0.5
+done >/dev/null 2>&1 &`;
 }
 
 // Azure keeps the end of the output, so the likeliest cause is printed last.

@@ -77,8 +77,13 @@ export function review(
 /** Where no old node stays beside the new ones, the peak is the same either way. Otherwise the room must be known. */
 function hasRoomSideBySide(change: Change, inventory: InventoryResult): boolean {
   const { leaving, cleared } = change.controlPlane;
-  const verdicts = [quota, subnetAddresses].map((rule) => verdictOf(rule, { ...change, isSideBySide: true }, inventory));
-  return leaving.length === cleared.length || verdicts.every(({ violations, gaps = [] }) => violations.length + gaps.length === 0);
+  const verdicts = [quota, subnetAddresses].map((rule) =>
+    verdictOf(rule, { ...change, isSideBySide: true }, inventory),
+  );
+  return (
+    leaving.length === cleared.length ||
+    verdicts.every(({ violations, gaps = [] }) => violations.length + gaps.length === 0)
+  );
 }
 
 /** The change as the review has settled it. */

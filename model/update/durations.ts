@@ -4,7 +4,14 @@ import { type ClusterRecord, durationKeyOf, HANDOVER } from "../stored/record";
 import { MINUTE } from "../util/time";
 
 /** Estimates for Azure, where a node takes 3 to 6 minutes to become Ready and 1 to 3 to be deleted. */
-export const USUAL = { snapshot: MINUTE, master: 10 * MINUTE, handover: 3 * MINUTE, round: 7 * MINUTE, addons: MINUTE, tokens: 51 * MINUTE };
+export const USUAL = {
+  snapshot: MINUTE,
+  master: 10 * MINUTE,
+  handover: 3 * MINUTE,
+  round: 7 * MINUTE,
+  addons: MINUTE,
+  tokens: 51 * MINUTE,
+};
 
 /** How long it should take to replace one control plane node, or one round of a pool's workers. */
 export function turnOf(record: ClusterRecord | undefined, slot: string): number {

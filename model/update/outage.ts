@@ -44,7 +44,9 @@ export function outageIn(
     const wrong = wrongTags(mistagged, target);
     return { ...wrong, cause: `${message} ${wrong.cause}` };
   }
-  const masters = machines.filter((machine) => !poolOfSlot(machine.slot) && isUsable(machine) && !successorsOf(record).includes(machine.name));
+  const masters = machines.filter(
+    (machine) => !poolOfSlot(machine.slot) && isUsable(machine) && !successorsOf(record).includes(machine.name),
+  );
   const off = masters.filter(({ stopped }) => stopped).map(({ name }) => name);
   // Until the control plane check has passed, etcd may have more members than the blob counts, or fewer.
   const { run, masterCount } = record;

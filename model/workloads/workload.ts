@@ -58,7 +58,11 @@ export class Workload {
   private readonly podsAtStart: number;
   private now = 0;
   /** What the last judgement rested on, unless the passing of time can change it. */
-  private judged?: { readonly pods: readonly PodFacts[]; readonly controller?: ControllerFacts; readonly target: number };
+  private judged?: {
+    readonly pods: readonly PodFacts[];
+    readonly controller?: ControllerFacts;
+    readonly target: number;
+  };
   private shortSince?: number;
   private excusedUntil = 0;
 

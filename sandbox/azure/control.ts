@@ -24,6 +24,8 @@ export type FaultRequest =
   | { readonly kind: "fault"; readonly fault: "sabotage"; readonly machine: string; readonly script: string }
   | { readonly kind: "fault"; readonly fault: "errors"; readonly status: 409 | 429 | 500; readonly count: number }
   | { readonly kind: "fault"; readonly fault: "busy-hub"; readonly count: number }
+  /** Lowers the region's quota to the cores that are in use, and this many more. */
+  | { readonly kind: "fault"; readonly fault: "spare-cores"; readonly count: number }
   | { readonly kind: "fault"; readonly fault: "short-tokens"; readonly seconds: number };
 
 /** One call that needs no role. It waits for the call's operation, and is exempt from throttles and faults. */

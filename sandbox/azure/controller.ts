@@ -4,6 +4,7 @@ import type { Cloud } from "./arm/resource";
 import { route } from "./arm/router";
 import { destroy } from "./arm/write";
 import { Computer } from "./compute/computer";
+import { coreUsages } from "./compute/quota";
 import { RunCommand } from "./compute/run-command";
 import type { ArmCallRequest, ArmCallResult, ControlRequest, FaultRequest, Inventory } from "./control";
 
@@ -51,6 +52,10 @@ async function inject(cloud: Cloud, request: FaultRequest): Promise<void> {
       return;
     case "quota":
       faults.noSpareCores = true;
+      return;
+    case "spare-cores":
+      faults.regionCores =
+        (coreUsages(cloud).find(({ name }) => name.value === "cores")?.currentValue ?? 0) + request.count;
       return;
     case "errors":
       faults.errors = { status: request.status, count: request.count };

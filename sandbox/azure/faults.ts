@@ -11,6 +11,7 @@ export class Faults {
   /** A new machine is accepted, and then left as a failed resource. */
   noHardware = false;
   noSpareCores = false;
+  regionCores: number | undefined;
   throttling = false;
   /** The host name of the machine whose guest agent does not answer. */
   silentAgent: string | undefined;
@@ -31,6 +32,7 @@ export class Faults {
     this.sabotage = undefined;
     this.noHardware = false;
     this.noSpareCores = false;
+    this.regionCores = undefined;
     this.throttling = false;
     this.silentAgent = undefined;
     this.newerImages = 0;

@@ -3,6 +3,7 @@ import { createInterface } from "node:readline";
 import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { apiClient, type CallApi } from "../support/api-client";
+import { logToStderr, messageOf } from "../support/log";
 
 const ATTEMPTS = 5;
 const TIMEOUT_MS = 60_000;
@@ -43,12 +44,17 @@ export class HollowApi {
     onChange: (item: Item, isGone: boolean) => void,
   ): Promise<never> {
     for (let from = ""; ; await sleep(100)) {
-      const response = await this.call(`${path}?watch=true&resourceVersion=${from}`, { timeout: 0 });
-      for await (const line of createInterface({ input: response })) {
-        const { type, object } = JSON.parse(line) as { type: string; object: Item };
-        if (type === "ERROR") throw new Error(`The watch of ${path} lost events: ${line}`);
-        from = object.metadata.resourceVersion;
-        onChange(object, type === "DELETED");
+      try {
+        const response = await this.call(`${path}?watch=true&resourceVersion=${from}`, { timeout: 0 });
+        if (response.statusCode !== 200) throw new Error(await text(response));
+        for await (const line of createInterface({ input: response })) {
+          const { type, object } = JSON.parse(line) as { type: string; object: Item };
+          // A new API server has no events from before its start, so the watch begins again with what exists.
+          from = type === "ERROR" ? "" : object.metadata.resourceVersion;
+          if (type !== "ERROR") onChange(object, type === "DELETED");
+        }
+      } catch (error) {
+        logToStderr(`hollow: the watch of ${path} was cut: ${messageOf(error)}`);
       }
     }
   }

@@ -34,6 +34,8 @@ export type HollowRequest = { readonly kind: "hollow" } & (
   | { readonly action: "enable"; readonly kubeconfig: string }
   /** Opens a new event log. Until the first one is opened, machines and pods take no time. */
   | { readonly action: "begin"; readonly seed: number }
+  /** From now on, a real machine takes this much longer to build and to delete. */
+  | { readonly action: "time-vms"; readonly buildMs: number; readonly deleteMs: number }
   | { readonly action: "event-log" }
   | { readonly action: "ready-pods" }
 );

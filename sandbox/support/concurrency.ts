@@ -16,11 +16,15 @@ export class Queue {
 }
 
 /** Whether `condition` came true in time. */
-export async function eventually(condition: () => boolean | Promise<boolean>, timeoutMs: number): Promise<boolean> {
+export async function eventually(
+  condition: () => boolean | Promise<boolean>,
+  timeoutMs: number,
+  pauseMs = 50,
+): Promise<boolean> {
   const deadline = Date.now() + timeoutMs;
   while (!(await condition())) {
     if (Date.now() > deadline) return false;
-    await sleep(50);
+    await sleep(pauseMs);
   }
   return true;
 }

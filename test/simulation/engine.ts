@@ -292,4 +292,15 @@ class Engine {
   }
 }
 
-const WITH_KEYS = ["keyring", "observe", "preflight", "install", "handover", "retire", "gate", "rollout", "settle", "verify"];
+const WITH_KEYS = [
+  "keyring",
+  "observe",
+  "preflight",
+  "install",
+  "handover",
+  "retire",
+  "gate",
+  "rollout",
+  "settle",
+  "verify",
+];

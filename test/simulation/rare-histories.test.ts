@@ -17,7 +17,11 @@ const HISTORIES = {
   "the only control plane node loses its Node before a minor upgrade": {
     seed: 1709,
     file: fileWith(1, { count: 1 }),
-    steps: [step("action", "update", 979), step("edit", "change the version", 948), step("fault", "delete a Node", 772)],
+    steps: [
+      step("action", "update", 979),
+      step("edit", "change the version", 948),
+      step("fault", "delete a Node", 772),
+    ],
   },
   "the reply to an eviction is lost, and the update fails": {
     seed: 306,

@@ -8,9 +8,10 @@ import type { GroupResource } from "../../../model/cluster/resource-group-conten
 import type { PermitFor } from "../../../model/guard/verdict";
 import type { Tags } from "../../../model/spec/cluster-spec";
 import { groupIdOf } from "../../../model/spec/names";
-import { MINUTE } from "../../../model/util/time";
+import { MINUTE, SECOND } from "../../../model/util/time";
 import { coalesced } from "../../support/coalesce";
 import { Failure } from "../../support/failure";
+import { pacer } from "../../support/pacer";
 import { isPassingConflict, NETWORK_API, type ResourceManager, statusOf, unlessNotFound } from "./resource-manager";
 import { type Computer, deleteRunCommands, runCommand, type RunOptions, type ScriptOutcome } from "./run-command";
 
@@ -20,6 +21,8 @@ const NICS = "Microsoft.Network/networkInterfaces";
 const LONGEST_BOOT = 100 * MINUTE;
 /** Each operation is polled every few seconds, and Azure allows 25 reads a second in all. */
 const MOST_DELETIONS_POLLED = 32;
+/** Every pool lists the resource group before each write. Azure allows a whole subscription five such lists a second. */
+const [LISTS_AT_ONCE, TIME_BETWEEN_LISTS] = [20, SECOND / 2];
 
 /** Rejects if a new instance's boot script fails. Ends early when the signal fires, or another write pre-empts this one. */
 export type AwaitBoots = (signal: AbortSignal) => Promise<void>;
@@ -74,11 +77,15 @@ interface Nic {
 export class AzureCloud implements Cloud {
   private readonly group: string;
   private readonly polling = pLimit(MOST_DELETIONS_POLLED);
-  readonly listVms = coalesced(() => collect(this.arm.compute.virtualMachines.list(this.group)));
-  readonly listScaleSets = coalesced(() => collect(this.arm.compute.virtualMachineScaleSets.list(this.group)));
+  readonly listVms: Cloud["listVms"];
+  readonly listScaleSets: Cloud["listScaleSets"];
 
   constructor(private readonly arm: ResourceManager) {
     this.group = arm.address.resourceGroupName;
+    const shared = <T>(list: () => AsyncIterable<T>): (() => Promise<T[]>) =>
+      coalesced(() => collect(list()), pacer(arm.clock, LISTS_AT_ONCE, TIME_BETWEEN_LISTS));
+    this.listVms = shared(() => arm.compute.virtualMachines.list(this.group));
+    this.listScaleSets = shared(() => arm.compute.virtualMachineScaleSets.list(this.group));
   }
 
   getVm(name: string): Promise<VirtualMachine | undefined> {

@@ -36,6 +36,8 @@ export function callPod<T>(
   return withDeadline(within, async (signal) => {
     const tunnel = await openTunnel(api, server, signal);
     try {
+      // A refusal that comes together with the upgrade has no TLS socket yet to report it.
+      if (tunnel.errored) throw tunnel.errored;
       const createConnection = (): Duplex =>
         connect({ socket: tunnel, servername: server.serverName, ...server.credentials });
       const options = { method: body ? "POST" : "GET", createConnection };

@@ -19,11 +19,12 @@ export function coreUsages(cloud: Cloud): Usage[] {
     const { family, cores } = describeSize(size);
     for (const name of isSpot ? ["lowPriorityCores"] : ["cores", family]) used.set(name, (used.get(name) ?? 0) + cores);
   }
+  const { noSpareCores, regionCores = REGION_CORES } = cloud.faults;
   return [...used].map(([value, currentValue]) => ({
     name: { value, localizedValue: value === "cores" ? "Total Regional Cores" : `${value} Cores` },
     unit: "Count",
     currentValue,
-    limit: cloud.faults.noSpareCores ? currentValue : value === "cores" ? REGION_CORES : FAMILY_CORES,
+    limit: noSpareCores ? currentValue : value === "cores" ? regionCores : FAMILY_CORES,
   }));
 }
 

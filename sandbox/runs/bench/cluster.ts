@@ -4,8 +4,10 @@ import { Stack } from "../../harness/pulumi-stack";
 import { NAMESPACE } from "../../harness/workload";
 import { type EventLog, GROUP_LABEL, PODS_ON_A_NODE, SLOT } from "../../hollow/event-log";
 import { eventually } from "../../support/concurrency";
+import { logToStderr } from "../../support/log";
 import { dataFile } from "../../support/paths";
 import type { Sandbox } from "../../workspace/sandbox";
+import { inTemporarySandbox } from "../../workspace/temporary";
 
 export const [FROM, TO] = ["1.33.4", "1.34.3"];
 const GROUP_SIZE = 50;
@@ -22,6 +24,32 @@ export function surgeOf(count: number): number {
   return Math.ceil((count * 33) / 100);
 }
 
+export interface Versions {
+  readonly controlPlane?: string;
+  readonly workers?: string;
+  /** Those that the sandbox must have besides. */
+  readonly later?: readonly string[];
+}
+
+/** Builds the cluster, full of pods, in a sandbox of its own. */
+export function inBenchCluster<T>(
+  projectDir: string,
+  shape: Shape,
+  { controlPlane = TO, workers = FROM, later = [] }: Versions,
+  work: (cluster: BenchCluster, live: LiveCluster) => Promise<T>,
+): Promise<T> {
+  const stackFile = dataFile("runs/bench/stack.yaml");
+  return inTemporarySandbox(
+    { projectDir, stackFile, kubernetesVersions: [controlPlane, ...later] },
+    async (sandbox) => {
+      logToStderr(`Building one control plane node and ${shape.nodes} hollow workers`);
+      const cluster = new BenchCluster(sandbox, shape);
+      cluster.stack.set({ kubernetesVersion: controlPlane });
+      return work(cluster, await cluster.build(workers));
+    },
+  );
+}
+
 export class BenchCluster {
   readonly stack: Stack;
   /** Each pool's count, by its name. */
@@ -36,13 +64,13 @@ export class BenchCluster {
     this.pools = new Map(Array.from({ length: pools }, (_, i) => [`pool${i}`, Math.floor((nodes + i) / pools)]));
   }
 
-  async build(): Promise<LiveCluster> {
+  async build(version: string): Promise<LiveCluster> {
     this.stack.set({ addons: { cni: { manifests: dataFile("runs/bench/cni.yaml"), stage: "node" } } });
-    this.stack.set({ nodePools: { pool0: { vmSize: "Standard_D2ds_v5", count: 0, kubernetesVersion: FROM } } });
+    this.stack.set({ nodePools: { pool0: { vmSize: "Standard_D2ds_v5", count: 0, kubernetesVersion: version } } });
     await this.stack.up();
     const live = await LiveCluster.of(this.sandbox);
     await this.sandbox.control({ kind: "hollow", action: "enable", kubeconfig: live.kubeconfig });
-    this.setPools(FROM);
+    this.setPools(version);
     await this.stack.up();
     const workloads = [...this.pools].flatMap(([pool, count]) => workloadsOf(pool, count * PODS_ON_A_NODE));
     await live.apply({ apiVersion: "v1", kind: "Namespace", metadata: { name: NAMESPACE } }, ...workloads);
@@ -50,7 +78,8 @@ export class BenchCluster {
     return live;
   }
 
-  setPools(kubernetesVersion: string): void {
+  /** Without a version, the pools follow the control plane. */
+  setPools(kubernetesVersion?: string): void {
     const pools = [...this.pools].map(([name, count]) => [
       name,
       { vmSize: "Standard_D2ds_v5", count, kubernetesVersion },

@@ -3,13 +3,8 @@ import type { Journal } from "../../azure/control";
 import type { MachineLife } from "../../hollow/event-log";
 import { timingsOf } from "../../hollow/timings";
 import { GROUP_BUDGET, type Run, surgeOf } from "./cluster";
-import { lowerBoundOf } from "./lower-bound";
-
-export interface HookReading {
-  readonly step: string;
-  readonly cpuSeconds: number;
-  readonly megabytes: number;
-}
+import { lowerBoundOf, throttledLowerBoundOf } from "./lower-bound";
+import type { Reading } from "./readings";
 
 type Figures = Record<string, number>;
 
@@ -22,16 +17,23 @@ export function rollFigures(run: Run, pools: ReadonlyMap<string, number>, seed: 
   const each = [...pools].map(([pool, count]) => {
     const own = machines.filter((machine) => machine.pool === pool);
     const old = own.flatMap(({ groups }) => (groups ? [groups] : []));
-    const lowerBound = lowerBoundOf(
-      { pool, machines: old, surge: surgeOf(count), budget: GROUP_BUDGET },
-      timingsOf(seed),
-    );
-    return { lowerBound, span: spanOf(own), excess: mostAtOnce(own.map(lifetimeOf)) - count - surgeOf(count) };
+    const shape = { pool, machines: old, surge: surgeOf(count), budget: GROUP_BUDGET };
+    const [lowerBound, throttled] = [
+      lowerBoundOf(shape, timingsOf(seed)),
+      throttledLowerBoundOf(shape, timingsOf(seed)),
+    ];
+    return {
+      lowerBound,
+      throttled,
+      span: spanOf(own),
+      excess: mostAtOnce(own.map(lifetimeOf)) - count - surgeOf(count),
+    };
   });
   const [from, to] = spanOf(machines);
   return {
     batonSeconds: secondsOf(run),
     lowerBoundSeconds: Math.max(...each.map(({ lowerBound }) => lowerBound)) / 1000,
+    throttledLowerBoundSeconds: Math.max(...each.map(({ throttled }) => throttled)) / 1000,
     secondsBeforeFirstOrder: (from - run.startedAt) / 1000,
     secondsAfterLastDelete: (run.endedAt - to) / 1000,
     podsMoved,
@@ -45,7 +47,7 @@ export function rollFigures(run: Run, pools: ReadonlyMap<string, number>, seed: 
   };
 }
 
-export function costFigures(run: Run, journal: Journal, hooks: readonly HookReading[]): Figures {
+export function costFigures(run: Run, journal: Journal, hooks: readonly Reading[]): Figures {
   const all = journal
     .filter((entry) => entry.kind === "request")
     .filter(({ time }) => Date.parse(time) >= run.startedAt && Date.parse(time) <= run.endedAt);

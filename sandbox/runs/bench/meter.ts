@@ -1,7 +1,9 @@
-// Loaded into every Node process of a measured update. Each hook leaves one line: its name, CPU time and peak memory.
+// Loaded into every Node process of a measured command. The program and each hook leave one line, which is a Reading.
 import { appendFileSync } from "node:fs";
 
-const [step, file] = [process.argv[1] === "hook" && process.argv[2], process.env.BENCH_METER_FILE];
+const [, first = "", second] = process.argv;
+const step = first === "hook" ? second : first.includes("@pulumi/pulumi/cmd/run/") && "program";
+const file = process.env.BENCH_METER_FILE;
 
 if (step && file) {
   process.on("exit", () => {

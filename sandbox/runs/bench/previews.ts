@@ -1,6 +1,7 @@
 import { mkdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { lastLines } from "../../support/processes";
+import type { Variables } from "../../workspace/environment";
 import type { Sandbox } from "../../workspace/sandbox";
 
 const EMPTY_PROGRAM = {
@@ -18,12 +19,7 @@ export async function timePreviews(sandbox: Sandbox): Promise<{ previewSeconds: 
   for (const [name, text] of Object.entries(EMPTY_PROGRAM)) writeFileSync(join(folder, name), text);
   symlinkSync(join(sandbox.projectDir, "node_modules"), join(folder, "node_modules"));
 
-  const timed = async (...args: string[]): Promise<number> => {
-    const startedAt = Date.now();
-    const { exitCode, stdout, stderr } = await sandbox.exec(["pulumi", ...args, "--non-interactive"]);
-    if (exitCode !== 0) throw new Error(`pulumi ${args.join(" ")} failed:\n${lastLines(stdout + stderr)}`);
-    return (Date.now() - startedAt) / 1000;
-  };
+  const timed = (...args: string[]): Promise<number> => secondsOfPulumi(sandbox, args);
   const median = async (...args: string[]): Promise<number> =>
     [await timed(...args), await timed(...args), await timed(...args)].sort((a, b) => a - b)[1] ?? NaN;
 
@@ -32,4 +28,11 @@ export async function timePreviews(sandbox: Sandbox): Promise<{ previewSeconds: 
     previewSeconds: await median("preview", "--expect-no-changes"),
     emptyPreviewSeconds: await median("preview", "--stack", "empty", "--cwd", folder),
   };
+}
+
+export async function secondsOfPulumi(sandbox: Sandbox, args: readonly string[], env?: Variables): Promise<number> {
+  const startedAt = Date.now();
+  const { exitCode, stdout, stderr } = await sandbox.exec(["pulumi", ...args, "--non-interactive"], { env });
+  if (exitCode !== 0) throw new Error(`pulumi ${args.join(" ")} failed:\n${lastLines(stdout + stderr)}`);
+  return (Date.now() - startedAt) / 1000;
 }

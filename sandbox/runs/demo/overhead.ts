@@ -5,6 +5,8 @@ export interface TimedLine {
   readonly line: string;
 }
 
+type Span = readonly [from: number, to: number];
+
 /**
  * The milliseconds of a control plane roll that were not spent on Azure's writes, on new nodes becoming healthy, or on
  * removing old ones. That leaves the engine, the hooks' start and bookkeeping, and the wait for the load balancer.
@@ -14,17 +16,24 @@ export function overheadOfMasters(steps: readonly TimedStep[], lines: readonly T
   const endOf = (suffix: string): number => made.find(({ name }) => name.endsWith(suffix))?.endedAt ?? NaN;
   const writes = made
     .filter(({ type, name }) => type.startsWith("azure-native:") && /-master-\d$/.test(name))
-    .map(({ startedAt, endedAt = NaN }) => endedAt - startedAt);
+    .map(({ startedAt, endedAt = NaN }): Span => [startedAt, endedAt]);
 
-  const ofMasters = lines.filter(({ line }) => /^\S+ +master-\d /.test(line));
-  const spans = (from: RegExp, to: RegExp): number[] =>
-    ofMasters.flatMap(({ at, line }, index) =>
-      from.test(line) ? (ofMasters.slice(index).find((later) => to.test(later.line))?.at ?? NaN) - at : [],
-    );
+  const slotOf = (line: string): string | undefined => /^\S+ +(master-\d) /.exec(line)?.[1];
+  const spans = (from: RegExp, to: RegExp): Span[] =>
+    lines.flatMap(({ at, line }, index): Span[] => {
+      const end = lines.slice(index).find((later) => slotOf(later.line) === slotOf(line) && to.test(later.line));
+      return slotOf(line) && from.test(line) ? [[at, end?.at ?? NaN]] : [];
+    });
   const work = [
     ...writes,
-    ...spans(/\d {2}installing/, /\d {2}(waiting for the load balancer|\S+ is healthy)/),
+    ...spans(/\d {2}(installing|joining)/, /\d {2}(waiting for the load balancer|\S+ is (healthy|ready to join))/),
     ...spans(/\d {2}draining \S+$/, /\d {2}deleted/),
   ];
-  return endOf("-gate") - endOf("-preflight") - work.reduce((total, time) => total + time, 0);
+  // Work that runs side by side counts once.
+  let [busy, reached] = [0, -Infinity];
+  for (const [from, to] of work.sort(([a], [b]) => a - b)) {
+    busy += Math.max(0, to - Math.max(from, reached));
+    reached = Math.max(reached, to);
+  }
+  return endOf("-gate") - endOf("-preflight") - busy;
 }

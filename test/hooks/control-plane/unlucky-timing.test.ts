@@ -56,19 +56,29 @@ test("a VM and a scale set that Azure does not list yet are found by name", asyn
   assert.deepEqual([...world.vms.keys(), ...world.scaleSets.keys()], ["master-0-ccccc", "apps-ccccc"]);
 });
 
-test("no kubelet starts before Azure lists its VM or scale set, where the cloud controller manager looks for it", async () => {
+test("no kubelet can register before Azure lists its VM or scale set, where the cloud controller manager looks for it", async () => {
   const world = new Case({ ...OLD, ...ONE });
   world.faults.listLag = MINUTE;
   const ages = [];
   const note = (machines, name) => () => void ages.push(world.clock.now() - machines.get(name).createdAt);
   world.before("run kubeadm", note(world.vms, "master-0-ccccc"));
-  world.before("capacity", note(world.scaleSets, "apps-ccccc"));
+  const start = world.startWorker.bind(world);
+  world.startWorker = (name) => (note(world.scaleSets, "apps-ccccc")(), start(name));
   await world.upToPools(ONE);
   await world.fill("pool-apps");
   assert.deepEqual(
     ages.map((age) => age >= MINUTE),
-    [true, true],
+    [true, true, true],
   );
+});
+
+test("a roll stops, with its old nodes whole, if the new ones cannot be given their token", async () => {
+  const world = new Case({ ...OLD, ...ONE });
+  await world.upToPools(ONE);
+  world.context.kubernetes.apply = () => Promise.reject(new Error("no Secret may be made"));
+  const startedAt = world.clock.now();
+  await assert.rejects(world.fill("pool-apps"), /no Secret may be made/);
+  assert.deepEqual([world.did("evict"), world.clock.now() - startedAt < MINUTE], [[], true]);
 });
 
 test("a failure is not said to be able to wait when no etcd member answers and no worker is Ready", async () => {

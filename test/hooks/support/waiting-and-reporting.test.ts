@@ -1,6 +1,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { retry } from "../../../hooks/support/clock";
+import { coalesced } from "../../../hooks/support/coalesce";
+import { pacer } from "../../../hooks/support/pacer";
 import { Progress } from "../../../hooks/support/progress";
 import { MINUTE, SECOND } from "../../../model/util/time";
 import { VirtualClock } from "../../simulation/clock";
@@ -23,6 +25,13 @@ test("retry backs off up to its longest pause, and keeps its deadline", async ()
 test("retry waits as long as the server asks, or gives up if that is past the deadline", async () => {
   assert.deepEqual(await timesOfTries({ retryAfter: 2500 }), [0, 2500, 5000]);
   assert.deepEqual(await timesOfTries({ retryAfter: MINUTE }), [0]);
+});
+
+test("after a burst, reads are spaced, and callers who wait share the next one", async () => {
+  const [clock, times] = [new VirtualClock(), []];
+  const read = coalesced(async () => times.push(clock.now() - NOW), pacer(clock, 2, SECOND));
+  for (let round = 0; round < 4; round++) await Promise.all([read(), read(), read()]);
+  assert.deepEqual(times, [0, 0, SECOND, 2 * SECOND]);
 });
 
 test("retry does not repeat a lasting failure", async () => {

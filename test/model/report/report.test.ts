@@ -21,7 +21,7 @@ test("a minor upgrade tells its warnings first, then what changes and its steps,
     .split("\n\n")
     .map((paragraph) => paragraph.replace(/(?<=\S) {2,}/g, " | "));
   assert.deepEqual(head.split("\n"), [
-    "Kubernetes 1.35.9 -> 1.36.6. Replaces 19 machines and moves 3 pods, in about 1 h 22 min.",
+    "Kubernetes 1.35.9 -> 1.36.6. Replaces 19 machines and moves 3 pods, in about 1 h 8 min.",
     "Running now: 3/3 control plane nodes, 3/3 etcd voters, 16/16 workers Ready.",
   ]);
   assert.match(findings, /^warning[^]*single-replica \| shop\/wiki has one pod[^]*\nlater \| downloads .*$/);
@@ -32,7 +32,7 @@ test("a minor upgrade tells its warnings first, then what changes and its steps,
   assert.deepEqual(`${steps}\n${notes}`.split("\n"), [
     "Step | What | Change | Concurrency | Time | Way back",
     "1 | snapshot | of etcd | 1 min",
-    "2 | control plane | 3 nodes, 1.36.6 | one at a time | 30 min | restore only",
+    "2 | control plane | 3 nodes, 1.36.6 | built at once, join in turn | 16 min | restore only",
     "3 | node addons | kube-proxy, cloud provider | 1 min | with the control plane",
     "4 | pool system | 3 nodes, 1.36.6 | canary, then 1 at once | 21 min | baton rollback",
     "5 | pool apps | 13 nodes, 1.36.6 | canary, then 5 at once | 28 min | baton rollback",
@@ -77,7 +77,7 @@ test("lines to paste keep their indentation, and cannot leave their block", () =
 
 test("a new cluster is built, and no rule on a live one claims to have passed", () => {
   const report = reportOf({ from: null, to: {} });
-  assert.match(reportAsText(report), /^Kubernetes 1\.35\.9\. Builds 5 machines, in about 39 min\./);
+  assert.match(reportAsText(report), /^Kubernetes 1\.35\.9\. Builds 5 machines, in about 25 min\./);
   assert.deepEqual(
     report.checks.filter(({ rule }) => /^quorum|etcd-alarm|certificate|budget/.test(rule)),
     [],
@@ -157,7 +157,7 @@ test("Markdown has the timeline and every finding, and the cluster's text stays 
   const budgets = [aBudget("wiki", 1, 1, { demand: "a | b\n<img> [c](d) @everyone" })];
   const markdown = markdownOf(reportOf({ pods, budgets }));
   assert.match(markdown, /^### Cluster prod: refused\n/);
-  assert.match(markdown, /```mermaid\ngantt\n[^`]* {2}control plane :2000-01-01T00:01:00, 1800s\n[^`]*```/);
+  assert.match(markdown, /```mermaid\ngantt\n[^`]* {2}control plane :2000-01-01T00:01:00, 960s\n[^`]*```/);
   assert.ok(
     markdown.includes(
       "| error | disruption-budget | Budget shop/wiki (a \\| b \\<img> \\[c\\](d) @\u200beveryone) needs",

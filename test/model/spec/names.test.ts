@@ -120,7 +120,7 @@ describe("the stored-format contract", () => {
   });
 
   test("hook command lines stay as they were released", () => {
-    for (const step of "pki claim teardown observe preflight generation handover gate rollout settle verify".split(
+    for (const step of "pki claim teardown observe preflight generation install handover retire gate rollout settle verify".split(
       " ",
     )) {
       assert.equal(hookCommand(step), `exec node -e "require('baton/cli').run(process.argv.slice(1))" hook ${step}`);

@@ -98,3 +98,34 @@ test("a pod that is ready but does not count yet is said to have restarted only 
   assert.match(lackWith(0), /^ on new: it has not been ready for long\./);
   assert.match(lackWith(2), /^ on new: it has restarted 2 times\./);
 });
+
+test("a workload that is shown the same array again judges as one that is shown a copy", () => {
+  const actions = ["wait", "wait", "evict", "take back", "add", "make ready", "crash", "scale", "waive"];
+  const steps = fc.array(fc.tuple(fc.constantFrom(...actions), fc.nat(40)), { maxLength: 80, size: "max" });
+  check(
+    fc.property(steps, (taken) => {
+      let [now, pods] = [NOW, [0, 1, 2, 3].map((uid) => aPod({ uid, nodeName: "old" }))];
+      const both = [0, 1].map(
+        () => new Workload({ namespace: "shop", name: "web" }, 4, pods, (node) => node === "old"),
+      );
+      for (const [action, n] of taken) {
+        const pod = pods[n % pods.length];
+        const change = (facts) => (pods = pods.with(n % pods.length, { ...pod, ...facts, readyChangedAt: now }));
+        if (action === "wait") now += n * 1000;
+        if (action === "add") pods = [...pods, aPod({ uid: pods.length, nodeName: "new", ready: false })];
+        if (action === "make ready") change({ ready: true });
+        if (action === "crash") change({ ready: false, restarts: 1 });
+        const [same, copy] = both.map((workload, isCopy) => {
+          if (action === "evict") workload.depart(pod, "evict");
+          if (action === "take back") workload.withdraw(pod);
+          if (action === "scale") workload.controller = { replicas: n % 6 };
+          if (action === "waive") workload.isAwaited = n > 4;
+          workload.timeout = 30_000;
+          const { serving, moves, target, isTimed, isOverdue } = workload.observe(isCopy ? [...pods] : pods, now);
+          return { serving, moves, target, isTimed, isOverdue };
+        });
+        assert.deepEqual(same, copy);
+      }
+    }),
+  );
+});

@@ -25,6 +25,34 @@ test("a deletion waits for its operation, and is sent again if that ends in a co
   assert.deepEqual([deletions, await cloud.listNics()], [2, []]);
 });
 
+const INSTANCE = [{ scaleSet: "set", instanceId: "0" }, { name: "w000000" }];
+
+test("an instance's deletion that another write has pre-empted is sent again", async (t) => {
+  const { azure, cloud } = await connected(t);
+  await azure.compute.virtualMachineScaleSets.createOrUpdate("rg", "set", scaleSet(2));
+  let deletions = 0;
+  azure.intercept = ({ method, url }, response) => {
+    if (method === "DELETE" && ++deletions === 1)
+      return !!response.writeHead(202, { "azure-asyncoperation": "https://management.azure.com/lost" }).end();
+    return url.startsWith("/lost") && !!response.end('{"status":"Canceled","error":{"code":"OperationPreempted"}}');
+  };
+  await (
+    await cloud.deleteInstance(...INSTANCE)
+  )();
+  assert.deepEqual([deletions, (await cloud.getScaleSet("set")).sku.capacity], [2, 1]);
+});
+
+test("an instance that Azure calls invalid counts as deleted only if it is gone", async (t) => {
+  const { azure, cloud } = await connected(t);
+  await azure.compute.virtualMachineScaleSets.createOrUpdate("rg", "set", scaleSet(1));
+  const refusal = '{"error":{"code":"InvalidParameter","message":"Not an active instance id."}}';
+  azure.intercept = ({ method }, response) =>
+    method === "DELETE" && !!response.writeHead(400, { "content-type": "application/json" }).end(refusal);
+  await assert.rejects(cloud.deleteInstance(...INSTANCE), /Not an active/);
+  await azure.azure.control({ kind: "fault", fault: "delete", machine: "w000000" });
+  await assert.doesNotReject(await cloud.deleteInstance(...INSTANCE));
+});
+
 for (const [what, stall] of [
   ["gets no answer", () => undefined],
   ["gets half an answer", (response) => response.writeHead(200, { "content-length": 99 }).write("{")],
@@ -64,7 +92,7 @@ test("a call ends after ten minutes, however long Azure asks it to wait", OR_HAN
 
 for (const [what, remove] of [
   ["a VM", (cloud) => cloud.deleteVm({ name: "m" })],
-  ["an instance", async (cloud) => (await cloud.deleteInstance({ scaleSet: "set", instanceId: "0" }, { name: "w" }))()],
+  ["an instance", async (cloud) => (await cloud.deleteInstance(...INSTANCE))()],
   ["a scale set", (cloud) => cloud.deleteScaleSet({ name: "set" })],
 ])
   test(`the wait for the deletion of ${what} has a deadline`, OR_HANGS, async (t) => {

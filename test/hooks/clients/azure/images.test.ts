@@ -43,6 +43,8 @@ test("with its image withdrawn no VM is built, and a scale set can shrink but no
     kind: "image-unavailable",
     remedy: /baton bump image/,
   });
-  await (await cloud.deleteInstance({ scaleSet: "set", instanceId: "0" }, { name: "w" }))();
+  await (
+    await cloud.deleteInstance({ scaleSet: "set", instanceId: "0" }, { name: "w" })
+  )();
   assert.equal((await cloud.listInstances("set")).length, 1);
 });

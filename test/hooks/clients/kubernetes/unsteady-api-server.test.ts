@@ -96,6 +96,22 @@ async function watchNodes(t) {
   return { live, watches };
 }
 
+test("a port-forward that is refused together with its upgrade fails at once", LIMIT, async (t) => {
+  const { certificate: cert, key } = await selfSigned();
+  const server = createServer({ cert, key });
+  server.on("upgrade", (_, socket) => (socket.cork(), setImmediate(() => socket.uncork())));
+  new WebSocketServer({ server }).on("connection", (socket) => socket.send(Buffer.from("\x01\0\0connection refused")));
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  t.after(() => server.close().closeAllConnections());
+  const api = new ApiServer(
+    `https://127.0.0.1:${server.address().port}`,
+    { ca: cert, cert, key },
+    new VirtualClock(),
+    0,
+  );
+  await assert.rejects(callPod(api, apiServerOn(api, "master-0"), { path: "/" }, text), /connection refused/);
+});
+
 test("a throttled call is repeated after its Retry-After", LIMIT, async (t) => {
   const times = [];
   const api = await serve(t, (_, response) => {

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { timingsOf } from "../../../../sandbox/hollow/timings";
 import { rollFigures } from "../../../../sandbox/runs/bench/figures";
-import { lowerBoundOf } from "../../../../sandbox/runs/bench/lower-bound";
+import { lowerBoundOf, throttledLowerBoundOf } from "../../../../sandbox/runs/bench/lower-bound";
 import { timelineOf } from "../../../../sandbox/runs/bench/timeline";
 import { overheadOfMasters } from "../../../../sandbox/runs/demo/overhead";
 
@@ -19,6 +19,14 @@ test("the lower bound is the canary, then the surge's lanes", () => {
   assert.equal(lowerBoundOf(pool(4, 1), even), 120_000);
   assert.equal(lowerBoundOf(pool(4, 4), even), 18_000 + 30_000);
   assert.equal(lowerBoundOf(pool(4, 2), even), 18_000 + 2 * 30_000);
+});
+
+test("Azure's throttle lengthens the lower bound only where a scale set needs more than twelve quick requests", () => {
+  assert.equal(throttledLowerBoundOf(pool(4, 2), even), lowerBoundOf(pool(4, 2), even));
+  const quick = () => 1000;
+  // The twentieth request needs the eighth new token, and its machine then takes three seconds.
+  assert.equal(throttledLowerBoundOf(pool(20, 1), quick), 8 * 15_000 + 3000);
+  assert.ok(lowerBoundOf(pool(20, 1), quick) < 70_000);
 });
 
 test("the first pod of a group goes alone, and a budget spaces the others by the time that a pod takes to start", () => {
@@ -66,4 +74,10 @@ test("the control plane's overhead is what no write, boot or removal accounts fo
   };
   const lines = Object.entries(said).map(([at, text]) => ({ at: Number(at), line: `10:00:00  master-0  ${text}` }));
   assert.equal(overheadOfMasters(steps, lines), 90 - 3 - 30 - 40);
+  const beside = [
+    { at: 25, line: "10:00:00  master-1  installing on n" },
+    { at: 52, line: "10:00:00  master-1  n is ready to join" },
+  ];
+  const both = [...lines, ...beside].sort((a, b) => a.at - b.at);
+  assert.equal(overheadOfMasters(steps, both), 90 - 3 - 32 - 40);
 });
