@@ -9,17 +9,20 @@ import { MINUTE, SECOND } from "../../model/util/time";
 import { obstacleToSecondPod } from "../../model/workloads/lone-replica";
 import { nextMoveOf } from "../../model/workloads/next-move";
 import type { Room } from "../../model/workloads/pending";
-import { budgetsOver, type Surroundings } from "../../model/workloads/surroundings";
+import { type Budget, budgetsOver, type Surroundings } from "../../model/workloads/surroundings";
 import { type Treatment, treatmentOf, UNREACHABLE_GRACE_SECONDS } from "../../model/workloads/treatment";
 import type { Workload } from "../../model/workloads/workload";
 import type { LiveWorkloads } from "../clients/kubernetes/informer";
 import type { PlanContext } from "../common/context";
 import { backoff } from "../support/clock";
+import { pacer } from "../support/pacer";
 import type { Progress } from "../support/progress";
 import { Departures } from "./departures";
 import { type BaselineUse, TIME_BETWEEN_CHECKS, Workloads } from "./workloads";
 
 const LONGEST_EVICTION_PAUSE = 5 * SECOND;
+/** Each eviction updates its budget. Of those that try at the same moment, the API server makes all but one wait half a second. */
+const TIME_BETWEEN_EVICTIONS = SECOND / 20;
 /** A large pool has hundreds of drains at once, which share one reading for this long. */
 const SURROUNDINGS_LAST = 15 * SECOND;
 
@@ -54,6 +57,8 @@ export class Evictions {
   private readonly obstacles = new Map<string, string>();
   /** The node on which a workload's second pod has landed beside the first. */
   private readonly returnedTo = new Map<Workload, string>();
+  /** By disruption budget. */
+  private readonly pacers = new Map<string, () => Promise<void>>();
   private reading?: { readonly at: number; readonly surroundings: Promise<Surroundings> };
 
   constructor(
@@ -188,6 +193,8 @@ export class Evictions {
     if (clock.now() < nextAt) return;
     const [before, isRepeated] = [workload?.departureOf(pod), this.isEvicted(pod)];
     workload?.depart(pod, "evict");
+    const [budget] = budgetsOver(pod, this.live.budgetsIn(pod.namespace));
+    if (budget) await this.turnAt(budget);
     const answer = await this.departures.evict(pod, {
       grace: node.ready === "unknown" ? UNREACHABLE_GRACE_SECONDS : undefined,
     });
@@ -200,6 +207,13 @@ export class Evictions {
     workload?.withdraw(pod, before);
     const pause = Math.max(answer.retryAfter, backoff(count / 2, LONGEST_EVICTION_PAUSE));
     this.attempts.set(pod.uid, { count: count + 1, firstAt, nextAt: clock.now() + pause, refusal: answer.reason });
+  }
+
+  private turnAt({ namespace, name }: Budget): Promise<void> {
+    const key = `${namespace}/${name}`;
+    const turn = this.pacers.get(key) ?? pacer(this.context.clock, 1, TIME_BETWEEN_EVICTIONS);
+    this.pacers.set(key, turn);
+    return turn();
   }
 
   // The preview did not foresee a refusal, and so has not said that the workload will be down.

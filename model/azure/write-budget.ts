@@ -12,7 +12,7 @@ export class WriteBudget {
   /** `share` is the part that this request has of all the machines still to come. One that is large enough need not wait. */
   allows(now: number, share: number): boolean {
     const left = Math.floor(BURST - this.spentAt(now));
-    return share * left >= 1 || now >= this.lastAt + REFILL * (this.spent / BURST) ** 2;
+    return share * left >= 1 || now >= this.lastAt + REFILL * Math.sqrt(this.spent / BURST);
   }
 
   spend(now: number): void {

@@ -7,7 +7,6 @@ import { writeUnit } from "./units";
 
 export const CA_FILE = "/etc/kubernetes/pki/ca.crt";
 export const BOOTSTRAP_KUBECONFIG = "/etc/kubernetes/bootstrap-kubelet.conf";
-export const KUBELET_CERTIFICATE = "/var/lib/kubelet/pki/kubelet-client-current.pem";
 export const KUBELET_CONFIG = "/var/lib/kubelet/config.yaml";
 /** kubeadm writes this file on control plane nodes; workers write their own. */
 export const KUBELET_FLAGS = "/var/lib/kubelet/kubeadm-flags.env";

@@ -24,7 +24,7 @@ import {
   repeatedFlagsPatch,
   staticPodPatch,
 } from "./kubeadm";
-import { enableKubelet, KUBELET_CERTIFICATE, KUBELET_CONFIG, kubeletConfiguration, PRINT_KUBELET_LOG } from "./kubelet";
+import { enableKubelet, KUBELET_CONFIG, kubeletConfiguration, PRINT_KUBELET_LOG } from "./kubelet";
 import { INSTALL_LABELLER, LABELLER_UNIT } from "./node-labels";
 import { type MachineScript, bootScript, ProtectedParameters, step, writeFile } from "./script";
 import { installApprover, ownCertificateStep } from "./serving-certificates";
@@ -35,10 +35,11 @@ export const CLUSTER_CONFIG = "/etc/kubernetes/kubeadm-cluster.yaml";
 export const RESTORE_FOLDER = "/var/lib/etcd-restore";
 const API_TARGET = "/etc/kubernetes/api-target.env";
 
+/** The kubelet starts before its own API server, and would take up to a minute to come out of its back-off. */
+const RESTART_KUBELET = "systemctl restart kubelet";
+
 const AFTER_KUBEADM = [
   `chmod 600 ${KUBELET_CONFIG}`,
-  // The kubelet started before its own API server, and would take up to a minute to come out of its back-off.
-  "systemctl restart kubelet",
   startUnits("baton-approve-kubelets", LABELLER_UNIT, "baton-backup.timer"),
 ];
 
@@ -123,6 +124,7 @@ function initStep(boot: MasterBoot, flags: string): string {
     routeApiTo(machine.address),
     writeFile(KUBEADM_CONFIG, documents.map((document) => JSON.stringify(document)).join("\n---\n")),
     runKubeadm(`init --skip-token-print${flags}`),
+    RESTART_KUBELET,
     ...AFTER_KUBEADM,
   );
 }
@@ -135,27 +137,29 @@ export function joiningScript(boot: MasterBoot, peerAddress: string, token: stri
       "kubeadm join",
       routeApiTo(peerAddress),
       writeFile(KUBEADM_CONFIG, JSON.stringify(joinConfiguration(spec, machine))),
-      hastenKubelet(machine.address),
+      restartKubeletOnceServing(machine.address),
       ...(keys.clusterCas.length > 1 ? JOIN_WITH_BUNDLE : [runKubeadm("join")]),
       `rm ${DISCOVERY_KUBECONFIG}`,
-      "wait",
       routeApiTo(machine.address),
+      `wait "$restarting" || ${RESTART_KUBELET}`,
       ...AFTER_KUBEADM,
     ),
   ]);
 }
 
-// The kubelet asks its own API server for a certificate before that has started, and then waits twice as long after each
-// refusal. So it is started again once the server is ready. This ends with the join, whether or not that succeeds.
-function hastenKubelet(address: string): string {
+// `kubeadm join` itself waits for the kubelet's first request, so the restart must come while it runs. This fails, and
+// so ends, once the join is over.
+function restartKubeletOnceServing(address: string): string {
   return `joining=$BASHPID
-while [ -e ${DISCOVERY_KUBECONFIG} ] && [ ! -e ${KUBELET_CERTIFICATE} ] && kill -0 "$joining"; do
-  if curl --silent --fail --insecure --noproxy '*' --max-time 2 https://${address}:${API_PORT}/readyz; then
-    systemctl restart kubelet
-    break
-  fi
-  sleep 0.5
-done >/dev/null 2>&1 &`;
+(
+  until curl --silent --fail --insecure --noproxy '*' --max-time 2 https://${address}:${API_PORT}/readyz; do
+    [ -e ${DISCOVERY_KUBECONFIG} ] || exit 1
+    kill -0 "$joining"
+    sleep 0.5
+  done
+  ${RESTART_KUBELET}
+) >/dev/null 2>&1 &
+restarting=$!`;
 }
 
 // Azure keeps the end of the output, so the likeliest cause is printed last.

@@ -9,7 +9,6 @@ import {
   BOOTSTRAP_KUBECONFIG,
   CA_FILE,
   enableKubelet,
-  KUBELET_CERTIFICATE,
   KUBELET_CONFIG,
   KUBELET_FLAGS,
   kubeletConfiguration,
@@ -26,7 +25,7 @@ export interface WorkerBoot extends Setting {
   readonly keys: Pick<Authorities, "clusterCas" | "tokenSeed">;
 }
 
-const AWAIT_CERTIFICATE = `until [ -e ${KUBELET_CERTIFICATE} ]; do
+const AWAIT_CERTIFICATE = `until [ -e /var/lib/kubelet/pki/kubelet-client-current.pem ]; do
   if [ "$(systemctl show --property NRestarts --value kubelet)" -ge 3 ] || [ "$SECONDS" -ge "$deadline" ]; then
     ${PRINT_KUBELET_LOG}
     fail "The kubelet did not join the cluster."

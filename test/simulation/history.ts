@@ -33,6 +33,9 @@ export class Simulation {
     this.stack = Object.assign(stackOf(world), { file: history.file });
     this.operator = new Operator(world, this.stack, this.checker, (line) => this.note(line));
     if (!history.isCalm) world.faults.bootTimeOf = () => (10 + world.random.below(20)) * SECOND;
+    // Some deletions outlast the next join, or overtake an earlier one.
+    const ofDeletions = new Random(`deletions ${history.seed}`);
+    if (history.hasKnownQuota) world.faults.deletionTimeOf = () => ofDeletions.pick([2, 5, 5, 30]) * SECOND;
     // The real engine takes real time to give its state, and its port is not in the world.
     this.onlooker = this.stack instanceof ModelStack ? new Random(`onlooker ${history.seed}`) : undefined;
     if (!this.onlooker) world.claims = undefined;

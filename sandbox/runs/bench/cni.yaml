@@ -8,6 +8,8 @@ spec:
     metadata: { labels: { app: cni } }
     spec:
       hostNetwork: true
+      # `sleep` ignores SIGTERM, and would hold up the machine's shutdown.
+      terminationGracePeriodSeconds: 1
       nodeSelector: { node-role.kubernetes.io/control-plane: "" }
       tolerations: [{ operator: Exists }]
       volumes: [{ name: settings, hostPath: { path: /etc/cni/net.d, type: DirectoryOrCreate } }]

@@ -7,7 +7,7 @@ import { logToStderr } from "../../support/log";
 import { inTemporarySandbox } from "../../workspace/temporary";
 import { TO } from "./cluster";
 
-export const AZURE_TIMES = { buildMs: 180_000, deleteMs: 60_000 };
+const AZURE_TIMES = { buildMs: 180_000, deleteMs: 60_000 };
 const CORES = 4;
 
 const STACK = `config:

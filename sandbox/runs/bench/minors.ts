@@ -2,7 +2,6 @@
 import { logToStderr } from "../../support/log";
 import { lastLines } from "../../support/processes";
 import { type BenchCluster, inBenchCluster, type Run, type Shape } from "./cluster";
-import { AZURE_TIMES } from "./control-plane";
 import { rollFigures, secondsOf } from "./figures";
 
 const [FIRST, ...LATER] = ["1.32.3", "1.33.4", "1.34.3", "1.35.4"] as const;
@@ -11,9 +10,6 @@ export async function timeMinors(projectDir: string, shape: Shape): Promise<obje
   const { nodes, pools, seed } = shape;
   const inCluster = (edits: readonly Record<string, unknown>[]): Promise<Measured[]> =>
     inBenchCluster(projectDir, shape, { controlPlane: FIRST, workers: FIRST, later: LATER }, async (cluster) => {
-      // A tenth, as for the workers.
-      const times = { buildMs: AZURE_TIMES.buildMs / 10, deleteMs: AZURE_TIMES.deleteMs / 10 };
-      await cluster.sandbox.control({ kind: "hollow", action: "time-vms", ...times });
       cluster.setPools();
       const results: Measured[] = [];
       for (const edit of edits) {
@@ -49,7 +45,7 @@ interface Measured {
 function upgrade(cluster: BenchCluster): Promise<Run> {
   logToStderr("Running baton upgrade");
   return cluster.measure(async () => {
-    const onLine = (line: string): void => void (/ (step \d|master-\d|gate) /.test(line) && logToStderr(line));
+    const onLine = (line: string): void => void /\d\d:\d\d:\d\d {2}\S+ {2}step .*/.exec(line)?.forEach(logToStderr);
     const { exitCode, stdout, stderr } = await cluster.sandbox.exec(["baton", "upgrade", "--yes"], { onLine });
     if (exitCode !== 0)
       throw new Error(`baton upgrade ended with status ${exitCode}:\n${lastLines(stdout + stderr, 60)}`);

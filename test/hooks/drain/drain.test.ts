@@ -91,3 +91,13 @@ test("a waiver lets a pod with no controller go", async () => {
   await drain(world);
   assert.deepEqual(world.did("evict"), ["evict debug"]);
 });
+
+test("evictions under one budget are not sent at the same moment, where each would make the others wait", async () => {
+  const world = new Case(QUICK);
+  for (const name of ["web-1", "web-2", "web-3", "web-4"]) world.addPod(NODE, { name });
+  world.budgets = [{ controller: "web", minAvailable: 0 }];
+  const times = [];
+  world.observers.push((line) => void (line.startsWith("evict") && times.push(world.clock.now())));
+  await drain(world);
+  assert.deepEqual([times.length, new Set(times).size, times[3] - times[1] < SECOND / 2], [4, 4, true]);
+});

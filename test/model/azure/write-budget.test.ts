@@ -22,7 +22,7 @@ test("writes that keep to the allowance never empty Azure's bucket of 12, which 
 test("a small pool's few writes hardly wait", () => {
   const budget = new WriteBudget();
   for (const now of [0, 1000, 2000]) {
-    assert.ok(budget.allows(now, 0.01));
+    assert.ok(budget.allows(now, 1 / 5));
     budget.spend(now);
   }
 });

@@ -242,3 +242,44 @@ describe("machines' scripts", () => {
     assert.doesNotMatch(text, /1\.35\.9/);
   });
 });
+
+describe("during a join, the kubelet", () => {
+  const { text } = joiningScript(aMasterBoot(), "10.20.0.5", "a.b");
+  const [restarting] = /^joining=[^]*?^restarting=.*/m.exec(text);
+  const [afterwards] = /^wait .*/m.exec(text);
+
+  function join(curl, kubeadm) {
+    const folder = mkdtempSync(`${tmpdir()}/join-`);
+    const lines = [
+      "set -Eeuo pipefail",
+      `cd ${folder} && touch discovery log`,
+      `curl() { ${curl}; }`,
+      'systemctl() { echo "$1" >>log; }',
+      restarting.replace(/-e \S+/, "-e discovery"),
+      kubeadm,
+      "echo joined >>log && rm discovery",
+      afterwards,
+    ];
+    // It returns only once every process has closed this pipe, the one in the background too.
+    const { status, error } = spawnSync("bash", ["-c", lines.join("\n")], {
+      stdio: Array(4).fill("pipe"),
+      timeout: 60_000,
+    });
+    const log = readFileSync(`${folder}/log`, "utf8").split("\n").filter(Boolean);
+    rmSync(folder, { recursive: true });
+    return [error ?? status, log];
+  }
+
+  test("is restarted once, as soon as its API server is ready", () => {
+    const kubeadm = "touch ready; until [ -s log ]; do sleep 0.1; done";
+    assert.deepEqual(join("[ -e ready ]", kubeadm), [0, ["restart", "joined"]]);
+  });
+
+  test("is restarted afterwards if that server never says so", () => {
+    assert.deepEqual(join("false", "true"), [0, ["joined", "restart"]]);
+  });
+
+  test("is left alone, with nothing running, if kubeadm fails", () => {
+    assert.deepEqual(join("false", "exit 1"), [1, []]);
+  });
+});
