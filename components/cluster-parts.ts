@@ -34,6 +34,7 @@ import type { Stored } from "./stored";
 import { targetOf } from "./target";
 import { verifyAfterFinalize } from "./verify";
 
+/** In milliseconds. If it takes longer, the preview is only slower. */
 const TIME_TO_SEND_AN_INVOKE = 20;
 
 export interface Parts {

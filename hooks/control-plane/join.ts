@@ -2,6 +2,7 @@
 import { cloudConfig } from "../../model/boot/cloud-config";
 import { joinObjects, MASTER_TOKEN_GROUP, tokenSecret } from "../../model/boot/cluster-objects";
 import { installScript, joiningScript, kubeadmInitScript, type MasterBoot } from "../../model/boot/master";
+import type { VmFacts } from "../../model/cluster/facts";
 import { attached } from "../../model/spec/attachments";
 import { describeVersion } from "../../model/spec/cluster-spec";
 import { issuerUrlOf } from "../../model/spec/workload-identity";
@@ -29,6 +30,13 @@ export interface Successor {
   readonly slot: string;
   readonly createdAt: number;
   readonly cloud: CloudSettings;
+}
+
+export async function requireVm(context: PlanContext, vms: readonly VmFacts[], slot: string, name: string): Promise<VmFacts> {
+  const vm = vms.find((each) => each.name === name && each.slot === slot);
+  if (vm) return vm;
+  await requireTags(context);
+  throw new Failure("machine-missing", `${name} does not exist in Azure, so it cannot become ${slot}.`);
 }
 
 /** Fetches the programs and images. It touches nothing in the cluster, and gives the VM no key. */

@@ -15,7 +15,7 @@ import {
   withSlotBinding,
 } from "../../model/stored/record";
 import { withAppliedTo } from "../../model/update/applied-to-nodes";
-import { roundsOf } from "../../model/update/rollout-step";
+import { machinesIn, roundsOf } from "../../model/update/rollout-step";
 import { goalOf, type PoolGoal } from "../../model/update/slot-choice";
 import { MINUTE } from "../../model/util/time";
 import type { PlanContext } from "../common/context";
@@ -118,7 +118,7 @@ async function rollOnto(
   } = goal;
   await beginNodeChange(context, evictions, before, scaleSet, goal.pool);
   const startedAt = clock.now();
-  const { count, deleted } = await admittingWorkers(context, scaleSet, (admitting) =>
+  const { count, deleted } = await admittingWorkers(context, goal, (admitting) =>
     rollAtItsSize(admitting, evictions, slot, settings, goal),
   );
   // Only a complete roll gives a useful duration. A resumed one already has some of its machines.
@@ -135,14 +135,16 @@ async function rollOnto(
 /** A new scale set's machines may boot before Azure lists it. They get their token, and so their Nodes, only afterwards. */
 async function admittingWorkers<T>(
   context: PlanContext,
-  scaleSet: string,
+  { scaleSet, pool }: PoolGoal,
   roll: (context: PlanContext) => Promise<T>,
 ): Promise<T> {
   // The token never expires, because the scale set runs the same boot script whenever it grows. It is deleted with
   // the scale set.
   const secret = tokenSecret(bootstrapToken(context.keys, scaleSet), scaleSet, WORKER_TOKEN_GROUP);
   const admitted = awaitListed(context, "listScaleSets", scaleSet).then(() => context.kubernetes.apply(secret));
-  // If that has failed, the roll stops at its next safe point.
+  // With no surge an old node goes first, and it must not go unless a new one can join.
+  if (machinesIn(pool.upgradeSettings.maxSurge, 1) === 0) await admitted;
+  // If that fails, the roll stops at its next safe point.
   const rolled = roll({
     ...context,
     safePoint: () => Promise.race([admitted, Promise.resolve()]).then(() => context.safePoint()),

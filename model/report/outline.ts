@@ -2,6 +2,7 @@
 import { binaryVersionOf, describeVersion } from "../spec/cluster-spec";
 import type { Outline, OutlineStep } from "../stored/events";
 import { finalizedSpecOf } from "../stored/record";
+import { handoverOf, turnOf } from "../update/durations";
 import { type Change, type GroupChange, groupsOf } from "../update/machine-changes";
 import { machinesAtOnce } from "../update/rollout-step";
 import { counted, shortened, someOf } from "../util/text";
@@ -45,7 +46,9 @@ function nameOf({ restore, purpose, plan }: Change): string {
 function workOf(change: Change, group: GroupChange, causes: readonly string[]): Partial<OutlineStep> {
   const { built, kept, leaving, cleared, settings } = group;
   const drained = leaving.length - cleared.length;
-  const atOnce = group === change.controlPlane ? 1 : machinesAtOnce(settings, built + kept.length || drained);
+  // After the first of the nodes that are built side by side, this many fit into the time that the first took.
+  const ofMasters = change.isSideBySide ? turnOf(change.record, group.slot) / handoverOf(change.record) : 1;
+  const atOnce = group === change.controlPlane ? ofMasters : machinesAtOnce(settings, built + kept.length || drained);
   return drained > 0
     ? { machines: { count: drained, atOnce, lastPhase: "deleted" }, reason: reasonOf(group, causes) }
     : { machines: { count: built, atOnce: group === change.controlPlane ? 1 : built, lastPhase: "healthy" } };

@@ -74,16 +74,12 @@ export function review(
   };
 }
 
-/** Where no old node stays beside the new ones, the peak is the same either way. Otherwise the room must be known. */
+/** The room must be known. A VM that Azure refuses would stop an update that could have gone in turn. */
 function hasRoomSideBySide(change: Change, inventory: InventoryResult): boolean {
-  const { leaving, cleared } = change.controlPlane;
-  const verdicts = [quota, subnetAddresses].map((rule) =>
-    verdictOf(rule, { ...change, isSideBySide: true }, inventory),
-  );
-  return (
-    leaving.length === cleared.length ||
-    verdicts.every(({ violations, gaps = [] }) => violations.length + gaps.length === 0)
-  );
+  return [quota, subnetAddresses]
+    .filter((rule) => rule.applies(change))
+    .map((rule) => verdictOf(rule, { ...change, isSideBySide: true }, inventory))
+    .every(({ violations, gaps = [] }) => violations.length + gaps.length === 0);
 }
 
 /** The change as the review has settled it. */

@@ -9,6 +9,7 @@ if (process.argv[1] === "hook") {
   );
   const running = anUpToDateCluster(record.run.plan.spec, (slot) => record.tickets[slot].machine);
 
+  require("./unbundle.cjs")(process.cwd());
   compiled("hooks/common/record").findRecord = async () => record;
   compiled("hooks/common/holder").readActivity = async () => undefined;
   compiled("hooks/clients/kubernetes/inventory/addons").readAddons = async () => ({ items: [], gaps: [], unread: [] });

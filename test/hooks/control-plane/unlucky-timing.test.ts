@@ -72,14 +72,16 @@ test("no kubelet can register before Azure lists its VM or scale set, where the 
   );
 });
 
-test("a roll stops, with its old nodes whole, if the new ones cannot be given their token", async () => {
-  const world = new Case({ ...OLD, ...ONE });
-  await world.upToPools(ONE);
-  world.context.kubernetes.apply = () => Promise.reject(new Error("no Secret may be made"));
-  const startedAt = world.clock.now();
-  await assert.rejects(world.fill("pool-apps"), /no Secret may be made/);
-  assert.deepEqual([world.did("evict"), world.clock.now() - startedAt < MINUTE], [[], true]);
-});
+for (const upgradeSettings of [{ maxSurge: 1 }, { maxSurge: 0, maxUnavailable: 1 }])
+  test(`with a surge of ${upgradeSettings.maxSurge}, no old node goes if the new ones cannot be given their token`, async () => {
+    const world = new Case({ ...OLD, ...ONE });
+    await world.upToPools({ ...ONE, upgradeSettings });
+    world.faults.listLag = MINUTE / 2;
+    world.context.kubernetes.apply = () => Promise.reject(new Error("no Secret may be made"));
+    const startedAt = world.clock.now();
+    await assert.rejects(world.fill("pool-apps"), /no Secret may be made/);
+    assert.deepEqual([world.did("delete machine apps"), world.clock.now() - startedAt < MINUTE], [[], true]);
+  });
 
 test("a failure is not said to be able to wait when no etcd member answers and no worker is Ready", async () => {
   const world = new Case();

@@ -19,7 +19,7 @@ for (const [what, situation, expected] of [
   ["in a region with cores for fewer", { quotas: quotasOf(100, 11) }, ["in turn", "ok", "4 more"]],
   ["with addresses for fewer", { freeAddresses: { "": 2 } }, ["in turn", "ok", "4 more"]],
   ["with a quota that cannot be read", { failures: { quotas: "forbidden" } }, ["in turn", "unknown", undefined]],
-  ["in a first build", { from: null, failures: { quotas: "forbidden" } }, ["side by side", "unknown", undefined]],
+  ["in a first build", { from: null, failures: { freeAddresses: "no subnet yet" } }, ["side by side", "ok", "20 more"]],
   ["if there is only one", { from: { controlPlane: { count: 1 } } }, ["in turn", "ok", "4 more"]],
 ])
   test(`control plane nodes are built ${expected[0]} ${what}`, () => assert.deepEqual(orderIn(situation), expected));

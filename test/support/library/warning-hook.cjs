@@ -2,13 +2,15 @@
 /* eslint-disable @typescript-eslint/no-require-imports, no-undef */
 const compiled = (path) => require(`${process.env.DIST}/${path}`);
 
-if (process.argv[1] === "hook")
+if (process.argv[1] === "hook") {
+  require("../unbundle.cjs")(process.env.DIST);
   compiled("hooks/steps").STEPS.preflight = async ({ context }) => {
     const progress = context.progress.about("apps");
     progress.note("draining apps-0");
     if (process.env.WARNS) progress.warn("evicted shop/cart-0; its volume is lost");
     progress.note("deleted apps-0");
   };
+}
 
 exports.declareHook = () => {
   const { output, secret } = require(require.resolve("@pulumi/pulumi", { paths: [process.env.DIST] }));
