@@ -32,7 +32,12 @@ export interface Successor {
   readonly cloud: CloudSettings;
 }
 
-export async function requireVm(context: PlanContext, vms: readonly VmFacts[], slot: string, name: string): Promise<VmFacts> {
+export async function requireVm(
+  context: PlanContext,
+  vms: readonly VmFacts[],
+  slot: string,
+  name: string,
+): Promise<VmFacts> {
   const vm = vms.find((each) => each.name === name && each.slot === slot);
   if (vm) return vm;
   await requireTags(context);

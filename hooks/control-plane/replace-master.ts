@@ -1,7 +1,18 @@
 import { masterSlotsOf } from "../../model/spec/cluster-spec";
 import type { CloudSettings } from "../../model/stored/hook-protocol";
 import type { Plan } from "../../model/stored/plan";
-import { bindingOf, type ClusterRecord, durationKeyOf, HANDOVER, isRestoring, slotBindingFor, successorsOf, withDuration, withSlotBinding, withSuccessor } from "../../model/stored/record";
+import {
+  bindingOf,
+  type ClusterRecord,
+  durationKeyOf,
+  HANDOVER,
+  isRestoring,
+  slotBindingFor,
+  successorsOf,
+  withDuration,
+  withSlotBinding,
+  withSuccessor,
+} from "../../model/stored/record";
 import { deleteRunCommands } from "../common/boot-failure";
 import type { PlanContext } from "../common/context";
 import { expectedVms, listVms } from "../common/machines";
@@ -79,4 +90,3 @@ export async function replaceMaster(
 function firstBuiltIn({ spec, replacements }: Plan): string | undefined {
   return masterSlotsOf(spec).find((slot) => Object.hasOwn(replacements, slot));
 }
-

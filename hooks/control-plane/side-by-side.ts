@@ -40,4 +40,3 @@ export async function deletePredecessors(context: PlanContext, slot: string, nam
   // The stored baseline of workloads is the next handover's to write.
   await withEvictions(context, clear, "fresh");
 }
-

@@ -27,7 +27,7 @@ export async function readCluster(cluster: LiveCluster): Promise<ClusterState> {
     cluster.kubectl(imageOfKubeProxy),
   ]);
   const servers = await Promise.all(
-    machines.filter(({ isMaster }) => isMaster).map(({ name }) => cluster.serversOn(name)),
+    machines.filter(({ isMaster, kubelet }) => isMaster && kubelet).map(({ name }) => cluster.serversOn(name)),
   );
   return {
     machines,

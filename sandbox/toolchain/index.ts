@@ -1,3 +1,4 @@
+import { setMaxListeners } from "node:events";
 import { join } from "node:path";
 import { satisfies } from "semver";
 import { withLock } from "../support/concurrency";
@@ -101,6 +102,7 @@ async function makeAll(missing: readonly Recipe[], log: Log): Promise<void> {
     log(`Still setting up: ${names.join(", ")}`);
   }, HEARTBEAT_MS);
   const failure = new AbortController();
+  setMaxListeners(0, failure.signal);
   const make = (recipe: Recipe): Promise<unknown> =>
     ensureEntry(recipe, log, failure.signal).catch((error: unknown) => failure.abort(error));
   await Promise.all(missing.map(make));

@@ -4,6 +4,7 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, before, describe, it } from "node:test";
+import { faultsIn, readCluster } from "../../sandbox/harness/cluster-state";
 import { callAzure, foundationWritesSince, hubPeeringStates } from "../../sandbox/harness/hub-vnet";
 import { deployWeb, writeData } from "../../sandbox/harness/workload";
 import {
@@ -11,6 +12,7 @@ import {
   assertRetryAfterIsHonoured,
   AUDIT_POLICY,
   blockADrain,
+  BREAK_THE_JOIN,
   failADownload,
   failAnotherDownload,
 } from "../support/other-tools";
@@ -22,16 +24,30 @@ const beforeKubelet = (command) =>
 describe("the failures of other tools", () => {
   const scenario = new Scenario("other-tools");
   let [failedRuns, upgradeBeganAt] = [0, 0];
-  let [oldMasters, countsAfterOneFailure] = [[], {}];
+  let [oldMasters, settled] = [[], {}];
   const failOnce = async () => {
     const output = await scenario.failingUp();
     await scenario.fault("clear");
     failedRuns++;
     return output;
   };
+  // A failed run may leave one VM that waits to join in each later slot, and nothing else.
+  const assertLeavesOnlyVmsOf = async (...slots) => {
+    const waiting = (await scenario.cluster.machines()).filter(({ kubelet }) => !kubelet).map(({ name }) => name);
+    const found = waiting.map((name) => name.replace(/-\w+$/, ""));
+    assert.deepEqual(
+      found,
+      slots.filter((slot) => found.includes(slot)),
+    );
+    const more = ["machines", "unfit", "nics", "disks"].map((name) => [name, settled[name] + waiting.length]);
+    assert.deepEqual(await scenario.countResources(), { ...settled, ...Object.fromEntries(more) });
+  };
   const assertUntouched = async () => {
-    await scenario.assertHealthy(OLD, 3, 2);
-    assert.deepEqual(await scenario.machineNames("master-"), oldMasters);
+    const reading = await readCluster(scenario.cluster);
+    const machines = reading.machines.filter(({ kubelet }) => kubelet);
+    assert.deepEqual(faultsIn({ ...reading, machines }, { version: OLD, masters: 3, workers: 2 }), []);
+    assert.deepEqual(reading.members, oldMasters);
+    await assertLeavesOnlyVmsOf("master-1", "master-2");
   };
 
   before(async () => {
@@ -43,6 +59,7 @@ describe("the failures of other tools", () => {
     await scenario.build();
     await deployWeb(scenario.cluster);
     oldMasters = await scenario.machineNames("master-");
+    settled = await scenario.countResources();
     upgradeBeganAt = Date.now();
   });
   after(() => scenario.stop());
@@ -51,7 +68,6 @@ describe("the failures of other tools", () => {
     await failADownload(scenario);
     failedRuns++;
     await assertUntouched();
-    countsAfterOneFailure = await scenario.countResources();
   });
 
   it("2. an edited version takes effect in the very next run", async () => {
@@ -104,15 +120,19 @@ describe("the failures of other tools", () => {
       await scenario.fault(["fail-boot", "fail-allocation", "quota"][failedRuns % 3]);
       await failOnce();
     }
-    await scenario.fault("fail-boot", { machine: "master-1" });
-    scenario.stack.set({ "nodePools.extra": { vmSize: "Standard_D2ds_v5", count: 1 } });
+    await scenario.fault("sabotage", { machine: "master-1", script: BREAK_THE_JOIN });
+    // The larger disk keeps a VM that already waits from taking the place of the sabotaged one.
+    scenario.stack.set({
+      "controlPlane.osDiskSizeGB": 200,
+      "nodePools.extra": { vmSize: "Standard_D2ds_v5", count: 1 },
+    });
     assert.match(await failOnce(), /boot-failed: master-1 stopped/);
-    assert.deepEqual(await scenario.countResources(), countsAfterOneFailure);
+    await assertLeavesOnlyVmsOf("master-2");
   });
 
   it("10. no pool gets ahead of the control plane, also in the middle of a failed upgrade", async () => {
     const kubelets = (await scenario.cluster.machines())
-      .filter(({ isMaster }) => isMaster)
+      .filter(({ isMaster, kubelet }) => isMaster && kubelet)
       .map(({ kubelet }) => kubelet);
     assert.deepEqual(kubelets, [NEW, OLD, OLD]);
     assert.deepEqual(
@@ -140,7 +160,7 @@ describe("the failures of other tools", () => {
     assert.equal(failedRuns, 16);
     await scenario.stack.up();
     await scenario.assertHealthy(NEW, 3, 2);
-    assert.deepEqual(await scenario.countResources(), countsAfterOneFailure);
+    assert.deepEqual(await scenario.countResources(), settled);
     assert.deepEqual(await scenario.stack.preview(), []);
   });
 

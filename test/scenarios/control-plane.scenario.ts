@@ -3,10 +3,8 @@ import assert from "node:assert/strict";
 import { after, before, describe, it } from "node:test";
 import { startWatcher } from "../../sandbox/harness/watcher";
 import { deployWeb } from "../../sandbox/harness/workload";
+import { BREAK_THE_JOIN } from "../support/other-tools";
 import { NEW, Scenario } from "../support/scenario";
-
-// The programs install, and the join then fails at its first step.
-const BREAK_THE_JOIN = "#!/bin/sh\nmkdir -p /etc/kubernetes/pki/ca.key.new";
 
 describe("three control plane nodes", () => {
   const scenario = new Scenario("control-plane");

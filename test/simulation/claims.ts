@@ -31,7 +31,8 @@ const CLAIMS = [
     "it can wait",
     /this can wait/g,
     (is) =>
-      is.off.size + is.closed.length + is.unscaled.length === 0 &&
+      [...is.off].every((name) => is.unjoined.has(name)) &&
+      is.closed.length + is.unscaled.length === 0 &&
       [...is.applications.values()].every(({ ready, wanted }) => ready >= wanted),
   ],
   [
@@ -174,6 +175,12 @@ export class ClaimChecker {
       stopped: names(machines.filter(({ stopped }) => stopped)),
       running: names(machines.filter(({ stopped, state }) => !stopped || state === "Creating")),
       off: names(listed.filter(({ stopped, state }) => stopped && state === "Succeeded")),
+      // Nothing depends on a control plane VM that has never been in etcd.
+      unjoined: names(
+        [...world.vms.values()].filter(
+          ({ name, hasJoined }) => !hasJoined && !world.members.some((each) => each.name === name),
+        ),
+      ),
       runningMasters: listed.filter(({ scaleSet, stopped }) => !scaleSet && !stopped).length,
       readyIn: (pool) => readyNodes.filter((node) => node.pool === pool).length,
       closed: nodes.filter(({ cordoned, hasDrainMarkers }) => cordoned || hasDrainMarkers),

@@ -15,6 +15,9 @@ rules:
     namespaces: [kube-system]
 `;
 
+// The programs install, and the join then fails at its first step.
+export const BREAK_THE_JOIN = "#!/bin/sh\nmkdir -p /etc/kubernetes/pki/ca.key.new";
+
 // The preview would refuse it, but a machine may also fail to get what the runner can.
 const unpublished = (target) => ({
   download: { rule: "download-unavailable", target, reason: "To reach the boot", expires: "2999-01-01" },
