@@ -45,13 +45,16 @@ export async function readActivity(context: CloudContext, { isPatient = false } 
   const deadline = clock.now() + UNTIL_A_LEASE_LAPSES;
   for (let silentSince: number | undefined; ;) {
     // A hook takes the lease before it writes to the blob. So one that has just begun shows in at least one of them.
-    const lease = await withStorage(context, () => store.lockHolder());
+    const taken = await withStorage(context, () => store.lockHolder());
     const { holder, run } = await readRecord(context);
     const state = await stateOfHolder(context, holder && { ...holder, until: holder.until ?? holder.verifiesUntil });
-    const isCommand = lease?.startsWith("baton ") === true;
+    const isByCommand = taken?.startsWith("baton ") === true;
+    // A command that takes the lease between two hooks of an update is about to be refused.
+    const isCommand = isByCommand && state === "ended";
+    const lease = isByCommand && !isCommand ? undefined : taken;
     const isLastUpdate =
       !isCommand && holder?.id === run?.plan.id && (holder?.until !== undefined || state !== "ended");
-    const description = !isCommand && state !== "ended" ? holder?.description : lease;
+    const description = state === "ended" ? lease : holder?.description;
     if (description === undefined) return undefined;
     if (state === "running") return { state, description, isLastUpdate };
     if (lease === undefined) {

@@ -8,12 +8,13 @@ import { isNodeOf, mistaggedAmong } from "../../model/update/machine-tags";
 import {
   type AzureObservation,
   type ControlPlaneObservation,
+  hasUnlistedWorker,
   type Master,
   memberOf,
   type Observation,
 } from "../../model/update/observation";
 import type { Seen } from "../../model/util/seen";
-import { SECOND } from "../../model/util/time";
+import { MINUTE, SECOND } from "../../model/util/time";
 import { runsNoWorkload } from "../../model/workloads/treatment";
 import type { Kubernetes } from "../clients/kubernetes/client";
 import type { CloudContext, ClusterContext } from "./context";
@@ -29,6 +30,7 @@ import {
 } from "./machines";
 
 const TIME_BETWEEN_VM_LISTS = 20 * SECOND;
+const UNTIL_LISTS_CATCH_UP = 2 * MINUTE;
 
 /** `listed` are the Nodes and pods, if the caller has just listed them. */
 export function observeCluster(
@@ -39,6 +41,15 @@ export function observeCluster(
   return observeAround(context, record, listed, (vms, workloads) =>
     observeControlPlane(context, record, vms, workloads),
   );
+}
+
+/** Waits for a worker that Azure does not list yet, since a preview would say nothing of the pods on it. */
+export async function observeEveryWorker(context: ClusterContext, record: ClusterRecord): Promise<Observation> {
+  const { clock } = context;
+  for (const deadline = clock.now() + UNTIL_LISTS_CATCH_UP; ; await clock.sleep(5 * SECOND)) {
+    const observation = await observeCluster(context, record);
+    if (!hasUnlistedWorker(observation) || clock.now() >= deadline) return observation;
+  }
 }
 
 /** All but the control plane takes only lists, which a reader may make too. */

@@ -45,7 +45,13 @@ export async function restoreOn(
     const restore = { ...record.restore, testedOn: name, hasRemovedMasters: true };
     const bound = withSlotBinding(record, slot, slotBindingFor(plan, slot, name, false));
     // The snapshot may be from before the node addons, which only the update after the restore puts back.
-    return { ...bound, restore, hasNodeAddons: false, newestApiServer: snapshot.kubernetesVersion };
+    return {
+      ...bound,
+      restore,
+      hasShrunkInRestore: true,
+      hasNodeAddons: false,
+      newestApiServer: snapshot.kubernetesVersion,
+    };
   });
   // The old nodes must be gone before the new one starts, so that two databases never answer behind one endpoint.
   await deleteVmsOutright(context, { asker }, { except: name });

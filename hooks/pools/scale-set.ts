@@ -12,6 +12,7 @@ type AskToResize = (capacity: number) => Promise<PermitFor<"capacity"> | undefin
 /** A permit takes a reading of the whole pool, so a larger one gathers its deletions for longer. */
 const PAUSE_FOR_EACH_INSTANCE = SECOND / 100;
 const PERMIT_LASTS = 5 * SECOND;
+const PAUSE_FOR_A_LATE_LIST = 10 * SECOND;
 
 interface Deletion {
   readonly ask: AskToDelete;
@@ -131,6 +132,8 @@ export class ScaleSet {
       .then(() => undefined)
       .finally(async () => {
         if (!signal.aborted) await this.refresh();
+        // A list that lags would have the same capacity asked for again at once, until the write budget is spent.
+        if (!signal.aborted && this.ordered > 0) await clock.sleep(PAUSE_FOR_A_LATE_LIST).then(this.refresh);
         if (!signal.aborted) this.capacityAsked = 0;
       });
     this.growth = { superseded, done };

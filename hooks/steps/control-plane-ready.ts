@@ -70,6 +70,7 @@ export async function controlPlaneReady(context: PlanContext): Promise<void> {
       "gated",
     ),
     masterCount: controlPlane.count,
+    hasShrunkInRestore: undefined,
   }));
   const isMixed = plan.spec.stage?.addonsVersion !== undefined;
   progress.note(`every API server answers${isMixed ? "" : ` with ${describeVersion(controlPlane)}`}`);

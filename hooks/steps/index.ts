@@ -29,7 +29,7 @@ import { generationFor } from "../common/generation";
 import { keepingHold } from "../common/holder";
 import { keysInUseAmong } from "../common/keys";
 import { type LockRequest, withLock } from "../common/lock";
-import { observeAzure, observeCluster } from "../common/observe";
+import { observeAzure, observeEveryWorker } from "../common/observe";
 import { withOutageExplained } from "../common/reading";
 import { findRecord, readRecord, requireHold } from "../common/record";
 import { safePointOf } from "../common/safe-point";
@@ -244,7 +244,7 @@ async function observe({ context, input, variable }: Invocation): Promise<Observ
     refuseDuringRestore(context, record);
     if (!keys) return { state: "needs-keys" };
     const cluster = context.connect(keys, record.apiAddress, RETRY_TIMEOUT.looking);
-    const observation = await observeCluster(cluster, record).catch(async (thrown: unknown) => {
+    const observation = await observeEveryWorker(cluster, record).catch(async (thrown: unknown) => {
       throw await withOutageExplained(context, record, thrown);
     });
     return await reviewed(observation, cluster.clusterInventory);

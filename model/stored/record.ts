@@ -113,6 +113,8 @@ const clusterRecord = z.object({
   hasOwnSnapshotFolder: z.boolean().optional(),
   /** The number of control plane nodes that last passed the control plane check. */
   masterCount: z.number(),
+  /** A restore has left etcd with one member, and the control plane has not passed that check since. */
+  hasShrunkInRestore: z.boolean().optional(),
   /** The slot bindings. */
   tickets: z.record(z.string(), slotBinding),
   /** By slot, the control plane VMs that were built side by side, until each begins to join and so is bound. */

@@ -3,7 +3,7 @@ import { describeQuorum, quorumOf } from "../cluster/etcd-quorum";
 import type { InstanceFacts, VmFacts } from "../cluster/facts";
 import { distinctVersions } from "../kubernetes/versions";
 import { labelOfSlot, poolOfSlot, slotOfScaleSet } from "../spec/names";
-import { bindingOf, type ClusterRecord } from "../stored/record";
+import { bindingOf, type ClusterRecord, successorsOf } from "../stored/record";
 import { alignColumns, groupBy, someOf } from "../util/text";
 import type { Master, Observation, Worker } from "./observation";
 import type { Reading } from "./reading";
@@ -49,7 +49,8 @@ function shareOf(machines: readonly Pick<MachineState, "state">[]): Share {
 
 /** `isChanging` says that an update or a rollback is at work. */
 export function machineStatesIn({ record, observation, machines = [] }: Reading, isChanging: boolean): MachineState[] {
-  if (!observation) return machines.map(stateInAzure);
+  if (!observation)
+    return machines.map((each) => (successorsOf(record).includes(each.name) ? waiting(each) : stateInAzure(each)));
   const stateOf = (machine: Master | Worker): MachineState => {
     const { name, node, health, stopped } = machine;
     const passing = isChanging && health.state !== "healthy" ? passageOf(machine, record) : undefined;
@@ -63,8 +64,11 @@ export function machineStatesIn({ record, observation, machines = [] }: Reading,
     };
   };
   const { masters, successors = [], workers } = observation;
-  const waiting = successors.map((vm): MachineState => ({ ...stateInAzure(vm), state: "waiting", reason: undefined }));
-  return [...masters.map(stateOf), ...waiting, ...workers.map(stateOf)];
+  return [...masters.map(stateOf), ...successors.map(waiting), ...workers.map(stateOf)];
+}
+
+function waiting(machine: VmFacts | InstanceFacts): MachineState {
+  return { ...stateInAzure(machine), state: "waiting", reason: undefined };
 }
 
 // A scale set that has lost its slot's tag is still a pool's.
@@ -128,7 +132,9 @@ function describeHealth(machines: readonly MachineState[]): string[] {
 }
 
 function describePower(machines: readonly MachineState[]): string[] {
-  const groups = [...groupBy(machines, ({ poweredOff }) => (poweredOff ? "powered off" : "running"))].map(
+  const powerOf = ({ state, poweredOff }: MachineState): string =>
+    poweredOff ? "powered off" : state === "waiting" ? "waiting to join" : "running";
+  const groups = [...groupBy(machines, powerOf)].map(
     ([power, own]) =>
       `${own.length} ${power} (${someOf(
         own.map(({ name }) => name),

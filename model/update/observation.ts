@@ -4,7 +4,7 @@ import type { IdentityUser } from "../spec/cluster-spec";
 import type { ForeignNode } from "../stored/plan";
 import type { ClusterRecord } from "../stored/record";
 import { NOT_SEEN, type Seen } from "../util/seen";
-import type { Mistagged } from "./machine-tags";
+import { isNodeOf, type Mistagged } from "./machine-tags";
 
 export interface Master extends VmFacts {
   readonly node: NodeFacts | undefined;
@@ -67,4 +67,13 @@ export function memberOf({ members }: ControlPlaneObservation, master: string): 
 
 export function isOfCluster(observation: AzureObservation | undefined): observation is Observation {
   return observation !== undefined && "masters" in observation;
+}
+
+/** Whether a Node's machine may only be missing from Azure's list, since its scale set counts more than it lists. */
+export function hasUnlistedWorker({ scaleSets, workers, strayNodes }: Observation): boolean {
+  return scaleSets.some(
+    ({ name, capacity }) =>
+      capacity > workers.filter(({ scaleSet }) => scaleSet === name).length &&
+      strayNodes.some((node) => isNodeOf({ kind: "virtualMachineScaleSets", name }, node)),
+  );
 }

@@ -51,7 +51,8 @@ export function outageIn(
   // Until the control plane check has passed, etcd may have more members than the blob counts, or fewer.
   const { run, masterCount } = record;
   const isCountKnown = run !== undefined && hasReached(run, "gated");
-  const needed = majorityOf(isCountKnown ? masterCount : Math.min(masterCount, run?.plan.spec.controlPlane.count ?? 0));
+  const fewest = record.hasShrunkInRestore ? 1 : Math.min(masterCount, run?.plan.spec.controlPlane.count ?? 0);
+  const needed = majorityOf(isCountKnown ? masterCount : fewest);
   const running = masters.length - off.length;
   const restore = `baton restore SNAPSHOT -s ${target.stack}, with a name from baton snapshot --list`;
 

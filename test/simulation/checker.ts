@@ -16,6 +16,8 @@ export class Checker {
   violations = [];
   /** When a fault or a person last changed the world. */
   disturbedAt = -Infinity;
+  /** A rollback deletes machines that match the stack file, also while an update waits for the lock. */
+  rollbackEndedAt = -Infinity;
   /** With the cluster state blob goes the only note of an API server that no longer runs. */
   hasLostRecord = false;
   hasLostIdentity = false;
@@ -220,7 +222,7 @@ export class Checker {
       !this.couldKnow(createdAt, world.faults.listLag) && world.record?.tickets[slot]?.machine !== name;
     if ([...world.vms.values(), ...world.scaleSets.values()].some(isUnknown)) return;
     for (const difference of this.differencesFrom(file)) this.fail("exit 0 means done", difference);
-    if (this.disturbedAt >= startedAt) return;
+    if (this.disturbedAt >= startedAt || this.rollbackEndedAt > startedAt) return;
     for (const slot of new Set(sound.map((each) => each.slot))) {
       const now = world.machines().filter((each) => each.slot === slot);
       const holders = new Set(sound.filter((each) => each.slot === slot).map((each) => each.scaleSet ?? each.name));

@@ -166,6 +166,10 @@ export class ClaimChecker {
     const hasLease = lease?.until > clock.now();
     const isHeldFromElsewhere = record?.holder !== undefined && record.holder.host !== host;
     const runsHook = [...world.processes].some(({ step }) => step && step !== "observe");
+    // Nothing depends on a control plane VM that has never been in etcd.
+    const unjoined = [...world.vms.values()].filter(
+      ({ name, hasJoined }) => !hasJoined && !world.members.some((each) => each.name === name),
+    );
     const readyNodes = [...world.nodes.values()].filter(({ ready }) => ready === "yes");
     return {
       api: world.isServing(),
@@ -175,13 +179,8 @@ export class ClaimChecker {
       stopped: names(machines.filter(({ stopped }) => stopped)),
       running: names(machines.filter(({ stopped, state }) => !stopped || state === "Creating")),
       off: names(listed.filter(({ stopped, state }) => stopped && state === "Succeeded")),
-      // Nothing depends on a control plane VM that has never been in etcd.
-      unjoined: names(
-        [...world.vms.values()].filter(
-          ({ name, hasJoined }) => !hasJoined && !world.members.some((each) => each.name === name),
-        ),
-      ),
-      runningMasters: listed.filter(({ scaleSet, stopped }) => !scaleSet && !stopped).length,
+      unjoined: names(unjoined),
+      runningMasters: listed.filter((vm) => !vm.scaleSet && !vm.stopped && !unjoined.includes(vm)).length,
       readyIn: (pool) => readyNodes.filter((node) => node.pool === pool).length,
       closed: nodes.filter(({ cordoned, hasDrainMarkers }) => cordoned || hasDrainMarkers),
       marked: nodes.filter(({ hasDrainMarkers }) => hasDrainMarkers),

@@ -243,7 +243,12 @@ export const ACTIONS = {
   "roll back"(operator, n) {
     const hurt = () => operator.checker.applications.hurt();
     hurt();
-    return operator.baton(n, (terminal) => rollback(terminal, n % 5 === 4 ? "batch" : "apps", {})).finally(hurt);
+    return operator
+      .baton(n, (terminal) => rollback(terminal, n % 5 === 4 ? "batch" : "apps", {}))
+      .finally(() => {
+        hurt();
+        operator.checker.rollbackEndedAt = operator.world.clock.now();
+      });
   },
   replace: (operator, n) =>
     operator.baton(n, (terminal) => replace(terminal, nth(operator.world.machines(), n >> 2)?.name ?? "none", {})),

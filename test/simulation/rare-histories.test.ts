@@ -8,12 +8,67 @@ const during = (what, n, after, calls) => ({ ...step("during", what, n), after, 
 const fileWith = (count, size) => ({
   kubernetesVersion: "1.35.8",
   controlPlane: { count, vmSize: "Standard_D4ds_v5" },
-  nodePools: { apps: { vmSize: "Standard_D4ds_v5", ...size, upgradeSettings: { maxSurge: 1 } } },
-  upgradeSettings: { drainTimeoutInMinutes: 1.5, readyTimeoutInMinutes: 1 },
+  nodePools: { apps: { vmSize: "Standard_D4ds_v5", upgradeSettings: { maxSurge: 1 }, ...size } },
+  upgradeSettings: { drainTimeoutInMinutes: 1.5, readyTimeoutInMinutes: 1, workloadTimeoutInMinutes: 1 },
   addons: [],
 });
+const NO_SURGE = { upgradeSettings: { maxSurge: 0, maxUnavailable: 1 } };
 
 const HISTORIES = {
+  "Azure does not yet list the only worker, and the pool has no surge": {
+    seed: 2524,
+    hasKnownQuota: true,
+    file: fileWith(1, { count: 1, ...NO_SURGE }),
+    steps: [
+      step("action", "update", 744),
+      step("action", "snapshot", 308),
+      step("edit", "resize a pool's machines", 297),
+      step("action", "update", 485),
+      step("edit", "resize a pool's machines", 106),
+      step("fault", "lag the lists", 251),
+      step("action", "cancel and update", 929),
+    ],
+  },
+  "the one control plane node of an unfinished restore is powered off": {
+    seed: 221,
+    hasKnownQuota: true,
+    file: fileWith(3, { minCount: 1, maxCount: 5, ...NO_SURGE }),
+    steps: [
+      step("action", "update", 858),
+      during("fail boots", 389, "ran snapshot", 1),
+      step("action", "restore", 128),
+      step("fault", "power off a control plane node", 105),
+    ],
+  },
+  "a restore takes the lock while an update builds its VMs": {
+    seed: 1374,
+    hasKnownQuota: true,
+    file: fileWith(3, { count: 1, ...NO_SURGE }),
+    steps: [
+      step("action", "update", 43),
+      step("action", "snapshot", 2),
+      step("action", "update", 183),
+      step("action", "roll back", 819),
+      step("action", "roll back", 134),
+      step("action", "replace", 466),
+      step("edit", "change the control plane's count", 959),
+      { ...step("meanwhile", "restore", 500), skip: 1, calls: 0 },
+      step("action", "update", 253),
+    ],
+  },
+  "the only control plane node is powered off while other VMs wait to join": {
+    seed: 1020,
+    hasKnownQuota: true,
+    file: fileWith(1, { count: 4 }),
+    steps: [
+      step("action", "update", 906),
+      step("edit", "change the control plane's count", 1004),
+      step("edit", "resize the control plane's machines", 977),
+      during("power off a control plane node", 931, "mark master", 0),
+      step("action", "update", 701),
+      step("fault", "delete a machine", 90),
+    ],
+  },
   "the only control plane node loses its Node before a minor upgrade": {
     seed: 1709,
     file: fileWith(1, { count: 1 }),
