@@ -35,6 +35,8 @@ const HISTORIES = {
     file: fileWith(3, { minCount: 1, maxCount: 5, ...NO_SURGE }),
     steps: [
       step("action", "update", 858),
+      step("edit", "change the version", 653),
+      step("action", "update", 276),
       during("fail boots", 389, "ran snapshot", 1),
       step("action", "restore", 128),
       step("fault", "power off a control plane node", 105),
@@ -52,21 +54,8 @@ const HISTORIES = {
       step("action", "roll back", 134),
       step("action", "replace", 466),
       step("edit", "change the control plane's count", 959),
-      { ...step("meanwhile", "restore", 500), skip: 1, calls: 0 },
+      { ...step("meanwhile", "restore", 500), after: "", skip: 1, calls: 0 },
       step("action", "update", 253),
-    ],
-  },
-  "the only control plane node is powered off while other VMs wait to join": {
-    seed: 1020,
-    hasKnownQuota: true,
-    file: fileWith(1, { count: 4 }),
-    steps: [
-      step("action", "update", 906),
-      step("edit", "change the control plane's count", 1004),
-      step("edit", "resize the control plane's machines", 977),
-      during("power off a control plane node", 931, "mark master", 0),
-      step("action", "update", 701),
-      step("fault", "delete a machine", 90),
     ],
   },
   "the only control plane node loses its Node before a minor upgrade": {

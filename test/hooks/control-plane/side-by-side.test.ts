@@ -82,6 +82,13 @@ scenario(
   },
 );
 
+scenario("while the API is down, a VM that waits to join is not called running", async ({ world, operator, old }) => {
+  world.faults.failingScript = "kubeadm";
+  await operator.up();
+  for (const name of old) world.vms.get(name).stopped = true;
+  assert.match((await operator.up()).output, /3 powered off \(.*2 waiting to join \(/);
+});
+
 scenario("VMs whose downloads fail are deleted, and none joins", async ({ world, operator, old, did }) => {
   world.faults.failingScript = "install";
   assert.match((await operator.up()).output, /boot-failed/);
