@@ -100,10 +100,12 @@ for (const [what, remove] of [
     await azure.createVm("m");
     await azure.compute.virtualMachineScaleSets.createOrUpdate("rg", "set", scaleSet(1));
     const { wait, open } = gate();
-    let isDeleting = false;
-    azure.hardware.onDestroy = () => ((isDeleting = true), wait());
+    azure.hardware.onDestroy = wait;
+    let isPolling = false;
+    azure.intercept = ({ url }) => void (isPolling ||= url.includes("/operations/"));
     const deletion = remove(cloud);
-    await until(() => isDeleting);
+    // Until Azure's answer has arrived, it is the request's own deadline that runs.
+    await until(() => isPolling);
     clock.pass(30 * MINUTE);
     await assert.rejects(deletion, /The deletion of .* did not end within 30 minutes/).finally(open);
   });
