@@ -42,6 +42,19 @@ export const singleReplica: LiveRule<"workloads"> = {
   }),
 };
 
+function crowdingOf(moves: readonly Move[], ready: number, hasBudget: boolean): string | undefined {
+  const cramped = moves.filter(({ group }) => rollsWithoutSurge(group));
+  // A pool that also shrinks gives up its old nodes first, and their pods gather on the last.
+  const most = cramped.some(({ group }) => group.leaving.length > group.built)
+    ? cramped.length
+    : mostOnOneNode(cramped);
+  if (most <= ready - podsToKeep(ready) || (hasBudget && ready > 1)) return undefined;
+  return (
+    `may have ${most} of its ${counted(ready, "ready pod")} on one node, and maxSurge is 0. If no other ` +
+    "node has room, they will be down until a new one has booted. Raise maxSurge."
+  );
+}
+
 function downtimeOf({ moves, pods, lone }: MovedWorkload, budgets: readonly Budget[]): string | undefined {
   const [{ pod }] = moves;
   if (lone?.obstacle)
@@ -51,17 +64,13 @@ function downtimeOf({ moves, pods, lone }: MovedWorkload, budgets: readonly Budg
       "tolerates a cordon, so its pod may come back to the node that is being drained. It then stops with that node, " +
       "and may be down until it has started again. Narrow its tolerations."
     );
-  const cramped = moves.filter((move) => move.pod.ready && rollsWithoutSurge(move.group));
-  const ready = pods.filter((each) => each.ready).length;
-  // A pool that also shrinks gives up its old nodes first, and their pods gather on the last.
-  const most = cramped.some(({ group }) => group.leaving.length > group.built)
-    ? cramped.length
-    : mostOnOneNode(cramped);
-  if (most > ready - podsToKeep(ready) && (lone || budgetsOver(pod, budgets).length === 0))
-    return (
-      `may have ${most} of its ${counted(ready, "ready pod")} on one node, and maxSurge is 0. If no other ` +
-      "node has room, they will be down until a new one has booted. Raise maxSurge."
-    );
+  const isReady = ({ ready }: PodFacts): boolean => ready;
+  const readyMoves = moves.filter((move) => isReady(move.pod));
+  const hasBudget = budgetsOver(pod, budgets).length > 0;
+  // A pod that is still starting may be ready by the time its pool rolls.
+  const crowding =
+    crowdingOf(readyMoves, pods.filter(isReady).length, hasBudget) ?? crowdingOf(moves, pods.length, hasBudget);
+  if (crowding) return crowding;
   if (lone && (pod.needsOtherPods || pod.keepsApartBy.some((key) => key !== HOSTNAME_LABEL)))
     return "has one pod, and an affinity that may keep a second from starting. It will then be down while it moves.";
   return undefined;

@@ -422,6 +422,8 @@ rule("down-for-a-time", ({ passes, fails }) => {
   passes("a lone replica with a file share", claiming(true));
   passes("a lone replica within its quota", quota({ pods: 1, "requests.cpu": 0.3 - 0.1 }));
   passes("two replicas on two nodes with no surge", { to: withPool(noSurge), pods: pair("web") });
+  const starting = { ...alone("wiki", { ready: false }), to: withPool(noSurge) };
+  fails("a lone replica that is still starting, with no surge", starting, "shop/wiki", /1 of its 1 .* maxSurge is 0/);
   fails(
     "two replicas whose pool also shrinks",
     { to: withPool({ ...noSurge, count: 1 }), pods: pair("web") },
