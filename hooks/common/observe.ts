@@ -31,6 +31,8 @@ import {
 
 const TIME_BETWEEN_VM_LISTS = 20 * SECOND;
 const UNTIL_LISTS_CATCH_UP = 2 * MINUTE;
+/** The parts of a reading that took longer than this may not fit together. */
+export const SLOW_READING = 5 * SECOND;
 
 /** `listed` are the Nodes and pods, if the caller has just listed them. */
 export function observeCluster(

@@ -11,7 +11,7 @@ import { ApiError, Unreachable } from "../clients/kubernetes/http";
 import { asFailure, Failure } from "../support/failure";
 import type { CloudContext, ClusterContext } from "./context";
 import { listComputeResources, listMachines } from "./machines";
-import { observeCluster } from "./observe";
+import { observeCluster, SLOW_READING } from "./observe";
 
 /** It does not reject. What could not be read is left out, and the reading says why. */
 export async function readCluster(context: ClusterContext, record: ClusterRecord): Promise<Reading> {
@@ -21,6 +21,7 @@ export async function readCluster(context: ClusterContext, record: ClusterRecord
   try {
     const [listed, workloads] = await Promise.all([kubernetes.listReplicas(), kubernetes.listNodesAndPods()]);
     isApiServing = true;
+    const listedAt = clock.now();
     const [observation, others] = await Promise.all([
       observeCluster(context, record, workloads),
       replicasOfOtherKinds(context, listed, workloads),
@@ -28,7 +29,10 @@ export async function readCluster(context: ClusterContext, record: ClusterRecord
     const machines = [...observation.masters, ...(observation.successors ?? []), ...observation.workers];
     const off = machines.flatMap(({ name, stopped }) => (stopped ? name : []));
     const nodes = { off, unlisted: observation.strayNodes };
-    const applications = applicationsOf([...workloads.allPods()], [...listed, ...others], nodes, clock.now());
+    // The pods may have left a machine that was stopped since they were listed.
+    const isStale = off.length > 0 && clock.now() - listedAt > SLOW_READING;
+    const current = isStale ? await kubernetes.listNodesAndPods() : workloads;
+    const applications = applicationsOf([...current.allPods()], [...listed, ...others], nodes, clock.now());
     return {
       record,
       readAt: clock.now(),

@@ -67,7 +67,9 @@ export function outageIn(
       running === 0 ? "Every control plane node is" : `${someOf(off, 5)} ${off.length === 1 ? "is" : "are"}`;
     return { kind: "powered-off", cause: `${message} ${which} powered off.`, remedy: startOf(machines, target) };
   }
-  const cause = `${message} Azure says that ${counted(running, "control plane node")} ${running === 1 ? "is" : "are"} running.`;
+  const cause =
+    `${message} Azure says that ${counted(running, "control plane node")} ${running === 1 ? "is" : "are"} running. ` +
+    "A node that has just been started takes a minute or two to answer.";
   const reach = kind === "unreachable" ? obstacle.remedy : undefined;
   const logs = `baton logs ${masters.find(({ stopped }) => !stopped)?.name ?? "MACHINE"} -s ${target.stack}`;
   const otherwise =

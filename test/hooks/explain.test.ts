@@ -57,6 +57,25 @@ test("applications are not said to serve when only the API could be read", async
   assert.match(await explain(world), /The API answers, but applications could not be checked[^]*3 running/);
 });
 
+test("a pod is not counted as lost with a machine that it left while the cluster was being read", async () => {
+  const world = new Case();
+  const [from, to] = world.instances.keys();
+  deploy(world, "web", { nodes: [from] });
+  const { cloud } = world.context;
+  const { listScaleSets } = cloud;
+  cloud.listScaleSets = async (...values) => {
+    await world.clock.sleep(10_000);
+    podsOf(world, "web")[0].nodeName = to;
+    world.powerOff(from);
+    return listScaleSets(...values);
+  };
+  const { applications } = await readCluster(world.context, world.record);
+  assert.deepEqual(
+    applications.find(({ name }) => name === "shop/web"),
+    { name: "shop/web", ready: 1, wanted: 1 },
+  );
+});
+
 test("an operator's workload that a roll has left with no pod is down", async () => {
   const world = new Case();
   deploy(world, "db", { kind: "Cluster", nodes: [first(world.instances).name], createFailure: "no quota" });

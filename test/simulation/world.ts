@@ -206,7 +206,7 @@ export class World {
   }
 
   powerOn(name) {
-    Object.assign(this.machine(name), { stopped: false, isKubeletDown: false });
+    Object.assign(this.machine(name), { stopped: false, isKubeletDown: false, poweredOnAt: this.clock.now() });
     this.clock.after(10 * SECOND, () => this.restartKubelet(name));
   }
 
