@@ -9,7 +9,8 @@ import { NOT_SEEN } from "../../model/util/seen";
 import { SECOND } from "../../model/util/time";
 import { NO_ROOM_HELD, type Room } from "../../model/workloads/pending";
 import type { PlanContext } from "../common/context";
-import { changeRecord } from "../common/record";
+import { SLOW_READING } from "../common/observe";
+import { changeRecord, readRecord } from "../common/record";
 import { stopDaemons } from "../drain/daemons";
 import { Drain } from "../drain/drain";
 import type { Evictions } from "../drain/evictions";
@@ -19,7 +20,6 @@ import { moveLeadershipFrom, removeMember, stopApiServer } from "./control-plane
 import { failureOf, PATIENCE } from "./permits";
 
 const LONGEST_PAUSE = 10 * SECOND;
-const SLOW_READING = 5 * SECOND;
 
 /** The control plane or a pool: how its machines are looked at, and how one is deleted. */
 export interface Group {
@@ -96,8 +96,10 @@ class Retirement {
 
   private async look(mayRecall: boolean): Promise<[Evidence, RetirementStep]> {
     const { group, name, done } = this;
-    const recalled = mayRecall ? group.recall?.(name) : undefined;
-    if (recalled) {
+    if (mayRecall && group.recall) {
+      // A deletion takes a while, and another run may have taken over meanwhile.
+      const fresh = done.includes("deleted") && { record: await readRecord(this.context) };
+      const recalled = { ...group.recall(name), ...fresh };
       const step = this.decide(recalled, this.circumstances.alsoLeaving);
       if (["drain", "await workloads", "delete machine"].includes(step.action) || done.includes("deleted"))
         return [recalled, step];

@@ -31,6 +31,8 @@ export const RESTORE_CANCELLED: Objection = {
 export const restore: Check = ({ kind, name }, { hasFailed }, { record, machines }) => {
   if (hasFailed && !isProvedMaster(record, name)) return undefined;
   if (!record.restore) return RESTORE_CANCELLED;
+  // A cluster that has never served holds nothing to lose, and what an earlier try has left is in the way.
+  if (!record.founded) return undefined;
   const { testedOn } = record.restore;
   const successor = machines.find((machine) => machine.name === testedOn);
   const isMaster = kind === "machine" && machines.some((machine) => machine.name === name && !("scaleSet" in machine));

@@ -6,7 +6,7 @@ import type { ClusterSpec } from "../spec/cluster-spec";
 import { applyWaivers } from "../spec/waivers";
 import type { Handlings } from "../stored/declared-addons";
 import type { Plan } from "../stored/plan";
-import { type Change, groupsOf } from "../update/machine-changes";
+import { type Change, groupsOf, minorUpgradeIn } from "../update/machine-changes";
 import type { AzureObservation } from "../update/observation";
 import { mayBuildSideBySide, successorsKeptBy } from "../update/side-by-side";
 import type { Finding } from "../util/finding";
@@ -100,11 +100,9 @@ function run(rule: LiveRule, change: Change, inventory: InventoryResult, now: nu
   const { violations, summary, gaps = [] } = verdictOf(rule, change, inventory);
   const found = violations.map((each): Finding => ({ rule: rule.name, severity: rule.severity, ...each }));
   if (refusesGaps && gaps.length > 0 && rule.guardsIrreversibleStep?.(change)) {
-    const [withoutNode] = change.plan.running?.mastersWithoutNode ?? [];
-    const remedy = withoutNode ? `Run baton repair, since ${withoutNode} has lost its Node` : "Remove that cause";
     const message =
       `This update has a step that cannot be undone, and the check before it is incomplete (${gaps.join("; ")}). ` +
-      `${remedy}, or check by hand and waive the rule. It requires this: ${rule.description}`;
+      `${remedyForGapsIn(change)}, or check by hand and waive the rule. It requires this: ${rule.description}`;
     found.push({ rule: rule.name, severity: "error", ...violationBy(NOT_CHECKED, message) });
   }
   const { findings, waivers } = applyWaivers(found, change.spec, now);
@@ -114,6 +112,16 @@ function run(rule: LiveRule, change: Change, inventory: InventoryResult, now: nu
   const status = gravest?.severity ?? (gaps.length > 0 ? "unknown" : "ok");
   const waived = waivers.length > 0 && { isWaived: true };
   return { rule: rule.name, status, summary: [...notes, ...waivers].join("; "), findings, ...waived };
+}
+
+function remedyForGapsIn(change: Change): string {
+  const [withoutNode] = change.plan.running?.mastersWithoutNode ?? [];
+  if (!withoutNode) return "Remove that cause";
+  // A repair cannot make an identity again, so that takes an update.
+  const from = change.observation?.lostIdentities.length ? minorUpgradeIn(change)?.from : undefined;
+  return from
+    ? `Set "${from}" as kubernetesVersion until an update has replaced ${withoutNode}, which has lost its Node`
+    : `Run baton repair, since ${withoutNode} has lost its Node`;
 }
 
 function verdictOf(rule: LiveRule, change: Change, { parts, failures }: InventoryResult): Verdict {

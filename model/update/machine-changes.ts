@@ -225,7 +225,8 @@ export function drainsNodes(change: Change): boolean {
 /** From the oldest API server to the target, if that is a move to a later minor. */
 export function minorUpgradeIn({ plan, observation, isUpToDate }: Change): { from: string; to: string } | undefined {
   // No version can be read while the only control plane node has lost its Node, and the rules must still apply.
-  const recorded = observation && finalizedSpecOf(observation.record)?.controlPlane.kubernetesVersion;
+  const { record } = observation ?? {};
+  const recorded = record && (record.newestApiServer ?? finalizedSpecOf(record)?.controlPlane.kubernetesVersion);
   const [from, to] = [plan.running?.apiServerVersions[0] ?? recorded, plan.spec.controlPlane.kubernetesVersion];
   const isKept = masterSlotsOf(plan.spec).some((slot) => isHeld(plan.spec, slot));
   return !isUpToDate && !isKept && from && minorsBetween(from, to) > 0 ? { from, to } : undefined;

@@ -15,6 +15,72 @@ const fileWith = (count, size) => ({
 const NO_SURGE = { upgradeSettings: { maxSurge: 0, maxUnavailable: 1 } };
 
 const HISTORIES = {
+  "the only control plane node loses its Node while the pools of a minor upgrade roll": {
+    seed: 3493,
+    hasKnownQuota: true,
+    file: fileWith(1, { count: 3, ...NO_SURGE }),
+    steps: [
+      step("action", "update", 741),
+      step("edit", "change the version", 294),
+      { ...during("kill a hook", 262, "evict", 0), skip: 1 },
+      step("action", "update", 420),
+      step("fault", "delete a Node", 340),
+    ],
+  },
+  "the only control plane node loses its Node and its identity before a minor upgrade": {
+    seed: 6170,
+    hasKnownQuota: true,
+    file: fileWith(1, { count: 2 }),
+    steps: [
+      step("action", "update", 252),
+      step("fault", "delete a Node", 315),
+      step("fault", "delete the identity", 412),
+      step("edit", "change the version", 355),
+      step("edit", "change the version", 666),
+    ],
+  },
+  "another run takes over while a worker is being deleted": {
+    seed: 6354,
+    hasKnownQuota: true,
+    file: fileWith(1, { count: 4 }),
+    steps: [
+      step("action", "update", 726),
+      step("edit", "resize a pool's machines", 994),
+      { ...during("cut a run off from Storage, and start another", 973, "delete machine", 1), skip: 2 },
+      step("action", "update", 631),
+    ],
+  },
+  "a restore into a cluster that was never built is stopped, and run again": {
+    seed: 7206,
+    hasKnownQuota: true,
+    file: fileWith(3, { count: 3 }),
+    steps: [
+      { ...during("cut a run off from Storage, and start another", 581, "ran", 16), skip: 2 },
+      step("action", "update", 560),
+      step("action", "snapshot", 483),
+      during("kill the engine", 865, "", 0),
+      step("action", "update", 206),
+      step("action", "update", 904),
+      step("remedy", "follow", 964),
+      during("power off the newest control plane node", 189, "ran snapshot", 1),
+      step("action", "restore", 560),
+    ],
+  },
+  "a lone replica is still starting at the preview, and its pool has no surge": {
+    seed: 7513,
+    hasKnownQuota: true,
+    file: fileWith(3, { count: 1, ...NO_SURGE }),
+    steps: [
+      step("action", "update", 214),
+      step("edit", "resize the control plane's machines", 887),
+      during("block drains", 1003, "evict", 0),
+      step("action", "update", 216),
+      step("edit", "change the version", 810),
+      step("action", "update", 466),
+      step("edit", "resize the control plane's machines", 596),
+      step("action", "update", 670),
+    ],
+  },
   "Azure does not yet list the only worker, and the pool has no surge": {
     seed: 2524,
     hasKnownQuota: true,
