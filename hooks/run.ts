@@ -1,4 +1,5 @@
 import { text } from "node:stream/consumers";
+import { setFlagsFromString } from "node:v8";
 import { labelOfSlot, poolOfSlot } from "../model/spec/names";
 import { HOOK_VARIABLES, type HookInput, type HookStep, type HookTarget } from "../model/stored/hook-protocol";
 import type { Keyring } from "../model/stored/keyring";
@@ -36,6 +37,8 @@ export function isHookStep(step: string): step is HookStep {
 
 /** Runs one hook as this process's whole job, and returns its exit status. */
 export async function runHook(step: HookStep): Promise<number> {
+  // On a computer with much memory, V8 lets the heap grow to four times what is in use. This makes it twice.
+  setFlagsFromString("--heap-growing-percent=100");
   const slot = process.env[HOOK_VARIABLES.slot];
   const stream = PRINTS_RESULT.includes(step) ? process.stderr : process.stdout;
   const progress = Progress.start(slot ? labelOfSlot(slot) : step, systemClock, (line) => stream.write(`${line}\n`));
