@@ -15,6 +15,7 @@ import { type ClusterAddress, groupIdOf } from "../../../model/spec/names";
 import { MINUTE, SECOND } from "../../../model/util/time";
 import { type Clock, retry } from "../../support/clock";
 import { type Deadline, deadlineOfCall, deadlineOfTry, within } from "./deadlines";
+import { pacing } from "./pacing";
 
 export const NETWORK_API = "2024-05-01";
 const LONGEST_OPERATION = 30 * MINUTE;
@@ -63,6 +64,7 @@ export class ResourceManager {
       retryOptions: { maxRetries: 10 },
     });
     this.compute.pipeline.addPolicy(deadlineOfCall(clock), { phase: "Serialize" });
+    this.compute.pipeline.addPolicy(pacing(clock), { phase: "Serialize" });
     this.compute.pipeline.addPolicy(deadlineOfTry(clock), { afterPhase: "Retry" });
   }
 
