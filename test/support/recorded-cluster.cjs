@@ -13,5 +13,5 @@ if (process.argv[1] === "hook") {
   compiled("hooks/common/record").findRecord = async () => record;
   compiled("hooks/common/holder").readActivity = async () => undefined;
   compiled("hooks/clients/kubernetes/inventory/addons").readAddons = async () => ({ items: [], gaps: [], unread: [] });
-  compiled("hooks/common/observe").observeCluster = async () => ({ ...running, record });
+  compiled("hooks/common/observe").observeEveryWorker = async () => ({ ...running, record });
 }
