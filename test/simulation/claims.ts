@@ -61,7 +61,9 @@ const CLAIMS = [
   [
     "the way there is the remedy",
     /authorizedIpRanges/g,
-    (is) => is.hasJustStarted || (!is.api && !(is.wouldServeIfStarted && is.isFinished)),
+    // A node may be started between the API's silence and Azure's answer.
+    (is, _, moments) =>
+      !is.api && (!(is.wouldServeIfStarted && is.isFinished) || moments.some((each) => each.hasJustStarted)),
   ],
   ["it can be rolled back", /baton rollback (\S+) -s/g, (is, pool) => is.midRoll.includes(pool)],
   ["the update finished", /^last update .*; finished/gm, (is) => is.isFinished],
@@ -103,7 +105,7 @@ export class ClaimChecker {
       for (const match of text.matchAll(words)) {
         this.checked[claim] = (this.checked[claim] ?? 0) + 1;
         for (const item of each(match, moments[0]))
-          if (!moments.some((is) => isTrue(is, item))) this.fail("true words", `not so that ${claim}:\n${text}`);
+          if (!moments.some((is) => isTrue(is, item, moments))) this.fail("true words", `not so that ${claim}:\n${text}`);
       }
     if (/^last update /m.test(text)) this.checkStatus(text, moments);
     else if (kind) this.noteFailure(process, kind);
