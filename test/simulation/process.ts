@@ -118,8 +118,12 @@ export class Process {
   async call(service, name, method, values) {
     const { world } = this;
     const { clock, faults, timing } = world;
+    if (name === "listReplicas" && !this.moments) {
+      // The reading holds the cluster state blob, which was the last answer before this call.
+      this.moments = [];
+      world.claims?.answered(this);
+    }
     if (!this.run.onlooker) world.onCall?.(this, name);
-    if (name === "listReplicas") this.moments ??= [];
     const random = this.run.onlooker ?? world.random;
     // The SDK waits out a 429 by itself, so a throttled call is a slow one.
     const wait = service === "azure" && clock.now() < faults.throttledUntil ? random.below(15 * SECOND) : 0;
