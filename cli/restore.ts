@@ -94,12 +94,19 @@ async function restoreControlPlane(
   const kept = await (options.from ? findSnapshotFrom(session, name, options) : findOwnSnapshot(session, name));
   print(await describeLoss(session, kept));
   await session.confirm(clusterName, options);
-  await exclusively(session, `restore ${name}`, () =>
-    snapshotNow(context, record, `before a restore of ${name}`).then(
+  await exclusively(session, `restore ${name}`, async () => {
+    // This command may have waited behind that restore, and whoever cancelled it wants neither.
+    if (record.restore && !(await readRecord(context)).restore)
+      throw new Failure(
+        "restore-refused",
+        `The restore of ${record.restore.name} was cancelled or finished meanwhile, so this one did not begin.`,
+        "If you still want it, run baton restore again",
+      );
+    await snapshotNow(context, record, `before a restore of ${name}`).then(
       (last) => print(`Saved the current state of the cluster as snapshot ${last.name}.`),
       (thrown: unknown) => print(`Could not save the current state of the cluster: ${asFailure(thrown).message}`),
-    ),
-  );
+    );
+  });
 
   const { takenAt, kubernetesVersion, etcdVersion, from } = kept;
   const request: RestoreRequest = { clusterName, snapshot: { name, takenAt, kubernetesVersion, etcdVersion, from } };

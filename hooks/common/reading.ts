@@ -3,7 +3,7 @@ import type { Workloads } from "../../model/cluster/facts";
 import { isLive, workloadKeyOf } from "../../model/cluster/pod";
 import type { ClusterRecord } from "../../model/stored/record";
 import { describeState, machineStatesIn } from "../../model/update/describe-state";
-import { mistaggedAmong } from "../../model/update/machine-tags";
+import { isNodeOf, mistaggedAmong } from "../../model/update/machine-tags";
 import { linesOfRemedy, outageIn } from "../../model/update/outage";
 import type { Obstacle, Reading } from "../../model/update/reading";
 import { applicationsOf, type Replicas } from "../../model/workloads/serving";
@@ -28,7 +28,11 @@ export async function readCluster(context: ClusterContext, record: ClusterRecord
     ]);
     const machines = [...observation.masters, ...(observation.successors ?? []), ...observation.workers];
     const off = machines.flatMap(({ name, stopped }) => (stopped ? name : []));
-    const nodes = { off, unlisted: observation.strayNodes };
+    // Azure is not asked about a machine whose tags are wrong.
+    const unasked = [...workloads.nodes.keys()].filter((name) =>
+      observation.mistagged.some((resource) => isNodeOf(resource, name)),
+    );
+    const nodes = { off, unlisted: [...observation.strayNodes, ...unasked] };
     // The pods may have left a machine that was stopped since they were listed.
     const isStale = off.length > 0 && clock.now() - listedAt > SLOW_READING;
     const current = isStale ? await kubernetes.listNodesAndPods() : workloads;

@@ -223,7 +223,10 @@ export function drainsNodes(change: Change): boolean {
 }
 
 /** From the oldest API server to the target, if that is a move to a later minor. */
-export function minorUpgradeIn({ plan, observation, isUpToDate }: Change): { from: string; to: string } | undefined {
+export function minorUpgradeIn(change: Change): { from: string; to: string } | undefined {
+  const { plan, observation, isUpToDate, purpose } = change;
+  // A repair builds only at a version that has already run.
+  if (purpose === "repair") return undefined;
   // No version can be read while the only control plane node has lost its Node, and the rules must still apply.
   const { record } = observation ?? {};
   const recorded = record && (record.newestApiServer ?? finalizedSpecOf(record)?.controlPlane.kubernetesVersion);

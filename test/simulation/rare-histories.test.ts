@@ -15,6 +15,48 @@ const fileWith = (count, size) => ({
 const NO_SURGE = { upgradeSettings: { maxSurge: 0, maxUnavailable: 1 } };
 
 const HISTORIES = {
+  "the first node of a minor upgrade loses its Node as the only old one is stopped": {
+    seed: 8458,
+    file: fileWith(1, { count: 4 }),
+    steps: [
+      step("edit", "add or remove a pool", 120),
+      step("action", "update", 505),
+      step("edit", "change the version", 118),
+      during("delete a Node", 309, "run stop", 0),
+      step("action", "update", 417),
+    ],
+  },
+  "a restore is cancelled while a second one waits for the lock": {
+    seed: 7973,
+    hasKnownQuota: true,
+    file: fileWith(3, { count: 3 }),
+    steps: [
+      step("action", "update", 789),
+      step("action", "snapshot", 54),
+      { ...step("meanwhile", "restore", 527), after: "", skip: 1, calls: 2 },
+      { ...step("meanwhile", "cancel the restore", 158), after: "run snapshot", skip: 0, calls: 2 },
+      step("action", "restore", 696),
+    ],
+  },
+  "a worker is powered off in a scale set that has lost a tag": {
+    seed: 8001,
+    hasKnownQuota: true,
+    file: fileWith(1, { count: 2, upgradeSettings: { maxSurge: 2 } }),
+    steps: [
+      step("action", "cancel and update", 987),
+      step("edit", "resize a pool's machines", 858),
+      step("action", "update", 271),
+      step("action", "refresh", 165),
+      step("fault", "lift the faults", 499),
+      step("fault", "power off a worker", 499),
+      step("action", "replace", 222),
+      step("fault", "drop a tag", 529),
+      step("action", "roll back", 602),
+      step("action", "update", 485),
+      step("fault", "break an application", 244),
+      step("action", "roll back", 595),
+    ],
+  },
   "the only control plane node loses its Node while the pools of a minor upgrade roll": {
     seed: 3493,
     hasKnownQuota: true,
