@@ -4,6 +4,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { resolve } from "node:path";
 import { test } from "node:test";
+import { PLANTS } from "./simulation/plants";
 import { PLANTED } from "./support/planted";
 
 test("every name that the long suite imports exists", () => {
@@ -20,6 +21,7 @@ test("every name that the long suite imports exists", () => {
   );
 });
 
-test("each planted fault still finds its place in the compiled product", () => {
+test("each planted fault still finds its place in the product", () => {
   for (const { file, edit } of PLANTED) assert.match(readFileSync(`dist/${file}`, "utf8"), edit[0]);
+  for (const [file, pattern] of Object.values(PLANTS).flat()) assert.match(readFileSync(file, "utf8"), pattern);
 });

@@ -32,7 +32,7 @@ export const PLANTS = {
   ],
   "says-it-can-wait": [["hooks/explain.ts", /risks\.length > 0/, "false"]],
   "says-applications-serve": [["model/update/judgement.ts", /lacking\.some\(.*ready === 0\)/, "false"]],
-  "takes-running-for-stopped": [["hooks/common/holder.ts", /state !== "ended" \? holder\?\.description/, "false ? 0"]],
+  "takes-running-for-stopped": [["hooks/common/holder.ts", /state === "ended" \? lease : .*/, "lease;"]],
   "timer-ignores-windows": [["model/update/next-stage.ts", /opening\.opensAt <= now/, "true"]],
   "timer-leaves-autoscaler-off": [
     ["model/spec/autoscaler-tags.ts", /if \(maxCount === undefined\) return/, "if (elsewhere || !maxCount) return"],
