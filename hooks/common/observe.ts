@@ -85,16 +85,23 @@ export async function observeAround(
     };
   });
   const machines = new Set([...vms, ...workers].map(({ name }) => name));
-  const strayNodes = [...workloads.nodes.values()]
-    .filter((node) => (node.isMaster || node.pool !== undefined) && !machines.has(node.name))
-    .filter(({ name }) => !mistagged.some((resource) => isNodeOf(resource, name)))
-    .map(({ name }) => name);
+  const strayNodes = nodesWithoutMachine(workloads.nodes.values(), [...vms, ...workers]).filter(
+    (name) => !mistagged.some((resource) => isNodeOf(resource, name)),
+  );
   const oldestForeignNode = [...workloads.nodes.values()]
     .filter(({ name }) => !machines.has(name) && !strayNodes.includes(name))
     .flatMap(({ name, kubeletVersion }) => (kubeletVersion ? [{ name, kubeletVersion }] : []))
     .sort((a, b) => minorsBetween(b.kubeletVersion, a.kubeletVersion))[0];
   const detachedPods = [...workloads.allPods()].filter((pod) => pod.isDetached && isLive(pod)).map(podName);
   return { ...azure, ...controlPlane, workers, strayNodes, oldestForeignNode, looseNics, detachedPods, addons };
+}
+
+/** The names of Baton's Nodes whose machines are not among these: they are gone, too new, or have a wrong tag. */
+export function nodesWithoutMachine(nodes: Iterable<NodeFacts>, machines: readonly { name: string }[]): string[] {
+  const listed = new Set(machines.map(({ name }) => name));
+  return [...nodes].flatMap(({ name, isMaster, pool }) =>
+    (isMaster || pool !== undefined) && !listed.has(name) ? name : [],
+  );
 }
 
 /** This needs no API server. */

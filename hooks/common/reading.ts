@@ -3,7 +3,7 @@ import type { Workloads } from "../../model/cluster/facts";
 import { isLive, workloadKeyOf } from "../../model/cluster/pod";
 import type { ClusterRecord } from "../../model/stored/record";
 import { describeState, machineStatesIn } from "../../model/update/describe-state";
-import { isNodeOf, mistaggedAmong } from "../../model/update/machine-tags";
+import { mistaggedAmong } from "../../model/update/machine-tags";
 import { linesOfRemedy, outageIn } from "../../model/update/outage";
 import type { Obstacle, Reading } from "../../model/update/reading";
 import { applicationsOf, type Replicas } from "../../model/workloads/serving";
@@ -11,7 +11,7 @@ import { ApiError, Unreachable } from "../clients/kubernetes/http";
 import { asFailure, Failure } from "../support/failure";
 import type { CloudContext, ClusterContext } from "./context";
 import { listComputeResources, listMachines } from "./machines";
-import { observeCluster, SLOW_READING } from "./observe";
+import { nodesWithoutMachine, observeCluster, SLOW_READING } from "./observe";
 
 /** It does not reject. What could not be read is left out, and the reading says why. */
 export async function readCluster(context: ClusterContext, record: ClusterRecord): Promise<Reading> {
@@ -28,15 +28,12 @@ export async function readCluster(context: ClusterContext, record: ClusterRecord
     ]);
     const machines = [...observation.masters, ...(observation.successors ?? []), ...observation.workers];
     const off = machines.flatMap(({ name, stopped }) => (stopped ? name : []));
-    // Azure is not asked about a machine whose tags are wrong.
-    const unasked = [...workloads.nodes.keys()].filter((name) =>
-      observation.mistagged.some((resource) => isNodeOf(resource, name)),
-    );
-    const nodes = { off, unlisted: [...observation.strayNodes, ...unasked] };
     // The pods may have left a machine that was stopped since they were listed.
     const isStale = off.length > 0 && clock.now() - listedAt > SLOW_READING;
     const current = isStale ? await kubernetes.listNodesAndPods() : workloads;
-    const applications = applicationsOf([...current.allPods()], [...listed, ...others], nodes, clock.now());
+    const unlisted = nodesWithoutMachine(current.nodes.values(), machines);
+    const pods = [...current.allPods()];
+    const applications = applicationsOf(pods, [...listed, ...others], { off, unlisted }, clock.now());
     return {
       record,
       readAt: clock.now(),

@@ -76,6 +76,22 @@ test("a pod is not counted as lost with a machine that it left while the cluster
   );
 });
 
+test("a pod on a Node that a restore brought back while the cluster was being read is not taken to serve", async () => {
+  const world = new Case();
+  const [from] = world.instances.keys();
+  deploy(world, "web", { nodes: [from] });
+  const { cloud } = world.context;
+  const { listScaleSets } = cloud;
+  cloud.listScaleSets = async (...values) => {
+    await world.clock.sleep(10_000);
+    world.nodes.set("apps-gone-0", { ...world.nodes.get(from), name: "apps-gone-0" });
+    podsOf(world, "web")[0].nodeName = "apps-gone-0";
+    world.powerOff(from);
+    return listScaleSets(...values);
+  };
+  assert.match(await explain(world), /The API answers, but applications could not be checked/);
+});
+
 test("an operator's workload that a roll has left with no pod is down", async () => {
   const world = new Case();
   deploy(world, "db", { kind: "Cluster", nodes: [first(world.instances).name], createFailure: "no quota" });
