@@ -105,7 +105,8 @@ export class ClaimChecker {
       for (const match of text.matchAll(words)) {
         this.checked[claim] = (this.checked[claim] ?? 0) + 1;
         for (const item of each(match, moments[0]))
-          if (!moments.some((is) => isTrue(is, item, moments))) this.fail("true words", `not so that ${claim}:\n${text}`);
+          if (!moments.some((is) => isTrue(is, item, moments)))
+            this.fail("true words", `not so that ${claim}:\n${text}`);
       }
     if (/^last update /m.test(text)) this.checkStatus(text, moments);
     else if (kind) this.noteFailure(process, kind);
